@@ -1,9 +1,9 @@
 """What an archive format is given, and what the formats share."""
 
 import zlib
-from base64 import b32encode
 from collections.abc import Callable, Iterable
 from hashlib import sha1
+from itertools import product
 from typing import NamedTuple
 
 import deflate
@@ -14,6 +14,9 @@ from heritrixpy.settings.schema import ArchiveSettings
 from heritrixpy.spool import Spool, blocks
 
 Fields = list[tuple[str, str]]
+
+# base64.b32encode takes a third as long as hashing a page does.
+_BASE32_PAIRS = list(map("".join, product("ABCDEFGHIJKLMNOPQRSTUVWXYZ234567", repeat=2)))
 
 
 class Entry(Struct, frozen=True):
@@ -42,7 +45,8 @@ def digest(pieces: Iterable[bytes]) -> str:
     hasher = sha1(usedforsecurity=False)
     for piece in pieces:
         hasher.update(piece)
-    return "sha1:" + b32encode(hasher.digest()).decode()
+    bits = int.from_bytes(hasher.digest())
+    return "sha1:" + "".join([_BASE32_PAIRS[bits >> shift & 1023] for shift in range(150, -1, -10)])
 
 
 def member(record: bytes, level: int = 6) -> bytes:

@@ -1,6 +1,5 @@
 """`heritrixpy dedupdigest`."""
 
-from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
@@ -34,13 +33,16 @@ class _Choice:
     minsize: int
     etag: bool
     origin: str | None
+    read: int = 0
+    unresolved: int = 0
+    indexed: int = 0
 
-    def entries(self, sightings: Iterator[Sighting], counts: Counter[str]) -> Iterator[Entry]:
+    def entries(self, sightings: Iterator[Sighting]) -> Iterator[Entry]:
         for seen in sightings:
             entry = seen.entry
-            counts["read"] += 1
+            self.read += 1
             if seen.is_duplicate and (self.skip_duplicates or not entry):
-                counts["unresolved"] += not self.skip_duplicates
+                self.unresolved += not self.skip_duplicates
                 continue
             if not entry or not self.takes_type(seen.mime):
                 continue
@@ -49,7 +51,7 @@ class _Choice:
             if entry.etag or entry.origin or self.origin:
                 origin = "" if self.origin is None else entry.origin or self.origin
                 entry = replace(entry, etag=entry.etag if self.etag else "", origin=origin)
-            counts["indexed"] += 1
+            self.indexed += 1
             yield entry
 
 
@@ -153,7 +155,6 @@ def command(sources: tuple[Path, ...], target: Path, **options: Any) -> None:
     # A list, so that a wrong source is refused before the first is read.
     sightings = chain(*[_sightings(it, reads_log, choice.etag) for it in sources])
     about = About(mode != "HASH", mode != "URL", options["equivalent"])
-    counts: Counter[str] = Counter()
     with _claimed(target) as old:
         extending = options["add"] and old is not None
         if old and extending:
@@ -163,12 +164,12 @@ def command(sources: tuple[Path, ...], target: Path, **options: Any) -> None:
         say(f"{'Adding' if extending else 'Indexing'} {named} into {target}")
         say(f"Mode {mode}{', with equivalent URLs' * about.equivalents}. {kind}")
         with drafting(target / FILE, about, extending) as draft:
-            draft.add(choice.entries(counting(sightings), counts))
-            if old and not extending and not counts["read"]:
+            draft.add(choice.entries(counting(sightings)))
+            if old and not extending and not choice.read:
                 raise CrawlError(
                     f"there is nothing to read in {named}, so {target} is left as it is"
                 )
             say("Sorting")
-    if counts["unresolved"]:
-        say(f"Left out {counted(counts['unresolved'], 'duplicate')} with no original named")
-    click.echo(f"Indexed {counts['indexed']} items (skipped {counts['read'] - counts['indexed']})")
+    if choice.unresolved:
+        say(f"Left out {counted(choice.unresolved, 'duplicate')} with no original named")
+    click.echo(f"Indexed {choice.indexed} items (skipped {choice.read - choice.indexed})")

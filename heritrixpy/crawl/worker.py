@@ -22,7 +22,7 @@ class Worker:
         for prefix in order.prefixes:
             self._pipeline.scope.prefixes.add(prefix)
         try:
-            return Results([self._pipeline.process(task) for task in order.tasks])
+            return Results(self._pipeline.process(order.tasks))
         except OSError as error:
             return Trouble(error.errno or 0, error.strerror or str(error), error.filename or "")
 

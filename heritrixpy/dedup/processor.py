@@ -137,13 +137,13 @@ class DeDuplicator(Processor, frozen=True):
         index, digest = self._index, response.digest
         if entry := _usable(known, response):
             return counters.EXACT, entry
+        if self.settings.by_digest and not index.has(digest):
+            return "", None
         if self.settings.try_equivalent and (
             entry := _usable(index.equivalent(response.url, digest), response)
         ):
             return counters.EQUIVALENT, entry
-        if self.settings.by_digest and index.has(digest):
-            return counters.MIRROR, None
-        return "", None
+        return counters.MIRROR if self.settings.by_digest else "", None
 
     def _mark(self, response: Response, entry: Entry, hit: str) -> None:
         settings = self.settings

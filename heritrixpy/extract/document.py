@@ -69,6 +69,10 @@ class Document:
     def body(self) -> bytes:
         return self.capped(self.read(self.settings.max_bytes + 1))
 
+    def forget_body(self) -> None:
+        """A batch of small responses may decode to gigabytes, so only one holds its body."""
+        vars(self).pop("body", None)
+
     def capped(self, content: bytes) -> bytes:
         if len(content) > self.settings.max_bytes:
             self.note("extract-too-large")

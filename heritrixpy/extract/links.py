@@ -26,8 +26,8 @@ EXTRACTORS = Registry("extractor", plugin.Extractor, _OWN)
 
 _NAMES_NO_PLACE = re.compile(r"[\x00-\x20]*(?:data|javascript|about|blob):", re.I)
 # The pages of a directory repeat each other's links, and these resolve alike on all of them.
-_IGNORES_FILE_NAME = re.compile(r"https?://.{1,200}|[\w./][^:]{0,200}")
-_resolved = lru_cache(maxsize=32_768)(normalize)
+_IGNORES_FILE_NAME = re.compile(r"https?://.+|[\w./][^:]*")
+_LONGEST_REMEMBERED = 200
 _MAX_BAD_LINKS = 100
 
 # When a page names one URL twice, the hop that reaches furthest counts.
@@ -41,6 +41,13 @@ class Link(NamedTuple):
 
 
 _link = lru_cache(maxsize=256)(Link)
+
+
+@lru_cache(maxsize=32_768)
+def _in_directory(reference: str, directory: str, charset: str) -> str:
+    """Empty if the directory is not enough to resolve it."""
+    is_enough = _IGNORES_FILE_NAME.fullmatch(reference)
+    return normalize(reference, directory, charset) if is_enough else ""
 
 
 @dataclass(slots=True)
@@ -57,12 +64,11 @@ class Extraction:
         directory = links.base.partition("?")[0].rpartition("/")[0] + "/"
         for (reference, hop), context in links.found.items():
             try:
-                if _IGNORES_FILE_NAME.fullmatch(reference):
-                    url = _resolved(reference, directory, links.charset)
-                elif _NAMES_NO_PLACE.match(reference):
+                is_short = len(reference) <= _LONGEST_REMEMBERED
+                url = _in_directory(reference, directory, links.charset) if is_short else ""
+                if not url and _NAMES_NO_PLACE.match(reference):
                     continue
-                else:
-                    url = normalize(reference, links.base, links.charset)
+                url = url or normalize(reference, links.base, links.charset)
             except BadURL as error:
                 self.has_long_url |= isinstance(error, TooLong)
                 if hop != Hop.GUESS and len(self.bad_links) < _MAX_BAD_LINKS:
@@ -85,16 +91,18 @@ def extract(document: Document, plug_ins: Mapping[str, plugin.Extractor] = {}) -
     most = 3 * document.settings.max_links + 1000
     for name in (*document.settings.extractors, *plug_ins):
         extractor = plug_ins.get(name) or EXTRACTORS[name]
-        links = (plugin.CheckedLinks if name in plug_ins else Links)(document.url, most)
+        links = None
         try:
             if not extractor.accepts(document):
                 continue
+            links = (plugin.CheckedLinks if name in plug_ins else Links)(document.url, most)
             extractor.extract(document, links)
         except Exception:
             document.note("extract-error")
             extraction.traceback += traceback.format_exc()
         before = len(extraction.links)
-        extraction.resolve(links, document.settings.max_links)
+        if links:
+            extraction.resolve(links, document.settings.max_links)
         extraction.counts[name] = len(extraction.links) - before
     if extraction.has_long_url:
         document.note("url-too-long")

@@ -29,6 +29,8 @@ def dechunked(body: Iterable[bytes]) -> Iterator[bytes]:
 
 def codings_of(capture: Capture) -> list[str]:
     """In the order in which to undo them."""
+    if not capture.chunked and "content-encoding" not in capture.headers:
+        return []
     names = tokens(capture.headers.get("content-encoding", ""))
     if capture.chunked:
         names += tokens(capture.headers["transfer-encoding"])
