@@ -4,15 +4,16 @@ import errno
 import os
 import socket
 from collections.abc import Callable
+from typing import Any
 
 from msgspec.structs import replace
 from twisted.internet import error
-from twisted.internet.defer import CancelledError
+from twisted.internet.defer import CancelledError, Deferred
 from twisted.internet.defer import TimeoutError as TimedOut
-from twisted.internet.endpoints import TCP4ClientEndpoint
-from twisted.internet.protocol import Factory, Protocol
+from twisted.internet.protocol import ClientFactory, Factory, Protocol
 from twisted.internet.task import deferLater
 from twisted.protocols.tls import TLSMemoryBIOFactory, TLSMemoryBIOProtocol
+from twisted.python.failure import Failure as Reason
 
 from heritrixpy.errors import OUT_OF_DESCRIPTORS, CrawlError
 from heritrixpy.fetch.bandwidth import Allowance, Throttle
@@ -54,16 +55,35 @@ def _check_bind_address(address: str) -> None:
         ) from None
 
 
-class _Ready(Factory):
-    """Twisted's `connectProtocol` would make a class and two log events for each connection."""
+class _Attempt(ClientFactory):
+    """Twisted's endpoints would wrap the protocol, at a cost for each connection and each read."""
 
     noisy = False
 
-    def __init__(self, protocol: Protocol) -> None:
+    def __init__(self, protocol: Protocol, made: Deferred[None]) -> None:
+        """`protocol` fires `made` once it has its transport."""
         self._protocol = protocol
+        self._made = made
+
+    async def connect(
+        self, reactor: Reactor, host: str, port: int, limit: float, local: str
+    ) -> None:
+        connector = reactor.connectTCP(host, port, self, limit, (local, 0) if local else None)
+        try:
+            await self._made
+        except CancelledError:
+            connector.disconnect()
+            raise
 
     def buildProtocol(self, address: object) -> Protocol:
         return self._protocol
+
+    def clientConnectionFailed(self, connector: object, reason: Reason) -> None:
+        if not self._made.called:
+            self._made.errback(reason)
+
+    def clientConnectionLost(self, connector: Any, reason: Reason) -> None:
+        connector.transport = None  # This cycle would leave the whole connection to the collector.
 
 
 class Client:
@@ -156,19 +176,16 @@ class Client:
             parse_proxy(request.proxy) if request.proxy else (address, port_of(request.url))
         )
         timeout, local = request.settings.connect_timeout_seconds, self.settings.bind_address
-        # Despite its name, this endpoint takes IPv6 literals too, and looks nothing up for them.
-        endpoint = TCP4ClientEndpoint(
-            self._reactor, host, port, timeout, (local, 0) if local else None
-        )
+        attempt = _Attempt(tunnel or protocol, (tunnel or connection).made)
         failure = None
         try:
-            await endpoint.connect(_Ready(tunnel or protocol))
+            await attempt.connect(self._reactor, host, port, timeout, local)
             if tunnel:
                 patience = timeout + request.settings.idle_timeout_seconds
                 failure = await tunnel.opened.addTimeout(patience, self._reactor)
-        except (error.ConnectingCancelledError, CancelledError):
+        except CancelledError:
             self._count(address, -1)
-            raise CancelledError from None
+            raise
         except TimedOut:
             failure = NO_TUNNEL
         except (error.ConnectError, error.DNSLookupError) as problem:

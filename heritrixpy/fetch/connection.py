@@ -97,6 +97,7 @@ class Connection(Protocol):
     ) -> None:
         self.address = address
         self.is_open = True
+        self.made: Deferred[None] = Deferred()
         self._clock = clock
         self._handshake = handshake
         self._scratch = scratch
@@ -148,6 +149,7 @@ class Connection(Protocol):
     def connectionMade(self) -> None:
         self.peer: str = self.transport.getPeer().host
         self._is_direct = isinstance(self.transport, tcp.Connection)
+        self.made.callback(None)
 
     def handshakeCompleted(self) -> None:
         assert self._handshake

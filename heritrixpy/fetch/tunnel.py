@@ -32,6 +32,7 @@ class Tunnel(Protocol):
     transport: Any
 
     def __init__(self, request: bytes, inner: Protocol) -> None:
+        self.made: Deferred[None] = Deferred()
         self.opened: Deferred[Failure | None] = Deferred(lambda _: self._hang_up())
         self._request = request
         self._inner = inner
@@ -40,6 +41,7 @@ class Tunnel(Protocol):
 
     def connectionMade(self) -> None:
         self.transport.write(self._request)
+        self.made.callback(None)
 
     def dataReceived(self, data: bytes) -> None:
         if self._is_open:
