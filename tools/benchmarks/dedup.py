@@ -15,9 +15,10 @@ from threading import Event
 
 from benchmarks import rig
 from benchmarks.manual import CONFINED
+from heritrixpy.dedup.index import FILE
 
 ENTRIES = int(os.environ.get("DEDUP_ENTRIES", 10_000_000))
-HOSTS = int(os.environ.get("DEDUP_HOSTS", 4))
+HOSTS = int(os.environ.get("DEDUP_HOSTS", 8))
 
 
 def write_log(path: Path) -> None:
@@ -82,11 +83,19 @@ def crawl(job: Path, urls: list[str], settings: list[str], is_known: bool) -> ri
     return usage
 
 
+def from_cold(
+    index: Path, job: Path, urls: list[str], settings: list[str], is_known: bool
+) -> rig.Usage:
+    with open(index / FILE, "rb") as file:
+        os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+    return crawl(job, urls, settings, is_known)
+
+
 def run(directory: Path, rounds: int) -> None:
     with rig.nginx(directory, rig.MANUAL, 2 * HOSTS) as urls:
         known, unknown = urls[:HOSTS], urls[HOSTS:]
         index = make_index(directory, known)
-        # Every type is looked up, and a miss tries all three keys.
+        # Every type is looked up, by every key that could find it.
         chosen = ("mime-filter=none", "try-equivalent=true", "matching-method=DIGEST")
         settings = [f"--set=dedup.{it}" for it in (f"index-location={index}", *chosen)]
         sides = {
@@ -94,17 +103,23 @@ def run(directory: Path, rounds: int) -> None:
             "all misses": (unknown, settings, False),
             "all hits": (known, settings, True),
         }
-        usages: dict[str, list[rig.Usage]] = {name: [] for name in sides}
+        shared, cold = [], []
         for _ in range(rounds):
-            for name, side in sides.items():
-                usages[name].append(crawl(directory / "job", *side))
+            cold.append([from_cold(index, directory / name, *it) for name, it in sides.items()])
+            with ThreadPoolExecutor(len(sides)) as pool:
+                crawls = [pool.submit(crawl, directory / name, *it) for name, it in sides.items()]
+            shared.append([it.result() for it in crawls])
     count = rig.documents(directory / "first")
-    print(f"The PostgreSQL manual, {count:,} URLs. Medians of {rounds} alternating runs:")
-    medians = {name: rig.Usage(*map(median, zip(*usages[name], strict=True))) for name in sides}
-    base = medians["no index"]
-    for name, usage in medians.items():
+    print(f"The PostgreSQL manual, {count:,} URLs. Medians of {rounds} rounds.")
+    print("All three at once on one core, where any drift in its speed is the same for each:")
+    for number, name in enumerate(sides):
+        more = sorted(usages[number].cpu / usages[0].cpu - 1 for usages in shared)
+        print(f"  {name:12}{median(more):+6.1%} CPU time ({more[0]:+.1%} to {more[-1]:+.1%})")
+    print("In turn, each with none of the index in the page cache at its start:")
+    for name, usages in zip(sides, zip(*cold, strict=True), strict=True):
+        usage = rig.Usage(*map(median, zip(*usages, strict=True)))
+        waiting = median(1 - it.cpu / it.wall for it in usages)
         print(
-            f"  {name:12}{usage.cpu:6.1f} s of CPU ({usage.cpu / base.cpu - 1:+6.1%})"
-            f"{usage.wall:6.1f} s ({usage.wall / base.wall - 1:+6.1%})"
-            f"{usage.peak_bytes / 1e6:6.0f} MB"
+            f"  {name:12}{usage.cpu:6.1f} s of CPU in {usage.wall:.1f} s, "
+            f"{waiting:.1%} of it waiting{usage.peak_bytes / 1e6:6.0f} MB"
         )
