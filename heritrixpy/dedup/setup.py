@@ -1,6 +1,7 @@
 """From a job's settings to a DeDuplicator that can work, or to a refusal."""
 
 from contextlib import closing
+from itertools import chain
 from pathlib import Path
 
 import msgspec
@@ -51,8 +52,14 @@ def _check_earlier(path: Path, job: Path) -> None:
         raise UsageError(f"{job} cannot be a recrawl of itself; give a new directory with --job")
     if not path.is_dir():
         raise UsageError(f"{path} is not a directory; --since takes an earlier job's")
-    if not any(next(path.glob(pattern), None) for pattern in _SIGNS_OF_A_CRAWL):
-        raise UsageError(f"{path} holds no crawl.log and no archives; --since takes an earlier job")
+    if any(next(path.glob(pattern), None) for pattern in _SIGNS_OF_A_CRAWL):
+        return
+    if next(chain(path.glob("*/warcs"), path.glob("*/*/warcs")), None):
+        raise UsageError(
+            f"{path} is not one job, and --since takes only one; index all its archives with "
+            "heritrixpy dedupdigest, and set dedup.index-location"
+        )
+    raise UsageError(f"{path} holds no crawl.log and no archives; --since takes an earlier job")
 
 
 def check(job: Path, settings: JobSettings) -> None:

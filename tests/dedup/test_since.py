@@ -166,7 +166,14 @@ def test_earlier_job_may_be_heritrixs(tmp_path):
 def test_wrong_earlier_job_is_refused(web, serve, tmp_path):
     (tmp_path / "empty").mkdir()
     url = serve({}).url
-    for since, advice in [("new", "of itself"), ("none", "not a directory"), ("empty", "holds no")]:
+    (tmp_path / "rounds/segments/20270104093000/warcs").mkdir(parents=True)
+    wrong = {
+        "new": "of itself",
+        "none": "not a directory",
+        "empty": "holds no",
+        "rounds": "dedupdigest",
+    }
+    for since, advice in wrong.items():
         arguments = ("crawl", "--job", tmp_path / "new", "--since", tmp_path / since, url)
         assert advice in command(*arguments, status=2).stderr
     assert "not a recrawl" in command("report", tmp_path / "one", "changes", status=2).stderr

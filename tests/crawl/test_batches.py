@@ -1,0 +1,44 @@
+import gzip
+import tracemalloc
+
+from heritrixpy.crawl.messages import Setup, Task
+from heritrixpy.crawl.process import Pipeline
+from heritrixpy.model import Capture, CrawlURI, Status
+from heritrixpy.urls import fingerprint
+
+
+def task(url, body, **headers):
+    headers = {"content-type": "text/html"} | {k.replace("_", "-"): v for k, v in headers.items()}
+    capture = Capture(200, 0, 0, "192.0.2.1", body, b"GET", b"HTTP/1.1 200 OK\r\n\r\n", headers)
+    return Task(CrawlURI(url, fingerprint(url)), capture)
+
+
+def process(tmp_path, tasks):
+    return Pipeline(Setup({}, ["http://(test,a,"], str(tmp_path)), 1).process(tasks)
+
+
+def test_tasks_that_end_early_or_fail_keep_their_places(tmp_path):
+    pages = [task(f"http://a.test/{n}", b'<a href="%d.html">' % n) for n in range(2)]
+    # Chunked, but with no header that says so, which no client of ours hands on.
+    broken = Task(pages[0].uri, Capture(200, 0, 0, "", b"0\r\n\r\n", chunked=True))
+    results = process(tmp_path, [pages[0], task("dns:a.test", b""), broken, pages[1]])
+    assert [it.outcome.status for it in results] == [200, 200, Status.RUNTIME_ERROR, 200]
+    assert [[link.url for link in it.outlinks] for it in results] == [
+        ["http://a.test/0.html"],
+        [],
+        [],
+        ["http://a.test/1.html"],
+    ]
+
+
+def test_only_one_decoded_body_is_held_at_a_time(tmp_path):
+    page = b" " * 1_000_000 + b'<a href="?last">'
+    body = gzip.compress(page)
+    tasks = [task(f"http://a.test/{n}", body, content_encoding="gzip") for n in range(40)]
+    tracemalloc.start()
+    try:
+        results = process(tmp_path, tasks)
+        assert tracemalloc.get_traced_memory()[1] < 10 * len(page)
+    finally:
+        tracemalloc.stop()
+    assert [it.outlinks[0].url for it in results] == [f"{it.uri.url}?last" for it in tasks]
