@@ -53,6 +53,11 @@ class Response(Document):
     def links(self) -> list[str]:
         return list(self.extraction.links)
 
+    @property
+    def link_bytes(self) -> int:
+        """Of the links that have been extracted so far."""
+        return sum(map(len, self.extraction.links)) if "extraction" in vars(self) else 0
+
     def count(self, label: str, amount: int = 1) -> None:
         """Add to a counter in processors-report.txt."""
         if not isinstance(label, str) or not isinstance(amount, int) or abs(amount) > 2**48:

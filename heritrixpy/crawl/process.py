@@ -45,6 +45,7 @@ from heritrixpy.urls import REDIRECT_SALT, BadURL, SeenKeys, fingerprint, is_web
 
 _TRUNCATIONS = {"length": "lenTrunc", "time": "timeTrunc", "disconnect": "disconnectTrunc"}
 _REMEMBERED_LINKS = 50_000
+_LINK_BYTES_HELD = 20_000
 
 
 class _Recent:
@@ -112,7 +113,7 @@ class Pipeline:
             return Result(outcome, self._records(entry, settings))
 
         response = Response(uri, capture, settings.extract, self._extract)
-        yield
+        yield from _pause(response)
 
         notes = response.notes
         notes += capture.annotations
@@ -135,13 +136,11 @@ class Pipeline:
                 rule = self.scope.against_writing(
                     replace(candidate, status=200, mime=response.mime)
                 )
-        response.forget_body()
-        yield
+        yield from _pause(response)
 
         extraction = response.extraction
         seen = signs(uri, extraction.links, lambda: response.body) if response.charset else []
-        response.forget_body()
-        yield
+        yield from _pause(response)
 
         obeys = settings.robots.policy == "obey" and settings.robots.obey_meta
         may_follow = not (obeys and forbids_following(response, settings.robots.agent))
@@ -150,10 +149,10 @@ class Pipeline:
 
         metadata = _metadata(response) + [("annotation", MAYBE_TRAP)] * bool(seen)
         entry = Entry(uri, capture, response.mime, response.digest, metadata, response.original)
-        yield
+        yield from _pause(response)
 
         records = {} if rule else self._records(entry, settings)
-        yield
+        yield from _pause(response)
 
         if not records:
             notes.append(f"unwritten:{rule or DUPLICATE}")
@@ -255,6 +254,13 @@ class Pipeline:
                 (self._unsettled if unsettled else self._accepted).add(unsettled or url)
             outlinks.append(Outlink(url, key, hop, rule, seed and not rule))
         return outlinks
+
+
+def _pause(response: Response) -> Iterator[None]:
+    """For the rest of the batch. Small responses may decode to gigabytes, so it holds little."""
+    response.forget_body()
+    if response.link_bytes <= _LINK_BYTES_HELD:
+        yield
 
 
 def _metadata(response: Response) -> Fields:

@@ -70,7 +70,7 @@ class Document:
         return self.capped(self.read(self.settings.max_bytes + 1))
 
     def forget_body(self) -> None:
-        """A batch of small responses may decode to gigabytes, so only one holds its body."""
+        """It is decoded again if it is asked for."""
         vars(self).pop("body", None)
 
     def capped(self, content: bytes) -> bytes:

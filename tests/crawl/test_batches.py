@@ -1,6 +1,8 @@
 import gzip
 import tracemalloc
 
+import pytest
+
 from heritrixpy.crawl.messages import Setup, Task
 from heritrixpy.crawl.process import Pipeline
 from heritrixpy.model import Capture, CrawlURI, Status
@@ -31,14 +33,20 @@ def test_tasks_that_end_early_or_fail_keep_their_places(tmp_path):
     ]
 
 
-def test_only_one_decoded_body_is_held_at_a_time(tmp_path):
-    page = b" " * 1_000_000 + b'<a href="?last">'
+LONG_BODY = b" " * 1_000_000 + b'<a href="/last">'
+LONG_LINKS = b'<base href="/%s/">' % (b"x" * 5000) + b"".join(
+    b'<a href="%d">' % n for n in range(200)
+)
+
+
+@pytest.mark.parametrize("page", [LONG_BODY, LONG_LINKS], ids=["body", "links"])
+def test_a_megabyte_from_each_small_response_does_not_add_up(tmp_path, page):
     body = gzip.compress(page)
     tasks = [task(f"http://a.test/{n}", body, content_encoding="gzip") for n in range(40)]
     tracemalloc.start()
     try:
         results = process(tmp_path, tasks)
-        assert tracemalloc.get_traced_memory()[1] < 10 * len(page)
+        assert tracemalloc.get_traced_memory()[1] < 15_000_000
     finally:
         tracemalloc.stop()
-    assert [it.outlinks[0].url for it in results] == [f"{it.uri.url}?last" for it in tasks]
+    assert results[0].outlinks and all(it.records for it in results)

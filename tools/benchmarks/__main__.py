@@ -20,6 +20,8 @@ parser = argparse.ArgumentParser(
 parser.add_argument("workloads", nargs="*", metavar="WORKLOAD", help="default: manual")
 parser.add_argument("--rounds", type=int, default=3, help="runs of each side; default: 3")
 arguments = parser.parse_args()
+if arguments.rounds < 1:
+    parser.error("--rounds must be at least 1")
 for name in set(arguments.workloads) - set(WORKLOADS):
     parser.error(f"there is no workload called {name}")
 for name in arguments.workloads or ["manual"]:

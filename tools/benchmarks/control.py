@@ -1,12 +1,13 @@
 """The control plane during a crawl at full speed, and the time that commands take to start."""
 
 import subprocess
+import sys
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
 from statistics import median
-from threading import Thread
 
 from benchmarks import manual, rig
 from heritrixpy.service.client import Client
@@ -30,24 +31,27 @@ def watched(client: Client, label: str, is_over: Callable[[], object]) -> None:
     )
 
 
+def whole_process(command: list[object]) -> str:
+    return f"{median(rig.timed(command).wall for _ in range(9)):.2f} s"
+
+
 def run(directory: Path, rounds: int) -> None:
     home, seeds = directory / "home", directory / "million.txt"
     ctl: list[object] = [rig.BIN / "heritrixctl", "--connect", home]
     twistd = [rig.BIN / "twistd", "-n", "--pidfile=", "heritrixpy", "--home", home]
+    print(f"heritrixpy --help: {whole_process([rig.BIN / 'heritrixpy', '--help'])}")
     with (
         rig.server(latency=0, files=rig.MANUAL) as server,
         subprocess.Popen(twistd, stdout=subprocess.DEVNULL) as service,
     ):
         try:
             while not (home / "control.sock").exists():
+                if service.poll() is not None:
+                    sys.exit("the service did not start")
                 time.sleep(0.05)
             sites = rig.seeds_file(directory, server.port, 1000)
             rig.timed([*ctl, "add", "j", "--seeds", sites, "--delay", 0, manual.CONFINED])
-            for label, command in (
-                ("heritrixctl stats", [*ctl, "stats", "j"]),
-                ("heritrixpy --help", [rig.BIN / "heritrixpy", "--help"]),
-            ):
-                print(f"{label}: {median(rig.timed(command).wall for _ in range(9)):.2f} s")
+            print(f"heritrixctl stats, at rest: {whole_process([*ctl, 'stats', 'j'])}")
 
             hosts = (rig.loopback_address(n % SEED_HOSTS) for n in range(SEEDS))
             seeds.write_text(
@@ -58,19 +62,16 @@ def run(directory: Path, rounds: int) -> None:
                 "Queueing them": ["checkpoint", "big"],
                 f"Reporting {SEED_HOSTS:,} hosts": ["report", "big", "hosts"],
             }
-            with closing(Client(str(home))) as client:
+            with closing(Client(str(home))) as client, ThreadPoolExecutor(1) as pool:
                 client.call("start", job="j")
                 time.sleep(5)
                 end = time.perf_counter() + 20
                 watched(client, "Crawling", lambda: time.perf_counter() > end)
+                print(f"heritrixctl stats, meanwhile: {whole_process([*ctl, 'stats', 'j'])}")
                 for label, arguments in steps.items():
-                    (
-                        step := Thread(
-                            target=rig.timed,
-                            args=[ctl + arguments, rig.CORES, (0,), directory / "out"],
-                        )
-                    ).start()
-                    watched(client, label, lambda: not step.is_alive())
+                    step = pool.submit(rig.timed, ctl + arguments, output=directory / "out")
+                    watched(client, label, step.done)
+                    step.result()
             print(f"The report had {len((directory / 'out').read_text().splitlines()) - 1:,} rows.")
         finally:
             service.terminate()

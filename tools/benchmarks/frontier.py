@@ -6,6 +6,7 @@ import time
 from pathlib import Path
 
 from benchmarks import rig
+from heritrixpy.logs.crawl_log import read_crawl_log
 
 URLS, HOSTS = 10_000_000, 100_000
 
@@ -47,6 +48,9 @@ def run(directory: Path, rounds: int) -> None:
             f"Filling took {usage.peak_bytes / 1e6:.0f} MB."
         )
         _, peak = resume(job, 30)
+        statuses = [line.status for line in read_crawl_log(job / "logs/crawl.log")]
+        if statuses.count(200) < len(statuses) / 3:  # Each host also has no robots.txt.
+            sys.exit("the queued URLs did not lead to pages")
         times = sorted(resume(job, 0)[0] for _ in range(rounds))
     print(f"Crawling it: {peak / 1e6:.0f} MB resident, all processes.")
     print(f"From the command to a committed page, after kill -9: {times[rounds // 2]:.1f} s")

@@ -33,6 +33,6 @@ def run(directory: Path, rounds: int) -> None:
             )
             peak = max(it.peak_bytes for it in usages[manual.heritrixpy]) / 1e6
             print(
-                f"{name}: {ours:.0f} MB/s in {peak:.0f} MB of memory; wget {theirs:.0f} MB/s. "
+                f"{name}: {ours:.0f} MB/s, largest process {peak:.0f} MB; wget {theirs:.0f} MB/s. "
                 f"Ratio: {ours / theirs:.2f}"
             )

@@ -6,8 +6,9 @@ from pathlib import Path
 from statistics import median
 
 from benchmarks import manual, rig
+from heritrixpy.crawl.status import read_progress
 
-HOSTS, PAGES_A_HOST = 5000, 16
+HOSTS, PAGES_A_HOST, DELAY = 5000, 16, 1
 
 
 def narrow(directory: Path) -> float:
@@ -18,20 +19,23 @@ def narrow(directory: Path) -> float:
     return rate
 
 
-def wide(directory: Path, whole: bool) -> tuple[float, rig.Usage, float]:
+def wide(directory: Path, whole: bool) -> tuple[float, rig.Usage, float, float]:
     """A site is either small and crawled whole, or the whole manual and cut off by a budget."""
     job = directory / "out"
     with rig.server(latency=0.1, files=rig.MANUAL, pages=PAGES_A_HOST * whole) as server:
         seeds = rig.seeds_file(directory, server.port, HOSTS)
-        command = [*rig.crawl_command(job, []), "--seeds", seeds, "--delay", 1, manual.CONFINED]
+        command = [*rig.crawl_command(job, []), "--seeds", seeds, "--delay", DELAY, manual.CONFINED]
         command += ["--set=network.max-connections=2000"]
         command += [] if whole else [f"--set=limits.max-host-documents={PAGES_A_HOST}"]
         usage = rig.timed(command, rig.CORES[:1])
     documents = rig.documents(job)
     if documents < HOSTS * PAGES_A_HOST or server.requests != documents + HOSTS:
         sys.exit(f"there were {server.requests} requests for {documents} documents")
+    if server.shortest_pause < DELAY:
+        sys.exit(f"a host was asked again after {server.shortest_pause:.3f} s")
+    size = read_progress(job).bytes / documents
     shutil.rmtree(job)
-    return server.requests / usage.wall, usage, server.shortest_pause
+    return documents / usage.wall, usage, server.shortest_pause, size
 
 
 def run(directory: Path, rounds: int) -> None:
@@ -41,9 +45,10 @@ def run(directory: Path, rounds: int) -> None:
     base, *kinds = zip(*runs, strict=True)
     print(f"{manual.HOSTS} hosts: {median(base):,.0f} URLs/s")
     for label, kind in zip(("whole sites", "cut off by a budget"), kinds, strict=True):
-        rates, usages, pauses = zip(*kind, strict=True)
+        rates, usages, pauses, sizes = zip(*kind, strict=True)
         print(
-            f"{HOSTS:,} hosts, {label}: {median(rates):,.0f} URLs/s. "
+            f"{HOSTS:,} hosts, {label}: {median(rates):,.0f} URLs/s, "
+            f"of {median(sizes) / 1e3:.1f} kB on average. "
             f"Ratio: {median(rates) / median(base):.2f}. "
             f"Largest process: {max(it.peak_bytes for it in usages) / 1e6:.0f} MB. "
             f"Shortest pause that a host saw: {min(pauses):.3f} s"

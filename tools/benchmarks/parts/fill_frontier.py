@@ -1,12 +1,13 @@
 """Fills a job's frontier as a wide crawl would:  fill_frontier.py JOB PORT HOSTS URLS
 
-Prints the CPU microseconds a URL over the tenth of the way that ends at a tenth of URLS, and
-over as many URLs at the end.
+Prints the CPU microseconds that a new URL then costs in a frontier a tenth of the size, and in
+this one. The two take turns, so that any drift in the machine's speed is the same for each.
 """
 
 import random
 import sys
 import time
+from itertools import count
 from pathlib import Path
 
 from benchmarks.rig import loopback_address
@@ -16,22 +17,21 @@ from heritrixpy.frontier.store import Store
 from heritrixpy.model import CrawlURI, Finished, Outcome
 from heritrixpy.urls import fingerprint
 
-PAGES, NEW_LINKS = 100, 25
+PAGES, NEW_LINKS, TIMED_CYCLES = 100, 25, 100
 
 job, (port, hosts, urls) = Path(sys.argv[1]), map(int, sys.argv[2:])
-store, chance, made = Store(state_file(job), writable=True), random.Random(0), 0
+chance, serials = random.Random(0), count()
 
 
 def link(host: str, via: str) -> CrawlURI:
-    global made
-    made += 1
-    root = f"http://{host}:{port}/"
-    url = f"{root}collections/{chance.randrange(99)}/item-{made:x}/description.html"
+    root, serial = f"http://{host}:{port}/", next(serials)
+    url = f"{root}collections/{chance.randrange(99)}/item-{serial:x}/description/{serial}"
     return CrawlURI(url, fingerprint(url), "LLL", via or root, root)
 
 
-def cycle() -> None:
+def cycle(store: Store) -> float:
     """Claim, take, finish a page on each host with its new and known links, and release."""
+    began = time.process_time()
     held = [lease.host for lease in store.claim(PAGES, float("inf"))]
     pages = [uris[0] for uris in store.take(dict.fromkeys(held, 1)).values()]
     found = [
@@ -41,23 +41,26 @@ def cycle() -> None:
     ]
     store.unseen([uri.key for uri in found + pages])
     finished = [Finished(Outcome(page, 200, mime="text/html"), 0) for page in pages]
-    updates = [HostUpdate(host, b"", made + chance.random()) for host in held]
+    updates = [HostUpdate(host, b"", time.time() + chance.random()) for host in held]
     store.commit(Batch(now=0, discovered=found, finished=finished, hosts=updates))
     store.release(held)
+    return (time.process_time() - began) / len(found) * 1e6
 
 
-def cost_until(queued: int) -> float:
-    began, before = time.process_time(), made
+def filled(path: Path, queued: int) -> Store:
+    store = Store(path, writable=True)
+    for start in range(0, hosts, 5000):
+        addresses = map(loopback_address, range(start, min(start + 5000, hosts)))
+        store.commit(Batch(now=0, discovered=[link(address, "") for address in addresses]))
     while store.standing().queued < queued:
-        cycle()
-    return (time.process_time() - began) / max(made - before, 1) * 1e6
+        cycle(store)
+    return store
 
 
-for start in range(0, hosts, 5000):
-    addresses = map(loopback_address, range(start, min(start + 5000, hosts)))
-    store.commit(Batch(now=0, discovered=[link(address, "") for address in addresses]))
-sample = urls // 50
-for mark in (urls // 10, urls):
-    cost_until(mark - sample)
-    print(cost_until(mark))
-store.close()
+large, small = filled(state_file(job), urls), filled(job.with_name("small.sqlite"), urls // 10)
+if (depths := large.depths())[0] < hosts or depths[1] > 3 * urls / hosts:
+    sys.exit(f"the URLs are spread unevenly: {depths}")
+costs = [(cycle(small), cycle(large)) for _ in range(TIMED_CYCLES)]
+print(*(sum(its) / TIMED_CYCLES for its in zip(*costs, strict=True)))
+small.close()
+large.close()

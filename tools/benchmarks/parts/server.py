@@ -69,6 +69,7 @@ class Connection(asyncio.Protocol):
         global requests, shortest
         requests += 1
         shortest = min(shortest, time.monotonic() - answered.get(self.host, 0))
+        answered[self.host] = float("inf")  # Another request before the answer is early too.
         content = answer(self.host, request.split()[1])
         asyncio.get_running_loop().call_later(LATENCY, self.send, content)
 
