@@ -3,6 +3,7 @@
 import gzip
 import os
 import socket
+import sys
 from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
@@ -86,3 +87,6 @@ def measure(directory: Path, name_server: str) -> None:
         fails = name.startswith(("verify", "crawl"))  # No record is there, and no seed answers.
         usage = rig.timed([rig.BIN / "heritrixpy", *arguments], ok=(1,) if fails else (0,))
         print(f"  {name:24}{usage.cpu:7.1f} s of CPU{usage.peak_bytes / 1e6:6.0f} MB", flush=True)
+    with closing(Store(state_file(directory / "new"))) as store:
+        if store.standing().discovered < LINES * 2 // 3:
+            sys.exit("the journal was not imported whole")

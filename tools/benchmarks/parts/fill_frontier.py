@@ -58,7 +58,7 @@ def filled(path: Path, queued: int) -> Store:
 
 
 large, small = filled(state_file(job), urls), filled(job.with_name("small.sqlite"), urls // 10)
-if (depths := large.depths())[0] < hosts or depths[1] > 3 * urls / hosts:
+if (depths := large.depths()).queues < hosts or depths.longest > 3 * urls / hosts:
     sys.exit(f"the URLs are spread unevenly: {depths}")
 costs = [(cycle(small), cycle(large)) for _ in range(TIMED_CYCLES)]
 print(*(sum(its) / TIMED_CYCLES for its in zip(*costs, strict=True)))
