@@ -24,11 +24,18 @@ from heritrixpy.urls import BadURL, is_web, normalize
 F = TypeVar("F", bound=Callable[..., Any])
 
 PATH = click.Path(path_type=Path, readable=False)
-COUNT = click.IntRange(1, 2**53)
 PART = "part-00000"
 
 _PLAIN_SECONDS = 5
 _LIVE_SECONDS = 0.5
+
+
+def whole_number(least: int, most: int = 2**53) -> Callable[[str], object]:
+    """An option's type. Unlike a range, it keeps a bound that nobody will meet out of --help."""
+    return lambda text: click.IntRange(least, most)(text)
+
+
+COUNT = whole_number(1)
 
 
 class Terminal(Watcher):

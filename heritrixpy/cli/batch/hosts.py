@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from heritrixpy.batch.spelling import fields
 from heritrixpy.cli.batch import common
-from heritrixpy.cli.batch.common import PATH, Session, batch_command, flag, path
+from heritrixpy.cli.batch.common import PATH, Session, batch_command, flag, path, whole_number
 from heritrixpy.cli.batch.settings import changes_in, settings_options
 from heritrixpy.cli.batch.stopping import until_interrupted
 from heritrixpy.errors import CrawlError, UsageError
@@ -54,7 +54,7 @@ _SWITCHES = (
     "-urlLimit",
     "url_limit",
     metavar="N",
-    type=click.IntRange(-1, 2**53),
+    type=whole_number(-1),
     help="Drop hosts with fewer than N records.",
 )
 def updatehostdb(
@@ -99,7 +99,7 @@ def updatehostdb(
     "-fetchInterval",
     "interval",
     metavar="SECONDS",
-    type=click.IntRange(1, 2**31),
+    type=whole_number(1, 2**31),
     help="Give each home page this fixed interval, for inject.",
 )
 @flag("-dumpDenylist", "denies", "A domain deny list of the failing hosts, or of -expr's.")

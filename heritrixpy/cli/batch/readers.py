@@ -20,7 +20,15 @@ from heritrixpy.batch.sources import open_crawldb
 from heritrixpy.batch.spelling import FORMATS, fields, java_float, record_lines
 from heritrixpy.batch.stats import statistics
 from heritrixpy.cli.batch import common
-from heritrixpy.cli.batch.common import COUNT, PATH, Session, batch_command, flag, path
+from heritrixpy.cli.batch.common import (
+    COUNT,
+    PATH,
+    Session,
+    batch_command,
+    flag,
+    path,
+    whole_number,
+)
 from heritrixpy.errors import CrawlError, UsageError
 from heritrixpy.expressions import Expression
 from heritrixpy.text import one_line
@@ -68,7 +76,7 @@ def _chosen(run: Session, db: CrawlDb, given: dict[str, Any]) -> Iterator[Datum]
 @click.option("-status", metavar="NAME", help="Dump only this status, such as db_gone.")
 @_regex
 @click.option(
-    "-retry", metavar="MIN", type=click.IntRange(0, 2**31), help="Dump only from MIN tries."
+    "-retry", metavar="MIN", type=whole_number(0, 2**31), help="Dump only from MIN tries."
 )
 @click.option("-expr", "expression", metavar="E", help="Dump only the records that E selects.")
 @click.option("-sample", metavar="F", type=click.FloatRange(0, 1), help="Dump this fraction.")
