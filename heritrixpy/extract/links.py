@@ -11,7 +11,7 @@ from heritrixpy.extract import css, html, http, pdf, plugin, robots, script, xml
 from heritrixpy.extract.document import Document, Extractor, Links
 from heritrixpy.model import BadLink, Hop
 from heritrixpy.registry import Registry
-from heritrixpy.urls import BadURL, TooLong, normalize
+from heritrixpy.urls import MAX_LENGTH, BadURL, TooLong, normalize, origin_of
 
 _OWN: dict[str, Extractor] = {
     "http": http.EXTRACTOR,
@@ -28,6 +28,8 @@ _NAMES_NO_PLACE = re.compile(r"[\x00-\x20]*(?:data|javascript|about|blob):", re.
 # The pages of a directory repeat each other's links, and these resolve alike on all of them.
 _IGNORES_FILE_NAME = re.compile(r"https?://.+|[\w./][^:]*")
 _LONGEST_REMEMBERED = 200
+# With no dot segment and nothing to escape, a URL parser would only append it.
+_PLAIN_PATH = re.compile(r"/?(?:[\w~-][\w.~-]*+/?)++", re.A)
 _MAX_BAD_LINKS = 100
 
 # When a page names one URL twice, the hop that reaches furthest counts.
@@ -46,6 +48,8 @@ _link = lru_cache(maxsize=256)(Link)
 @lru_cache(maxsize=32_768)
 def _in_directory(reference: str, directory: str, charset: str) -> str:
     """Empty if the directory is not enough to resolve it."""
+    if _PLAIN_PATH.fullmatch(reference) and len(directory) + len(reference) <= MAX_LENGTH:
+        return (origin_of(directory) if reference[0] == "/" else directory) + reference
     is_enough = _IGNORES_FILE_NAME.fullmatch(reference)
     return normalize(reference, directory, charset) if is_enough else ""
 

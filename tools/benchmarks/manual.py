@@ -60,9 +60,12 @@ def compare(directory: Path, rounds: int, urls: list[str], sides: list[Side]) ->
             f"{count / wall:7,.0f} URLs/s{sizes[side] / 1e6:7.1f} MB"
         )
     for side in sides[1:]:
+        pairs = zip(usages[side], usages[sides[0]], strict=True)
+        ratios = sorted(theirs.cpu / ours.cpu for theirs, ours in pairs)
         print(
             f"Ratio to {side.__name__}: {cpu[side] / cpu[sides[0]]:.2f} times its URLs per "
-            f"CPU-second, {sizes[sides[0]] / sizes[side]:.2f} times its archive size"
+            f"CPU-second ({ratios[0]:.2f} to {ratios[-1]:.2f} by round), "
+            f"{sizes[sides[0]] / sizes[side]:.2f} times its archive size"
         )
 
 

@@ -19,7 +19,7 @@ def narrow(directory: Path) -> float:
     return rate
 
 
-def wide(directory: Path, whole: bool) -> tuple[float, rig.Usage, float, float]:
+def wide(directory: Path, whole: bool) -> tuple[float, rig.Usage, float, str]:
     """A site is either small and crawled whole, or the whole manual and cut off by a budget."""
     job = directory / "out"
     with rig.server(latency=0.1, files=rig.MANUAL, pages=PAGES_A_HOST * whole) as server:
@@ -33,23 +33,28 @@ def wide(directory: Path, whole: bool) -> tuple[float, rig.Usage, float, float]:
         sys.exit(f"there were {server.requests} requests for {documents} documents")
     if server.shortest_pause < DELAY:
         sys.exit(f"a host was asked again after {server.shortest_pause:.3f} s")
-    size = read_progress(job).bytes / documents
+    progress = read_progress(job)
+    kind = (
+        f"{progress.bytes / documents / 1e3:.1f} kB and "
+        f"{progress.discovered / documents:.1f} new URLs each"
+    )
     shutil.rmtree(job)
-    return documents / usage.wall, usage, server.shortest_pause, size
+    return documents / usage.wall, usage, server.shortest_pause, kind
 
 
 def run(directory: Path, rounds: int) -> None:
     runs = [
-        (narrow(directory), wide(directory, True), wide(directory, False)) for _ in range(rounds)
+        (wide(directory, True), narrow(directory), wide(directory, False)) for _ in range(rounds)
     ]
-    base, *kinds = zip(*runs, strict=True)
+    whole, base, cut = zip(*runs, strict=True)
     print(f"{manual.HOSTS} hosts: {median(base):,.0f} URLs/s")
-    for label, kind in zip(("whole sites", "cut off by a budget"), kinds, strict=True):
-        rates, usages, pauses, sizes = zip(*kind, strict=True)
+    for label, its in (("whole sites", whole), ("cut off by a budget", cut)):
+        rates, usages, pauses, kinds = zip(*its, strict=True)
+        ratios = sorted(rate / before for rate, before in zip(rates, base, strict=True))
         print(
             f"{HOSTS:,} hosts, {label}: {median(rates):,.0f} URLs/s, "
-            f"of {median(sizes) / 1e3:.1f} kB on average. "
-            f"Ratio: {median(rates) / median(base):.2f}. "
+            f"of {kinds[0]}. "
+            f"Ratio: {median(rates) / median(base):.2f} ({ratios[0]:.2f} to {ratios[-1]:.2f}). "
             f"Largest process: {max(it.peak_bytes for it in usages) / 1e6:.0f} MB. "
             f"Shortest pause that a host saw: {min(pauses):.3f} s"
         )
