@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from msgspec import Struct
+
 from heritrixpy.surt import directory_prefix, domain_prefixes
 from heritrixpy.text import decode, one_line
 from heritrixpy.urls import BadURL, address_in, host_of, is_web, normalize, target_of
@@ -17,11 +19,11 @@ _TYPED_PARTS = re.compile(r"https?:/*([^/\\?#]*)(.?)", re.I)
 _SECOND_ENTRY = re.compile(r"\t|[\s,;]\s*https?://", re.I)
 _HOST = re.compile(r"[a-z0-9_.-]+|\[.+\]")
 _PLAIN_HOST = re.compile(r"(?:https?://)?((?:[a-z0-9-]+\.)+[a-z][a-z0-9-]*)(?:/|\Z)")
+_TIDY = re.compile(r"https?://[a-z0-9.:-]++(?:/[\w./~%-]*+)?", re.A)
 _PASSWORD = re.compile(r"(?<=:)[^/\s]*(?=@)")
 
 
-@dataclass(frozen=True, slots=True)
-class Seed:
+class Seed(Struct, frozen=True, gc=False):
     url: str
     whole_domain: bool = False
     """It was typed with no slash after the host, which takes in subdomains."""
@@ -93,10 +95,22 @@ def parse_prefixes(text: str) -> list[str]:
     return ["http://" + text[text.index("(") :].lower()]
 
 
+def _as_written(line: str) -> Seed | None:
+    """A line that is a URL in its normal form has no fault to look for. Most of a long list are."""
+    try:
+        url = normalize(line) if _TIDY.fullmatch(line) else ""
+    except BadURL:
+        return None
+    return Seed(url, url != line) if url in (line, line + "/") and url else None
+
+
 def parse_lines(lines: Iterable[str], place: str) -> SeedList:
     """`place` and a number say where each bad line is, as in "seeds.txt, line" 3."""
     found = SeedList()
     for number, line in enumerate(lines, 1):
+        if seed := _as_written(line):
+            found.seeds.append(seed)
+            continue
         text = _COMMENT.sub("", _INVISIBLE.sub("", line)).strip()
         if len(text) > 1 and text[0] + text[-1] in _QUOTES:
             text = text[1:-1].strip()

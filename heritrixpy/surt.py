@@ -17,7 +17,7 @@ def surt(url: str) -> str:
 @lru_cache(maxsize=4096)
 def _surt_origin(root: str) -> str:
     host = host_of(root)
-    port = authority_of(root)[len(host) :]
+    port = root[root.index("/") + 2 + len(host) : -1]
     # URLs allow these in a name, and a,b.org must not pass for a subdomain of a.org.
     name = host.replace(",", "%2c").replace(")", "%29")
     labels = host if address_in(host) else ",".join(reversed(name.split("."))) + ","
@@ -26,8 +26,7 @@ def _surt_origin(root: str) -> str:
 
 def directory_prefix(url: str) -> str:
     """Covers the directory that holds `url`, on its host alone."""
-    origin = surt(url).partition(")")[0]
-    return f"{origin}){path_of(url).rpartition('/')[0].lower()}/"
+    return surt(url[: url.partition("?")[0].rindex("/") + 1])
 
 
 def domain_prefixes(url: str) -> list[str]:

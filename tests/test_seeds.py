@@ -1,4 +1,6 @@
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from heritrixpy.seeds import parse_file, parse_lines
 
@@ -61,3 +63,16 @@ def test_every_bad_line_is_reported_and_the_rest_is_kept():
     assert found.lines() == ["http://a.example"]
     assert [it.split(":")[0] for it in found.problems] == [f"s.txt, line {n}" for n in "134567"]
     assert "secret" not in found.problems[4] and "UTF-8" in found.problems[5]
+
+
+@given(
+    st.sampled_from(["http://", "https://"]),
+    st.sampled_from(
+        ["a.org", "a.org.", "a..org", "a", "1.5", "010.0.0.1", "192.0.2.1", "xn--a.org"]
+    ),
+    st.sampled_from(["", ":", ":80", ":81", ":081", ":99999", "://b.org"]),
+    st.sampled_from(["", "/", "/a/b.html", "/a/.", "/a/../b", "//", "/%2e", "/%zz"]),
+)
+def test_a_tidy_line_reads_as_it_does_with_a_remark(scheme, host, port, path):
+    line = scheme + host + port + path
+    assert parse_lines([line], "line") == parse_lines([f"{line} # why"], "line")

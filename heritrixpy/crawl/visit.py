@@ -1,7 +1,6 @@
 """A visit: one coroutine that works through one held host's queue, a request at a time."""
 
 import traceback
-from collections import deque
 from enum import Enum, auto
 
 from msgspec.structs import replace
@@ -43,7 +42,8 @@ class Visit:
         self.served = 0
         self.is_over = False
         self._stage = session.stage
-        self._window: tuple[deque[CrawlURI], ...] = (deque(), deque(), deque())
+        # By rank. Deques would take a quarter of a visit's memory, even when empty.
+        self._window: tuple[list[CrawlURI], ...] = ([], [], [])
         self._supplied = [0, 0, 0]
         self._window_size = _SMALLEST_WINDOW
         self._served_before = 0
@@ -141,7 +141,7 @@ class Visit:
             step = self._fail(uri, failure, traceback.format_exc())
         self.current = None
         if step is _Step.SETTLED:
-            line.popleft()
+            del line[0]
             self.served += 1
         if self.session.state.is_down:
             self._wake = None

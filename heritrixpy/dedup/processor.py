@@ -111,8 +111,11 @@ class DeDuplicator(Processor, frozen=True):
             known += self._since.at(response.url)
             hit, entry = self._in_earlier_job(response, known)
         if not entry and self._passes_filter(response.mime):
-            known += self._index.at(response.url)
-            hit, entry = self._in_index(response, known)
+            # One look-up settles a miss, whatever the method.
+            is_new = self._index.about.by_digest and not self._index.has(response.digest)
+            if settings.analyses or not is_new:
+                known += self._index.at(response.url)
+            hit, entry = ("", None) if is_new else self._in_index(response, known)
         if known and settings.analyses:
             _analyse(response, max(it.date for it in known), has_changed=not entry)
         if hit:
@@ -134,13 +137,11 @@ class DeDuplicator(Processor, frozen=True):
         return counters.ELSEWHERE if entry else "", entry
 
     def _in_index(self, response: Response, known: list[Entry]) -> tuple[str, Entry | None]:
-        index, digest = self._index, response.digest
+        """With the DIGEST method, the payload is known to be there under some URL."""
         if entry := _usable(known, response):
             return counters.EXACT, entry
-        if self.settings.by_digest and not index.has(digest):
-            return "", None
         if self.settings.try_equivalent and (
-            entry := _usable(index.equivalent(response.url, digest), response)
+            entry := _usable(self._index.equivalent(response.url, response.digest), response)
         ):
             return counters.EQUIVALENT, entry
         return counters.MIRROR if self.settings.by_digest else "", None

@@ -39,19 +39,20 @@ class AddressRule:
     def __init__(self, settings: Settings, seed_hosts: Iterable[str]) -> None:
         self._networks = [ip_network(it, strict=False) for it in settings.network.allow]
         self._has_proxy = bool(settings.network.proxy)
-        self._named: set[IPv4Address | IPv6Address] = set()
+        self._named: set[str] = set()
         for host in seed_hosts:
             self.trust_seed(host)
 
     def trust_seed(self, host: str) -> None:
+        """`host` is a normalized URL's, so an IPv4 address has its one spelling."""
         if literal := address_in(host):
-            self._named.add(_unmapped(literal))
+            self._named.add(host if literal == host else str(_unmapped(literal)))
         elif host == "localhost":
-            self._named.update(map(ip_address, LOCALHOST))
+            self._named.update(LOCALHOST)
 
     def exceptions(self) -> list[str]:
-        named = [address for address in self._named if not is_public(address)]
-        return sorted(map(str, [*self._networks, *named]))
+        """What passes whether or not it is public."""
+        return sorted([*map(str, self._networks), *self._named])
 
     def usable(self, addresses: list[str]) -> list[str]:
         """A proxy may connect to any address of a name, so then all of them must pass."""
@@ -64,7 +65,7 @@ class AddressRule:
         except ValueError:
             return self._has_proxy  # A name that was left to the proxy.
         return (
-            address in self._named
+            str(address) in self._named
             or any(address in it or ip_address(text) in it for it in self._networks)
             or is_public(address)
         )

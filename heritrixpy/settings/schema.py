@@ -418,7 +418,9 @@ class FrontierSettings(Section, frozen=True):
         list[Literal["lowercase", "strip-www", "strip-session-ids", "fix-query"]],
         doc("Rules that make two URLs count as one. They cannot change once a job has begun."),
     ] = field(default_factory=lambda: ["strip-session-ids"])
-    active_hosts: Annotated[Positive, doc("Hosts that are crawled side by side.")] = 10_000
+    active_hosts: Annotated[Positive, doc("Hosts that are crawled side by side, at 8 kB each.")] = (
+        5000
+    )
     host_turn: Annotated[
         Positive, doc("URLs after which an active host makes way, if others are waiting.")
     ] = 3000

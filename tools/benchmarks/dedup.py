@@ -83,12 +83,9 @@ def crawl(job: Path, urls: list[str], settings: list[str], is_known: bool) -> ri
     return usage
 
 
-def from_cold(
-    index: Path, job: Path, urls: list[str], settings: list[str], is_known: bool
-) -> rig.Usage:
+def uncache(index: Path) -> None:
     with open(index / FILE, "rb") as file:
         os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
-    return crawl(job, urls, settings, is_known)
 
 
 def run(directory: Path, rounds: int) -> None:
@@ -103,20 +100,25 @@ def run(directory: Path, rounds: int) -> None:
             "all misses": (unknown, settings, False),
             "all hits": (known, settings, True),
         }
-        shared, cold = [], []
+        shared, alone = [], []
         for _ in range(rounds):
-            cold.append([from_cold(index, directory / name, *it) for name, it in sides.items()])
+            alone.append([])
+            for name, side in sides.items():
+                uncache(index)
+                alone[-1].append(crawl(directory / name, *side))
+            uncache(index)
             with ThreadPoolExecutor(len(sides)) as pool:
                 crawls = [pool.submit(crawl, directory / name, *it) for name, it in sides.items()]
             shared.append([it.result() for it in crawls])
     count = rig.documents(directory / "first")
     print(f"The PostgreSQL manual, {count:,} URLs. Medians of {rounds} rounds.")
+    print("Each crawl starts with none of the index in the page cache.")
     print("All three at once on one core, where any drift in its speed is the same for each:")
     for number, name in enumerate(sides):
         more = sorted(usages[number].cpu / usages[0].cpu - 1 for usages in shared)
         print(f"  {name:12}{median(more):+6.1%} CPU time ({more[0]:+.1%} to {more[-1]:+.1%})")
-    print("In turn, each with none of the index in the page cache at its start:")
-    for name, usages in zip(sides, zip(*cold, strict=True), strict=True):
+    print("In turn:")
+    for name, usages in zip(sides, zip(*alone, strict=True), strict=True):
         usage = rig.Usage(*map(median, zip(*usages, strict=True)))
         waiting = median(1 - it.cpu / it.wall for it in usages)
         print(

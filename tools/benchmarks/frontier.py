@@ -4,16 +4,22 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from statistics import median
 
 from benchmarks import rig
+from heritrixpy.crawl.status import read_progress
 from heritrixpy.logs.crawl_log import read_crawl_log
 
 URLS, HOSTS = 10_000_000, 100_000
 
 
-def resume(job: Path, seconds: float) -> tuple[float, int]:
-    """Runs the job, and kills it. Gives the time to its first committed page, and its peak size."""
-    before, first, peak = rig.documents(job), 0.0, 0
+def resume(job: Path, seconds: float) -> tuple[float, float, int]:
+    """Runs the job, and kills it.
+
+    Gives the times to its first committed capture and page, and its peak size. The first captures
+    are robots.txt files, since no host has been asked before.
+    """
+    before, capture, first, peak = read_progress(job), 0.0, 0.0, 0
     began = time.perf_counter()
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
     with subprocess.Popen([rig.BIN / "heritrixpy", "crawl", "--job", job], **quiet) as crawl:
@@ -22,10 +28,11 @@ def resume(job: Path, seconds: float) -> tuple[float, int]:
             if crawl.poll() is not None:
                 sys.exit("the crawl ended")
             peak = max(peak, rig.resident_bytes(crawl.pid))
-            if not first and rig.documents(job) > before:
-                first = time.perf_counter() - began
+            now, took = read_progress(job), time.perf_counter() - began
+            capture = capture or took * (now.succeeded > before.succeeded)
+            first = first or took * (now.documents > before.documents)
         crawl.kill()
-    return first, peak
+    return capture, first, peak
 
 
 def run(directory: Path, rounds: int) -> None:
@@ -47,10 +54,10 @@ def run(directory: Path, rounds: int) -> None:
             f"Disk: {size / URLS:.0f} bytes a queued URL. "
             f"Filling took {usage.peak_bytes / 1e6:.0f} MB."
         )
-        _, peak = resume(job, 30)
+        *_, peak = resume(job, 30)
         statuses = [line.status for line in read_crawl_log(job / "logs/crawl.log")]
         if statuses.count(200) < len(statuses) / 3:  # Each host also has no robots.txt.
             sys.exit("the queued URLs did not lead to pages")
-        times = sorted(resume(job, 0)[0] for _ in range(rounds))
+        capture, page, _ = map(median, zip(*(resume(job, 0) for _ in range(rounds)), strict=True))
     print(f"Crawling it: {peak / 1e6:.0f} MB resident, all processes.")
-    print(f"From the command to a committed page, after kill -9: {times[rounds // 2]:.1f} s")
+    print(f"After kill -9: {capture:.1f} s to a committed capture, {page:.1f} s to a page")
