@@ -19,8 +19,16 @@ _TYPED_PARTS = re.compile(r"https?:/*([^/\\?#]*)(.?)", re.I)
 _SECOND_ENTRY = re.compile(r"\t|[\s,;]\s*https?://", re.I)
 _HOST = re.compile(r"[a-z0-9_.-]+|\[.+\]")
 _PLAIN_HOST = re.compile(r"(?:https?://)?((?:[a-z0-9-]+\.)+[a-z][a-z0-9-]*)(?:/|\Z)")
-_TIDY = re.compile(r"https?://[a-z0-9.:-]++(?:/[\w./~%-]*+)?", re.A)
 _PASSWORD = re.compile(r"(?<=:)[^/\s]*(?=@)")
+
+# A URL that is plainly in its normal form. Most of a long list are, and each start reads them all.
+_NAME = r"(?:(?!xn--)[a-z0-9-]{1,40}\.){1,5}[a-z]{2,40}"
+_OCTET = r"(?:25[0-5]|(?:2[0-4]|1\d|[1-9])?\d)"
+_PORT = r":(?!0)(?:[1-5]?\d{4}|6[0-4]\d{3})"
+_PATH = r"/(?:[\w~-][\w.~-]{0,99}+/?){0,20}+"
+_TIDY = re.compile(
+    rf"https?://(?:{_NAME}|(?:{_OCTET}\.){{3}}{_OCTET})(?:{_PORT})?(?P<path>{_PATH})?", re.A
+)
 
 
 class Seed(Struct, frozen=True, gc=False):
@@ -95,21 +103,12 @@ def parse_prefixes(text: str) -> list[str]:
     return ["http://" + text[text.index("(") :].lower()]
 
 
-def _as_written(line: str) -> Seed | None:
-    """A line that is a URL in its normal form has no fault to look for. Most of a long list are."""
-    try:
-        url = normalize(line) if _TIDY.fullmatch(line) else ""
-    except BadURL:
-        return None
-    return Seed(url, url != line) if url in (line, line + "/") and url else None
-
-
 def parse_lines(lines: Iterable[str], place: str) -> SeedList:
     """`place` and a number say where each bad line is, as in "seeds.txt, line" 3."""
     found = SeedList()
     for number, line in enumerate(lines, 1):
-        if seed := _as_written(line):
-            found.seeds.append(seed)
+        if tidy := _TIDY.fullmatch(line):
+            found.seeds.append(Seed(line) if tidy["path"] else Seed(line + "/", whole_domain=True))
             continue
         text = _COMMENT.sub("", _INVISIBLE.sub("", line)).strip()
         if len(text) > 1 and text[0] + text[-1] in _QUOTES:

@@ -68,9 +68,19 @@ def test_every_bad_line_is_reported_and_the_rest_is_kept():
 @given(
     st.sampled_from(["http://", "https://"]),
     st.sampled_from(
-        ["a.org", "a.org.", "a..org", "a", "1.5", "010.0.0.1", "192.0.2.1", "xn--a.org"]
+        [
+            "a.org",
+            "a.org.",
+            "a..org",
+            "a",
+            "1.5",
+            "010.0.0.1",
+            "192.0.2.1",
+            "192.0.2.256",
+            "xn--a.org",
+        ]
     ),
-    st.sampled_from(["", ":", ":80", ":81", ":081", ":99999", "://b.org"]),
+    st.sampled_from(["", ":", ":80", ":8080", ":0081", ":65536", "://b.org"]),
     st.sampled_from(["", "/", "/a/b.html", "/a/.", "/a/../b", "//", "/%2e", "/%zz"]),
 )
 def test_a_tidy_line_reads_as_it_does_with_a_remark(scheme, host, port, path):
