@@ -111,11 +111,7 @@ class DeDuplicator(Processor, frozen=True):
             known += self._since.at(response.url)
             hit, entry = self._in_earlier_job(response, known)
         if not entry and self._passes_filter(response.mime):
-            # One look-up settles a miss, whatever the method.
-            is_new = self._index.about.by_digest and not self._index.has(response.digest)
-            if settings.analyses or not is_new:
-                known += self._index.at(response.url)
-            hit, entry = ("", None) if is_new else self._in_index(response, known)
+            hit, entry = self._in_index(response, known)
         if known and settings.analyses:
             _analyse(response, max(it.date for it in known), has_changed=not entry)
         if hit:
@@ -137,14 +133,18 @@ class DeDuplicator(Processor, frozen=True):
         return counters.ELSEWHERE if entry else "", entry
 
     def _in_index(self, response: Response, known: list[Entry]) -> tuple[str, Entry | None]:
-        """With the DIGEST method, the payload is known to be there under some URL."""
+        """Adds to `known`. Each look-up may read the disk, so one in vain rules out the next."""
+        settings, index, url, digest = self.settings, self._index, response.url, response.digest
+        may_be_held = not index.about.by_digest or index.has(digest)
+        near = index.equivalent(url, digest) if may_be_held and settings.try_equivalent else []
+        may_be_exact = near if settings.try_equivalent else may_be_held
+        if may_be_exact or settings.analyses:
+            known += index.at(url)
         if entry := _usable(known, response):
             return counters.EXACT, entry
-        if self.settings.try_equivalent and (
-            entry := _usable(self._index.equivalent(response.url, response.digest), response)
-        ):
+        if entry := _usable(near, response):
             return counters.EQUIVALENT, entry
-        return counters.MIRROR if self.settings.by_digest else "", None
+        return counters.MIRROR if may_be_held and settings.by_digest else "", None
 
     def _mark(self, response: Response, entry: Entry, hit: str) -> None:
         settings = self.settings

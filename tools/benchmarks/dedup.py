@@ -92,7 +92,7 @@ def run(directory: Path, rounds: int) -> None:
     with rig.nginx(directory, rig.MANUAL, 2 * HOSTS) as urls:
         known, unknown = urls[:HOSTS], urls[HOSTS:]
         index = make_index(directory, known)
-        # Every type is looked up, by every key that could find it.
+        # Every type is looked up. A miss is of the worst kind: its payload is at another URL.
         chosen = ("mime-filter=none", "try-equivalent=true", "matching-method=DIGEST")
         settings = [f"--set=dedup.{it}" for it in (f"index-location={index}", *chosen)]
         sides = {
