@@ -96,6 +96,9 @@ class NodeJob(Follower):
         async with self._ordering:
             await self._order(State.PAUSED)
         await super().pause()
+        # Or `nodes` would say "pausing" until this one next reports in.
+        async with self._connected() as servers, self._ordering:
+            await orders.attend(servers.first, self._card.node, self._presence())
         await self._await_others(lambda it: it.state == State.PAUSED or self.state != State.PAUSED)
         return await self.stats()
 

@@ -23,6 +23,7 @@ def test_operations_act_on_every_node(join, web, redis, serve, tmp_path):
         until(lambda: "127.0.0.6" in command("report", first.job, "hosts").stdout)
         assert "Queued    0" not in command("status", first.job).stdout
         paused = service.call("pause", job="j")
+        assert [it.state for it in first.call("nodes")] == ["paused", "paused"]
         assert (paused.succeeded, first.state) == (web.asked.total(), "paused")
         assert first.call("stats").succeeded == paused.succeeded
         table = heritrixctl(first.job, "nodes").stdout.splitlines()
