@@ -10,16 +10,15 @@ from msgspec.structs import replace
 from twisted.internet import error
 from twisted.internet.defer import CancelledError, Deferred
 from twisted.internet.defer import TimeoutError as TimedOut
-from twisted.internet.protocol import ClientFactory, Factory, Protocol
+from twisted.internet.protocol import ClientFactory, Protocol
 from twisted.internet.task import deferLater
-from twisted.protocols.tls import TLSMemoryBIOFactory, TLSMemoryBIOProtocol
 from twisted.python.failure import Failure as Reason
 
 from heritrixpy.errors import OUT_OF_DESCRIPTORS, CrawlError
 from heritrixpy.fetch.bandwidth import Allowance, Throttle
 from heritrixpy.fetch.connection import TLS_FAILED, Connection
 from heritrixpy.fetch.request import Request
-from heritrixpy.fetch.tls import Handshake, Mode
+from heritrixpy.fetch.tls import Encrypted, Handshake, Mode
 from heritrixpy.fetch.tunnel import NO_TUNNEL, PROXY_FAILED, PROXY_LOGIN_REFUSED, Tunnel
 from heritrixpy.model import Capture, Failure, Status
 from heritrixpy.settings.schema import NetworkSettings, parse_proxy
@@ -83,7 +82,9 @@ class _Attempt(ClientFactory):
             self._made.errback(reason)
 
     def clientConnectionLost(self, connector: Any, reason: Reason) -> None:
-        connector.transport = None  # This cycle would leave the whole connection to the collector.
+        # These close cycles, which would leave the whole connection to the collector.
+        del self._protocol
+        connector.transport = None
 
 
 class Client:
@@ -167,10 +168,7 @@ class Client:
         connection = Connection(
             self._reactor, address, handshake, self._scratch, self._closed, self.may_send
         )
-        protocol: Protocol = connection
-        if handshake:
-            factory = TLSMemoryBIOFactory(handshake, True, Factory(), self._reactor)
-            protocol = TLSMemoryBIOProtocol(factory, connection)
+        protocol = Encrypted(self._reactor, handshake, connection) if handshake else connection
         tunnel = Tunnel(request.tunnel, protocol) if request.tunnel else None
         host, port = (
             parse_proxy(request.proxy) if request.proxy else (address, port_of(request.url))

@@ -153,7 +153,7 @@ class Connection(Protocol):
 
     def handshakeCompleted(self) -> None:
         assert self._handshake
-        self._labels, self._handshake = self._handshake.labels(), None
+        self._labels, self._handshake = self._handshake.labels(self.transport.getHandle()), None
         if self._exchange and self._may_send and not self._may_send():
             self._exchange.result.cancel()
         elif self._exchange and self._exchange.request.needs_trust:

@@ -7,8 +7,12 @@ from OpenSSL import SSL
 from service_identity import CertificateError, VerificationError
 from service_identity.cryptography import verify_certificate_hostname, verify_certificate_ip_address
 from twisted.internet.interfaces import IOpenSSLClientConnectionCreator
+from twisted.internet.protocol import Factory, Protocol
+from twisted.protocols.tls import TLSMemoryBIOFactory, TLSMemoryBIOProtocol
+from twisted.python.failure import Failure as Reason
 from zope.interface import implementer
 
+from heritrixpy.threads import Reactor
 from heritrixpy.urls import address_in
 
 _CODES = SSL.X509VerificationCodes
@@ -61,35 +65,35 @@ def _context(mode: Mode) -> SSL.Context:
 
 @implementer(IOpenSSLClientConnectionCreator)
 class Handshake:
-    """One connection's TLS."""
+    """One connection's TLS. It keeps no hold on OpenSSL's buffers, so they go at the close."""
 
     def __init__(self, host: str, mode: Mode) -> None:
         self._host = host
         self._mode = mode
         self._problems: list[str] = []
-        self._connection = SSL.Connection(_context(mode))
 
     def clientConnectionForTLS(self, tlsProtocol: object) -> SSL.Connection:
-        self._connection.set_verify(SSL.VERIFY_PEER, partial(_note_problem, self._problems))
+        connection = SSL.Connection(_context(self._mode))
+        connection.set_verify(SSL.VERIFY_PEER, partial(_note_problem, self._problems))
         if self._mode < Mode.NO_SNI and not address_in(self._host):
-            self._connection.set_tlsext_host_name(self._host.encode())
-        self._connection.set_connect_state()
-        return self._connection
+            connection.set_tlsext_host_name(self._host.encode())
+        connection.set_connect_state()
+        return connection
 
-    def labels(self) -> tuple[str, ...]:
+    def labels(self, connection: SSL.Connection) -> tuple[str, ...]:
         """Annotations for every capture on the connection, once the handshake is done."""
         labels = dict.fromkeys(self._problems)
-        if not self._has_right_name():
+        if not self._has_right_name(connection):
             labels["tls:wrong-name"] = None
         if self._mode >= Mode.LEGACY:
-            labels[f"tls:legacy-{self._connection.get_protocol_version_name()}"] = None
+            labels[f"tls:legacy-{connection.get_protocol_version_name()}"] = None
         if self._mode >= Mode.NO_SNI:
             labels["tls:no-sni"] = None
         return tuple(labels)
 
-    def _has_right_name(self) -> bool:
+    def _has_right_name(self, connection: SSL.Connection) -> bool:
         try:
-            certificate = self._connection.get_peer_certificate(as_cryptography=True)
+            certificate = connection.get_peer_certificate(as_cryptography=True)
             if certificate is None:
                 return False
             if address := address_in(self._host):
@@ -99,3 +103,13 @@ class Handshake:
         except (VerificationError, CertificateError, ValueError):
             return False
         return True
+
+
+class Encrypted(TLSMemoryBIOProtocol):
+    def __init__(self, reactor: Reactor, handshake: Handshake, inner: Protocol) -> None:
+        super().__init__(TLSMemoryBIOFactory(handshake, True, Factory(), reactor), inner)  # type: ignore[no-untyped-call]
+
+    def _tlsShutdownFinished(self, reason: Reason | None) -> None:
+        if reason and reason.value:  # Its traceback holds it, and OpenSSL's buffers, in a cycle.
+            reason.tb = reason.value.__traceback__ = None
+        super()._tlsShutdownFinished(reason)  # type: ignore[no-untyped-call]
