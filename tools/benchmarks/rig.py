@@ -74,16 +74,22 @@ def await_port(port: int) -> None:
     sys.exit("the server did not start")
 
 
+def certificate(directory: Path) -> Path:
+    pem = directory / "server.pem"
+    make = "req -x509 -newkey rsa:2048 -nodes -subj /CN=benchmark".split()  # noqa: SIM905
+    timed([program("openssl"), *make, "-keyout", pem, "-out", pem])
+    return pem
+
+
 @contextmanager
 def nginx(directory: Path, root: Path, hosts: int, scheme: str = "http") -> Iterator[list[str]]:
     """Serves `root` on so many loopback addresses, and gives their URLs."""
     if not root.is_dir():
         sys.exit(f"this workload needs {root}")
-    port, pem, tls = free_port(), directory / "server.pem", ""
+    port, tls = free_port(), ""
     addresses = [f"127.0.0.{number}" for number in range(1, hosts + 1)]
     if scheme == "https":
-        make = "req -x509 -newkey rsa:2048 -nodes -subj /CN=benchmark".split()  # noqa: SIM905
-        timed([program("openssl"), *make, "-keyout", pem, "-out", pem])
+        pem = certificate(directory)
         tls = f"ssl_certificate {pem}; ssl_certificate_key {pem};"
     kinds = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
     (directory / "nginx.conf").write_text(f"""
@@ -113,10 +119,12 @@ class Server:
 
 
 @contextmanager
-def server(latency: float, files: Path | None = None, pages: int = 0) -> Iterator[Server]:
+def server(
+    latency: float, files: Path | None = None, pages: int = 0, pem: Path | None = None
+) -> Iterator[Server]:
     """Answers on every loopback address, from the last core. Its figures are there at the end."""
     served = Server(free_port())
-    command = [sys.executable, PARTS / "server.py", served.port, latency]
+    command = [sys.executable, PARTS / "server.py", served.port, latency, pem or ""]
     command += filter(None, [files, pages])
     with subprocess.Popen(list(map(str, command)), stdout=subprocess.PIPE) as process:
         try:
@@ -133,9 +141,9 @@ def loopback_address(number: int) -> str:
     return f"127.{1 + number // 62_500}.{number // 250 % 250}.{1 + number % 250}"
 
 
-def seeds_file(directory: Path, port: int, hosts: int) -> Path:
+def seeds_file(directory: Path, port: int, hosts: int, scheme: str = "http") -> Path:
     path = directory / "seeds.txt"
-    path.write_text("".join(f"http://{loopback_address(n)}:{port}/\n" for n in range(hosts)))
+    path.write_text("".join(f"{scheme}://{loopback_address(n)}:{port}/\n" for n in range(hosts)))
     return path
 
 

@@ -19,11 +19,11 @@ def narrow(directory: Path) -> float:
     return rate
 
 
-def wide(directory: Path, whole: bool) -> tuple[float, rig.Usage, float, str]:
+def wide(directory: Path, whole: bool, scheme: str = "http") -> tuple[float, rig.Usage, float, str]:
     """A site is either small and crawled whole, or the whole manual and cut off by a budget."""
-    job = directory / "out"
-    with rig.server(latency=0.1, files=rig.MANUAL, pages=PAGES_A_HOST * whole) as server:
-        seeds = rig.seeds_file(directory, server.port, HOSTS)
+    job, pem = directory / "out", rig.certificate(directory) if scheme == "https" else None
+    with rig.server(0.1, rig.MANUAL, PAGES_A_HOST * whole, pem) as server:
+        seeds = rig.seeds_file(directory, server.port, HOSTS, scheme)
         command = [*rig.crawl_command(job, []), "--seeds", seeds, "--delay", DELAY, manual.CONFINED]
         command += ["--set=network.max-connections=2000"]
         command += [] if whole else [f"--set=limits.max-host-documents={PAGES_A_HOST}"]

@@ -1,8 +1,9 @@
-"""A web server for any number of loopback hosts:  server.py PORT LATENCY [DIRECTORY [PAGES]]
+"""A web server for any number of loopback hosts:  server.py PORT LATENCY PEM [DIRECTORY [PAGES]]
 
-Without a directory each host is an endless tree of small pages. With PAGES, each host has so many
-of the directory's pages, with their links bent to lead to each other. On SIGTERM it prints how
-many requests came, and the shortest time from a host's response to its next request.
+It speaks HTTPS unless PEM is empty. Without a directory each host is an endless tree of small
+pages. With PAGES, each host has so many of the directory's pages, with their links bent to lead to
+each other. On SIGTERM it prints how many requests came, and the shortest time from a host's
+response to its next request.
 """
 
 import asyncio
@@ -10,13 +11,14 @@ import re
 import resource
 import signal
 import socket
+import ssl
 import sys
 import time
 from pathlib import Path
 from zlib import crc32
 
-PORT, LATENCY = int(sys.argv[1]), float(sys.argv[2])
-PAGES = int(sys.argv[4]) if sys.argv[4:] else 0
+PORT, LATENCY, PEM = int(sys.argv[1]), float(sys.argv[2]), sys.argv[3]
+PAGES = int(sys.argv[5]) if sys.argv[5:] else 0
 TYPES = {".html": "text/html", ".css": "text/css", ".svg": "image/svg+xml"}
 
 
@@ -32,12 +34,12 @@ def bent(page: bytes) -> bytes:
 
 FILES = {
     f"/{path.name}".encode(): response(200, TYPES.get(path.suffix, "text/plain"), path.read_bytes())
-    for directory in sys.argv[3:4]
+    for directory in sys.argv[4:5]
     for path in Path(directory).iterdir()
 }
 BENT = [
     response(200, "text/html", bent(path.read_bytes()))
-    for path in (sorted(Path(sys.argv[3]).glob("*.html")) if PAGES else [])
+    for path in (sorted(Path(sys.argv[4]).glob("*.html")) if PAGES else [])
 ]
 answered: dict[str, float] = {}
 requests, shortest = 0, float("inf")
@@ -87,7 +89,10 @@ async def main() -> None:
     listener.bind(("", PORT))
     loop, ended = asyncio.get_running_loop(), asyncio.Event()
     loop.add_signal_handler(signal.SIGTERM, ended.set)
-    await loop.create_server(Connection, sock=listener, backlog=4096)
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER) if PEM else None
+    if tls:
+        tls.load_cert_chain(PEM)
+    await loop.create_server(Connection, sock=listener, backlog=4096, ssl=tls)
     await ended.wait()
     print(requests, shortest)
 
