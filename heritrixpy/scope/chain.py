@@ -1,11 +1,13 @@
 """Chains of decide rules, in which the last rule with an opinion wins."""
 
 from collections.abc import Iterable
+from functools import lru_cache
+from typing import NamedTuple
 
 from heritrixpy.errors import UsageError
 from heritrixpy.registry import Registry
 from heritrixpy.scope import denylist, hops, paths, patterns, places, rule
-from heritrixpy.scope.rule import Candidate, Context, Decide, Predicate, RuleError
+from heritrixpy.scope.rule import Candidate, Context, Decide, HopsRule, Predicate, RuleError
 from heritrixpy.settings.overrides import JobSettings
 from heritrixpy.settings.parse import convert, nearest
 from heritrixpy.settings.schema import ScopeSettings, Settings, Table
@@ -35,6 +37,7 @@ _OWN: dict[str, type[rule.Rule]] = {
     "fetch-status": patterns.FetchStatus,
 }
 RULES = Registry("rule", rule.Rule, _OWN)
+_REMEMBERED_HOP_PATHS = 256
 
 # A step is the setting that it stems from, which explains a rejection, and a rule's table.
 Step = tuple[str, Table]
@@ -66,7 +69,13 @@ def _scope_steps(settings: ScopeSettings) -> list[Step]:
     ]
 
 
-def _bind(setting: str, table: Table, context: Context, has_response: bool) -> Decide:
+class _Bound(NamedTuple):
+    setting: str
+    rule: rule.Rule
+    decide: Decide
+
+
+def _bind(setting: str, table: Table, context: Context, has_response: bool) -> _Bound:
     options = dict(table)
     name = str(options.pop("rule", ""))
     plain = name.removeprefix("not-") if name.removeprefix("not-") in RULES else name
@@ -80,25 +89,36 @@ def _bind(setting: str, table: Table, context: Context, has_response: bool) -> D
     configured = convert(options, kind, f"{setting}: ")
     try:
         if name == plain:
-            return configured.bind(context)
+            return _Bound(setting, configured, configured.bind(context))
         if not isinstance(configured, Predicate):
             raise ValueError(f"{plain} has no not- form")
-        return configured.bind(context, negated=True)
+        return _Bound(setting, configured, configured.bind(context, negated=True))
     except ValueError as error:
         raise UsageError(f"{setting}: {error}") from None
 
 
 class _Chain:
     def __init__(self, steps: list[Step], context: Context, has_response: bool) -> None:
-        bound = [(name, _bind(name, table, context, has_response)) for name, table in steps]
-        self._last_first = bound[::-1]
+        self._last_first = [_bind(*step, context, has_response) for step in steps][::-1]
+        self._for_hops = lru_cache(_REMEMBERED_HOP_PATHS)(self._shortened)
+
+    def _shortened(self, hops: str) -> tuple[list[tuple[str, Decide]], str]:
+        """The rules that are left to ask, and the answer if they all abstain."""
+        left = []
+        for setting, its_rule, decide in self._last_first:
+            if not isinstance(its_rule, HopsRule):
+                left.append((setting, decide))
+            elif (decision := decide(Candidate("", hops, ""))) is not None:
+                return left, "" if decision else setting
+        return left, ""
 
     def objection(self, candidate: Candidate) -> str:
-        for setting, decide in self._last_first:
+        left, otherwise = self._for_hops(candidate.hops)
+        for setting, decide in left:
             decision = decide(candidate)
             if decision is not None:
                 return "" if decision else setting
-        return ""
+        return otherwise
 
 
 class Scope:

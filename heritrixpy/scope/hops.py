@@ -1,11 +1,11 @@
 """Rules about the path that led to a URL. An option that is left out comes from [scope]."""
 
 from heritrixpy.model import Hop
-from heritrixpy.scope.rule import Candidate, Context, Decide, Rule
+from heritrixpy.scope.rule import Candidate, Context, Decide, HopsRule
 from heritrixpy.settings.schema import Count
 
 
-class TooManyHops(Rule, frozen=True):
+class TooManyHops(HopsRule, frozen=True):
     """Reject a hop path that is longer than `max-hops`."""
 
     max_hops: Count | None = None
@@ -15,7 +15,7 @@ class TooManyHops(Rule, frozen=True):
         return lambda candidate: False if len(candidate.hops) > most else None
 
 
-class Transclusion(Rule, frozen=True):
+class Transclusion(HopsRule, frozen=True):
     """Accept what a page needs, wherever it is: the embeds and redirects after the last link."""
 
     max_trans_hops: Count | None = None
@@ -35,7 +35,7 @@ class Transclusion(Rule, frozen=True):
         return decide
 
 
-class TooManyRedirects(Rule, frozen=True):
+class TooManyRedirects(HopsRule, frozen=True):
     """Reject more than `max-redirects` redirects in a row."""
 
     max_redirects: Count | None = None
@@ -50,7 +50,7 @@ class TooManyRedirects(Rule, frozen=True):
         return decide
 
 
-class PrerequisiteAccept(Rule, frozen=True):
+class PrerequisiteAccept(HopsRule, frozen=True):
     """Accept DNS look-ups and robots.txt."""
 
     def bind(self, context: Context) -> Decide:

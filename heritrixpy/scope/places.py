@@ -2,7 +2,9 @@
 
 from collections.abc import Callable, Iterator
 
-from heritrixpy.scope.rule import Context, Predicate, Test
+from msgspec.structs import replace
+
+from heritrixpy.scope.rule import Candidate, Context, Predicate, Test
 from heritrixpy.seeds import parse_prefixes, parse_seed
 from heritrixpy.surt import Prefixes, surt
 from heritrixpy.urls import BadURL, address_in, host_of, is_web
@@ -38,13 +40,13 @@ class SurtPrefixed(Predicate, frozen=True):
         included = context.settings.include if self.seeds_as_surt_prefixes else []
         own = prefixes_of(self.prefixes + included)
 
-        def covered(url: str) -> object:
-            form = surt(url)
+        def covered(it: Candidate) -> object:
+            form = surt(it.url)
             return seeds.longest(form) or own.longest(form)
 
         if self.also_check_via:
-            return lambda it: covered(it.url) or (is_web(it.via) and covered(it.via))
-        return lambda it: covered(it.url)
+            return lambda it: covered(it) or (is_web(it.via) and covered(replace(it, url=it.via)))
+        return covered
 
 
 class OnHosts(Predicate, frozen=True):

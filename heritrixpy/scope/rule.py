@@ -52,6 +52,10 @@ class Rule(Section, frozen=True, dict=True):
         return guarded
 
 
+class HopsRule(Rule, frozen=True):
+    """Reads nothing but the hop path, so it is asked once for all the URLs that share one."""
+
+
 class Predicate(Rule, frozen=True):
     """Gives its decision where its test holds, or under a "not-" name, where it does not."""
 
