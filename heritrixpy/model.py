@@ -103,6 +103,9 @@ class Rank:
     RETRY: Final = 2
 
 
+_PATIENT_HOPS = (Hop.LINK, Hop.SITEMAP, Hop.GUESS)
+
+
 class CrawlURI(Struct, frozen=True, array_like=True, gc=False):
     """A URL, and how the crawl came to it."""
 
@@ -125,7 +128,7 @@ class CrawlURI(Struct, frozen=True, array_like=True, gc=False):
     def rank(self) -> int:
         if self.attempts:
             return Rank.RETRY
-        return Rank.LINK if self.hops.endswith((Hop.LINK, Hop.SITEMAP, Hop.GUESS)) else Rank.URGENT
+        return Rank.LINK if self.hops.endswith(_PATIENT_HOPS) else Rank.URGENT
 
     @property
     def is_prerequisite(self) -> bool:

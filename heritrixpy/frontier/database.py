@@ -23,6 +23,9 @@ _ERRNOS = {
     sqlite3.SQLITE_CANTOPEN: errno.EIO,
 }
 
+# Otherwise sqlite3 searches for an adapter for each BLOB, which doubles the cost of binding it.
+sqlite3.register_adapter(bytes, bytes)
+
 _SCHEMA = f"""
 BEGIN;
 CREATE TABLE hosts (

@@ -28,7 +28,8 @@ def pack_uri(uri: CrawlURI) -> bytes:
     """Most links come from their own site, so via and source drop the origin that they share."""
     cut = uri.url.find("/", 8)
     root = uri.url[: cut + 1]
-    via, source = (url[cut:] if url.startswith(root) else url for url in (uri.via, uri.source))
+    via = uri.via[cut:] if uri.via.startswith(root) else uri.via
+    source = uri.source[cut:] if uri.source.startswith(root) else uri.source
     return _encode((uri.url, uri.key, uri.hops, via, source, uri.seed, uri.attempts))
 
 
@@ -53,6 +54,8 @@ class Store:
     def __init__(self, path: Path, writable: bool = False) -> None:
         self.database = self._db = Database(path, writable)
         self._held: dict[str, _Held] = {}
+        self._just_unseen: set[bytes] = set()
+        """The last answer of `unseen`. A commit mostly follows it, and need not ask again."""
         if writable:
             self._db.run("UPDATE hosts SET held = 0, abandoned = 1 WHERE held")
 
@@ -105,21 +108,22 @@ class Store:
         # One row for all, since each row fetched is a turn at the interpreter lock.
         joined = bytes.fromhex("".join(text or "" for (text,) in rows))
         size = len(keys[0]) if keys else 1
-        return {joined[at : at + size] for at in range(0, len(joined), size)}
+        self._just_unseen = {joined[at : at + size] for at in range(0, len(joined), size)}
+        return set(self._just_unseen)
 
     def commit(self, batch: Batch) -> None:
         with self._db.transaction():
             done = [finished.outcome.uri for finished in batch.finished]
             leaving = [uri for uri in (*done, *batch.retried, *batch.dropped) if uri.ticket]
-            never_queued = self._mark_seen([uri for uri in done if not uri.ticket])
+            unqueued = [uri for uri in done if not uri.ticket]
+            unseen = self._mark_seen(unqueued + batch.discovered + batch.forced)
             self._record(batch)
-            fresh = self._mark_seen(batch.discovered + batch.forced)
+            finished_keys = {uri.key for uri in unqueued}
+            fresh = [uri for uri in unseen if uri.key not in finished_keys]
             again = [uri for uri in batch.forced if self._outdate([uri])]
             again += self._settle_guesses(batch, fresh)
             self._move(leaving + batch.abandoned, fresh + again + batch.retried, batch.now)
-            self._db.run(
-                "UPDATE counts SET discovered = discovered + ?", len(never_queued) + len(fresh)
-            )
+            self._db.run("UPDATE counts SET discovered = discovered + ?", len(unseen))
             self._annotate(batch)
 
     def _mark_seen(self, uris: list[CrawlURI]) -> list[CrawlURI]:
@@ -127,7 +131,9 @@ class Store:
         by_key: dict[bytes, CrawlURI] = {}
         for uri in uris:
             by_key.setdefault(uri.key, uri)
-        unseen = self.unseen(list(by_key))
+        unseen = by_key.keys() & self._just_unseen
+        unseen |= self.unseen(list(by_key.keys() - unseen))
+        self._just_unseen = set()
         self._db.run_with("INSERT INTO seen {}", [(key,) for key in sorted(unseen)])
         return [uri for key, uri in by_key.items() if key in unseen]
 

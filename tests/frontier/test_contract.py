@@ -43,6 +43,14 @@ def test_url_is_queued_once(frontier):
     assert frontier.unseen([uri("a/1").key, uri("a/3").key]) == {uri("a/3").key}
 
 
+def test_earlier_answer_of_unseen_does_not_queue_a_url_twice(frontier):
+    first, second = uri("a/1"), uri("a/2")
+    assert len(frontier.unseen([first.key, second.key])) == 2
+    for batch in ([first], [first, second], [first, second]):
+        frontier.store(discovered=batch)
+    assert frontier.standing().queued == 2
+
+
 @pytest.mark.parametrize("via", ["", "http://a/x", "http://a:81/x", "http://ab/", "https://b/"])
 def test_url_comes_back_as_it_went_in(frontier, via):
     given = uri("a/1", "LLE", via=via, source="http://a/", seed=True)
