@@ -19,7 +19,7 @@ T = TypeVar("T")
 Reactor = Any
 
 _ENOUGH_FILES = 65_536
-_OBJECTS_BETWEEN_COLLECTIONS = 20_000
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 
 def prepare_process(reactor: Reactor) -> None:

@@ -1,5 +1,6 @@
 """The `heritrixpy` command. A subcommand's module is loaded only when it is run."""
 
+import gc
 import sys
 from importlib import import_module
 
@@ -36,7 +37,13 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        command: click.Command = import_module(f"heritrixpy.cli.{COMMANDS[cmd_name][0]}").command
+        gc.disable()  # Importing makes many objects, and next to no garbage.
+        try:
+            module = import_module(f"heritrixpy.cli.{COMMANDS[cmd_name][0]}")
+        finally:
+            gc.freeze()
+            gc.enable()
+        command: click.Command = module.command
         return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
