@@ -56,7 +56,7 @@ class Response(Document):
     @property
     def link_bytes(self) -> int:
         """Of the links that have been extracted so far."""
-        return sum(map(len, self.extraction.links)) if "extraction" in vars(self) else 0
+        return self.extraction.link_bytes if "extraction" in vars(self) else 0
 
     def count(self, label: str, amount: int = 1) -> None:
         """Add to a counter in processors-report.txt."""

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from heritrixpy.surt import directory_prefix, domain_prefixes
 from heritrixpy.text import decode, one_line
-from heritrixpy.urls import BadURL, address_in, host_of, is_web, normalize, target_of
+from heritrixpy.urls import PLAIN_PATH, BadURL, address_in, host_of, is_web, normalize, target_of
 
 _LINE_END = re.compile(r"\r\n|[\r\n]")
 _INVISIBLE = re.compile(r"[\ufeff\u200b\u200e\u200f]")
@@ -25,9 +25,8 @@ _PASSWORD = re.compile(r"(?<=:)[^/\s]*(?=@)")
 _NAME = r"(?:(?!xn--)[a-z0-9-]{1,40}\.){1,5}[a-z]{2,40}"
 _OCTET = r"(?:25[0-5]|(?:2[0-4]|1\d|[1-9])?\d)"
 _PORT = r":(?!0)(?:[1-5]?\d{4}|6[0-4]\d{3})"
-_PATH = r"/(?:[\w~-][\w.~-]{0,99}+/?){0,20}+"
 _TIDY = re.compile(
-    rf"https?://(?:{_NAME}|(?:{_OCTET}\.){{3}}{_OCTET})(?:{_PORT})?(?P<path>{_PATH})?", re.A
+    rf"https?://(?:{_NAME}|(?:{_OCTET}\.){{3}}{_OCTET})(?:{_PORT})?(?P<path>/{PLAIN_PATH})?", re.A
 )
 
 

@@ -20,6 +20,9 @@ MAX_LENGTH = 8192
 REDIRECT_SALT = b"redirect"
 """Gives a second key to a URL that a redirect has made worth fetching again."""
 
+PLAIN_PATH = r"(?:[\w~-][\w.~-]{0,99}+/?){0,20}+"
+"""With re.ASCII, a relative path that a URL parser would leave as it is."""
+
 _WEB = ("http://", "https://")
 _EDGE = "".join(map(chr, range(0x21)))
 _DROPPED = re.compile(r"[\t\n\r]")
@@ -111,7 +114,8 @@ def host_of(url: str) -> str:
     """The host of an http(s) or dns: URL. An IPv6 address keeps its brackets."""
     if url.startswith("dns:"):
         return url[4:]
-    return _split_authority(authority_of(url))[0]
+    authority = url.split("/", 3)[2]
+    return _split_authority(authority)[0] if ":" in authority else authority
 
 
 def port_of(url: str) -> int:
@@ -180,8 +184,19 @@ CANONICALIZERS: dict[str, Callable[[str], str]] = {
 
 def fingerprint(url: str, salt: bytes = b"") -> bytes:
     """Twelve bytes that start with the host's, so that a host's keys share disk pages."""
-    digest = blake2b(url.encode(), digest_size=8, salt=salt).digest()
-    return crc32(host_of(url).encode()).to_bytes(4) + digest
+    hasher = _blank_hasher(salt).copy()
+    hasher.update(url.encode())
+    return _host_key(url[: url.find("/", 8) + 1] or url) + hasher.digest()
+
+
+@cache
+def _blank_hasher(salt: bytes) -> blake2b:
+    return blake2b(digest_size=8, salt=salt)
+
+
+@lru_cache(maxsize=256)
+def _host_key(root: str) -> bytes:
+    return crc32(host_of(root).encode()).to_bytes(4)
 
 
 class SeenKeys:

@@ -39,10 +39,8 @@ def _record(kind: str, fields: str, content_type: str, block: bytes, level: int 
 
 
 def _field_block(fields: Fields) -> bytes:
-    lines = [
-        f"{name}: {value if value.isprintable() else one_line(value)}\r\n" for name, value in fields
-    ]
-    return "".join(lines).encode()
+    lines = [*map(": ".join, fields), ""]
+    return "\r\n".join(lines if "".join(lines).isprintable() else map(one_line, lines)).encode()
 
 
 def _header(name: str, now: float, about: Fields) -> bytes:

@@ -244,7 +244,7 @@ class Pipeline:
                 rule = "robots.obey-meta"
             # Neither a rejection nor a guess settles a URL, so another kind of link is news.
             unsettled = f"{hop}{bool(rule):d}{url}" if rule or hop == Hop.GUESS else ""
-            if unsettled in self._unsettled:
+            if unsettled and unsettled in self._unsettled:
                 continue
             key = self._key(url)
             # A redirect that only adds a session id or a www. must not pass for a repeat.

@@ -4,14 +4,14 @@ import re
 import traceback
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from heritrixpy.extract import css, html, http, pdf, plugin, robots, script, xml
 from heritrixpy.extract.document import Document, Extractor, Links
 from heritrixpy.model import BadLink, Hop
 from heritrixpy.registry import Registry
-from heritrixpy.urls import MAX_LENGTH, BadURL, TooLong, normalize, origin_of
+from heritrixpy.urls import MAX_LENGTH, PLAIN_PATH, BadURL, TooLong, normalize, origin_of
 
 _OWN: dict[str, Extractor] = {
     "http": http.EXTRACTOR,
@@ -28,8 +28,7 @@ _NAMES_NO_PLACE = re.compile(r"[\x00-\x20]*(?:data|javascript|about|blob):", re.
 # The pages of a directory repeat each other's links, and these resolve alike on all of them.
 _IGNORES_FILE_NAME = re.compile(r"https?://.+|[\w./][^:]*")
 _LONGEST_REMEMBERED = 200
-# With no dot segment and nothing to escape, a URL parser would only append it.
-_PLAIN_PATH = re.compile(r"/?(?:[\w~-][\w.~-]*+/?)++", re.A)
+_ONLY_APPENDED = re.compile(rf"(?=.)/?{PLAIN_PATH}", re.A)
 _MAX_BAD_LINKS = 100
 
 # When a page names one URL twice, the hop that reaches furthest counts.
@@ -48,13 +47,13 @@ _link = lru_cache(maxsize=256)(Link)
 @lru_cache(maxsize=32_768)
 def _in_directory(reference: str, directory: str, charset: str) -> str:
     """Empty if the directory is not enough to resolve it."""
-    if _PLAIN_PATH.fullmatch(reference) and len(directory) + len(reference) <= MAX_LENGTH:
+    if _ONLY_APPENDED.fullmatch(reference) and len(directory) + len(reference) <= MAX_LENGTH:
         return (origin_of(directory) if reference[0] == "/" else directory) + reference
     is_enough = _IGNORES_FILE_NAME.fullmatch(reference)
     return normalize(reference, directory, charset) if is_enough else ""
 
 
-@dataclass(slots=True)
+@dataclass
 class Extraction:
     links: dict[str, Link] = field(default_factory=dict)
     bad_links: list[BadLink] = field(default_factory=list)
@@ -62,6 +61,10 @@ class Extraction:
     dropped: int = 0
     has_long_url: bool = False
     traceback: str = ""
+
+    @cached_property
+    def link_bytes(self) -> int:
+        return sum(map(len, self.links))
 
     def resolve(self, links: Links, most: int) -> None:
         self.dropped += links.dropped

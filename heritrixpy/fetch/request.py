@@ -75,13 +75,10 @@ def from_address(settings: Settings) -> str:
 
 def _head(method: str, target: str, headers: dict[str, str]) -> bytes:
     """Every request is spelled here, and nothing in a target or a value can end its line."""
-    lines = [f"{method} {one_field(target)} HTTP/1.1"]
-    for name, value in headers.items():
-        if value:
-            is_plain = value.isascii() and value.isprintable()
-            safe = value if is_plain else _NOT_IN_HEADER.sub(lambda it: one_field(it[0]), value)
-            lines.append(f"{name}: {safe}")
-    return "\r\n".join([*lines, "\r\n"]).encode("latin-1")
+    lines = [f"{name}: {value}" for name, value in headers.items() if value]
+    if _NOT_IN_HEADER.search("".join(lines)):
+        lines = [_NOT_IN_HEADER.sub(lambda it: one_field(it[0]), line) for line in lines]
+    return "\r\n".join([f"{method} {one_field(target)} HTTP/1.1", *lines, "\r\n"]).encode("latin-1")
 
 
 def _for_proxy(network: NetworkSettings) -> dict[str, str]:

@@ -5,6 +5,7 @@ answer however the bytes are split. Where framing makes no sense, the body runs 
 """
 
 import re
+from collections import defaultdict
 from collections.abc import Callable
 from enum import Enum, auto
 
@@ -83,17 +84,24 @@ class Dechunker:
 
 
 def parse_headers(lines: list[str]) -> dict[str, str]:
-    headers: dict[str, list[str]] = {}
-    pieces: list[str] = []
+    headers: dict[str, str] = {}
+    more: defaultdict[str, list[str]] = defaultdict(list)  # Joining as they come is quadratic.
+    name = ""
     for line in lines:
-        if line.startswith((" ", "\t")) and pieces:
-            pieces += " ", line.strip(" \t\r")
+        if headers and line[:1] in (" ", "\t"):
+            more[name] += " ", line.strip(" \t\r")
             continue
-        name, colon, value = line.partition(":")
-        if colon:
-            pieces = headers.setdefault(name.strip().lower(), [])
-            pieces += "\n", value.strip(" \t\r")
-    return {name: "".join(pieces)[1:].strip(" ") for name, pieces in headers.items()}
+        spelling, colon, value = line.partition(":")
+        if not colon:
+            continue
+        name = spelling.strip().lower()
+        if name in headers:
+            more[name] += "\n", value.strip(" \t\r")
+        else:
+            headers[name] = value.strip(" \t\r")
+    for name, pieces in more.items():
+        headers[name] = "".join([headers[name], *pieces]).strip(" ")
+    return headers
 
 
 def tokens(value: str) -> list[str]:
