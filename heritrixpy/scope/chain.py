@@ -1,7 +1,7 @@
 """Chains of decide rules, in which the last rule with an opinion wins."""
 
 from collections.abc import Iterable
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 from heritrixpy.errors import UsageError
@@ -97,20 +97,21 @@ def _bind(setting: str, table: Table, context: Context, has_response: bool) -> _
         raise UsageError(f"{setting}: {error}") from None
 
 
+def _shortened(rules: list[_Bound], hops: str) -> tuple[list[tuple[str, Decide]], str]:
+    """The rules that are left to ask, last first, and the answer if they all abstain."""
+    left = []
+    for setting, its_rule, decide in reversed(rules):
+        if not isinstance(its_rule, HopsRule):
+            left.append((setting, decide))
+        elif (decision := decide(Candidate("", hops, ""))) is not None:
+            return left, "" if decision else setting
+    return left, ""
+
+
 class _Chain:
     def __init__(self, steps: list[Step], context: Context, has_response: bool) -> None:
-        self._last_first = [_bind(*step, context, has_response) for step in steps][::-1]
-        self._for_hops = lru_cache(_REMEMBERED_HOP_PATHS)(self._shortened)
-
-    def _shortened(self, hops: str) -> tuple[list[tuple[str, Decide]], str]:
-        """The rules that are left to ask, and the answer if they all abstain."""
-        left = []
-        for setting, its_rule, decide in self._last_first:
-            if not isinstance(its_rule, HopsRule):
-                left.append((setting, decide))
-            elif (decision := decide(Candidate("", hops, ""))) is not None:
-                return left, "" if decision else setting
-        return left, ""
+        rules = [_bind(*step, context, has_response) for step in steps]
+        self._for_hops = lru_cache(_REMEMBERED_HOP_PATHS)(partial(_shortened, rules))
 
     def objection(self, candidate: Candidate) -> str:
         left, otherwise = self._for_hops(candidate.hops)

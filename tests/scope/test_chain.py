@@ -1,3 +1,6 @@
+import gc
+import weakref
+
 import pytest
 
 from heritrixpy.errors import UsageError
@@ -87,3 +90,15 @@ def test_overrides_nest():
 def test_job_wide_setting_cannot_be_overridden():
     with pytest.raises(UsageError, match="holds for the whole job"):
         objection(IN, overrides={"a.example": {"engine": {"workers": 1}}})
+
+
+def test_replaced_scope_frees_its_prefixes_without_the_collector():
+    gc.disable()
+    try:
+        scope = Scope(JobSettings({}), ["http://(example,a,www,)/d/"])
+        assert scope.against_fetching(Candidate(OUT, "L", IN))
+        prefixes = weakref.ref(scope.prefixes)
+        del scope
+        assert prefixes() is None
+    finally:
+        gc.enable()
