@@ -17,7 +17,7 @@ def surt(url: str) -> str:
 @lru_cache(maxsize=4096)
 def _surt_origin(root: str) -> str:
     host = host_of(root)
-    port = root[root.index("/") + 2 + len(host) : -1]
+    port = authority_of(root).removeprefix(host)
     # URLs allow these in a name, and a,b.org must not pass for a subdomain of a.org.
     name = host.replace(",", "%2c").replace(")", "%29")
     labels = host if address_in(host) else ",".join(reversed(name.split("."))) + ","

@@ -137,7 +137,8 @@ class DeDuplicator(Processor, frozen=True):
         settings, index, url, digest = self.settings, self._index, response.url, response.digest
         may_be_held = not index.about.by_digest or index.has(digest)
         near = index.equivalent(url, digest) if may_be_held and settings.try_equivalent else []
-        may_be_exact = near if settings.try_equivalent else may_be_held
+        # A URL is one of its own equivalents.
+        may_be_exact = bool(near) if settings.try_equivalent else may_be_held
         if may_be_exact or settings.analyses:
             known += index.at(url)
         if entry := _usable(known, response):

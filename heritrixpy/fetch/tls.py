@@ -106,6 +106,8 @@ class Handshake:
 
 
 class Encrypted(TLSMemoryBIOProtocol):
+    """It overrides a private method. If Twisted renames that, tests/fetch/test_memory.py fails."""
+
     def __init__(self, reactor: Reactor, handshake: Handshake, inner: Protocol) -> None:
         super().__init__(TLSMemoryBIOFactory(handshake, True, Factory(), reactor), inner)  # type: ignore[no-untyped-call]
 

@@ -133,7 +133,7 @@ class Store:
             by_key.setdefault(uri.key, uri)
         unseen = by_key.keys() & self._just_unseen
         unseen |= self.unseen(list(by_key.keys() - unseen))
-        self._just_unseen = set()
+        self._just_unseen = set()  # They are about to be seen.
         self._db.run_with("INSERT INTO seen {}", [(key,) for key in sorted(unseen)])
         return [uri for key, uri in by_key.items() if key in unseen]
 
