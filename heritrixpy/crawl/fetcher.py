@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Protocol
 
 from msgspec.structs import replace
+from twisted.internet.defer import Deferred
 
 from heritrixpy.crawl.slots import Activity, HostTurns, Slots
 from heritrixpy.fetch.connection import STALE
@@ -20,6 +21,7 @@ from heritrixpy.threads import Reactor
 from heritrixpy.urls import host_of
 
 _ADDRESSES_PER_TRY = 3
+_REQUESTS_IN_A_ROW = 25
 # One for the password, one for a stale nonce, and one for a second account.
 _MOST_CHALLENGES = 3
 
@@ -64,7 +66,7 @@ class Fetcher:
 
     async def look_up(self, host: str, activity: Activity) -> Lookup | Failure:
         activity.check()
-        if turn := self.connections.take():
+        if turn := self._room(activity):
             await activity.wait(turn, "room to fetch")
         try:
             return await self.names.look_up(host)
@@ -138,13 +140,18 @@ class Fetcher:
         """Keep other jobs off a host that has asked for a pause."""
         self._turns.hold(host, self, seconds)
 
+    def _room(self, activity: Activity) -> Deferred[None] | None:
+        """A host that has waited for room goes first for a while, and so keeps its connection."""
+        activity.requests += 1
+        return self.connections.take(ahead=activity.requests % _REQUESTS_IN_A_ROW != 1)
+
     async def _exchange(
         self, request: Request, address: str, activity: Activity
     ) -> Capture | Failure:
         if turn := self._addresses.take(address):
             await activity.wait(turn, "a connection to its address")
         try:
-            if turn := self.connections.take():
+            if turn := self._room(activity):
                 await activity.wait(turn, "room to fetch")
             try:
                 result = await self.network.fetch(request, address)

@@ -15,6 +15,7 @@ class Activity:
         self.waiting_for = ""
         self.until: float | None = None
         self.dismissed = False
+        self.requests = 0
         self._clock = clock
         self._wait: Deferred[None] | None = None
 
@@ -43,7 +44,7 @@ class Activity:
 
 
 class Slots:
-    """For each key, a count of holders and a line of waiters, first come first served."""
+    """For each key, a count of holders and a line of waiters."""
 
     def __init__(self, clock: Reactor, has_room: Callable[[int], bool]) -> None:
         self._clock = clock
@@ -55,14 +56,16 @@ class Slots:
     def held(self, key: str = "") -> int:
         return self._held.get(key, 0)
 
-    def take(self, key: str = "") -> Deferred[None] | None:
-        """None if the slot is yours already."""
+    def take(self, key: str = "", ahead: bool = False) -> Deferred[None] | None:
+        """None if the slot is yours already. `ahead`: wait at the front of the line."""
         held = self._held.get(key, 0)
         if key not in self._lines and self._has_room(held):
             self._held[key] = held + 1
             return None
         turn: Deferred[None] = Deferred(lambda turn: self._leave_line(key, turn))
-        self._lines.setdefault(key, OrderedDict())[turn] = None
+        line = self._lines.setdefault(key, OrderedDict())
+        line[turn] = None
+        line.move_to_end(turn, last=not ahead)
         return turn
 
     def give_back(self, key: str = "") -> None:

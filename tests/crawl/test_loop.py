@@ -1,10 +1,12 @@
 import gzip
+from itertools import groupby
 
 import pytest
 
 from heritrixpy.crawl.loop import Ending
 from heritrixpy.model import Failure
 from heritrixpy.reports.registry import render
+from heritrixpy.urls import host_of
 from tests.support.output import check_sound, log, log_lines, responses, statuses
 from tests.support.simulation import REFUSED, START, TIMED_OUT, Web
 from tests.support.web import page, redirect, response
@@ -316,6 +318,15 @@ def test_hosts_take_turns_when_there_are_too_many(tmp_path):
     web.crawl(tmp_path, A, B, "frontier.active-hosts=1", "frontier.host-turn=5")
     assert web.urls.index(B + "0") < web.urls.index(A + "19")
     assert web.most_at_once() == 1 and len(web.asked) == 44
+
+
+def test_hosts_that_wait_for_room_are_served_in_runs_and_none_for_ever(tmp_path):
+    roots = [A, B, "http://c.example/"]
+    web = Web({url: it for root in roots for url, it in fan(100, root).items()})
+    web.crawl(tmp_path, *roots, NO_DELAY, "network.max-connections=1")
+    assert len(web.urls) == 306 and len(list(groupby(web.urls, host_of))) < 40
+    where = web.urls.index
+    assert max(where(root + "20") for root in roots) < min(where(root + "80") for root in roots)
 
 
 def test_cookies_outlast_a_restart_and_stay_on_their_site(tmp_path):
