@@ -9,7 +9,7 @@ from tests.support.inline import command
 from tests.support.nodes import DELAY
 from tests.support.output import log_lines, statuses
 from tests.support.redis import Redis
-from tests.support.service import Twistd, heritrixctl
+from tests.support.service import Twistd, answers, heritrixctl
 from tests.support.web import free_port, page, redirect, tree
 
 
@@ -75,6 +75,7 @@ def test_why_and_the_reports_of_a_stop_cover_the_whole_crawl(join, web, redis):
 
     first, second = nodes = [join(), join()]
     until(lambda: len(web.holders()) == 2 and any("leaf" in it.target for it in web.by(second)))
+    until(lambda: all(answers(node.job) for node in nodes))
     paused = first.call("pause")
     theirs = next(line.url for line in log_lines(second.job) if "leaf" in line.url)
     assert first.call("why", url=theirs).verdict == "on-another-node"

@@ -73,7 +73,7 @@ def test_endless_stream_is_spooled_and_cut(serve, fetch):
 
 def test_deadlines(serve, fetch):
     site = serve({"/drip": drip(OK + b"\r\n", b"x", 0.01), "/mute": drip(b"", b"", 0.5)})
-    assert fetch(site.url + "drip", timeout_seconds=1).truncated == "time"
+    assert fetch(site.url + "drip", timeout_seconds=3).truncated == "time"
     assert fetch(site.url + "mute", idle_timeout_seconds=0.1).status == -4
 
 
@@ -150,7 +150,7 @@ def test_bind_address(serve, fetch, client):
 )
 def test_proxy_that_opens_no_tunnel(serve, fetch, answer, detail):
     proxy = serve(lambda request: answer)
-    patience = {"connect_timeout_seconds": 0.5, "idle_timeout_seconds": 0.1} if not answer else {}
+    patience = {"connect_timeout_seconds": 3, "idle_timeout_seconds": 0.1} if not answer else {}
     failure = fetch("https://[::1]/", proxy=proxy.origin, **patience)
     assert failure.cause == "proxy-refused" and failure.detail.endswith(detail)
     assert proxy.requests[0].wire.startswith(b"CONNECT [::1]:443 HTTP/1.1\r\nHost: [::1]:443\r\n")

@@ -1,6 +1,7 @@
 """The collector seldom runs in a crawl, so a closed connection must not wait for it."""
 
 import gc
+import ssl
 
 import pytest
 from OpenSSL import SSL
@@ -41,6 +42,6 @@ def test_closed_connection_is_freed_at_once(ending, is_secure, leftovers, fetch,
 
 
 def test_failed_handshakes_are_freed_at_once(leftovers, fetch, serve):
-    site = serve(lambda request: [response("no TLS here"), CLOSE])
-    assert fetch(site.url.replace("http", "https"), idle_timeout_seconds=1).status < 0
+    site = serve({}, tls=ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER))  # It has no certificate.
+    assert fetch(site.url).cause == "tls-failed"
     until(lambda: not leftovers())

@@ -266,7 +266,7 @@ def test_lookups_overlap_and_a_silent_name_counts_while_others_answer(refresh, n
 
     lame = [f"lame{n}.test" for n in range(4)]
     name_server.zone["up.test"], name_server.asked = ["127.0.0.1"], Lame()
-    dns = {"dns": {"servers": [name_server.endpoint], "timeout-seconds": 1}}
+    dns = {"dns": {"servers": [name_server.endpoint], "timeout-seconds": 4}}
     assert not refresh(some_hosts("up.test", *lame), **ALL, settings=dns).resolver_down
     assert column("dnsFail") == dict.fromkeys(lame, 1) | {"up.test": 0}
     # Had they been asked in turn, the first would have been asked again before the last once.

@@ -33,7 +33,8 @@ def test_the_service_keeps_a_hostdb_of_all_its_jobs(here, serve, crawler, name_s
         until(lambda: "hostdb has 3 hosts" in logged(home))
     assert names("ok > 0") == ["127.0.0.1", "127.0.0.2"]
 
-    os.utime(home / "hostdb/hostdb.sqlite", (0, 0))  # An overdue update is made at the start.
+    for file in home.glob("hostdb/*.sqlite"):  # An overdue update is made at the start.
+        os.utime(file, (0, 0))
     with Twistd(home, "--hostdb-every=86400", "--hostdb-args=-checkall") as service:
         until(lambda: "HostDB not updated: " in logged(home))
         assert "the nearest is -checkAll" in logged(home)

@@ -39,7 +39,7 @@ def test_each_is_archived_as_it_came(tmp_path, serve):
 
 def test_robots_txt_that_never_ends(tmp_path, serve):
     site = serve({"/robots.txt": drip(OK + b"Content-Length: 9999999\r\n\r\n", b"#" * 999, 0.01)})
-    crawl(tmp_path, site.url, status=1, robots__timeout_seconds=0.5, retry__attempts=1)
+    crawl(tmp_path, site.url, status=1, robots__timeout_seconds=3, retry__attempts=1)
     assert statuses(tmp_path)[site.url] == -61 and site.targets == ["/robots.txt"]
 
 

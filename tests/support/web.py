@@ -1,11 +1,14 @@
 """A web server on loopback that sends exactly the bytes it is told to."""
 
+import os
+import random
 import socket
 import socketserver
 import threading
 import time
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import cycle
 
 
 def response(body=b"", status=200, mime="text/html", **headers):
@@ -126,7 +129,14 @@ def tree(size, text=""):
     return answer
 
 
+# Below the ports that the kernel deals out, and apart from those of the other test processes.
+_FIRST_PORT = 20_000 + 500 * int(os.environ.get("PYTEST_XDIST_WORKER", "gw0")[2:])
+_PORTS = cycle(random.sample(range(_FIRST_PORT, _FIRST_PORT + 500), 500))
+
+
 def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+    """It stays free, until the caller listens on it."""
+    while True:
+        with socket.socket() as probe, suppress(OSError):
+            probe.bind(("127.0.0.1", next(_PORTS)))
+            return probe.getsockname()[1]

@@ -12,9 +12,9 @@ from heritrixpy.web.console import MOST_CONNECTIONS
 from heritrixpy.web.keys import CODE_SECONDS, PASS_SECONDS, Keys
 from heritrixpy.web.site import MOST_BODY_BYTES
 from tests.support.certificates import self_signed
-from tests.support.commands import BIN, crawl, run, start_crawl
+from tests.support.commands import BIN, crawl, run, start_crawl, until
 from tests.support.console import WebTwistd, request
-from tests.support.service import Twistd, heritrixctl
+from tests.support.service import Twistd, answers, heritrixctl
 from tests.support.web import Site, tree
 
 
@@ -165,6 +165,7 @@ def test_foreground_crawl_has_a_console(tmp_path, serve):
             assert [it["name"] for it in request(origin, "/api/jobs", token).json] == ["j"]
             taken = crawl(tmp_path / "k", site.url, "--web", urlsplit(origin).port, status=1)
             assert "cannot listen" in taken.stderr
+            until(lambda: answers(job))
             assert heritrixctl(job, "console").stdout.startswith(origin)
             assert request(origin, "/api/jobs/j/stop", issued, "").json["state"] == "stopped"
             assert process.wait(60) == 0

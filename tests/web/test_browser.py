@@ -190,6 +190,7 @@ def test_the_nodes_of_a_cluster_job_and_the_loss_of_its_redis(tmp_path, serve, b
     with Redis(tmp_path / "redis") as redis, WebTwistd(tmp_path / "home") as twistd:
         twistd.call("add", name="alone", urls=[site.url])
         twistd.call("add", name="wide", urls=[site.url], redis=[redis.url()], delay=1, start=True)
+        until(lambda: site.requests)  # It has joined.
         browser.get(twistd.link())
         operator.presses("alone")
         operator.sees("No responses yet")
