@@ -5,7 +5,6 @@ from collections.abc import Callable
 from typing import Protocol
 
 from msgspec.structs import replace
-from twisted.internet.defer import Deferred
 
 from heritrixpy.crawl.slots import Activity, HostTurns, Slots
 from heritrixpy.fetch.connection import STALE
@@ -22,6 +21,8 @@ from heritrixpy.urls import host_of
 
 _ADDRESSES_PER_TRY = 3
 _REQUESTS_IN_A_ROW = 25
+# Answers are read between bursts, so a busy crawl opens no more connections than it can serve.
+_STARTS_BETWEEN_POLLS = 32
 # One for the password, one for a stale nonce, and one for a second account.
 _MOST_CHALLENGES = 3
 
@@ -54,8 +55,14 @@ class Fetcher:
         """`has_room` says whether one more may start while so many are under way."""
         self.network = network
         self.names = names
+        self._started = 0
         self.connections = Slots(
-            clock, lambda held: held < network.settings.max_connections and has_room(held)
+            clock,
+            lambda held: (
+                held < network.settings.max_connections
+                and self._started < _STARTS_BETWEEN_POLLS
+                and has_room(held)
+            ),
         )
         self._addresses = Slots(
             clock, lambda held: held < network.settings.max_connections_per_address
@@ -66,8 +73,7 @@ class Fetcher:
 
     async def look_up(self, host: str, activity: Activity) -> Lookup | Failure:
         activity.check()
-        if turn := self._room(activity):
-            await activity.wait(turn, "room to fetch")
+        await self._take_room(activity)
         try:
             return await self.names.look_up(host)
         finally:
@@ -140,10 +146,18 @@ class Fetcher:
         """Keep other jobs off a host that has asked for a pause."""
         self._turns.hold(host, self, seconds)
 
-    def _room(self, activity: Activity) -> Deferred[None] | None:
+    async def _take_room(self, activity: Activity) -> None:
         """A host that has waited for room goes first for a while, and so keeps its connection."""
         activity.requests += 1
-        return self.connections.take(ahead=activity.requests % _REQUESTS_IN_A_ROW != 1)
+        if turn := self.connections.take(ahead=activity.requests % _REQUESTS_IN_A_ROW != 1):
+            await activity.wait(turn, "room to fetch")
+        self._started += 1
+        if self._started == _STARTS_BETWEEN_POLLS:
+            self._clock.callLater(0, self._start_more)
+
+    def _start_more(self) -> None:
+        self._started = 0
+        self.connections.review()
 
     async def _exchange(
         self, request: Request, address: str, activity: Activity
@@ -151,8 +165,7 @@ class Fetcher:
         if turn := self._addresses.take(address):
             await activity.wait(turn, "a connection to its address")
         try:
-            if turn := self._room(activity):
-                await activity.wait(turn, "room to fetch")
+            await self._take_room(activity)
             try:
                 result = await self.network.fetch(request, address)
                 return await self.network.fetch(request, address) if result is STALE else result

@@ -329,6 +329,22 @@ def test_hosts_that_wait_for_room_are_served_in_runs_and_none_for_ever(tmp_path)
     assert max(where(root + "20") for root in roots) < min(where(root + "80") for root in roots)
 
 
+def test_the_reactor_gets_a_turn_in_a_burst_of_requests_and_none_is_delayed(tmp_path):
+    web, before_the_turn = Web({}), []
+    look_up = web.look_up
+
+    def watched(host):
+        if not web.looked_up:
+            web.clock.callLater(0, lambda: before_the_turn.extend(web.looked_up))
+        return look_up(host)
+
+    web.look_up = watched
+    seeds = [f"http://{number}.example/" for number in range(80)]
+    web.crawl(tmp_path, *seeds, NO_DELAY)
+    assert len(before_the_turn) == 32
+    assert len(web.asked) == 160 and web.most_at_once() == 80
+
+
 def test_cookies_outlast_a_restart_and_stay_on_their_site(tmp_path):
     html = f'<link rel=icon href=x><img src="{B}y"><img src="//www.a.example/z">'
     web = Web({A: response(html, Set_Cookie="id=7; Domain=a.example")})
