@@ -1,4 +1,4 @@
-"""The whole sites of `wide` over HTTPS, where most requests need a new handshake."""
+"""The whole sites of `wide` over HTTPS, with more hosts than there are connections."""
 
 from pathlib import Path
 from statistics import median

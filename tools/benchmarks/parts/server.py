@@ -92,6 +92,7 @@ async def main() -> None:
     tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER) if PEM else None
     if tls:
         tls.load_cert_chain(PEM)
+        tls.set_ecdh_curve("prime256v1")  # With a dearer one, it falls behind the crawler.
     await loop.create_server(Connection, sock=listener, backlog=4096, ssl=tls)
     await ended.wait()
     print(requests, shortest)
