@@ -18,7 +18,7 @@ from heritrixpy.crawl.jars import Jars
 from heritrixpy.crawl.meter import Meter
 from heritrixpy.crawl.session import HostSession
 from heritrixpy.crawl.stage import Peers, Stage
-from heritrixpy.crawl.visit import LONGEST_NAP, Visit
+from heritrixpy.crawl.visit import LONGEST_NAP, Visit, largest_window
 from heritrixpy.frontier.interface import Frontier
 from heritrixpy.model import Result
 
@@ -226,7 +226,8 @@ class Loop:
             self._meter.add(batch.tallies)
 
     async def _supply(self, visits: list[Visit]) -> None:
-        wanted = {visit.session.host: most for visit in visits if (most := visit.wants())}
+        largest = largest_window(self.visits.values())
+        wanted = {visit.session.host: most for visit in visits if (most := visit.wants(largest))}
         if wanted:
             for host, uris in (await self._frontier.take(wanted)).items():
                 self.visits[host].supply(uris)

@@ -1,6 +1,7 @@
 """A visit: one coroutine that works through one held host's queue, a request at a time."""
 
 import traceback
+from collections.abc import Collection
 from enum import Enum, auto
 
 from msgspec.structs import replace
@@ -27,6 +28,8 @@ LONGEST_NAP = 30
 
 _SMALLEST_WINDOW = 4
 _LARGEST_WINDOW = 4000
+_SPARE_URLS = 10_000
+"""What all the windows may hold beyond their smallest size, before each keeps to its share."""
 
 
 class _Step(Enum):
@@ -95,12 +98,16 @@ class Visit:
         line.remove(uri)
         return True
 
-    def wants(self) -> int:
+    @property
+    def in_window(self) -> int:
+        return sum(map(len, self._window))
+
+    def wants(self, largest: int) -> int:
         """Enough URLs to last twice as long as the last lot did."""
         served, self._served_before = self.served - self._served_before, self.served
-        has = sum(map(len, self._window))
+        has = self.in_window
         size = max(2 * served if has else 4 * served, self._window_size * 3 // 4, _SMALLEST_WINDOW)
-        self._window_size = min(size, _LARGEST_WINDOW)
+        self._window_size = min(size, largest)
         is_low = has < self._window_size * 3 // 4 and not self.session.activity.dismissed
         return self._window_size - has if is_low and not self.is_over else 0
 
@@ -300,6 +307,14 @@ class Visit:
         session.submit(cut_traps(session, result))
         if not self._unsettled and (self._parked or self.is_over):
             session.loop.hasten()
+
+
+def largest_window(visits: Collection[Visit]) -> int:
+    """In a crawl at its limit, each host in turn is quick for a moment and asks for a large one."""
+    beyond = sum(visit.in_window - _SMALLEST_WINDOW for visit in visits)
+    if beyond < _SPARE_URLS:
+        return _LARGEST_WINDOW
+    return _SMALLEST_WINDOW + _SPARE_URLS // len(visits)
 
 
 def _setback(fetched: Capture | Failure, settings: Settings) -> tuple[Failure | None, float]:

@@ -345,6 +345,17 @@ def test_the_reactor_gets_a_turn_in_a_burst_of_requests_and_none_is_delayed(tmp_
     assert len(web.asked) == 160 and web.most_at_once() == 80
 
 
+def test_hosts_that_wait_for_room_do_not_hoard_urls(tmp_path, monkeypatch):
+    monkeypatch.setattr("heritrixpy.crawl.visit._SPARE_URLS", 120)
+    roots = [f"http://{number}.example/" for number in range(40)]
+    web = Web({url: it for root in roots for url, it in fan(100, root).items()}, latency=0.05)
+    run, held = web.start(tmp_path, *roots, NO_DELAY, "network.max-connections=4"), []
+    for _ in range(40):
+        held.append(sum(it.in_window for it in run.advance(1).crawl.loop.visits.values()))
+    assert 40 * 4 < max(held) < 600
+    assert run.finish().progress.documents == 40 * 101
+
+
 def test_cookies_outlast_a_restart_and_stay_on_their_site(tmp_path):
     html = f'<link rel=icon href=x><img src="{B}y"><img src="//www.a.example/z">'
     web = Web({A: response(html, Set_Cookie="id=7; Domain=a.example")})
