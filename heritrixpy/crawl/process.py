@@ -44,7 +44,7 @@ from heritrixpy.traps.signs import signs
 from heritrixpy.urls import REDIRECT_SALT, BadURL, SeenKeys, fingerprint, is_web, normalize
 
 _TRUNCATIONS = {"length": "lenTrunc", "time": "timeTrunc", "disconnect": "disconnectTrunc"}
-_REMEMBERED_LINKS = 50_000
+_REMEMBERED_LINKS = 25_000
 _LINK_BYTES_HELD = 20_000
 
 

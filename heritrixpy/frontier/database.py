@@ -130,7 +130,7 @@ class Database:
 
     def _prepare(self, writable: bool) -> None:
         self._check_version()
-        self.run("PRAGMA cache_size = -32000")
+        self.run("PRAGMA cache_size = -16000")
         if writable:
             self.run("PRAGMA journal_mode = WAL")
             self.run("PRAGMA synchronous = FULL")
