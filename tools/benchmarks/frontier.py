@@ -54,7 +54,7 @@ def run(directory: Path, rounds: int) -> None:
             f"Disk: {size / URLS:.0f} bytes a queued URL. "
             f"Filling took {usage.peak_bytes / 1e6:.0f} MB."
         )
-        *_, peak = resume(job, 30)
+        *_, peak = resume(job, 90)
         statuses = [line.status for line in read_crawl_log(job / "logs/crawl.log")]
         if statuses.count(200) < len(statuses) / 3:  # Each host also has no robots.txt.
             sys.exit("the queued URLs did not lead to pages")
