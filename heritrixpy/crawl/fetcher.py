@@ -147,7 +147,7 @@ class Fetcher:
         self._turns.hold(host, self, seconds)
 
     async def _take_room(self, activity: Activity) -> None:
-        """A host that has waited for room goes first for a while, and so keeps its connection."""
+        """A host joins the back of the line only now and then, and so keeps its connection."""
         activity.requests += 1
         if turn := self.connections.take(ahead=activity.requests % _REQUESTS_IN_A_ROW != 1):
             await activity.wait(turn, "room to fetch")

@@ -310,7 +310,10 @@ class Visit:
 
 
 def largest_window(visits: Collection[Visit]) -> int:
-    """In a crawl at its limit, each host in turn is quick for a moment and asks for a large one."""
+    """The most URLs that one window may now hold.
+
+    In a crawl at its limit, each host in turn is quick for a moment, and would keep a large one.
+    """
     beyond = sum(visit.in_window - _SMALLEST_WINDOW for visit in visits)
     if beyond < _SPARE_URLS:
         return _LARGEST_WINDOW
