@@ -135,17 +135,20 @@ class DeDuplicator(Processor, frozen=True):
     def _in_index(self, response: Response, known: list[Entry]) -> tuple[str, Entry | None]:
         """Adds to `known`. Each look-up may read the disk, so one in vain rules out the next."""
         settings, index, url, digest = self.settings, self._index, response.url, response.digest
-        may_be_held = not index.about.by_digest or index.has(digest)
-        near = index.equivalent(url, digest) if may_be_held and settings.try_equivalent else []
-        # A URL is one of its own equivalents.
-        may_be_exact = bool(near) if settings.try_equivalent else may_be_held
+        if settings.try_equivalent:
+            near = index.equivalent(url, digest)
+            may_be_exact = bool(near)  # A URL is one of its own equivalents.
+        else:
+            near, may_be_exact = [], not index.about.by_digest or index.has(digest)
         if may_be_exact or settings.analyses:
             known += index.at(url)
         if entry := _usable(known, response):
             return counters.EXACT, entry
         if entry := _usable(near, response):
             return counters.EQUIVALENT, entry
-        return counters.MIRROR if may_be_held and settings.by_digest else "", None
+        if settings.by_digest and (may_be_exact or (settings.try_equivalent and index.has(digest))):
+            return counters.MIRROR, None
+        return "", None
 
     def _mark(self, response: Response, entry: Entry, hit: str) -> None:
         settings = self.settings
