@@ -226,7 +226,7 @@ class Loop:
             self._meter.add(batch.tallies)
 
     async def _supply(self, visits: list[Visit]) -> None:
-        largest = largest_window(self.visits.values())
+        largest = largest_window(visits)
         wanted = {visit.session.host: most for visit in visits if (most := visit.wants(largest))}
         if wanted:
             for host, uris in (await self._frontier.take(wanted)).items():
