@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from msgspec import Struct
 
-from heritrixpy.surt import directory_prefix, domain_prefixes
+from heritrixpy.surt import directory_prefix, domain_prefixes, surt
 from heritrixpy.text import decode, one_line
 from heritrixpy.urls import PLAIN_PATH, BadURL, address_in, host_of, is_web, normalize, target_of
 
@@ -18,7 +18,7 @@ _SCHEME = re.compile(r"[a-z][a-z0-9+-]*:(?!\d+(?:[/?#]|$))", re.I)
 _TYPED_PARTS = re.compile(r"https?:/*([^/\\?#]*)(.?)", re.I)
 _SECOND_ENTRY = re.compile(r"\t|[\s,;]\s*https?://", re.I)
 _HOST = re.compile(r"[a-z0-9_.-]+|\[.+\]")
-_PLAIN_HOST = re.compile(r"(?:https?://)?((?:[a-z0-9-]+\.)+[a-z][a-z0-9-]*)(?:/|\Z)")
+_PLAIN_HOST = re.compile(r"(?:https?://)?(?!-)((?:[a-z0-9-]+\.)+[a-z][a-z0-9-]*)(?:/|\Z)")
 _PASSWORD = re.compile(r"(?<=:)[^/\s]*(?=@)")
 
 # A URL that is plainly in its normal form. Most of a long list are, and each start reads them all.
@@ -50,16 +50,19 @@ class SeedList:
     prefixes: list[str] = field(default_factory=list)
     """From + lines, which widen the scope without seeding."""
     problems: list[str] = field(default_factory=list)
+    exclusions: list[str] = field(default_factory=list)
+    """SURT prefixes from - lines, which are kept out of the scope."""
 
     def extend(self, other: "SeedList") -> None:
         self.seeds += other.seeds
         self.prefixes += other.prefixes
         self.problems += other.problems
+        self.exclusions += other.exclusions
 
     def lines(self) -> list[str]:
         """The list in a clean form that reads back the same."""
         lines = [seed.line for seed in self.seeds] + [f"+{prefix}" for prefix in self.prefixes]
-        return list(dict.fromkeys(lines))
+        return list(dict.fromkeys(lines + [f"-{prefix}" for prefix in self.exclusions]))
 
 
 def parse_seed(text: str) -> Seed:
@@ -102,6 +105,14 @@ def parse_prefixes(text: str) -> list[str]:
     return ["http://" + text[text.index("(") :].lower()]
 
 
+def parse_exclusion(text: str) -> list[str]:
+    """As `parse_prefixes`, but a page's URL does not stand for its whole directory."""
+    if re.match(r"(?:https?://)?\(", text, re.I):
+        return parse_prefixes(text)
+    seed = parse_seed(text)
+    return seed.prefixes if seed.whole_domain else [surt(seed.url)]
+
+
 def parse_lines(lines: Iterable[str], place: str) -> SeedList:
     """`place` and a number say where each bad line is, as in "seeds.txt, line" 3."""
     found = SeedList()
@@ -115,6 +126,8 @@ def parse_lines(lines: Iterable[str], place: str) -> SeedList:
         try:
             if text.startswith("+"):
                 found.prefixes += parse_prefixes(text[1:].strip())
+            elif text.startswith("-"):
+                found.exclusions += parse_exclusion(text[1:].strip())
             elif text:
                 found.seeds.append(parse_seed(text))
         except BadURL as error:

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from heritrixpy.seeds import parse_file, parse_lines
+from heritrixpy.seeds import parse_file, parse_lines, parse_near
 
 CLEAN = "# Ours\nexample.org\n\nhttps://bücher.example/a # why\n+http://(org,other,\n"
 
@@ -86,3 +86,18 @@ def test_every_bad_line_is_reported_and_the_rest_is_kept():
 def test_a_tidy_line_reads_as_it_does_with_a_remark(scheme, host, port, path):
     line = scheme + host + port + path
     assert parse_lines([line], "line") == parse_lines([f"{line} # why"], "line")
+
+
+@pytest.mark.parametrize(
+    "line, prefix",
+    [
+        ("-http://(test,town,)/calendar/", "http://(test,town,)/calendar/"),
+        ("-http://town.test/calendar/", "http://(test,town,)/calendar/"),
+        ("- https://town.test/Calendar", "http://(test,town,)/calendar"),
+        ("-town.test", "http://(test,town,"),
+    ],
+)
+def test_minus_line_is_an_exclusion(line, prefix):
+    found = parse_file(line.encode(), "s.txt")
+    assert (found.seeds, found.problems, found.exclusions) == ([], [], [prefix])
+    assert parse_lines(found.lines(), "") == found == parse_near(line.encode(), "town.test")
