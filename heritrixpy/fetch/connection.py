@@ -116,12 +116,17 @@ class Connection(Protocol):
         exchange = self._exchange = _Exchange(request, self._scratch, throttle, now)
         exchange.result = Deferred(lambda _: self._abandon())
         self._wake_by(self._due())
-        if not (request.needs_trust and self._handshake):
-            self._send(request)
+        if not self._handshake:
+            self._send(exchange)
         return exchange.result
 
-    def _send(self, request: Request) -> None:
-        if request.needs_trust and (problems := doubts(self._labels)):
+    def _send(self, exchange: _Exchange) -> None:
+        """Under TLS it follows the handshake, which decides what the server may be told."""
+        request, problems = exchange.request, doubts(self._labels) if self._labels else ()
+        if problems and request.untrusted:
+            request = exchange.request = request.untrusted
+            exchange.parser.notes.append("cookies-withheld")
+        if problems and request.needs_trust:
             detail = (
                 f"no login is sent to a server with a bad certificate ({', '.join(problems)}); "
                 "any-certificate = true in login.sites permits it"
@@ -156,8 +161,8 @@ class Connection(Protocol):
         self._labels, self._handshake = self._handshake.labels(self.transport.getHandle()), None
         if self._exchange and self._may_send and not self._may_send():
             self._exchange.result.cancel()
-        elif self._exchange and self._exchange.request.needs_trust:
-            self._send(self._exchange.request)
+        elif self._exchange:
+            self._send(self._exchange)
 
     def dataReceived(self, data: bytes) -> None:
         exchange = self._exchange

@@ -31,6 +31,8 @@ class Request(Struct, frozen=True, gc=False):
     bytes_per_second: int = 0
     needs_trust: bool = False
     """It must not be sent to a server with a bad certificate."""
+    untrusted: "Request | None" = None
+    """What such a server gets in its place: the same request without its Secure cookies."""
 
 
 class Secrets(Struct, frozen=True, gc=False):

@@ -7,11 +7,15 @@ from contextlib import suppress
 
 import pytest
 import tlslite
+from msgspec.structs import replace
 from tlslite.constants import ExtensionType
 from tlslite.mathtls import FFDHE_PARAMETERS
 from tlslite.messages import ServerHello
 
-from heritrixpy.fetch.request import Secrets
+from heritrixpy.fetch import tls
+from heritrixpy.fetch.request import Secrets, build_request
+from heritrixpy.model import CrawlURI
+from heritrixpy.settings.schema import Settings
 from tests.support.certificates import self_signed, server_context
 from tests.support.web import response
 
@@ -97,3 +101,33 @@ def test_login_is_not_sent_past_a_bad_certificate(fetch, serve, certificate):
     assert fetch(site.url).status == 200
     assert "tls:self-signed" in fetch(site.url, secrets=careful).detail  # On the kept connection.
     assert len(site.requests) == 1
+
+
+@pytest.fixture
+def trusted(certificate, monkeypatch):
+    monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
+    tls._context.cache_clear()
+    yield
+    tls._context.cache_clear()
+
+
+def with_secure_cookie(url):
+    uri = CrawlURI(url, b"")
+    return replace(
+        build_request(uri, Settings(), "plain=1; secure=2"),
+        untrusted=build_request(uri, Settings(), "plain=1"),
+    )
+
+
+@pytest.mark.parametrize("host, is_sent", [("127.0.0.1", True), ("other.test", False)])
+def test_secure_cookie_needs_a_good_certificate(
+    wait, client, serve, certificate, trusted, host, is_sent
+):
+    site = serve({"/": response("a")}, tls=server_context(certificate))
+    request = with_secure_cookie(f"https://{host}:{site.port}/")
+    for turn in range(2):  # On a new connection, then on the kept one.
+        capture, seen = wait(client.fetch, request, "127.0.0.1"), site.requests[turn]
+        assert seen.headers["cookie"] == ("plain=1; secure=2" if is_sent else "plain=1")
+        assert capture.request == seen.wire
+        assert ("cookies-withheld" in capture.annotations) != is_sent
+    assert site.requests[0].connection == site.requests[1].connection
