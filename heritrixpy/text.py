@@ -14,6 +14,7 @@ _UNSAFE_IN_LINE = re.compile(
     r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]",
 )
 _UNSAFE_IN_FIELD = re.compile(r"[^!-~]")
+_LINE_END = re.compile(r"\r\n|[\r\n]")
 
 
 def _percent_encode(match: re.Match[str]) -> str:
@@ -75,3 +76,8 @@ def decode(content: bytes) -> str:
     """A file that someone saved: UTF-8, unless a byte-order mark says otherwise."""
     text: str = webencodings.decode(content, "utf-8")[0]
     return text
+
+
+def split_lines(text: str) -> list[str]:
+    """Lines as an editor numbers them. `str.splitlines` also splits at other characters."""
+    return _LINE_END.split(text)
