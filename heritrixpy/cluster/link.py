@@ -23,6 +23,7 @@ from twisted.python.failure import Failure
 from heritrixpy.cluster.errors import LeaseLost, Outage
 from heritrixpy.cluster.passwords import VARIABLE, password_for
 from heritrixpy.errors import CrawlError
+from heritrixpy.fetch.tls import trust_roots
 from heritrixpy.settings.redis import parse_redis_url
 from heritrixpy.text import one_line
 from heritrixpy.threads import Reactor
@@ -49,9 +50,16 @@ def unpack(packed: bytes) -> Any:
     return msgpack.unpackb(packed, raw=True)
 
 
+class _Roots(ssl.OpenSSLDefaultPaths):
+    """Twisted has no public way to trust more than OpenSSL's defaults."""
+
+    def _addCACertsToContext(self, context: SSL.Context) -> None:
+        trust_roots(context)
+
+
 def _trust(ca_file: Path | None) -> Any:
     if not ca_file:
-        return None
+        return _Roots()
     blocks = re.findall(rb"-+BEGIN CERTIFICATE.*?END CERTIFICATE-+", ca_file.read_bytes(), re.S)
     try:
         return ssl.trustRootFromCertificates(list(map(ssl.Certificate.loadPEM, blocks or [b"-"])))

@@ -18,7 +18,7 @@ from heritrixpy.errors import OUT_OF_DESCRIPTORS, CrawlError
 from heritrixpy.fetch.bandwidth import Allowance, Throttle
 from heritrixpy.fetch.connection import TLS_FAILED, Connection
 from heritrixpy.fetch.request import Request
-from heritrixpy.fetch.tls import Encrypted, Handshake, Mode
+from heritrixpy.fetch.tls import Encrypted, Handshake, Mode, is_old_version
 from heritrixpy.fetch.tunnel import NO_TUNNEL, PROXY_FAILED, PROXY_LOGIN_REFUSED, Tunnel
 from heritrixpy.model import Capture, Failure, Status
 from heritrixpy.settings.schema import NetworkSettings, parse_proxy
@@ -27,6 +27,8 @@ from heritrixpy.threads import Reactor
 from heritrixpy.urls import host_of, origin_of, port_of
 
 _REMEMBERED_MODES = 10_000
+# An offer is weakened only if each of these tries ends in an objection. A close is no objection.
+_HANDSHAKE_TRIES = 2
 
 
 def _connect_failure(reason: BaseException | None, is_bound: bool) -> Failure:
@@ -108,24 +110,35 @@ class Client:
     async def fetch(self, request: Request, address: str) -> Capture | Failure:
         """Through a proxy, `address` only says which connections count together."""
         origin = origin_of(request.url) + request.proxy
+        # A secret is never given up because of an earlier connection's fallback.
+        has_secret = request.needs_trust or request.untrusted
         connection = self._idle_to.get(address, {}).get(origin)
-        if connection:
+        if connection and has_secret and connection.mode:
+            connection.close()
+        elif connection:
             self._wake(connection)
             return await self._exchange(connection, request, origin)
-        mode = self._modes.get(origin, Mode.MODERN)
+        mode = Mode.MODERN if has_secret else self._modes.get(origin, Mode.MODERN)
         while True:
-            connected = await self._connect(request, address, mode)
-            if isinstance(connected, Failure):
-                return connected
-            if self.may_send and not self.may_send():
-                connected.close()
-                raise CancelledError
-            result = await self._exchange(connected, request, origin)
-            if isinstance(result, Capture) and mode:
-                self._remember(origin, mode)
-            if isinstance(result, Capture) or result.cause != TLS_FAILED or mode == max(Mode):
+            fallbacks = []
+            for _ in range(_HANDSHAKE_TRIES):
+                connected = await self._connect(request, address, mode)
+                if isinstance(connected, Failure):
+                    return connected
+                if self.may_send and not self.may_send():
+                    connected.close()
+                    raise CancelledError
+                result = await self._exchange(connected, request, origin)
+                if isinstance(result, Capture) and mode:
+                    self._remember(origin, mode, result)
+                if isinstance(result, Capture) or result.cause != TLS_FAILED:
+                    return result
+                if connected.fallback:
+                    fallbacks.append(connected.fallback)
+            if len(fallbacks) < _HANDSHAKE_TRIES:
+                self._modes.pop(origin, None)
                 return result
-            mode = Mode(mode + 1)
+            mode = min(fallbacks)
 
     def close(self) -> None:
         for connection in list(self._idle):
@@ -198,8 +211,11 @@ class Client:
             self._count(address, -1)
         return failure or connection
 
-    def _remember(self, origin: str, mode: Mode) -> None:
-        self._modes[origin] = mode
+    def _remember(self, origin: str, mode: Mode, capture: Capture) -> None:
+        """An objection can be forged, so only a completed handshake makes a fallback last."""
+        self._modes.pop(origin, None)
+        if is_old_version(capture.annotations) and mode < Mode.NO_SNI:
+            self._modes[origin] = mode
         if len(self._modes) > _REMEMBERED_MODES:
             del self._modes[next(iter(self._modes))]
 

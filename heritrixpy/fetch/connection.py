@@ -8,7 +8,7 @@ from typing import Any
 
 from twisted.internet import tcp
 from twisted.internet.defer import Deferred
-from twisted.internet.error import ConnectionLost
+from twisted.internet.error import ConnectionDone
 from twisted.internet.interfaces import IDelayedCall, IHandshakeListener
 from twisted.internet.protocol import Protocol, connectionDone
 from twisted.python.failure import Failure as Reason
@@ -17,7 +17,7 @@ from zope.interface import implementer
 from heritrixpy.fetch.bandwidth import Throttle
 from heritrixpy.fetch.request import Request
 from heritrixpy.fetch.response import BadResponse, ResponseParser
-from heritrixpy.fetch.tls import Handshake, doubts
+from heritrixpy.fetch.tls import Handshake, Mode, fallback
 from heritrixpy.model import Capture, Failure, Status
 from heritrixpy.spool import Spool
 from heritrixpy.threads import Reactor
@@ -97,6 +97,9 @@ class Connection(Protocol):
     ) -> None:
         self.address = address
         self.is_open = True
+        self.mode = handshake.mode if handshake else Mode.MODERN
+        self.fallback: Mode | None = None
+        """What to offer instead, if the handshake failed on an objection."""
         self.made: Deferred[None] = Deferred()
         self._clock = clock
         self._handshake = handshake
@@ -122,14 +125,14 @@ class Connection(Protocol):
 
     def _send(self, exchange: _Exchange) -> None:
         """Under TLS it follows the handshake, which decides what the server may be told."""
-        request, problems = exchange.request, doubts(self._labels) if self._labels else ()
+        request, problems = exchange.request, self._labels
         if problems and request.untrusted:
             request = exchange.request = request.untrusted
             exchange.parser.notes.append("cookies-withheld")
         if problems and request.needs_trust:
             detail = (
-                f"no login is sent to a server with a bad certificate ({', '.join(problems)}); "
-                "any-certificate = true in login.sites permits it"
+                "no login is sent to a server with a bad certificate or outdated TLS "
+                f"({', '.join(problems)}); any-certificate = true in login.sites permits it"
             )
             self._fail(Failure(Status.CONNECT_FAILED, "login-untrusted", detail))
         else:
@@ -187,19 +190,16 @@ class Connection(Protocol):
         if not exchange:
             self.close()
         elif self._handshake:
+            self.fallback = fallback(self.mode, reason.value)
             self._fail(Failure(Status.CONNECT_FAILED, TLS_FAILED, reason.getErrorMessage()))
         elif self._used and not exchange.answered:
             self._fail(STALE)
         else:
             try:
-                rest, whole = exchange.parser.close()
+                rest, whole = exchange.parser.close(bool(reason.check(ConnectionDone)))
             except BadResponse as error:
                 self._fail(Failure(Status.CONNECTION_LOST, error.cause, str(error)))
                 return
-            # A reset is no end of a body. Under TLS, many a whole one ends with the same error.
-            is_plain = not exchange.request.url.startswith("https")
-            if is_plain and reason.check(ConnectionLost) and not exchange.parser.chunked:
-                whole = False
             self._receive(exchange, rest, ended="" if whole else "disconnect")
 
     def _receive(self, exchange: _Exchange, body: bytes, ended: str | None = None) -> None:

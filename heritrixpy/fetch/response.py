@@ -168,16 +168,19 @@ class ResponseParser:
             self.reusable = False  # Stray bytes would put the next response out of step.
         return data[:used]
 
-    def close(self) -> tuple[bytes, bool]:
-        """The server closed. Returns any last body bytes, and whether the response is whole."""
+    def close(self, is_orderly: bool = True) -> tuple[bytes, bool]:
+        """The connection ended. Returns any last body bytes, and whether the response is whole.
+
+        Only an orderly close, and no reset, ends a body that runs to the close.
+        """
         if self._part is _Part.HEAD:
             if not self._buffer.strip() or self._may_be_http():
                 raise BadResponse("connection-lost", "closed before the end of the headers")
-            return self._begin_without_head(), True
+            return self._begin_without_head(), is_orderly
         if self.chunked:
             self._chunks.finish()
-            return b"", self._chunks.in_trailers or self._chunks.broken
-        return b"", self.length is None or self.done
+            return b"", self._chunks.in_trailers or (self._chunks.broken and is_orderly)
+        return b"", (self.length is None and is_orderly) or self.done
 
     def cut_head(self) -> bool:
         """End the response with as much of its head as there is room for, if it has a status."""

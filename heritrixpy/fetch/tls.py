@@ -1,17 +1,21 @@
 """TLS for an archive: any server is fetched, and what is wrong with it is written down."""
 
+import re
 from enum import IntEnum
 from functools import cache, partial
+from typing import Any
 
 from OpenSSL import SSL
 from service_identity import CertificateError, VerificationError
 from service_identity.cryptography import verify_certificate_hostname, verify_certificate_ip_address
+from twisted.internet.error import ConnectionDone
 from twisted.internet.interfaces import IOpenSSLClientConnectionCreator
-from twisted.internet.protocol import Factory, Protocol
+from twisted.internet.protocol import Factory, Protocol, connectionDone
 from twisted.protocols.tls import TLSMemoryBIOFactory, TLSMemoryBIOProtocol
 from twisted.python.failure import Failure as Reason
 from zope.interface import implementer
 
+from heritrixpy.fetch.roots import more_roots
 from heritrixpy.threads import Reactor
 from heritrixpy.urls import address_in
 
@@ -24,10 +28,15 @@ _LABELS = {
     **dict.fromkeys((66, 67, 68), "tls:weak-certificate"),
 }
 _LEGACY_SERVER_CONNECT = 0x4
+_RECORD_HEADER_BYTES = 5
+# OpenSSL's words for a close, for a server's own trouble, and for an answer that is not TLS.
+_NO_OBJECTION = re.compile(
+    "unexpected eof|internal error|user cancel|wrong version number|packet length too long"
+)
 
 
 class Mode(IntEnum):
-    """When a handshake fails, the next of these is tried."""
+    """What a handshake offers. The later ones are for servers that object to the earlier."""
 
     MODERN = 0
     LEGACY = 1
@@ -36,9 +45,16 @@ class Mode(IntEnum):
     NO_SNI = 3
 
 
-def doubts(labels: tuple[str, ...]) -> list[str]:
-    """Those labels that leave it open who the server is."""
-    return [label for label in labels if not label.startswith(("tls:legacy-", "tls:no-sni"))]
+def fallback(mode: Mode, error: BaseException | None) -> Mode | None:
+    """What else to offer, if the handshake failed because one side objected to the other."""
+    if type(error) is not SSL.Error or _NO_OBJECTION.search(str(error)) or mode is Mode.NO_SNI:
+        return None
+    return Mode.NO_SNI if "unrecognized name" in str(error) else Mode(mode + 1)
+
+
+def is_old_version(labels: tuple[str, ...]) -> bool:
+    """The server chose a version before TLS 1.2, in a handshake that it completed."""
+    return "tls:legacy-TLSv1" in labels or "tls:legacy-TLSv1.1" in labels
 
 
 def _note_problem(
@@ -49,12 +65,18 @@ def _note_problem(
     return True
 
 
+def trust_roots(context: SSL.Context) -> None:
+    context.set_default_verify_paths()
+    if roots := more_roots():
+        context.load_verify_locations(roots)
+
+
 @cache
 def _context(mode: Mode) -> SSL.Context:
     """Shared, because loading the roots takes as long as hundreds of connections."""
     legacy = mode >= Mode.LEGACY
     context = SSL.Context(SSL.TLS_CLIENT_METHOD)
-    context.set_default_verify_paths()
+    trust_roots(context)
     context.set_min_proto_version(SSL.TLS1_VERSION if legacy else SSL.TLS1_2_VERSION)
     ciphers = b"ALL:!aNULL:!kDHE" if mode is Mode.NO_DH else b"ALL:!aNULL"
     context.set_cipher_list(ciphers + b":@SECLEVEL=0" if legacy else b"DEFAULT:@SECLEVEL=2")
@@ -69,25 +91,29 @@ class Handshake:
 
     def __init__(self, host: str, mode: Mode) -> None:
         self._host = host
-        self._mode = mode
+        self.mode = mode
         self._problems: list[str] = []
 
     def clientConnectionForTLS(self, tlsProtocol: object) -> SSL.Connection:
-        connection = SSL.Connection(_context(self._mode))
+        connection = SSL.Connection(_context(self.mode))
         connection.set_verify(SSL.VERIFY_PEER, partial(_note_problem, self._problems))
-        if self._mode < Mode.NO_SNI and not address_in(self._host):
+        if self.mode < Mode.NO_SNI and not address_in(self._host):
             connection.set_tlsext_host_name(self._host.encode())
         connection.set_connect_state()
         return connection
 
     def labels(self, connection: SSL.Connection) -> tuple[str, ...]:
-        """Annotations for every capture on the connection, once the handshake is done."""
+        """What is wrong with the connection, once the handshake is done.
+
+        A connection with any label gets no secret. That includes a fallback, since anyone on the
+        path can forge the objection that leads to it.
+        """
         labels = dict.fromkeys(self._problems)
         if not self._has_right_name(connection):
             labels["tls:wrong-name"] = None
-        if self._mode >= Mode.LEGACY:
+        if self.mode >= Mode.LEGACY:
             labels[f"tls:legacy-{connection.get_protocol_version_name()}"] = None
-        if self._mode >= Mode.NO_SNI:
+        if self.mode >= Mode.NO_SNI:
             labels["tls:no-sni"] = None
         return tuple(labels)
 
@@ -106,12 +132,40 @@ class Handshake:
 
 
 class Encrypted(TLSMemoryBIOProtocol):
-    """It overrides a private method. If Twisted renames that, tests/fetch/test_memory.py fails."""
+    """The inner protocol loses its connection with ConnectionDone only if nothing was cut off.
+
+    That is after a close_notify, or a TCP close between two records, since many servers send no
+    close_notify. This overrides private names. If Twisted changes them, tests/fetch fails.
+    """
+
+    _reason: Any
+    _is_tcp_closed = False
+    _header = b""
+    _left = 0
+    """Bytes that the current record still lacks, once its header is whole."""
 
     def __init__(self, reactor: Reactor, handshake: Handshake, inner: Protocol) -> None:
         super().__init__(TLSMemoryBIOFactory(handshake, True, Factory(), reactor), inner)  # type: ignore[no-untyped-call]
 
+    def dataReceived(self, bytes: bytes) -> None:
+        at = self._left
+        while at < len(bytes):
+            end = at + _RECORD_HEADER_BYTES - len(self._header)
+            self._header += bytes[at:end]
+            at = min(end, len(bytes))
+            if len(self._header) == _RECORD_HEADER_BYTES:
+                at, self._header = at + int.from_bytes(self._header[-2:]), b""
+        self._left = at - len(bytes)
+        super().dataReceived(bytes)  # type: ignore[no-untyped-call]
+
+    def connectionLost(self, reason: Reason = connectionDone) -> None:
+        is_between_records = not (self._left or self._header)
+        self._is_tcp_closed = is_between_records and bool(reason.check(ConnectionDone))
+        super().connectionLost(reason)  # type: ignore[no-untyped-call]
+
     def _tlsShutdownFinished(self, reason: Reason | None) -> None:
+        if not self._reason and (reason is None or self._is_tcp_closed):
+            self._reason = connectionDone
         if reason and reason.value:  # Its traceback holds it, and OpenSSL's buffers, in a cycle.
             reason.tb = reason.value.__traceback__ = None
         super()._tlsShutdownFinished(reason)  # type: ignore[no-untyped-call]

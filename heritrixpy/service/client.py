@@ -63,10 +63,14 @@ def _connect_remotely(kind: str, rest: str, authorities: str | None) -> socket.s
         return socket.create_connection((host, int(port)), _CONNECT_SECONDS)
     import ssl
 
+    from heritrixpy.fetch.roots import more_roots
+
     roots = authorities or named.get("trustRoots") or named.get("caCertsDir")
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     if not roots:
         context.load_default_certs()
+        if more := more_roots():
+            context.load_verify_locations(more)
     elif Path(roots).is_dir():
         for file in Path(roots).glob("*.pem"):
             context.load_verify_locations(file)

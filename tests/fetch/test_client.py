@@ -45,11 +45,12 @@ def test_server_closes(serve, fetch, wire, body, truncated):
     assert (capture.head + capture.body, capture.body, capture.truncated) == (wire, body, truncated)
 
 
-def test_reset_is_not_the_end_of_a_body(fetch):
+@pytest.mark.parametrize("start", [OK + b"\r\n", OK + b"Transfer-Encoding: chunked\r\n\r\n", b""])
+def test_reset_is_not_the_end_of_a_body(fetch, start):
     def answer():
         with listener.accept()[0] as connection:
             connection.recv(9999)
-            connection.sendall(OK + b"\r\nhalf")
+            connection.sendall(start + b"half")
             connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
 
     with socket.create_server(("127.0.0.1", 0)) as listener:

@@ -3,7 +3,7 @@
 import socket
 import ssl
 import threading
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 
 import pytest
 import tlslite
@@ -12,11 +12,11 @@ from tlslite.constants import ExtensionType
 from tlslite.mathtls import FFDHE_PARAMETERS
 from tlslite.messages import ServerHello
 
-from heritrixpy.fetch import tls
 from heritrixpy.fetch.request import Secrets, build_request
 from heritrixpy.model import CrawlURI
 from heritrixpy.settings.schema import Settings
-from tests.support.certificates import self_signed, server_context
+from tests.support.certificates import self_signed, server_context, trusting
+from tests.support.proxy import proxy, raw_server, reset
 from tests.support.web import response
 
 
@@ -41,7 +41,7 @@ def old_server(certificate):
             with suppress(OSError, tlslite.errors.BaseTLSException):
                 connection.handshakeServer(certChain=chain, privateKey=key, settings=settings)
                 connection.read()
-                connection.write(response("old"))
+                connection.write(response("old", Connection="close"))
             connection.sock.close()
 
     with socket.create_server(("127.0.0.1", 0)) as listener:
@@ -104,11 +104,9 @@ def test_login_is_not_sent_past_a_bad_certificate(fetch, serve, certificate):
 
 
 @pytest.fixture
-def trusted(certificate, monkeypatch):
-    monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
-    tls._context.cache_clear()
-    yield
-    tls._context.cache_clear()
+def trusted(certificate):
+    with trusting(certificate):
+        yield
 
 
 def with_secure_cookie(url):
@@ -131,3 +129,145 @@ def test_secure_cookie_needs_a_good_certificate(
         assert capture.request == seen.wire
         assert ("cookies-withheld" in capture.annotations) != is_sent
     assert site.requests[0].connection == site.requests[1].connection
+
+
+def alert(number):
+    def send(connection):
+        connection.sendall(b"\x15\x03\x03\x00\x02\x02" + bytes([number]))
+
+    return send
+
+
+OBJECTION, UNKNOWN_NAME = alert(40), alert(112)
+DROPS = {
+    "close": socket.socket.close,
+    "reset": reset,
+    "internal error": alert(80),
+    "not TLS": lambda connection: connection.sendall(response(status=503)),
+}
+
+
+@pytest.fixture
+def troubled(certificate):
+    """troubled(mishaps) starts a good server, whose handshakes first use up that list."""
+    context, names, requests = server_context(certificate), [], []
+    context.sni_callback = lambda _, name, __: names.append(name)
+
+    def start(mishaps, closes=True):
+        def handle(connection):
+            if mishaps:
+                connection.recv(9999)
+                mishaps.pop(0)(connection)
+                return
+            with context.wrap_socket(connection, server_side=True) as secure:
+                while request := secure.recv(9999):
+                    requests.append(request)
+                    secure.sendall(response("a", Connection="close" if closes else "keep-alive"))
+
+        return stack.enter_context(raw_server(handle)), names, requests
+
+    with ExitStack() as stack:
+        yield start
+
+
+def weakened(capture):
+    return [it for it in capture.annotations if it.startswith(("tls:legacy", "tls:no-sni"))]
+
+
+@pytest.mark.parametrize("mishap", [*DROPS.values(), OBJECTION], ids=[*DROPS, "objection"])
+def test_one_failed_handshake_is_tried_again_as_it_was(fetch, troubled, mishap):
+    port, names, _ = troubled([mishap])
+    assert not weakened(fetch(f"https://a.test:{port}/", "127.0.0.1"))
+    assert names == ["a.test"]
+
+
+@pytest.mark.parametrize("drop", DROPS)
+def test_no_number_of_dropped_handshakes_weakens_the_offer(fetch, troubled, drop):
+    port, names, _ = troubled([DROPS[drop]] * 7)
+    *failures, capture = (fetch(f"https://a.test:{port}/", "127.0.0.1") for _ in range(4))
+    assert [it.cause for it in failures] == ["tls-failed"] * 3
+    assert not weakened(capture) and names == ["a.test"]
+
+
+@pytest.mark.parametrize("mishap", [OBJECTION, UNKNOWN_NAME], ids=["legacy", "no SNI"])
+def test_forged_objections_do_not_last(fetch, troubled, mishap):
+    port, names, _ = troubled([mishap] * 2)
+    assert weakened(fetch(f"https://a.test:{port}/", "127.0.0.1"))
+    assert not weakened(fetch(f"https://a.test:{port}/", "127.0.0.1"))
+    assert names[-1] == "a.test"
+
+
+def test_forced_fallback_gets_no_secret_and_the_next_connection_does(
+    wait, client, fetch, troubled, trusted
+):
+    mishaps, login = [OBJECTION] * 2, Secrets({"X-Key": "s3cret"}, needs_trust=True)
+    port, _, requests = troubled(mishaps, closes=False)
+    url = f"https://127.0.0.1:{port}/"
+    assert fetch(url, secrets=login).cause == "login-untrusted"
+    mishaps += [OBJECTION] * 2
+    capture = wait(client.fetch, with_secure_cookie(url), "127.0.0.1")
+    assert "cookies-withheld" in capture.annotations
+    assert len(requests) == 1 and b"secure=2" not in requests[0]
+    assert fetch(url, secrets=login).annotations == () and b"s3cret" in requests[1]
+
+
+def test_old_version_is_remembered_while_the_server_chooses_it(fetch, old_server, monkeypatch):
+    url, settings = old_server
+    handshakes, begin = [], tlslite.TLSConnection.handshakeServer
+    monkeypatch.setattr(
+        tlslite.TLSConnection,
+        "handshakeServer",
+        lambda self, **given: (handshakes.append(1), begin(self, **given)),
+    )
+    settings.maxVersion, settings.versions = (3, 1), [(3, 1)]
+    fetch(url)
+    handshakes.clear()
+    assert weakened(fetch(url)) == ["tls:legacy-TLSv1"] and len(handshakes) == 1
+    settings.maxVersion, settings.versions = (3, 3), [(3, 3)]
+    fetch(url)
+    assert not weakened(fetch(url))
+
+
+@pytest.mark.parametrize("is_tunnelled", [False, True])
+@pytest.mark.parametrize(
+    "ending, truncated",
+    [
+        ("close_notify", ""),
+        ("close_notify, then reset", ""),
+        ("close", ""),
+        ("reset", "disconnect"),
+        ("close within a record", "disconnect"),
+        ("close within a record's header", "disconnect"),
+        ("damaged record", "disconnect"),
+    ],
+)
+def test_end_of_a_body_of_undeclared_length(fetch, certificate, ending, truncated, is_tunnelled):
+    body = b"x" * 20_000
+
+    def handle(connection):
+        incoming, outgoing = ssl.MemoryBIO(), ssl.MemoryBIO()
+        secure = server_context(certificate).wrap_bio(incoming, outgoing, server_side=True)
+        while data := connection.recv(9999):
+            incoming.write(data)
+            with suppress(ssl.SSLWantReadError):
+                secure.read()
+                break
+            connection.sendall(outgoing.read())
+        secure.write(b"HTTP/1.1 200 OK\r\n\r\n" + body)
+        connection.sendall(outgoing.read())
+        if "record" in ending:
+            secure.write(b"more")
+            record = outgoing.read()
+            damaged = record[:-1] + bytes([record[-1] ^ 1])
+            cut = record[:3] if "header" in ending else record[:-1]
+            connection.sendall(damaged if "damaged" in ending else cut)
+        if "close_notify" in ending:
+            with suppress(ssl.SSLWantReadError):
+                secure.unwrap()
+            connection.sendall(outgoing.read())
+        if "reset" in ending:
+            reset(connection)
+
+    with raw_server(handle) as port, proxy() as (through, _):
+        capture = fetch(f"https://127.0.0.1:{port}/", proxy=through if is_tunnelled else "")
+    assert (capture.body, capture.truncated) == (body, truncated)

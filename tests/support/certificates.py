@@ -1,10 +1,14 @@
 import datetime
 import ipaddress
 import ssl
+from contextlib import contextmanager
 
+import pytest
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import rsa
+
+from heritrixpy.fetch import tls
 
 
 def self_signed(directory, name="127.0.0.1", days=30):
@@ -36,3 +40,15 @@ def server_context(path):
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     context.load_cert_chain(path)
     return context
+
+
+@contextmanager
+def trusting(path):
+    """This process's fetches trust that certificate alone."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SSL_CERT_FILE", str(path))
+        tls._context.cache_clear()
+        try:
+            yield
+        finally:
+            tls._context.cache_clear()
