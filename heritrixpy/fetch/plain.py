@@ -1,22 +1,147 @@
 """HTTP that is not archived, to URLs that the operator gave: seed lists and webhooks."""
 
+from typing import Any
+
 from treq.client import HTTPClient
+from twisted.internet import error
 from twisted.internet.defer import Deferred
-from twisted.web.client import Agent
+from twisted.internet.endpoints import HostnameEndpoint, connectProtocol
+from twisted.internet.interfaces import IHandshakeListener, IStreamClientEndpoint
+from twisted.internet.protocol import Protocol, connectionDone
+from twisted.python.failure import Failure as Reason
+from twisted.web.client import Agent, ProxyAgent
+from twisted.web.iweb import IAgent, IAgentEndpointFactory
+from zope.interface import implementer
 
 from heritrixpy.errors import CrawlError
+from heritrixpy.fetch.request import basic, build_request
+from heritrixpy.fetch.tls import Encrypted, Handshake, Mode
+from heritrixpy.fetch.tunnel import PROXY_LOGIN_REFUSED, Tunnel
+from heritrixpy.model import CrawlURI
+from heritrixpy.settings.schema import NetworkSettings, Settings, parse_proxy
 from heritrixpy.threads import Reactor
+from heritrixpy.urls import host_of, is_web, normalize, port_of
 from heritrixpy.version import VERSION
+
+_DIRECT = NetworkSettings()
+
+
+@implementer(IHandshakeListener)
+class _Checked(Protocol):
+    """Gives the connection to `inner`, under TLS only once the certificate has proved good."""
+
+    transport: Any
+
+    def __init__(self, inner: Protocol, handshake: Handshake | None) -> None:
+        self.ready: Deferred[None] = Deferred()
+        self.is_cut = False
+        self._inner = inner
+        self._handshake = handshake
+
+    def connectionMade(self) -> None:
+        if not self._handshake:
+            self._hand_over()
+
+    def handshakeCompleted(self) -> None:
+        assert self._handshake
+        if problems := self._handshake.labels(self.transport.getHandle()):
+            hint = "to trust a private authority, name its certificate in SSL_CERT_FILE"
+            self.ready.errback(CrawlError(f"its certificate is bad ({problems[0]}); {hint}"))
+        else:
+            self._hand_over()
+
+    def _hand_over(self) -> None:
+        self._inner.makeConnection(self.transport)
+        self.ready.callback(None)
+
+    def dataReceived(self, data: bytes) -> None:
+        if self._inner.transport:
+            self._inner.dataReceived(data)
+
+    def connectionLost(self, reason: Reason = connectionDone) -> None:
+        self.is_cut = not reason.check(error.ConnectionDone)
+        if self._inner.transport:
+            self._inner.connectionLost(reason)
+        elif not self.ready.called:
+            self.ready.errback(CrawlError(f"the TLS handshake failed: {reason.getErrorMessage()}"))
+
+
+@implementer(IAgent, IAgentEndpointFactory, IStreamClientEndpoint)
+class _Route:
+    """Takes a request, and each redirect after it, the way that the network settings say."""
+
+    def __init__(self, reactor: Reactor, network: NetworkSettings) -> None:
+        self.url = ""
+        self.last: _Checked
+        self._reactor = reactor
+        self._network = network
+        self._transports: list[Any] = []
+
+    @property
+    def is_relayed(self) -> bool:
+        """The proxy reads the request. It only passes on the bytes of an HTTPS one."""
+        return bool(self._network.proxy) and not self.url.startswith("https")
+
+    def request(
+        self, method: bytes, uri: bytes, headers: Any = None, bodyProducer: Any = None
+    ) -> Any:
+        self.url, network = normalize(uri.decode(errors="replace")) or "", self._network
+        if not is_web(self.url):
+            raise CrawlError("it does not lead to an http or https URL")
+        agent: Any = Agent.usingEndpointFactory(self._reactor, self)
+        if self.is_relayed:
+            agent, uri, headers = ProxyAgent(self, self._reactor), self.url.encode(), headers.copy()
+            if network.proxy_user:
+                login = basic(network.proxy_user, network.proxy_password)
+                headers.setRawHeaders("Proxy-Authorization", [login])
+        return agent.request(method, uri, headers, bodyProducer)
+
+    def endpointForURI(self, uri: object) -> Any:
+        return self
+
+    def connect(self, protocolFactory: Any) -> Any:
+        return Deferred.fromCoroutine(self._connect(protocolFactory.buildProtocol(None)))
+
+    async def _connect(self, inner: Protocol) -> Protocol:
+        url, proxy, local = self.url, self._network.proxy, self._network.bind_address
+        handshake = Handshake(host_of(url), Mode.MODERN) if url.startswith("https") else None
+        checked = self.last = _Checked(inner, handshake)
+        outer = Encrypted(self._reactor, handshake, checked) if handshake else checked
+        opening = build_request(CrawlURI(url, b""), Settings(network=self._network), "").tunnel
+        tunnel = Tunnel(opening, outer) if opening else None
+        host, port = parse_proxy(proxy) if proxy else (host_of(url).strip("[]"), port_of(url))
+        bound = (local, 0) if local else None
+        endpoint = HostnameEndpoint(self._reactor, host, port, bindAddress=bound)
+        try:
+            await connectProtocol(endpoint, tunnel or outer)
+        except (error.ConnectError, error.DNSLookupError) as problem:
+            if proxy:
+                raise CrawlError(f"cannot reach the proxy {proxy}: {problem}") from None
+            raise
+        self._transports.append((tunnel or outer).transport)
+        if tunnel and (failure := await tunnel.opened):
+            raise CrawlError(failure.detail)
+        await checked.ready
+        return inner
+
+    def close(self) -> None:
+        for transport in self._transports:
+            transport.abortConnection()
 
 
 async def request(
-    reactor: Reactor, url: str, seconds: float, json: bytes | None = None, most: int = 1 << 20
+    reactor: Reactor,
+    url: str,
+    seconds: float,
+    json: bytes | None = None,
+    most: int = 1 << 20,
+    network: NetworkSettings = _DIRECT,
 ) -> tuple[int, bytes]:
     """GET, or POST `json`. Certificates are verified, and `seconds` covers the whole exchange."""
     headers: dict[bytes | str, bytes | str] = {"User-Agent": f"heritrixpy/{VERSION}"}
     if json:
         headers["Content-Type"] = "application/json"
-    body = bytearray()
+    body, route = bytearray(), _Route(reactor, network)
 
     def collect(data: bytes) -> None:
         body.extend(data)
@@ -24,12 +149,23 @@ async def request(
             raise CrawlError(f"it is longer than {most:,} bytes")
 
     async def exchange() -> int:
-        client, method = HTTPClient(Agent(reactor)), "POST" if json else "GET"
-        response = await client.request(
-            method, url, headers=headers, data=json, reactor=reactor, unbuffered=True
+        response = await HTTPClient(route).request(
+            "POST" if json else "GET",
+            url,
+            headers=headers,
+            data=json,
+            reactor=reactor,
+            unbuffered=True,
         )
+        if response.code == 407 and route.is_relayed:
+            raise CrawlError(PROXY_LOGIN_REFUSED.detail)
         await response.collect(collect)
+        if route.last.is_cut and not json:
+            raise CrawlError("the connection broke before the end")
         return int(response.code)
 
-    status: int = await Deferred.fromCoroutine(exchange()).addTimeout(seconds, reactor)
+    try:
+        status: int = await Deferred.fromCoroutine(exchange()).addTimeout(seconds, reactor)
+    finally:
+        route.close()
     return status, bytes(body)

@@ -4,13 +4,16 @@ import msgspec
 from twisted.internet.task import deferLater
 
 from heritrixpy.crawl.status import Stats
+from heritrixpy.errors import CrawlError
+from heritrixpy.settings.schema import NetworkSettings
 from heritrixpy.threads import Reactor
 
+_DIRECT = NetworkSettings()
 _PAUSES = (0, 1, 4)
 _TIMEOUT_SECONDS = 10
 
 
-async def post(reactor: Reactor, url: str, stats: Stats) -> str:
+async def post(reactor: Reactor, url: str, stats: Stats, network: NetworkSettings = _DIRECT) -> str:
     """Returns what went wrong, if every try did. It never names the URL, which may be a secret."""
     from heritrixpy.fetch.plain import request  # treq is slow to load.
 
@@ -19,7 +22,9 @@ async def post(reactor: Reactor, url: str, stats: Stats) -> str:
     for pause in _PAUSES:
         await deferLater(reactor, pause)
         try:
-            status, _ = await request(reactor, url, _TIMEOUT_SECONDS, json=body)
+            status, _ = await request(reactor, url, _TIMEOUT_SECONDS, json=body, network=network)
+        except CrawlError as error:
+            problem = str(error)
         except Exception as error:
             problem = type(error).__name__
         else:
