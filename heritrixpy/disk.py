@@ -1,13 +1,29 @@
 """Files that outlast a power cut. Every durable write of ours goes through here."""
 
+import errno
+import fcntl
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
 from heritrixpy.model import Blob, size_of
 from heritrixpy.spool import blocks
+
+_UNSUPPORTED = (errno.ENOTSUP, errno.EOPNOTSUPP, errno.EINVAL, errno.ENOTTY)
+
+
+def sync(descriptor: int) -> None:
+    """On macOS, fsync leaves the data in the drive's cache. Some file systems offer no more."""
+    if full := getattr(fcntl, "F_FULLFSYNC", None):
+        try:
+            fcntl.fcntl(descriptor, full)
+            return
+        except OSError as error:
+            if error.errno not in _UNSUPPORTED:
+                raise
+    os.fsync(descriptor)
 
 
 def sync_directory(path: Path) -> None:
@@ -18,16 +34,38 @@ def sync_directory(path: Path) -> None:
 def sync_path(path: Path) -> None:
     descriptor = os.open(path, os.O_RDONLY)
     try:
-        os.fsync(descriptor)
+        sync(descriptor)
     finally:
         os.close(descriptor)
 
 
-def make_directory(path: Path) -> None:
+def make_directory(path: Path, private: bool = False) -> None:
     if not path.is_dir():
         make_directory(path.parent)
-        path.mkdir(exist_ok=True)
+        path.mkdir(0o700 if private else 0o777, exist_ok=True)
         sync_directory(path.parent)
+
+
+def make_private(path: Path) -> None:
+    """Takes all access from other users: to a file, or to a directory and whatever it holds."""
+    with suppress(FileNotFoundError):
+        about = path.stat()
+        try:
+            if about.st_mode & 0o077:
+                path.chmod(about.st_mode & 0o700)
+        except OSError as error:
+            # A file system that has no modes, such as FAT, refuses even the owner.
+            if about.st_uid != os.geteuid() or error.errno not in (errno.EPERM, *_UNSUPPORTED):
+                raise
+        for inner in path.iterdir() if path.is_dir() else ():
+            if not inner.is_symlink():
+                make_private(inner)
+
+
+def create_private(path: Path) -> None:
+    """An empty file that no other user has ever been able to open."""
+    path.unlink(missing_ok=True)
+    path.touch(0o600)
 
 
 def rename(old: Path, new: Path) -> None:
@@ -39,8 +77,7 @@ def replace_file(path: Path, content: bytes, private: bool = False) -> None:
     """After a crash, the file is either as it was or whole. Only we can read a private one."""
     draft = path.with_name(f".{path.name}.new")
     if private:
-        draft.unlink(missing_ok=True)
-        draft.touch(0o600)
+        create_private(draft)
     file = AppendFile(draft, keep=0)
     try:
         file.append(content)
@@ -51,7 +88,7 @@ def replace_file(path: Path, content: bytes, private: bool = False) -> None:
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[IO[bytes]]:
+def replacing(path: Path, private: bool = False) -> Iterator[IO[bytes]]:
     """`replace_file` for content that comes in pieces. A device or a pipe is simply written to."""
     if path.exists() and not path.is_file():
         with open(path, "wb") as file:
@@ -60,10 +97,12 @@ def replacing(path: Path) -> Iterator[IO[bytes]]:
     path = path.resolve()
     draft = path.with_name(f".{path.name}.{os.getpid()}.new")
     try:
+        if private:
+            create_private(draft)
         with open(draft, "wb") as file:
             yield file
             file.flush()
-            os.fsync(file.fileno())
+            sync(file.fileno())
         rename(draft, path)
     except OSError as error:
         error.filename = str(path) if error.filename in (None, str(draft)) else error.filename
@@ -100,7 +139,7 @@ class AppendFile:
     def sync(self) -> None:
         if self._unsynced:
             self._flush()
-            os.fsync(self._descriptor)
+            sync(self._descriptor)
             self._unsynced = False
 
     def close(self) -> None:

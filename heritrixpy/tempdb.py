@@ -7,6 +7,17 @@ from typing import Any
 
 from heritrixpy.errors import CrawlError
 
+_OLDEST_SQLITE = (3, 35)  # For RETURNING.
+
+
+def require_sqlite() -> None:
+    if sqlite3.sqlite_version_info < _OLDEST_SQLITE:
+        found = ".".join(map(str, sqlite3.sqlite_version_info))
+        raise CrawlError(
+            f"this Python has SQLite {found}, and heritrixpy needs 3.35 or later; "
+            "install it under a Python that has a newer SQLite"
+        )
+
 
 @contextmanager
 def _explained() -> Iterator[None]:

@@ -7,6 +7,7 @@ from importlib import import_module
 import click
 
 from heritrixpy.cli.running import run_command
+from heritrixpy.tempdb import require_sqlite
 from heritrixpy.version import VERSION
 
 COMMANDS = {
@@ -55,6 +56,7 @@ class _Commands(click.Group):
 @click.version_option(VERSION, prog_name="heritrixpy")
 def heritrixpy() -> None:
     """An archival web crawler. To begin:  heritrixpy crawl https://example.org/"""
+    require_sqlite()
 
 
 def main() -> None:

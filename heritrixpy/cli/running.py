@@ -15,6 +15,13 @@ def say(message: str) -> None:
     click.echo(one_line(message), err=True)
 
 
+def _advice(error: Exception) -> str:
+    denied = str(error.filename) if isinstance(error, PermissionError) else ""
+    if {"state", "checkpoints"} & set(denied.split(os.sep)[-3:]):
+        return "; a job's state and checkpoints are private, so run this as the job's owner"
+    return ""
+
+
 def run_command(command: click.Command, name: str) -> int:
     try:
         status = command.main(prog_name=name, standalone_mode=False)
@@ -33,6 +40,6 @@ def run_command(command: click.Command, name: str) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0
     except (CrawlError, OSError) as error:
-        say(f"{name}: {explain(error)}")
+        say(f"{name}: {explain(error)}{_advice(error)}")
         return 2 if isinstance(error, UsageError) else 1
     return status or 0

@@ -13,6 +13,7 @@ from msgspec import DecodeError
 
 from heritrixpy import disk
 from heritrixpy.errors import CrawlError, DamagedState
+from heritrixpy.tempdb import require_sqlite
 
 FORMAT_VERSION = 1
 _APPLICATION_ID = int.from_bytes(b"HxPy")
@@ -84,12 +85,18 @@ def decoding() -> Iterator[None]:
 
 def _create(path: Path) -> None:
     """It appears whole, so a file without our tables is damage and never a new job."""
-    with closing(sqlite3.connect(":memory:")) as draft:
-        draft.executescript(_SCHEMA)
-        content = bytearray(draft.serialize())
+    draft = path.with_name(f".{path.name}.empty")  # SQLite 3.35 cannot serialize from memory.
+    disk.create_private(draft)
+    try:
+        with closing(sqlite3.connect(draft)) as empty:
+            empty.executescript(f"PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; {_SCHEMA}")
+        content = bytearray(draft.read_bytes())
+    finally:
+        draft.unlink()
     content[18:20] = b"\2\2"  # WAL from the start: switching to it would need a rollback journal.
     replace_database(path, None)
-    disk.replace_file(path, bytes(content))
+    # It will hold cookies. SQLite gives the -wal and -shm files the same mode.
+    disk.replace_file(path, bytes(content), private=True)
 
 
 def replace_database(path: Path, new: Path | None) -> None:
@@ -105,6 +112,7 @@ def replace_database(path: Path, new: Path | None) -> None:
 
 class Database:
     def __init__(self, path: Path, writable: bool) -> None:
+        require_sqlite()
         self.path = path
         mode = "rw" if writable else "ro"
         # Even a reader makes files beside it, which it cannot do on read-only storage.
@@ -114,6 +122,8 @@ class Database:
         with self._explained():
             if writable and not path.exists():
                 _create(path)
+            elif path.exists() and not os.access(path, os.R_OK):  # SQLite would not say why.
+                raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), str(path))
             self.connection = sqlite3.connect(
                 f"{path.absolute().as_uri()}?mode={mode}",
                 uri=True,
@@ -132,6 +142,7 @@ class Database:
         self._check_version()
         self.run("PRAGMA cache_size = -16000")
         if writable:
+            self.run("PRAGMA fullfsync = ON")  # For macOS, as in disk.sync.
             self.run("PRAGMA journal_mode = WAL")
             self.run("PRAGMA synchronous = FULL")
 
@@ -149,6 +160,7 @@ class Database:
 
     def copy_to(self, path: Path) -> None:
         """As of the read transaction that is open. The copy is one file, with no log beside it."""
+        disk.create_private(path)
         with self._explained(), closing(sqlite3.connect(path)) as copy:
             copy.execute("PRAGMA journal_mode = OFF")
             self.connection.backup(copy)

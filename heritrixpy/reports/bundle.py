@@ -118,7 +118,9 @@ def bundle_manifest(
     files = _listed(source / MANIFEST if source.is_dir() else source, warn)
     places = {root / place: path for place, path in _places(files, chosen).items()}
     if isinstance(output, str | os.PathLike):
-        with disk.replacing(Path(output)) as file:
+        # A manifest may list state or cookies. The secrets of job.toml are masked.
+        private = any(it.name != "job.toml" and not it.stat().st_mode & 0o077 for it in files)
+        with disk.replacing(Path(output), private) as file:
             _write(places, file, compress)
     else:
         _write(places, output, compress)

@@ -34,7 +34,9 @@ _ABOUT = "checkpoint.json"
 
 
 def _paths(job: Path) -> list[Path]:
-    found = [path for path in job.glob("checkpoints/*") if path.name.isdecimal()]
+    directory = job / "checkpoints"
+    # A glob would take a directory that we may not read for an empty one.
+    found = [it for it in directory.iterdir() if it.name.isdecimal()] if directory.is_dir() else []
     return sorted(found, key=lambda path: int(path.name))
 
 
@@ -59,7 +61,8 @@ def write_checkpoint(job: Job, snapshot: Snapshot, keep: int) -> Checkpoint:
     draft = directory / ".draft"
     try:
         shutil.rmtree(draft, ignore_errors=True)
-        disk.make_directory(draft)
+        disk.make_directory(directory, private=True)
+        disk.make_directory(draft, private=True)
         snapshot.write(draft / _STATE)
         with closing(Store(draft / _STATE)) as store:
             progress = stored_progress(store)
@@ -71,7 +74,7 @@ def write_checkpoint(job: Job, snapshot: Snapshot, keep: int) -> Checkpoint:
             if source.exists():
                 shutil.copy(source, draft)
         for path in draft.iterdir():
-            path.chmod(path.stat().st_mode & 0o444)
+            path.chmod(0o400)
             disk.sync_path(path)
         disk.sync_path(draft)
         disk.rename(draft, directory / name)
@@ -101,6 +104,7 @@ def go_back(job: Job, name: str) -> str:
     draft = job.state_file.with_name(".restored.sqlite")
     try:
         replace_database(draft, None)
+        disk.create_private(draft)
         shutil.copyfile(source / _STATE, draft)
         with closing(Store(draft, writable=True)) as store:
             marks = msgpack.encode(close_output(job))

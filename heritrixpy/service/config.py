@@ -46,7 +46,7 @@ def provide_token(home: Path) -> str:
         if not token:
             token = secrets.token_hex(32)
             print(token, file=file, flush=True)
-            os.fsync(file.fileno())
+            disk.sync(file.fileno())
     if len(token) < _SHORTEST_TOKEN:
         raise CrawlError(f"{path} is too short to be safe; remove it, and a new one is made")
     return token

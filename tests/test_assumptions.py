@@ -1,0 +1,69 @@
+"""What the crawler needs of the machine: a recent SQLite, and syncs that reach the disk."""
+
+import errno
+import fcntl
+import os
+import sys
+from contextlib import closing
+
+import pytest
+
+from heritrixpy import disk
+from heritrixpy.frontier.database import Database
+from heritrixpy.service.config import provide_token
+from tests.support.commands import run
+
+OLD = "import sqlite3; sqlite3.sqlite_version_info = (3, 34, 1); "
+HERITRIXPY = "from heritrixpy.cli.main import main; main()"
+TWISTD = "from twisted.scripts.twistd import run; run()"
+FULL = 51
+
+
+@pytest.mark.parametrize(
+    "program, arguments",
+    [
+        (HERITRIXPY, "crawl http://127.0.0.1:1/ --job j"),
+        (HERITRIXPY, "batch inject db urls"),
+        (TWISTD, "-n heritrixpy --home home"),
+    ],
+    ids=["crawl", "batch", "twistd"],
+)
+def test_old_sqlite_is_refused_before_anything_is_written(tmp_path, program, arguments):
+    done = run(sys.executable, "-c", OLD + program, *arguments.split(), status=1, cwd=tmp_path)
+    [line] = done.stderr.splitlines()
+    assert "SQLite 3.34.1" in line and "3.35" in line and not list(tmp_path.iterdir())
+
+
+@pytest.fixture
+def syncs(monkeypatch):
+    """As on macOS. An errno at the head of the list is the answer to F_FULLFSYNC."""
+    calls = []
+
+    def control(descriptor, command):
+        if calls and calls[0] in errno.errorcode:
+            raise OSError(calls[0], "refused")
+        calls.append("full" if command == FULL else command)
+
+    monkeypatch.setattr(fcntl, "F_FULLFSYNC", FULL, raising=False)
+    monkeypatch.setattr(fcntl, "fcntl", control)
+    monkeypatch.setattr(os, "fsync", lambda _: calls.append("plain"))
+    return calls
+
+
+def test_every_sync_is_a_full_one(tmp_path, syncs):
+    disk.replace_file(tmp_path / "a", b"a")
+    with disk.replacing(tmp_path / "b") as file:
+        file.write(b"b")
+    provide_token(tmp_path)
+    assert set(syncs) == {"full"}
+    with closing(Database(tmp_path / "db", writable=True).connection) as db:
+        assert db.execute("PRAGMA fullfsync").fetchone() == (1,)
+
+
+def test_plain_sync_stands_in_only_where_there_is_no_full_one(tmp_path, syncs):
+    syncs.append(errno.ENOTSUP)
+    disk.sync_path(tmp_path)
+    assert syncs[1:] == ["plain"]
+    syncs[0] = errno.EIO
+    with pytest.raises(OSError, match="refused"):
+        disk.sync_path(tmp_path)
