@@ -29,6 +29,7 @@ from heritrixpy.service import hostdb_updates
 from heritrixpy.service.config import provide_token, read_service_settings
 from heritrixpy.service.home import Service
 from heritrixpy.service.listeners import Listeners, check_endpoint
+from heritrixpy.tempdb import require_sqlite
 from heritrixpy.threads import Reactor, prepare_process
 from heritrixpy.version import VERSION
 
@@ -87,6 +88,7 @@ class Daemon(twisted_service.Service):
 
     def __init__(self, reactor: Reactor, options: Options) -> None:
         home: Path = options["home"]
+        require_sqlite()
         disk.make_directory(home / "jobs")
         self._reactor = reactor
         self._hostdb = hostdb_updates.HostDbUpdates(
@@ -107,7 +109,7 @@ class Daemon(twisted_service.Service):
         if options["web"]:
             from heritrixpy.web.console import Console
 
-            self._console = Console(self._service, options["web"], token)
+            self._console = Console(self._service, options["web"], token, home)
         self._listeners.on_socket(home)
         log = open(home / LOG, "a", encoding="utf-8")  # noqa: SIM115
         worth_logging: Any = LogLevelFilterPredicate(LogLevel.warn)

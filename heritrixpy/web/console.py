@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 from twisted.internet.defer import maybeDeferred
@@ -12,6 +13,7 @@ from heritrixpy.service.home import Service
 from heritrixpy.service.listeners import listen_on
 from heritrixpy.service.session import Session
 from heritrixpy.web.keys import Keys
+from heritrixpy.web.logins import LOGINS, read_logins, write_logins
 from heritrixpy.web.names import Names
 from heritrixpy.web.site import ConsoleSite
 
@@ -36,12 +38,18 @@ class _Connections(WrappingFactory):
 
 
 class Console:
-    def __init__(self, service: Service, endpoint: str, token: str) -> None:
+    def __init__(
+        self, service: Service, endpoint: str, token: str, home: Path | None = None
+    ) -> None:
+        """With a `home`, logins outlast this process."""
         reactor, names = service.machine.reactor, Names(endpoint)
         self._reactor = reactor
-        self._keys = Keys(token, time.time)
+        self._thread, self._file = service.thread, home / LOGINS if home else None
+        self._keys = Keys(token, time.time, read_logins(self._file) if self._file else {})
         # The site checks each request's key, so its session is a trusted one.
-        self._site = ConsoleSite(reactor, Session(service, None), self._keys, names.admit)
+        self._site = ConsoleSite(
+            reactor, Session(service, None), self._keys, self._store_logins, names.admit
+        )
         factory: Any = _Connections(self._site)  # type: ignore[no-untyped-call]
         self._connections = factory.protocols
         self._port = listen_on(reactor, endpoint, factory)
@@ -51,6 +59,10 @@ class Console:
     def link(self) -> str:
         """A browser sends no fragment, and the code is spent by the time that it is history."""
         return f"{self.origin}/#code={self._keys.new_code()}"
+
+    async def _store_logins(self) -> None:
+        if self._file:
+            await self._thread(write_logins, self._file, dict(self._keys.logins))
 
     async def close(self) -> None:
         """Whoever ended the process, with `stop` or `shutdown`, still gets the answer."""

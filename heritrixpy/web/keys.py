@@ -1,7 +1,11 @@
-"""Who may use the console: whoever has the token, or a pass that it has signed.
+"""Who may use the console: whoever has the token, or the pass or ticket of a login that has not ended.
 
-A browser trades the token, or the code in a link, for a pass, and sends that as a header. There
-are no cookies, since every other server on the host would get them too, a replay tool included.
+Another server may get the console's port later, and its pages then share the console's origin. So
+a browser stores nothing, and has no cookies, which every server on the host would get too.
+
+A browser trades the token, or a code, for a pass, which the page holds in memory and never sends.
+It sends a ticket, which it makes from the pass and this process's nonce. An open page goes on
+asking after the process has ended, and the port's next server then gets only a useless ticket.
 """
 
 import hmac
@@ -9,15 +13,21 @@ import secrets
 from collections.abc import Callable
 
 CODE_SECONDS = 3600
-PASS_SECONDS = 30 * 86400
+RELOAD_SECONDS = 5
+LOGIN_SECONDS = 30 * 86400
 _MOST_CODES = 100
+_MOST_LOGINS = 1000
 
 
 class Keys:
-    def __init__(self, token: str, now: Callable[[], float]) -> None:
+    def __init__(self, token: str, now: Callable[[], float], logins: dict[str, float]) -> None:
+        self.logins = logins
+        """When each ends, by name. Without the token, a name opens nothing."""
+        self.nonce = secrets.token_hex(16)
         self._token = token.encode()
         self._now = now
         self._codes: dict[bytes, float] = {}
+        self._reloads: dict[str, tuple[bytes, float]] = {}
 
     def new_code(self) -> str:
         code = secrets.token_hex(16)
@@ -26,19 +36,40 @@ class Keys:
             del self._codes[next(iter(self._codes))]
         return code
 
-    def log_in(self, secret: bytes) -> str | None:
-        """A pass, for the token or for a code that has not been used."""
-        if hmac.compare_digest(secret, self._token) or self._codes.pop(secret, 0) > self._now():
-            return self._pass(int(self._now()) + PASS_SECONDS)
-        return None
+    def expect_reload(self, issued: bytes, code: bytes) -> None:
+        """A page that is closing leaves `code` for the next, which may take over its login."""
+        if name := self._login_of(issued):
+            self._reloads[name] = code, self._now() + RELOAD_SECONDS
+
+    def log_in(self, secret: bytes) -> dict[str, str] | None:
+        """A login, for the token or for a code that has not been used."""
+        now = self._now()
+        for name, (code, expiry) in list(self._reloads.items()):
+            if expiry <= now:
+                del self._reloads[name]
+            elif hmac.compare_digest(secret, code):
+                del self._reloads[name]
+                return self._login(name) if name in self.logins else None
+        if not (hmac.compare_digest(secret, self._token) or self._codes.pop(secret, 0) > now):
+            return None
+        name = secrets.token_hex(16)
+        current = [it for it in self.logins.items() if it[1] > now]
+        self.logins = dict([*current, (name, now + LOGIN_SECONDS)][-_MOST_LOGINS:])
+        return self._login(name)
+
+    def log_out(self, issued: bytes) -> None:
+        self.logins.pop(self._login_of(issued), None)
 
     def admits(self, key: bytes) -> bool:
-        expiry = key.partition(b".")[0]
-        is_current = expiry.isdigit() and len(expiry) < 16 and int(expiry) > self._now()
-        return hmac.compare_digest(key, self._token) or (
-            is_current and hmac.compare_digest(key, self._pass(int(expiry)).encode())
-        )
+        return hmac.compare_digest(key, self._token) or bool(self._login_of(key))
 
-    def _pass(self, expiry: int) -> str:
-        """It needs no store, so it outlives a restart, and ends with the token."""
-        return f"{expiry}.{hmac.digest(self._token, b'console %d' % expiry, 'sha256').hex()}"
+    def _login_of(self, issued: bytes) -> str:
+        name = issued.partition(b".")[0].decode("latin-1")
+        keys = self._login(name).values() if self.logins.get(name, 0) > self._now() else ()
+        return name if any(hmac.compare_digest(issued, it.encode()) for it in keys) else ""
+
+    def _login(self, name: str) -> dict[str, str]:
+        """static/lib/login.js makes a ticket in the same way."""
+        issued = f"{name}.{hmac.digest(self._token, f'login {name}'.encode(), 'sha256').hex()}"
+        proof = hmac.digest(issued.encode(), self.nonce.encode(), "sha256").hex()
+        return {"pass": issued, "ticket": f"{name}.{proof}"}

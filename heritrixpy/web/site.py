@@ -1,6 +1,7 @@
 """Every request to the console's port: its guards, and where it goes."""
 
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from io import BytesIO
 from pathlib import Path
 from typing import Any
@@ -21,6 +22,7 @@ from heritrixpy.web.replies import Refusal, Reply, allow_only, as_json
 
 MOST_BODY_BYTES = 64_000_000
 _IDLE_SECONDS = 60
+_CODE_BYTES = 32
 _STATIC = Path(__file__).with_name("static")
 _TYPES = {
     ".html": "text/html; charset=utf-8",
@@ -42,6 +44,7 @@ _HEADERS = {
     "Server": "heritrixpy",
 }
 _log = Logger(namespace="heritrixpy")
+_Store = Callable[[], Awaitable[None]]
 
 
 def _static_files() -> dict[str, Reply]:
@@ -73,10 +76,6 @@ def _is_cross_site(request: Any) -> bool:
     return bool(origin) and origin.partition("://")[2] != _header(request, "Host")
 
 
-def _unknown(message: str) -> Refusal:
-    return Refusal(401, message, {"WWW-Authenticate": 'Bearer realm="heritrixpy"'})
-
-
 class _Request(Request):
     """Twisted would store a body of any size, from anyone, before it asks us."""
 
@@ -97,10 +96,13 @@ class _Request(Request):
 class _Root(Resource):
     isLeaf = True
 
-    def __init__(self, session: Session, keys: Keys, is_ours: Callable[[str], bool]) -> None:
+    def __init__(
+        self, session: Session, keys: Keys, store: _Store, is_ours: Callable[[str], bool]
+    ) -> None:
         super().__init__()  # type: ignore[no-untyped-call]
         self._session = session
         self._keys = keys
+        self._store_logins = store
         self._is_ours = is_ours
         self._files = _static_files()
         self.unanswered = 0
@@ -144,13 +146,11 @@ class _Root(Resource):
             raise Refusal(403, "another site's pages cannot use the console")
         if path == ["login"]:
             allow_only(["POST"], method)
-            if not (issued := self._keys.log_in(_bearer(request))):
-                raise _unknown("that is not the token, or the link has been used or has expired")
-            return as_json({"pass": issued})
-        if path[0] not in ("api", "metrics"):
+            return await self._log_in(_bearer(request))
+        if path[0] not in ("api", "metrics", "logout", "reload"):
             raise Refusal(404, "there is only /, /api and /metrics")
         if not self._keys.admits(_bearer(request)):
-            raise _unknown("send the header Authorization: Bearer TOKEN")
+            raise self._unknown("send the header Authorization: Bearer TOKEN")
         if request.is_too_long:
             raise Refusal(
                 413, f"a request holds at most {byte_size(MOST_BODY_BYTES)}; use heritrixctl"
@@ -158,8 +158,27 @@ class _Root(Resource):
         if path[0] == "metrics":
             allow_only(["GET", "HEAD"], method)
             return metrics(await self._session.call("jobs", {}), _header(request, "Accept"))
+        if path[0] != "api":
+            allow_only(["POST"], method)
+            if path[0] == "logout":
+                self._keys.log_out(_bearer(request))
+                await self._store_logins()
+            elif len(code := request.content.getvalue()) == _CODE_BYTES:
+                self._keys.expect_reload(_bearer(request), code)
+            return as_json({})
         query = request.uri.partition(b"?")[2]
         return await api.answer(self._session, method, path[1:], query, request.content.getvalue())
+
+    async def _log_in(self, secret: bytes) -> Reply:
+        if not (login := self._keys.log_in(secret)):
+            raise self._unknown("that is not the token, or the link has been used or has expired")
+        with suppress(OSError):  # A full disk must not lock out whoever has come to see to it.
+            await self._store_logins()
+        return as_json(login)
+
+    def _unknown(self, message: str) -> Refusal:
+        challenge = f'Bearer realm="heritrixpy", nonce="{self._keys.nonce}"'
+        return Refusal(401, message, {"WWW-Authenticate": challenge})
 
 
 class ConsoleSite(Site):
@@ -167,9 +186,14 @@ class ConsoleSite(Site):
     displayTracebacks = False
 
     def __init__(
-        self, reactor: Reactor, session: Session, keys: Keys, is_ours: Callable[[str], bool]
+        self,
+        reactor: Reactor,
+        session: Session,
+        keys: Keys,
+        store: _Store,
+        is_ours: Callable[[str], bool],
     ) -> None:
-        self._root = _Root(session, keys, is_ours)
+        self._root = _Root(session, keys, store, is_ours)
         super().__init__(  # type: ignore[no-untyped-call]
             self._root,
             _Request,

@@ -17,10 +17,12 @@ def reset(connection):
 
 
 @contextmanager
-def raw_server(handle):
+def raw_server(handle, port=0):
     """Calls `handle` with each connection's socket, then closes it. Yields the port."""
 
     class Server(socketserver.ThreadingTCPServer):
+        allow_reuse_address = True
+
         def process_request(self, request, client_address):
             threading.Thread(target=run, args=[request], daemon=True).start()
 
@@ -30,7 +32,7 @@ def raw_server(handle):
             connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             handle(connection)
 
-    with Server(("127.0.0.1", 0), None) as server:
+    with Server(("127.0.0.1", port), None) as server:
         threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
         yield server.server_address[1]
         server.shutdown()

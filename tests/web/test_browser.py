@@ -1,5 +1,7 @@
 """The console in Chromium."""
 
+import re
+
 import pytest
 from selenium.common import exceptions
 from selenium.webdriver import Keys
@@ -8,6 +10,7 @@ from selenium.webdriver.support.wait import WebDriverWait
 from tests.support.browser import chromium
 from tests.support.commands import start_crawl, until
 from tests.support.console import WebTwistd
+from tests.support.proxy import raw_server
 from tests.support.redis import Redis
 from tests.support.web import free_port, page, response, tree
 
@@ -169,6 +172,52 @@ def test_every_page_on_a_phone_and_through_an_outage(tmp_path, serve, browser, o
         operator.sees("Log in")
         browser.refresh()
         operator.sees("Log in")
+
+
+STORED = """
+const done = arguments[0];
+const texts = [localStorage, sessionStorage].flatMap(Object.values).concat(document.cookie, name);
+indexedDB.databases().then((found) => done([texts.filter(Boolean), found.length]));
+"""
+
+
+def test_a_later_page_on_the_port_gets_no_access(tmp_path, browser, operator):
+    port, heads = free_port(), []
+
+    def later_server(connection):
+        heads.append(connection.recv(9999).decode())
+        connection.sendall(response("<main>archived</main>", Connection="close"))
+
+    with WebTwistd(tmp_path / "home", f"tcp:{port}:interface=127.0.0.1") as twistd:
+        browser.get(f"{twistd.origin}/static/icon.svg")
+        browser.execute_script("localStorage.setItem('heritrixpy.pass', 'old')")
+        browser.get(twistd.link())
+        operator.sees("No jobs yet")
+        browser.refresh()
+        operator.sees("No jobs yet")
+        assert browser.execute_async_script(STORED) == [[], 0] and not browser.get_cookies()
+        twistd.kill()
+        with raw_server(later_server, port):
+            until(lambda: "Bearer" in "".join(heads))  # The open page goes on asking.
+            browser.get(f"{twistd.origin}/replay")
+            operator.sees("archived")
+            stored, _ = browser.execute_async_script(STORED)
+        twistd.start()
+        for secret in {*stored, *re.findall(r"Bearer (\S+)", "".join(heads))}:
+            for path in ("/api/jobs", "/login"):
+                assert twistd.http(path, "", key=secret).status == 401
+
+
+def test_log_out_ends_the_pass_on_the_server(tmp_path, browser, operator):
+    with WebTwistd(tmp_path / "home") as twistd:
+        browser.get(twistd.link())
+        operator.sees("No jobs yet")
+        script = "import('/static/lib/login.js').then((it) => arguments[0](it.currentTicket()))"
+        issued = browser.execute_async_script(script)
+        assert twistd.http("/api/jobs", key=issued).status == 200
+        operator.presses("Log out")
+        operator.sees("Log in")
+        assert twistd.http("/api/jobs", key=issued).status == 401
 
 
 def test_a_single_crawl_says_that_its_console_has_ended(tmp_path, serve, browser, operator):

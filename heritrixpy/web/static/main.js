@@ -1,6 +1,6 @@
 // Which page is shown. A page is a function that returns its nodes, and stops work on `signal`.
 
-import { call, forgetPass, hasPass, logIn, session } from "./lib/api.js";
+import { call, hasPass, logIn, logInAfterReload, logOut, session } from "./lib/api.js";
 import { empty } from "./lib/blocks.js";
 import { h } from "./lib/dom.js";
 import { currentRoute, href } from "./lib/routes.js";
@@ -11,7 +11,7 @@ import { jobsPage } from "./pages/jobs.js";
 import { loginPage } from "./pages/login.js";
 
 const main = document.querySelector("main");
-const logOut = document.querySelector("#log-out");
+const logOutButton = document.querySelector("#log-out");
 let leaving = new AbortController();
 
 function pageAt([first, name, tab], signal, problem) {
@@ -44,7 +44,7 @@ async function route() {
   const problem = await followLink();
   leaving.abort();
   leaving = new AbortController();
-  logOut.hidden = !hasPass();
+  logOutButton.hidden = !hasPass();
   if (hasPass()) markSingleCrawl();
   const wasOnTab = document.activeElement.closest(".tabs");
   main.replaceChildren(pageAt(currentRoute().path, leaving.signal, problem));
@@ -54,10 +54,11 @@ async function route() {
 }
 
 offerThemes(document.querySelector("#theme"));
-logOut.onclick = forgetPass;
+logOutButton.onclick = logOut;
 session.addEventListener("ended", route);
 session.addEventListener("reached", ({ detail }) => {
   document.querySelector("#offline").hidden = detail;
 });
+await logInAfterReload();
 addEventListener("hashchange", route);
 route();

@@ -1,6 +1,6 @@
 // The command table, over HTTP, and the pass that opens it.
 
-const PASS = "heritrixpy.pass";
+import { currentTicket, renewTicket, setLogin, takeReloadCode } from "./login.js";
 
 /** Tells of "ended", and of "reached", whose detail says whether the server answered. */
 export const session = new EventTarget();
@@ -12,10 +12,10 @@ let clockError = 0;
 /** The browser's clock may be wrong by more than a short crawl lasts. */
 export const serverTime = () => Date.now() + clockError;
 
-export const hasPass = () => localStorage.getItem(PASS) !== null;
+export const hasPass = () => Boolean(currentTicket());
 
-export function forgetPass() {
-  localStorage.removeItem(PASS);
+function forgetLogin() {
+  setLogin(null);
   session.dispatchEvent(new Event("ended"));
 }
 
@@ -29,19 +29,48 @@ async function post(path, key, given, signal) {
   const difference = Date.parse(response.headers.get("Date")) - Date.now();
   if (Math.abs(difference - clockError) > 3000) clockError = difference;
   if (response.ok) return response;
-  if (response.status === 401 && path !== "login") forgetPass();
   // A proxy's error is not JSON.
   const { error } = await response.json().catch(() => ({ error: `HTTP ${response.status}` }));
-  throw Object.assign(new Error(error), { status: response.status });
+  const nonce = response.headers.get("WWW-Authenticate")?.match(/nonce="(\w+)"/)?.[1];
+  throw Object.assign(new Error(error), { status: response.status, nonce });
 }
 
-const request = (operation, given, signal) =>
-  post(`api/${operation}`, localStorage.getItem(PASS), given, signal);
+/** A ticket is refused after a restart too, and then a new one is made. */
+async function postWithTicket(path, given, signal, mayRenew = true) {
+  const ticket = currentTicket();
+  try {
+    return await post(path, ticket, given, signal);
+  } catch (error) {
+    if (error.status !== 401) throw error;
+    if (mayRenew) await renewTicket(error.nonce);
+    if (currentTicket() === ticket) forgetLogin();
+    else if (hasPass() && mayRenew) return postWithTicket(path, given, signal, false);
+    throw error;
+  }
+}
+
+const request = (operation, given, signal) => postWithTicket(`api/${operation}`, given, signal);
 
 export async function logIn(secret) {
   if (/[^ -~]/.test(secret)) throw new Error("that is not the token");
-  const { pass } = await (await post("login", secret)).json();
-  localStorage.setItem(PASS, pass);
+  setLogin(await (await post("login", secret)).json());
+}
+
+export async function logInAfterReload() {
+  const code = takeReloadCode();
+  if (!code) return;
+  // The last page's word of the code may still be on its way.
+  for (const pause of [0, 300]) {
+    await new Promise((resolve) => setTimeout(resolve, pause));
+    await logIn(code).catch(() => {});
+    if (hasPass()) return;
+  }
+}
+
+/** If the server cannot be told, the login still ends with this page's pass and that process. */
+export async function logOut() {
+  await postWithTicket("logout").catch(() => {});
+  forgetLogin();
 }
 
 export const call = async (operation, given = {}, signal = null) =>

@@ -15,7 +15,8 @@ export function loginPage(onDone, earlierProblem) {
     type: "password",
     required: true,
     autofocus: true,
-    autocomplete: "current-password",
+    // A browser would fill a saved password into any later page on this port.
+    autocomplete: "one-time-code",
   };
   return form(
     "form.card.login",
