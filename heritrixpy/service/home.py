@@ -25,6 +25,7 @@ from heritrixpy.service.results import Attribute, Done
 from heritrixpy.service.searcher import Searcher
 from heritrixpy.service.survey import Survey
 from heritrixpy.service.view import View
+from heritrixpy.service.wire import SOCKET
 from heritrixpy.settings.parse import flatten, nearest
 from heritrixpy.settings.paths import anchored, inherited
 from heritrixpy.settings.secrets import masked
@@ -33,6 +34,11 @@ from heritrixpy.version import VERSION
 
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,99}")
 _BOOKKEEPING = {"logs", "reports", "crawl-manifest.txt"}
+# In the order of removal: secrets first, and then what makes the directory a job.
+_NOT_OUTPUT = (
+    *("cookies.txt", "token", "job.toml", "seeds.txt", "state", "checkpoints", SOCKET, "search"),
+    *("parse.sqlite", "parse.sqlite-wal", "parse.sqlite-shm"),
+)
 
 
 class Service:
@@ -122,9 +128,15 @@ class Service:
     async def add(self, name: str, options: JobOptions, based_on: str) -> Done:
         path = self._path_for(name)
         async with self._naming:
+            if is_job(path):
+                raise CrawlError(f"there is already a job called {name}; use another name")
+            if _is_remnant(path) and not _has_output(path):
+                await self.pool(_remove, path, False)
             if path.exists():
-                what = "a job" if is_job(path) else "a deleted job's archive"
-                raise CrawlError(f"there is already {what} called {name}; use another name")
+                raise CrawlError(
+                    f"there is already a deleted job's archive called {name}; use another name, "
+                    f"move {path} away, or remove it with: delete {name} --archives"
+                )
             base = self.job(based_on).path if based_on else None
             done = await self.pool(_create, path, options, base)
         await self.job(name).events.write(done.message)
@@ -133,7 +145,7 @@ class Service:
     async def delete(self, name: str, archives: bool) -> Done:
         path = self._path_for(name)
         async with self._naming:
-            if not (archives and path.is_dir() and not is_job(path)):
+            if is_job(path) or not ((archives and path.is_dir()) or _is_remnant(path)):
                 await self.job(name).retire()
             left = await self.pool(_remove, path, archives)
             self._jobs.pop(name, None)
@@ -223,12 +235,24 @@ def _remove(job: Path, everything: bool) -> Path | None:
         target = job.resolve()
         job.unlink()
         return target
-    for name in ("job.toml", "seeds.txt"):
-        (job / name).unlink(missing_ok=True)
-    for name in ("state", "checkpoints"):
-        shutil.rmtree(job / name, ignore_errors=True)
-    log = job / "logs" / "crawl.log"
-    has_crawled = log.exists() and log.stat().st_size
-    if everything or not (has_crawled or {it.name for it in job.iterdir()} - _BOOKKEEPING):
+    for name in _NOT_OUTPUT:
+        for path in (job / name, job / f".{name}.new"):
+            if path.is_dir() and not path.is_symlink():
+                shutil.rmtree(path)
+            else:
+                path.unlink(missing_ok=True)
+    if everything or not _has_output(job):
         shutil.rmtree(job)
     return job if job.exists() else None
+
+
+def _has_output(job: Path) -> bool:
+    log = job / "logs" / "crawl.log"
+    others = {it.name for it in job.iterdir()} - _BOOKKEEPING - set(_NOT_OUTPUT)
+    return bool(others or (log.exists() and log.stat().st_size))
+
+
+def _is_remnant(path: Path) -> bool:
+    """What is left of a job whose deletion was not complete."""
+    is_deleted = path.is_dir() and not (is_job(path) or (path / "state").exists())
+    return is_deleted and any((path / name).exists() for name in _NOT_OUTPUT)

@@ -305,6 +305,37 @@ def test_delete_keeps_the_archives_unless_asked(ctl, job):
     assert not job.exists()
 
 
+COOKIES = {"name": "jar", "content": b"a.example\tFALSE\t/\tFALSE\t0\tid\tmine"}
+
+
+def test_delete_leaves_nothing_but_output(ctl):
+    ctl.run("j", A, cookies=COOKIES)
+    ctl("wait", "j")
+    job = ctl.home / "jobs/j"
+    (job / "search/data").mkdir(parents=True)
+    for name in ("token", "parse.sqlite", "parse.sqlite-wal", ".cookies.txt.new", "control.sock"):
+        (job / name).write_text("x")
+    ctl("delete", "j")
+    assert {it.name for it in job.iterdir()} == {"warcs", "logs", "reports", "crawl-manifest.txt"}
+
+
+def test_name_of_a_job_that_archived_nothing_is_free_again(ctl):
+    for _ in range(2):
+        ctl("add", name="j", urls=[A], cookies=COOKIES)
+        ctl("delete", "j")
+        assert list(ctl.home.glob("jobs/*")) == []
+
+
+def test_cookies_that_an_earlier_delete_left_are_removed(ctl):
+    for name in "jk":
+        (ctl.home / "jobs" / name / "logs").mkdir(parents=True)
+        (ctl.home / "jobs" / name / "cookies.txt").write_bytes(COOKIES["content"])
+    (ctl.home / "jobs/k/logs/crawl.log").write_text("a line")
+    ctl("add", name="j", urls=[A])
+    ctl("delete", "k")
+    assert not list(ctl.home.rglob("cookies.txt")) and (ctl.home / "jobs/k/logs/crawl.log").exists()
+
+
 def test_delete_leaves_what_is_not_the_service_s(ctl, job, tmp_path):
     ctl("stop", "j")
     shutil.move(job / "warcs", tmp_path / "elsewhere")
