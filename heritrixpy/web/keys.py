@@ -1,4 +1,4 @@
-"""Who may use the console: whoever has the token, or the pass or ticket of a login that has not ended.
+"""Who may use the console: whoever has the token, or the pass or ticket of a current login.
 
 Another server may get the console's port later, and its pages then share the console's origin. So
 a browser stores nothing, and has no cookies, which every server on the host would get too.
