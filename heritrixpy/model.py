@@ -13,6 +13,15 @@ from msgspec import Struct
 
 BOT_CHALLENGE = "bot-challenge"
 TOO_MANY_LINKS = "too-many-links"
+NOFOLLOW = "robots.obey-meta"
+SIGN_OUT = "login.avoid-sign-out"
+"""With NOFOLLOW, the settings that reject a link for what its page says of it."""
+LOGGED_OUT = "logged-out"
+"""The cause of a sign-in page in place of the content, on a site that we have a login for."""
+LOGIN_REQUIRED = "login-required"
+"""The same where our account may not see the page, or for a seed where we have no login."""
+WITHHELD = "cookies-withheld"
+"""The server's certificate was bad, so the request went without its secrets."""
 LINKS_UNREAD = (
     "worker-died",
     "extract-timeout",
@@ -89,6 +98,7 @@ class Trap:
     """The kinds, each named by the setting that governs it."""
 
     CALENDAR: Final = "traps.calendar-pages"
+    CHAIN: Final = "traps.chain-pages"
     FACETS: Final = "traps.facet-pages"
     SESSION: Final = "traps.session-repeats"
     SOFT_404: Final = "traps.soft-404s"
@@ -123,6 +133,8 @@ class CrawlURI(Struct, frozen=True, array_like=True, gc=False):
     """Its place in its host's queue. The frontier assigns it; 0 means never queued."""
     conditions: dict[str, str] | None = None
     """Headers that make its request conditional. Set only while it is being fetched."""
+    earlier_cause: str = ""
+    """If it is queued again: the problem that it counts as until it has a new outcome."""
 
     @property
     def rank(self) -> int:
@@ -171,6 +183,8 @@ class Capture(Struct, frozen=True, array_like=True):
     interim: bytes = b""
     """Any 1xx responses that came before the head."""
     annotations: tuple[str, ...] = ()
+    has_login: bool = False
+    """We have a login or cookies for its site."""
 
 
 class Original(Struct, frozen=True, array_like=True, gc=False):
@@ -225,7 +239,7 @@ class Outcome(Struct, frozen=True, array_like=True, gc=False):
     @property
     def is_answered(self) -> bool:
         """By the site itself, even if with an error."""
-        return self.status > 0 and self.cause != BOT_CHALLENGE
+        return self.status > 0 and self.cause not in (BOT_CHALLENGE, LOGGED_OUT)
 
     @property
     def is_duplicate(self) -> bool:
@@ -247,6 +261,8 @@ class Outlink(Struct, frozen=True, array_like=True, gc=False):
     hop: str
     rejected_by: str = ""
     seed: bool = False
+    is_wanted: bool = False
+    """As for a Rejection."""
 
 
 class BadLink(Struct, frozen=True, array_like=True, gc=False):
@@ -309,3 +325,5 @@ class Rejection(Struct, frozen=True, array_like=True, gc=False):
     via: str
     rule: str
     source: str = ""
+    is_wanted: bool = False
+    """It is part of the site and a limit kept it out, or it is a seed's only way on."""

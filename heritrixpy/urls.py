@@ -145,10 +145,12 @@ def site_of(host: str) -> str:
 
 
 _PATH_SESSION = re.compile(r";jsessionid=[^/?;]+|/\((?:[a-z]\([0-9a-z]{24}\))+\)(?=/)", re.I)
-_QUERY_SESSION = re.compile(
-    r"(?:jsessionid|phpsessid)=.+|sid=[0-9a-z]{32}|aspsessionid[a-z]{8}=[a-z]{24}", re.I
+# Only a web server uses these names. A `sid` or a `cfid` may as well name a story.
+_SERVER_SESSION = re.compile(
+    r"(?:jsessionid|phpsessid|cftoken)=.+|aspsessionid[a-z]{8}=[a-z]{24}", re.I
 )
 _COLDFUSION_SESSION = re.compile(r"(?:cfid|cftoken)=.+", re.I)
+_LIKELY_SESSION = re.compile(r"sid=[0-9a-z]{32}|cfid=.+", re.I)
 _WWW = re.compile(r"^(https?://)www\d*\.(?=[^/]*/.)")
 
 
@@ -160,12 +162,19 @@ def _without_parameters(url: str, unwanted: re.Pattern[str]) -> str:
     return f"{start}?{'&'.join(kept)}" if kept else start
 
 
-def _strip_session_ids(url: str) -> str:
+def _strip_server_sessions(url: str) -> str:
     if ";" in url or "(" in url:
         url = _PATH_SESSION.sub("", url)
     if "?" in url:
-        url = _without_parameters(_without_parameters(url, _QUERY_SESSION), _COLDFUSION_SESSION)
+        if "cftoken=" in url.lower():
+            url = _without_parameters(url, _COLDFUSION_SESSION)
+        url = _without_parameters(url, _SERVER_SESSION)
     return url
+
+
+def _strip_session_ids(url: str) -> str:
+    """Heritrix's rule, which also strips what only looks like a session id."""
+    return _without_parameters(_strip_server_sessions(url), _LIKELY_SESSION)
 
 
 def _fix_query(url: str) -> str:
@@ -177,6 +186,7 @@ def _fix_query(url: str) -> str:
 CANONICALIZERS: dict[str, Callable[[str], str]] = {
     "lowercase": str.lower,
     "strip-www": lambda url: _WWW.sub(r"\1", url),
+    "strip-server-sessions": _strip_server_sessions,
     "strip-session-ids": _strip_session_ids,
     "fix-query": _fix_query,
 }

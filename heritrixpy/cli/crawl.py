@@ -18,6 +18,7 @@ from heritrixpy.cli.reacting import react
 from heritrixpy.cli.running import INTERRUPTED, say
 from heritrixpy.crawl.job import Job
 from heritrixpy.crawl.machine import Machine
+from heritrixpy.crawl.observe import observe
 from heritrixpy.crawl.output import refuse_foreign_output
 from heritrixpy.crawl.recovery import check_journal, request_recovery, seeds_in
 from heritrixpy.crawl.recrawl import take_in
@@ -70,13 +71,20 @@ def command(**values: Any) -> int:
 def run_job(options: CrawlOptions, seed_files: list[str], patch: bool = False) -> int:
     job, interrupts = _prepare(options, seed_files), _Interrupts()
     try:
+        before = None if options.checkpoint or patch else observe(job.path)
         stats = react(lambda reactor: _crawl(reactor, job, options, patch, interrupts))
     finally:
         job.unlock()
     if stats.state == State.FAILED and stats.status != NO_SEED:
         raise CrawlError(stats.status)
+    is_old = bool(before and display.nothing_new(before, stats))
     if options.json:
-        click.echo(msgspec.json.encode(display.summary_data(job, stats)))
+        data = display.summary_data(job, stats) | {"already_finished": is_old}
+        click.echo(msgspec.json.encode(data))
+        if is_old:
+            say(display.already_finished(job, stats).partition("\n")[0])
+    elif is_old:
+        click.echo(display.already_finished(job, stats))
     else:
         click.echo(display.summary(job, stats))
     if stats.state == State.FAILED:
@@ -130,7 +138,9 @@ def _prepare(options: CrawlOptions, seed_files: list[str]) -> Job:
     job = Job(_directory(options, seed_files, changes.seeds))
     changes.settings = anchored(changes.settings, job.path, Path.cwd())
     if earlier:
-        changes.settings[:0] = inherited(earlier.settings.table, earlier.path, job.path)
+        changes.settings[:0] = inherited(earlier.table, earlier.path, job.path)
+        if changes.cookies is None and earlier.cookies_file.exists():
+            changes.cookies = earlier.cookies_file.read_bytes()
     if job.seeds_file.resolve() not in [Path(name).resolve() for name in seed_files]:
         for problem in job.seeds.problems:
             say(f"Skipped {problem}")
@@ -142,7 +152,8 @@ def _prepare(options: CrawlOptions, seed_files: list[str]) -> Job:
     if not (job.state_file.exists() or options.checkpoint):
         refuse_foreign_output(job.path)  # Before an empty state takes the lost one's place.
     job.lock()
-    job.change(changes)
+    for notice in job.change(changes):
+        say(notice)
     if options.recover:
         request_recovery(job, Path(options.recover))
     take_in(job.path, job.settings, say, counting)

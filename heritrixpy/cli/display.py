@@ -4,7 +4,7 @@ import os
 import shlex
 import sys
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -13,16 +13,13 @@ from twisted.internet.defer import Deferred
 from twisted.internet.task import LoopingCall
 
 from heritrixpy.archive.files import FORMATS
-from heritrixpy.cli.results import problem_lines, progress_line
+from heritrixpy.cli.results import progress_line, trouble_lines
 from heritrixpy.cli.running import say
-from heritrixpy.crawl.host import decode_state
 from heritrixpy.crawl.job import Job
-from heritrixpy.crawl.loop import Ending
+from heritrixpy.crawl.loop import LIMITS
 from heritrixpy.crawl.queues import describe, describe_visit
 from heritrixpy.crawl.status import State, Stats
 from heritrixpy.errors import CrawlError
-from heritrixpy.frontier.progress import summary_file
-from heritrixpy.frontier.store import Store
 from heritrixpy.frontier.tallies import SAVED
 from heritrixpy.reports.snapshot import snapshot
 from heritrixpy.service.managed import ManagedJob
@@ -31,11 +28,6 @@ from heritrixpy.threads import Reactor
 
 _PLAIN_SECONDS = 5
 _LIVE_SECONDS = 0.5
-_LIMITS: dict[str, str] = {
-    Ending.DOCUMENTS: "limits.max-documents",
-    Ending.BYTES: "limits.max-bytes",
-    Ending.TIME: "limits.max-seconds",
-}
 
 
 def shown(path: Path) -> str:
@@ -107,7 +99,11 @@ def summary_data(job: Job, stats: Stats) -> dict[str, Any]:
 
 
 def summary(job: Job, now: Stats) -> str:
-    verb = "Stopped" if now.state == State.STOPPED or now.status in _LIMITS else "Finished"
+    verb = (
+        "Stopped"
+        if now.state == State.STOPPED or now.status in LIMITS or now.queued
+        else "Finished"
+    )
     lines = [
         f"{verb}: {counted(now.documents, 'URL')} fetched, {byte_size(now.bytes)}, "
         f"in {duration(now.seconds)}."
@@ -121,7 +117,7 @@ def summary(job: Job, now: Stats) -> str:
     if job.settings.base.dedup.is_on:
         lines += _savings(job)
 
-    lines += problem_lines(now.problems)
+    lines += trouble_lines(now)
     if now.trapped:
         report = f"heritrixpy report {shlex.quote(shown(job.path))} traps"
         lines += [
@@ -130,7 +126,7 @@ def summary(job: Job, now: Stats) -> str:
         ]
     if now.queued:
         resume = f"heritrixpy crawl --job {shlex.quote(shown(job.path))}"
-        why, limits = _why_queued(job, now)
+        why, limits = _why_queued(now)
         resume += "".join(f" --set {limit}=0" for limit in limits)
         lines += ["", f"{counted(now.queued, 'URL')} still queued{why}. To go on:", f"  {resume}"]
     return "\n".join(lines)
@@ -144,14 +140,34 @@ def _savings(job: Job) -> Iterator[str]:
         yield f"  Changes   heritrixpy report {shlex.quote(shown(job.path))} changes"
 
 
-def _why_queued(job: Job, stats: Stats) -> tuple[str, list[str]]:
-    if limit := _LIMITS.get(stats.status):
+def _why_queued(stats: Stats) -> tuple[str, list[str]]:
+    """With the limits that would have to go."""
+    if limit := LIMITS.get(stats.status):
         return f", past {limit}", [limit]
-    if stats.state == State.STOPPED:
+    if not stats.retired or stats.state == State.STOPPED:
         return "", []
-    with closing(Store(summary_file(job.path))) as store:
-        (queue,) = store.soonest(1)
-    state = decode_state(queue.state)
-    why = f"; for one, {queue.host} waits for {state.reason_to_wait(None, 0)}"
-    budgets = [key for key in job.settings.table.get("limits", ()) if key.startswith("max-host-")]
-    return why, [] if state.is_down else [f"limits.{key}" for key in budgets]
+    budgets = [it.cause for it in stats.problems if it.cause.startswith("limits.")]
+    return ", on hosts that are set aside", budgets
+
+
+def nothing_new(before: Stats, now: Stats) -> bool:
+    """Whether the run found the job finished, and had nothing to fetch."""
+    was_finished = before.state == now.state == State.FINISHED and not now.queued
+    return was_finished and _settled(before) == _settled(now)
+
+
+def _settled(stats: Stats) -> int:
+    return stats.succeeded + stats.failed + stats.disregarded
+
+
+def already_finished(job: Job, now: Stats) -> str:
+    path = shlex.quote(shown(job.path))
+    lines = [
+        f"{shown(job.path)} is already finished, so nothing was fetched.",
+        f"  To crawl again, storing what has changed:  heritrixpy crawl --since {path}",
+        "  To crawl again, storing everything:        add --job NEW to this command",
+    ]
+    if problems := sum(it.urls for it in now.problems):
+        label = f"It had {counted(problems, 'problem')}. For its gaps:"
+        lines.append(f"  {label:<43}heritrixpy report {path} quality")
+    return "\n".join(lines)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from heritrixpy.crawl.status import Checkpoint, HostQueue, Stats, Why
 from heritrixpy.frontier.progress import Problem, Progress
@@ -36,15 +37,21 @@ def progress_line(now: Progress) -> str:
     )
 
 
-def problem_lines(problems: list[Problem]) -> list[str]:
-    lines = ["", "Problems, each with an example:"] if problems else []
+def problem_lines(problems: list[Problem], heading: str = "Problems") -> list[str]:
+    lines = ["", f"{heading}, each with an example:"] if problems else []
     for problem in problems[:_PROBLEMS_SHOWN]:
         lines.append(f"{problem.urls:>9,}  {problem.cause:<20} {problem.example}")
-        if problem.detail:
-            lines.append(f"{'':32}{one_line(problem.detail)}")
+        lines += [f"{'':32}{one_line(it)}" for it in (problem.detail, problem.advice) if it]
     if rest := problems[_PROBLEMS_SHOWN:]:
         lines.append(f"{sum(it.urls for it in rest):>9,}  of other kinds; --json lists them all")
     return lines
+
+
+def trouble_lines(now: Progress) -> list[str]:
+    """A problem that a seed shows is explained once, with the seed."""
+    explained = {it.cause for it in now.dead_ends}
+    problems = [replace(it, advice="") if it.cause in explained else it for it in now.problems]
+    return problem_lines(problems) + problem_lines(now.dead_ends, "Seeds that led nowhere")
 
 
 def stats_text(stats: Stats) -> str:
@@ -58,7 +65,7 @@ def stats_text(stats: Stats) -> str:
     lines += [f"{counted(stats.trapped, 'link')} cut off as traps or too deep"] * bool(
         stats.trapped
     )
-    return "\n".join(lines + problem_lines(stats.problems))
+    return "\n".join(lines + trouble_lines(stats))
 
 
 def why_text(why: Why) -> str:

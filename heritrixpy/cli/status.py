@@ -9,6 +9,7 @@ import msgspec
 
 from heritrixpy.cli.formats import chosen_format, format_options
 from heritrixpy.cli.nodes import ask_node
+from heritrixpy.cli.results import problem_lines
 from heritrixpy.crawl.observe import observe
 from heritrixpy.crawl.status import State, Stats
 from heritrixpy.reports.sheet import as_csv as csv_text
@@ -21,12 +22,13 @@ def _lines(job: Path, now: Stats) -> Iterator[str]:
     says_more = now.status and now.status.lower() != now.state
     yield f"{now.name}: {now.state}" + (f" ({now.status})" if says_more else "")
     yield f"  Fetched   {now.documents:,}, {byte_size(now.bytes)}, in {duration(now.seconds)}"
-    retired = f", of which {now.retired:,} on hosts at their limit" if now.retired else ""
+    retired = f", of which {now.retired:,} on hosts that are set aside" if now.retired else ""
     yield f"  Queued    {now.queued:,}{retired}"
     yield f"  Problems  {sum(problem.urls for problem in now.problems):,}"
     for problem in now.problems[:_PROBLEMS_SHOWN]:
         yield f"{problem.urls:>13,}  {problem.cause:<20} {problem.example}"
-    if now.state in (State.STOPPED, State.FAILED):
+    yield from problem_lines(now.dead_ends, "Seeds that led nowhere")
+    if now.state in (State.STOPPED, State.FAILED) or (now.state == State.FINISHED and now.queued):
         yield f"To go on:  heritrixpy crawl --job {shlex.quote(str(job))}"
 
 
@@ -41,6 +43,7 @@ def command(job: Path, as_json: bool, as_csv: bool) -> None:
     elif format == "csv":
         cells = {"name": "", "state": "", "status": ""} | msgspec.to_builtins(stats)
         cells["problems"] = sum(problem.urls for problem in stats.problems)
+        cells["dead_ends"] = sum(seed.urls for seed in stats.dead_ends)
         click.echo(csv_text(list(cells), [list(cells.values())]), nl=False)
     else:
         click.echo("\n".join(map(one_line, _lines(job, stats))))

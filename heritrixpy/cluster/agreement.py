@@ -15,9 +15,10 @@ from msgspec.structs import replace
 from heritrixpy.cluster.card import Card, write_card
 from heritrixpy.cluster.orders import nodes
 from heritrixpy.cluster.servers import Servers
-from heritrixpy.crawl.job import Changes, Job
+from heritrixpy.crawl.job import KEY_RULES, Changes, Job
 from heritrixpy.errors import UsageError
 from heritrixpy.seeds import SeedList, parse_lines
+from heritrixpy.settings.overrides import JobSettings
 from heritrixpy.settings.parse import KeyPath, assign, flatten, parse_toml
 from heritrixpy.settings.schema import OF_ONE_NODE, Settings, Table
 from heritrixpy.text import one_line
@@ -40,11 +41,14 @@ def _shared(table: Table) -> Flat:
 
 
 def _read(text: str) -> Flat:
-    return flatten(parse_toml(text.encode(), "the cluster's job.toml"))
+    """A cluster that names no rules for its seen-keys was begun when these were the default."""
+    flat = flatten(parse_toml(text.encode(), "the cluster's job.toml"))
+    return {KEY_RULES: ["strip-session-ids"]} | flat
 
 
 def _written(flat: Flat) -> str:
-    return tomlkit.dumps(assign({}, list(flat.items())))
+    table = assign({}, [*flat.items(), (KEY_RULES, _value(flat, KEY_RULES))])
+    return tomlkit.dumps(table)
 
 
 def _value(flat: Flat, path: KeyPath) -> Any:
@@ -53,6 +57,12 @@ def _value(flat: Flat, path: KeyPath) -> Any:
 
 def _differing(one: Flat, other: Flat) -> list[KeyPath]:
     return [path for path in one | other if _value(one, path) != _value(other, path)]
+
+
+def _headers_in(offered: Flat, merged: Flat) -> Table:
+    """The headers that are about to go to Redis, with the names that count as public."""
+    headers = [it for it in offered.items() if it[0][-1] == "headers"]
+    return assign({}, headers + [it for it in merged.items() if it[0][-1] == "public-headers"])
 
 
 def _conflict(cluster: str, paths: list[KeyPath], ours: Flat, theirs: Flat) -> UsageError:
@@ -97,7 +107,7 @@ class Agreement:
         lines = await self._offer_seeds(changes.seeds)
 
         revision, stored, count = await self._first.call("terms")
-        ours, theirs = _shared(table), _read(stored.decode())
+        ours, theirs = _shared(job.as_begun(table)), _read(stored.decode())
         adopted = [(path, theirs.get(path)) for path in _differing(ours, theirs)]
         seeds = changes.seeds if count == len(lines) else await self._all_seeds(count)
         settings = changes.settings + adopted + self._own_file_names(table)
@@ -113,7 +123,7 @@ class Agreement:
         return card
 
     async def _offer_settings(self, table: Table, ordered: list[KeyPath]) -> None:
-        ours, card = _shared(table), self._card
+        ours, card = _shared(self._job.as_begun(table)), self._card
         changed = _differing(ours, _read(card.settings)) if card.identity else list(ours)
         changed += [path for path in ordered if is_shared(path) and path not in changed]
         while True:
@@ -126,6 +136,12 @@ class Agreement:
             if unordered and not (card.identity and await self._is_alone()):
                 raise _conflict(self._servers.name, unordered, ours, theirs)
             merged = theirs | {path: ours.get(path) for path in disputed}
+            offered = merged if stored is False else {path: ours.get(path) for path in disputed}
+            if any(it.fetch.secret_headers for it in JobSettings(_headers_in(offered, merged))):
+                raise UsageError(
+                    "a secret in fetch.headers would be stored in Redis; give it to each node "
+                    "in login.sites, or if it is no secret, name it in fetch.public-headers"
+                )
             if await self._first.call("set", revision, _written(merged)):
                 return
 

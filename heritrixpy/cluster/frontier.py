@@ -6,25 +6,35 @@ back sends its last plan once more. The servers ignore it if they have had it, a
 its hosts have been taken over: then those URLs are archived twice.
 """
 
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from msgspec import msgpack
 from msgspec.structs import replace
 from twisted.internet.task import deferLater
 
 from heritrixpy.cluster.errors import LeaseLost
 from heritrixpy.cluster.lease import NodeLease
 from heritrixpy.cluster.ledger import Ledger
-from heritrixpy.cluster.plan import Plan, plan
+from heritrixpy.cluster.plan import Plan, is_shared, plan
 from heritrixpy.cluster.reader import Reader, by_place, uris_in
 from heritrixpy.cluster.servers import Servers, together
 from heritrixpy.crawl.loop import LOOK_AHEAD
-from heritrixpy.frontier.interface import JOB_NOTE, Batch, History, Lease, Snapshot, Standing
+from heritrixpy.frontier.gaps import gap_in
+from heritrixpy.frontier.interface import (
+    JOB_NOTE,
+    SESSION_NOTE,
+    Batch,
+    History,
+    Lease,
+    Snapshot,
+    Standing,
+)
 from heritrixpy.frontier.local import LocalFrontier
-from heritrixpy.model import CrawlURI, Finished, Rank, Rejection
+from heritrixpy.model import CrawlURI, Finished, Outcome, Rank, Rejection
 from heritrixpy.threads import Offload
 
 _RANK_SHIFT = 51
@@ -165,13 +175,27 @@ class RedisFrontier(Reader):
         )
 
     async def notes(self, kind: str, names: list[str] | None = None) -> dict[str, bytes]:
-        own = await self._local.notes(kind, names) if kind == JOB_NOTE else {}
-        return own | await super().notes(kind, names)
+        own = await self._local.notes(kind, names) if kind in (JOB_NOTE, SESSION_NOTE) else {}
+        if kind == SESSION_NOTE:
+            return own
+        stored = await super().notes(kind, names)
+        return own | {name: value for name, value in stored.items() if is_shared(kind, name)}
 
     def outcomes(
         self, after: int, most: int, cause: str | None = None
     ) -> Awaitable[list[tuple[int, Finished]]]:
         return self._local.outcomes(after, most, cause)
+
+    async def problems(self, cause: str | None = None) -> AsyncIterator[list[Outcome]]:
+        """Redis has the last word on gaps, since any node may have fetched one again."""
+        async for own in self._local.problems(cause):
+            yield [it for it in own if not gap_in(it)]
+        async for page in self.servers.scan("outcomes"):
+            states = await self._seen(list(page))
+            done = [entry for key, entry in page.items() if states.get(key) != b"q"]
+            outcomes = [msgpack.decode(entry, type=Finished).outcome for entry in done]
+            gaps = [it for it in outcomes if gap_in(it)]
+            yield [it for it in gaps if cause in (None, it.cause)]
 
     async def rejections(self, after: bytes, most: int) -> list[Rejection]:
         while page := await self._local.rejections(after, most):

@@ -9,6 +9,7 @@ from heritrixpy.cluster.card import Card
 from heritrixpy.cluster.errors import Outage
 from heritrixpy.cluster.frontier import RedisFrontier
 from heritrixpy.cluster.lease import NodeLease, Stance
+from heritrixpy.cluster.logins import SharedLogins
 from heritrixpy.cluster.orders import Orders, orders_in
 from heritrixpy.cluster.overview import write_overview
 from heritrixpy.cluster.servers import Servers
@@ -38,6 +39,7 @@ class Member:
         self._orders = Orders(revision=revision)
         self._prefixes_known = 0
         self._nodes = 1
+        self._logins = SharedLogins(frontier)
         self._ceiling = 0
         """How far the count of documents may go on what this node has reserved."""
         self._loop.peers, frontier.catch_up = self, self.catch_up
@@ -85,12 +87,16 @@ class Member:
         if await self.catch_up() and frontier.is_short and not loop.visits:
             self._stage.clock.callLater(_IDLE_SECONDS, loop.hasten)
         await self.count()
+        await self.agree_on_logins()
         if limit := self._stage.rules.base.limits.max_documents:
             await self._reserve(limit)
         if not loop.ending:
             return frontier.others_are_busy or self._orders.revision > self.revision
         all_are_ending = self._orders.wish != State.RUNNING or loop.limit_reached()
         return bool(all_are_ending and frontier.held_by_others)
+
+    async def agree_on_logins(self) -> None:
+        await self._logins.agree(self._stage.rules.own_sites, self._stage.committer.pending.batch)
 
     async def count(self) -> None:
         """Brings the meter, and what the limits go by, up to the whole crawl's figures."""
@@ -141,6 +147,9 @@ async def take_part(
             assert isinstance(crawl.frontier, RedisFrontier)
             member = Member(crawl, crawl.frontier, lease, card.revision)
             await member.count()
+            await member.agree_on_logins()
+            async with crawl.loop.alone():
+                await crawl.loop.commit()
             yield member
     except Outage as outage:
         raise lease.loss or outage from None  # A lost lease closes the connections too.

@@ -1,7 +1,8 @@
 """state/cluster.sqlite: what reports need of the whole crawl, in the form of a job's state.
 
-It has the counters, the queues' lengths, and the outcomes of seeds and gaps. It is made anew for a
-report and at the end of a run, so a node that has stopped can report without Redis.
+It has the counters, the queues' lengths, the outcomes of seeds and gaps, and the queued URLs that
+are gaps. It is made anew for a report and at the end of a run, so a node that has stopped can
+report without Redis.
 """
 
 import secrets
@@ -13,12 +14,14 @@ from msgspec.structs import replace
 from heritrixpy.cluster.reader import Reader, tallies_in
 from heritrixpy.cluster.servers import Servers
 from heritrixpy.crawl.queues import all_queues
+from heritrixpy.frontier.census import MOST_UNFETCHED, take_census
 from heritrixpy.frontier.database import replace_database
+from heritrixpy.frontier.gaps import SET_ASIDE_NOTE
 from heritrixpy.frontier.interface import JOB_NOTE, Batch, Queue, Standing
-from heritrixpy.frontier.progress import TIMES, Times, overview_file
-from heritrixpy.frontier.store import Store
+from heritrixpy.frontier.progress import CENSUS, TIMES, Times, overview_file
+from heritrixpy.frontier.store import Store, pack_uri
 from heritrixpy.frontier.tallies import SEED_NOTE
-from heritrixpy.model import Finished, Rejection
+from heritrixpy.model import CrawlURI, Finished, Rejection
 from heritrixpy.threads import Offload
 
 _PAGE = 5000
@@ -53,11 +56,19 @@ class _Draft(Store):
         rows = [(it.host, it.length, it.wake, it.state) for it in queues]
         self._db.run_with("INSERT INTO hosts (name, queued, wake, state) {}", rows)
 
+    def add_queued(self, host: str, uris: list[CrawlURI]) -> None:
+        number = self._db.value("SELECT id FROM hosts WHERE name = ?", host)
+        self._db.run_with(
+            "INSERT INTO queue {}", [(number, it.ticket, pack_uri(it)) for it in uris]
+        )
+
     def conclude(self, standing: Standing, times: Times) -> None:
         self._db.run(
             "UPDATE counts SET discovered = ?, queued = ?", standing.discovered, standing.queued
         )
         self.add_notes(JOB_NOTE, {TIMES.encode(): msgpack.encode(times)})
+        if times.ending.startswith("Finished"):
+            self.add_notes(JOB_NOTE, {CENSUS.encode(): msgpack.encode(take_census(self))})
         self._db.run("PRAGMA journal_mode = DELETE")  # One file, which can be replaced while read.
 
 
@@ -66,19 +77,26 @@ async def _fill(draft: _Draft, reader: Reader, times: Times, thread: Offload) ->
     for kind in {it.decode() for kinds in await servers.each("kinds") for it in kinds}:
         async for page in servers.scan(f"tallies:{kind}"):
             await thread(draft.add_tallies, kind, page)
-    async for page in servers.scan(f"notes:{SEED_NOTE}"):
-        await thread(draft.add_notes, SEED_NOTE, page)
+    for kind in (SEED_NOTE, SET_ASIDE_NOTE):
+        async for page in servers.scan(f"notes:{kind}"):
+            await thread(draft.add_notes, kind, page)
     async for page in servers.scan("outcomes"):
         await thread(draft.add_outcomes, page)
     async for page in servers.scan("embeds"):
         await thread(draft.add_rejections, [page[key] for key in await reader.unseen(list(page))])
-    queues = []
+    queues, listed = [], []
+    room = MOST_UNFETCHED + 1
     async for queue in all_queues(reader):
         queues.append(queue)
+        if room > 0 and (queue.wake is None or times.ending):
+            listed.append((queue.host, min(room, queue.length)))
+            room -= queue.length
         if len(queues) == _PAGE:
             await thread(draft.add_queues, queues)
             queues = []
     await thread(draft.add_queues, queues)
+    for host, most in listed:
+        await thread(draft.add_queued, host, await reader.queued(host, 0, most))
     seconds, _ = await reader.totals()
     times = replace(times, seconds=seconds, last=servers.clock.seconds())
     await thread(draft.conclude, await reader.standing(), times)

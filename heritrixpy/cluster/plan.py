@@ -15,14 +15,14 @@ from heritrixpy.cluster.lease import NodeLease
 from heritrixpy.cluster.link import pack
 from heritrixpy.cluster.servers import Servers
 from heritrixpy.crawl.visit import PREFIX_NOTE
-from heritrixpy.frontier.gaps import gap_in, is_embed
-from heritrixpy.frontier.interface import JOB_NOTE, Batch, Tally
+from heritrixpy.frontier.gaps import gap_in, gap_in_link
+from heritrixpy.frontier.interface import JOB_NOTE, SESSION_NOTE, Batch, Tally
 from heritrixpy.frontier.store import pack_uri
 from heritrixpy.frontier.tallies import CAUSE, TOTAL
 from heritrixpy.model import CrawlURI, Hop
 from heritrixpy.urls import host_of
 
-_SHARED_JOB_NOTES = ("amnesty", "cookies.txt", "seeds")
+_SHARED_JOB_NOTES = ("amnesty", "seeds")
 """The others are about one node's files, or the links that it has rejected."""
 _ON_FIRST = (JOB_NOTE, PREFIX_NOTE, TOTAL, CAUSE)
 
@@ -58,6 +58,11 @@ def place_of_entry(servers: Servers, kind: str, name: str) -> int:
     return 0 if kind in _ON_FIRST else servers.place_of(name)
 
 
+def is_shared(kind: str, name: str) -> bool:
+    """Whether a note goes to Redis. A login's cookies stay in the ledger of their node."""
+    return name in _SHARED_JOB_NOTES if kind == JOB_NOTE else kind != SESSION_NOTE
+
+
 class _Planner:
     def __init__(self, servers: Servers, offsets: list[float], batch: Batch) -> None:
         self._servers, self._offsets, self._batch = servers, offsets, batch
@@ -71,7 +76,8 @@ class _Planner:
     def _joining(self, parts: list[_Part], name: str, uris: list[CrawlURI]) -> None:
         for uri in uris:
             host = host_of(uri.url)
-            row = host, uri.rank, uri.key, pack_uri(uri), uri.hops.endswith(Hop.GUESS)
+            flags = uri.hops.endswith(Hop.GUESS), bool(uri.earlier_cause)
+            row = host, uri.rank, uri.key, pack_uri(uri), *flags
             getattr(parts[self._servers.place_of(host)], name).append(row)
 
     def _plan_links(self) -> None:
@@ -96,7 +102,7 @@ class _Planner:
             uri = finished.outcome.uri
             part = self._leave(uri)
             part.done.append(uri.key)
-            if uri.seed or gap_in(finished.outcome):
+            if uri.seed or uri.earlier_cause or gap_in(finished.outcome):
                 part.outcomes += uri.key, msgpack.encode(finished)
         for uri in batch.dropped:
             self._leave(uri).done.append(uri.key)
@@ -114,13 +120,13 @@ class _Planner:
     def _plan_entries(self) -> None:
         batch, servers = self._batch, self._servers
         for link in batch.rejections:
-            if is_embed(link.hops):
+            if gap_in_link(link):
                 part = self._ends[servers.place_of_key(link.key)]
                 part.embeds.append((link.key, msgpack.encode(link)))
         for (kind, name), value in batch.notes.items():
             if kind == PREFIX_NOTE:
                 self._scope[0].prefixes.append((name, value))
-            elif kind != JOB_NOTE or name in _SHARED_JOB_NOTES:
+            elif is_shared(kind, name):
                 self._ends[place_of_entry(servers, kind, name)].notes.append((kind, name, value))
         for (kind, name), it in batch.tallies.items():
             row = kind, name, it.urls, it.bytes, it.example

@@ -14,7 +14,7 @@ from heritrixpy.crawl.intake import AMNESTY, Intake
 from heritrixpy.crawl.jars import Jars
 from heritrixpy.crawl.job import CANONICALIZE, Job, canonicalization
 from heritrixpy.crawl.lookout import Lookout
-from heritrixpy.crawl.loop import Ending, Loop
+from heritrixpy.crawl.loop import LIMITS, RAN_OUT, Ending, Loop
 from heritrixpy.crawl.machine import Machine, within_reach
 from heritrixpy.crawl.meter import Meter
 from heritrixpy.crawl.output import Output, OutputMarks
@@ -22,16 +22,24 @@ from heritrixpy.crawl.parts import DEDUPLICATOR, check_parts
 from heritrixpy.crawl.recovery import recover
 from heritrixpy.crawl.recrawl import take_in
 from heritrixpy.crawl.stage import Spent, Stage
+from heritrixpy.crawl.status import state_file
 from heritrixpy.crawl.visit import PREFIX_NOTE
 from heritrixpy.crawl.workers import Workers
 from heritrixpy.dedup.setup import processor_settings
+from heritrixpy.frontier.census import take_census
 from heritrixpy.frontier.interface import JOB_NOTE, Frontier, Snapshot
 from heritrixpy.frontier.local import LocalFrontier
+from heritrixpy.frontier.progress import Census, summary_file
+from heritrixpy.frontier.store import Store
 from heritrixpy.logs.lines import Warn, ignore
+from heritrixpy.model import CrawlURI
 from heritrixpy.reports.registry import write_reports
+from heritrixpy.settings.paths import located
 from heritrixpy.threads import Offload
 
 OpenFrontier = Callable[[Path, Offload], Awaitable[Frontier]]
+
+_IMPORTS = "earlier-imports"
 
 
 class Crawl:
@@ -52,12 +60,14 @@ class Crawl:
         self.stage.workers.warm_up()
         await self.intake.catch_up(self.job.seeds)
         # A job that got nowhere is tried afresh: its operator has likely put something right.
-        if meter.ending == Ending.FINISHED and not meter.got_anywhere:
+        if meter.ending in RAN_OUT and not meter.got_anywhere:
             await self.intake.pardon()
             await self.intake.retry(None, lambda outcome: outcome.cause)
         await recover(self.job, self.loop, self.frontier, tell)
+        await self._queue_earlier_imports()
         meter.begin(self.stage.rules.base.engine.progress_seconds)
         ending = meter.ending = await self.loop.run()
+        meter.limit = LIMITS.get(ending, "")
         await meter.log_progress(fetching=0, active_hosts=0, due=True)
         meter.event(f"{'PAUSED' if ending == Ending.PAUSED else 'ENDED'} - {ending}", running=False)
         async with self.loop.alone():
@@ -66,8 +76,22 @@ class Crawl:
             await self.loop.peers.sum_up()
         # A wide crawl's reports take a while, and whoever interrupted it is waiting.
         if ending not in (Ending.PAUSED, Ending.STOPPED):
+            meter.keep_census(await self.stage.thread(_census, self.job.path))
+            async with self.loop.alone():
+                await self.loop.commit()
             await self.stage.thread(write_reports, self.job.path)
         return ending
+
+    async def _queue_earlier_imports(self) -> None:
+        """A recrawl covers what was imported into the earlier job, since no link may lead there."""
+        rules = self.stage.rules
+        if not rules.base.dedup.since or await self.frontier.notes(JOB_NOTE, [_IMPORTS]):
+            return
+        earlier = state_file(located(rules.base.dedup.since, self.job.path))
+        urls = await self.stage.thread(_imported_urls, earlier) if earlier.exists() else []
+        uris = (CrawlURI(url, rules.key(url), source=url) for url in urls)
+        await self.intake.queue(uri for uri in uris if not rules.objection(uri))
+        self.stage.committer.pending.batch.notes[JOB_NOTE, _IMPORTS] = b"queued"
 
     def stop(self, grace: float, ending: Ending = Ending.STOPPED) -> None:
         self.loop.stop(ending, grace)
@@ -90,7 +114,7 @@ class Crawl:
         for prefix in stage.widened:  # A seed may have redirected meanwhile.
             rules.scope.prefixes.add(prefix)
         stage.rules, stage.fetcher.network.settings = rules, within_reach(rules.base.network)
-        stage.workers.configure(rules.settings, rules.scope.prefixes)
+        stage.workers.configure(rules.settings, rules.scope)
         self.meter.interval = rules.base.engine.progress_seconds
         self.loop.recall()
         # What the old rules have rejected can be judged again only once it is stored.
@@ -98,6 +122,16 @@ class Crawl:
         async with self.loop.alone():
             await self.loop.commit()
         await self.intake.catch_up(job.seeds)
+
+
+def _census(job: Path) -> Census:
+    with closing(Store(summary_file(job))) as store:
+        return take_census(store)
+
+
+def _imported_urls(state: Path) -> list[str]:
+    with closing(Store(state)) as store:
+        return [uri.url for uri in store.imported()]
 
 
 def _empty(scratch: Path) -> None:
@@ -129,7 +163,7 @@ async def assemble(
         await helper(check_parts, job.path, rules.settings)
         await helper(take_in, job.path, rules.settings)
         base, jars, meter = rules.base, Jars(frontier), await Meter.load(clock, frontier, committer)
-        await jars.take_in(await helper(job.cookies), committer.pending.batch)
+        await jars.take_in(await helper(job.cookies), rules.own_sites, committer.pending.batch)
         amnesty = msgpack.decode(notes[AMNESTY]) if AMNESTY in notes else 0.0
 
         count = base.engine.workers or machine.default_workers()
@@ -154,7 +188,7 @@ async def assemble(
             stage.conditions = await helper(Conditions, job.path, helper)
             stack.push_async_callback(stage.conditions.close)
         loop: Loop = Loop(stage, frontier, jars, meter)
-        workers.configure(rules.settings, rules.scope.prefixes)
+        workers.configure(rules.settings, rules.scope)
         if clock.seconds() < meter.times.last:  # It has been set back since.
             await frontier.reconsider()
         committer.pending.batch.notes[JOB_NOTE, CANONICALIZE] = canonicalization(rules.settings)

@@ -136,7 +136,13 @@ def _outlinks(pending: Pending) -> Iterator[CrawlURI]:
             if link.rejected_by:
                 hops = page.hops + link.hop
                 rejection = Rejection(
-                    link.url, link.key, hops, page.url, link.rejected_by, page.source
+                    link.url,
+                    link.key,
+                    hops,
+                    page.url,
+                    link.rejected_by,
+                    page.source,
+                    link.is_wanted,
                 )
                 pending.batch.rejections.append(rejection)
             else:

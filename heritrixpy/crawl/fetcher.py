@@ -11,6 +11,7 @@ from heritrixpy.fetch.connection import STALE
 from heritrixpy.fetch.cookies import Jar
 from heritrixpy.fetch.credentials import Keyring
 from heritrixpy.fetch.dns import Lookup
+from heritrixpy.fetch.masking import without_secrets
 from heritrixpy.fetch.request import Request, Secrets, build_request
 from heritrixpy.model import Capture, CrawlURI, Failure, Status
 from heritrixpy.politeness import pause
@@ -40,6 +41,21 @@ class Names(Protocol):
     async def look_up(self, host: str) -> Lookup | Failure: ...
 
     def close(self) -> None: ...
+
+
+def _secrets(
+    url: str, jar: Jar | None, keyring: Keyring | None, form: bytes | None, headers: dict[str, str]
+) -> Secrets | None:
+    if keyring:  # It sends nothing to a server with a bad certificate, or has leave to send all.
+        secrets = keyring.secrets(url, form)
+        return replace(secrets, headers=headers | secrets.headers)
+    if not (headers or (jar and jar.is_secret)):
+        return None
+    now = time.time()
+    cookies, plain = (
+        jar.header(url, now, is_trusted) if jar else "" for is_trusted in (True, False)
+    )
+    return Secrets(headers, cookies_if_untrusted=plain if headers or plain != cookies else None)
 
 
 class Fetcher:
@@ -90,17 +106,21 @@ class Fetcher:
         rested: bool = True,
         keyring: Keyring | None = None,
         form: bytes | None = None,
+        headers: dict[str, str] | None = None,
     ) -> Capture | Failure:
         """Addresses that fail move to the end. `rested`: the caller keeps its own pauses.
 
-        A challenge that `keyring` can answer is answered, after the usual pause.
+        A challenge that `keyring` can answer is answered, after the usual pause. `headers` are the
+        secret ones of `fetch.headers`.
         """
         left = _MOST_CHALLENGES
         while True:
-            secrets = keyring.secrets(uri.url, form) if keyring else None
+            secrets = _secrets(uri.url, jar, keyring, form, headers or {})
             result = await self._request(
                 uri, settings, addresses, activity, jar, crawl_delay, rested, secrets
             )
+            if isinstance(result, Capture):
+                result = self._take_cookies(uri.url, result, settings, jar, keyring, secrets)
             if not keyring or isinstance(result, Failure):
                 return result
             if not (keyring.take_up(uri.url, result) and left):
@@ -126,7 +146,6 @@ class Fetcher:
         await self._turns.begin(host, asker, activity)
         try:
             cookies = jar.header(uri.url, time.time()) if jar else ""
-            secrets = secrets or (Secrets() if jar and jar.is_secret else None)
             request = build_request(uri, settings, cookies, secrets)
             for _ in addresses[: 1 if request.proxy else _ADDRESSES_PER_TRY]:
                 result = await self._exchange(request, addresses[0], activity)
@@ -137,10 +156,30 @@ class Fetcher:
             rest = pause(settings.politeness, took, crawl_delay)
         finally:
             self._turns.end(host, asker, rest)
-        if jar and isinstance(result, Capture) and "set-cookie" in result.headers:
-            jar.store(uri.url, result.headers["set-cookie"], result.began)
-            self.on_cookies(jar)
         return result
+
+    def _take_cookies(
+        self,
+        url: str,
+        capture: Capture,
+        settings: Settings,
+        jar: Jar | None,
+        keyring: Keyring | None,
+        secrets: Secrets | None,
+    ) -> Capture:
+        """Stores them, and returns the capture as it may be archived."""
+        before = jar.cookies if jar else []
+        if jar and settings.fetch.cookies and "set-cookie" in capture.headers:
+            only_secure = bool(keyring and keyring.is_secure) and url.startswith("https")
+            jar.store(url, capture.headers["set-cookie"], capture.began, only_secure)
+            self.on_cookies(jar)
+        if not secrets:
+            return capture
+        if settings.login.mask_requests:
+            values = [cookie.value for cookie in (*before, *(jar.cookies if jar else ()))]
+            values += [value.rpartition(" ")[2] for value in secrets.headers.values()]
+            capture = without_secrets(capture, values)
+        return replace(capture, has_login=True)
 
     def hold(self, host: str, seconds: float) -> None:
         """Keep other jobs off a host that has asked for a pause."""

@@ -3,7 +3,7 @@
 from msgspec import Struct, field, msgpack
 
 from heritrixpy.frontier.database import decoding
-from heritrixpy.model import Failure
+from heritrixpy.model import LOGGED_OUT, Failure
 from heritrixpy.politeness import pause
 from heritrixpy.robots import Robots
 from heritrixpy.settings.schema import PolitenessSettings, RetrySettings
@@ -53,6 +53,10 @@ class Origin(Struct, array_like=True):
     crawl_delay: float = 0.0
     last_good: str = ""
     """A page that it served, to tell broken URLs from a broken server by."""
+    members_page: str = ""
+    """On a site with a login: a page that it served, to test the session by."""
+    has_sign_out: bool = False
+    """That page had a link to sign out."""
 
 
 class HostState(Struct, array_like=True):
@@ -103,6 +107,8 @@ class HostState(Struct, array_like=True):
 
     def reason_to_wait(self, wake: float | None, now: float) -> str:
         """For a host that the frontier holds until `wake`."""
+        if wake is None and self.is_down and self.held_for == LOGGED_OUT:
+            return "fresh cookies or a login, since its session has ended"
         if wake is None and self.is_down:
             return f"another try, being down ({self.held_for})"
         if wake is None:

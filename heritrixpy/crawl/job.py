@@ -1,7 +1,8 @@
 """A job directory: its settings, its seeds, and the lock that keeps a second crawl out."""
 
-from contextlib import closing
-from dataclasses import dataclass, field
+import re
+from contextlib import closing, suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -9,10 +10,11 @@ import tomlkit
 
 from heritrixpy import disk
 from heritrixpy.crawl.lock import Lock, is_held
+from heritrixpy.crawl.own_sites import OwnSites, own_cookie_file
 from heritrixpy.crawl.parts import check_parts
 from heritrixpy.crawl.rules import Rules
 from heritrixpy.crawl.status import node_file, state_file
-from heritrixpy.errors import UsageError
+from heritrixpy.errors import CrawlError, UsageError
 from heritrixpy.fetch.cookie_file import parse_cookie_file
 from heritrixpy.fetch.cookies import Cookie
 from heritrixpy.frontier.interface import JOB_NOTE
@@ -20,11 +22,12 @@ from heritrixpy.frontier.store import Store
 from heritrixpy.seeds import SeedList, parse_file, parse_near
 from heritrixpy.settings.overrides import JobSettings
 from heritrixpy.settings.parse import KeyPath, assign, flatten, parse_toml
-from heritrixpy.settings.schema import FORMAT_VERSION, Table
+from heritrixpy.settings.schema import FORMAT_VERSION, FrontierSettings, Table
 from heritrixpy.settings.secrets import holds_secret
 from heritrixpy.text import decode
 
 CANONICALIZE = "canonicalize"
+KEY_RULES: KeyPath = ("frontier", "canonicalize")
 HERITRIX_FILES = ("crawler-beans.cxml", "order.xml")
 
 _SEEDS_HEADER = b"# The seeds of this job. heritrixpy adds to this file, and so may you.\n"
@@ -59,6 +62,7 @@ class Job:
             raise UsageError(f"{self.path} is a file; a job needs a directory")
         self._stored = b"", b""
         self._seeds: SeedList | None = None
+        self._key_rules: list[str] | None = None
         self._read()
 
     def _read(self) -> None:
@@ -71,7 +75,8 @@ class Job:
             self._seeds = None
 
     @property
-    def _table(self) -> Table:
+    def table(self) -> Table:
+        """What job.toml says."""
         return parse_toml(self._stored[0], str(self.settings_file))
 
     @property
@@ -81,7 +86,7 @@ class Job:
         return self._seeds
 
     def rules(self, prefixes: list[str]) -> Rules:
-        return Rules(self.name, self.settings, self.seeds, prefixes)
+        return Rules(self.name, self.settings, self.seeds, prefixes, self.cookies())
 
     def rules_for(self, host: str, prefixes: list[str]) -> Rules:
         """They hold for that host alone, and so are quick to make however many seeds there are."""
@@ -93,7 +98,19 @@ class Job:
 
     @property
     def settings(self) -> JobSettings:
-        return JobSettings(self._table, f"{self.settings_file}: ")
+        return JobSettings(self.as_begun(self.table), f"{self.settings_file}: ")
+
+    def as_begun(self, table: Table) -> Table:
+        """A job keeps the seen-keys that it began with, whatever the default has become."""
+        if self._key_rules is None and self.state_file.exists():
+            # A damaged state is reported by whatever needs more of it.
+            with suppress(CrawlError, OSError), closing(Store(self.state_file)) as store:
+                if used := store.notes(JOB_NOTE, [CANONICALIZE]).get(CANONICALIZE):
+                    self._key_rules = re.findall(r"[\w-]+", used.decode())
+        is_default = self._key_rules in (None, FrontierSettings().canonicalize)
+        if is_default or KEY_RULES in flatten(table):
+            return table
+        return assign(table, [(KEY_RULES, self._key_rules)])
 
     def cookies(self) -> list[Cookie]:
         return parse_cookie_file(_content(self.cookies_file), str(self.cookies_file))
@@ -101,7 +118,7 @@ class Job:
     def check(self, changes: Changes) -> Table:
         """The settings as `changes` would leave them. Raises UsageError if they are wrong."""
         refuse_heritrix_job(self.path)
-        table = assign({"format-version": FORMAT_VERSION} | self._table, changes.settings)
+        table = assign({"format-version": FORMAT_VERSION} | self.table, changes.settings)
         # A mistake in the file is reported as such, unless the changes put it right.
         try:
             settings = JobSettings(table)
@@ -112,16 +129,29 @@ class Job:
             allowed = list(dict.fromkeys(settings.base.network.allow + changes.networks))
             settings = JobSettings(assign(table, [(("network", "allow"), allowed)]))
         Rules(self.name, settings, SeedList())
-        if changes.cookies is None:
-            self.cookies()
+        self._cookies_to_keep(changes, settings)
         check_parts(self.path, settings)
         is_ours = not self._stored[1] or self._stored[1].startswith(_SEEDS_HEADER)
         if not is_ours and self._new_seed_lines(changes):
             raise UsageError(f"{self.seeds_file} is your own file; add the new seeds to it there")
         self._check_cluster(bool(settings.base.cluster.redis))
         if self.state_file.exists() and not changes.checkpoint:
-            self._check_state(settings)
+            self._check_state(JobSettings(self.as_begun(settings.table)))
         return settings.table
+
+    def _cookies_to_keep(
+        self, changes: Changes, settings: JobSettings
+    ) -> tuple[bytes | None, list[str]]:
+        """The new cookies.txt, if any, and notices. A job without seeds keeps all until it has."""
+        content = changes.cookies
+        if content is None and self.cookies() and changes.seeds.seeds and not self.seeds.seeds:
+            content = _content(self.cookies_file)
+        if content is None or not (changes.seeds.seeds or self.seeds.seeds):
+            return content, []
+        seeds = SeedList()
+        seeds.extend(self.seeds)
+        seeds.extend(changes.seeds)
+        return own_cookie_file(content, OwnSites(settings, seeds))
 
     def _check_cluster(self, has_redis: bool) -> None:
         is_node = node_file(self.path).exists()
@@ -152,24 +182,29 @@ class Job:
             self._lock.release()
             self._lock = None
 
-    def change(self, changes: Changes) -> None:
+    def change(self, changes: Changes) -> list[str]:
+        """Returns what its operator should be told."""
         assert self._lock
         self._read()
         table = self.check(changes)
         settings_text, seeds_text = self._stored
-        if table != self._table:
-            settings_text = _edited(settings_text, self._table, table)
+        if table != self.table:
+            settings_text = _edited(settings_text, self.table, table)
             disk.replace_file(self.settings_file, settings_text, private=holds_secret(table))
         elif holds_secret(table) and self.settings_file.stat().st_mode & 0o077:
             self.settings_file.chmod(0o600)
-        if changes.cookies is not None:
-            disk.replace_file(self.cookies_file, changes.cookies, private=True)
+        cookies, notices = self._cookies_to_keep(changes, JobSettings(table))
+        if cookies is not None:
+            disk.replace_file(self.cookies_file, cookies, private=True)
+        elif self.cookies_file.exists() and self.cookies_file.stat().st_mode & 0o077:
+            self.cookies_file.chmod(0o600)
         if lines := self._new_seed_lines(changes):
             start = (seeds_text or _SEEDS_HEADER).removesuffix(b"\n")
             seeds_text = b"\n".join([start, *map(str.encode, lines), b""])
             disk.replace_file(self.seeds_file, seeds_text)
-            self.seeds.extend(SeedList(changes.seeds.seeds, changes.seeds.prefixes))
+            self.seeds.extend(replace(changes.seeds, problems=[]))
         self._stored = settings_text, seeds_text
+        return notices
 
     def _new_seed_lines(self, changes: Changes) -> list[str]:
         lines = changes.seeds.lines()

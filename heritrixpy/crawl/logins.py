@@ -56,7 +56,6 @@ class _Login:
             raise _refused("the site set no cookie; check the form and fields")
         only_secure = account.site.startswith("https")
         cookies = [replace(it, secure=it.secure or only_secure) for it in self._jar.cookies]
-        self._session.jar.is_secret = True
         self._session.jar.add(cookies, 0)
         self._stage.fetcher.on_cookies(self._session.jar)
 
@@ -105,6 +104,7 @@ class _Login:
             rested=False,
             keyring=keyring,
             form=body,
+            headers=stage.rules.own_sites.secret_headers(uri.url, settings),
         )
         now = session.state.last_ended = stage.clock.seconds()
         if isinstance(got, Failure):
@@ -118,7 +118,7 @@ class _Login:
         return got
 
 
-async def _log_in(session: HostSession, account: Account, settings: Settings) -> Failure | None:
+async def log_in(session: HostSession, account: Account, settings: Settings) -> Failure | None:
     now = session.stage.clock.seconds()
     if account.rejection and now < account.rejection[1]:
         return account.rejection[0]  # To send a wrong password again could lock the account.
@@ -133,30 +133,3 @@ async def _log_in(session: HostSession, account: Account, settings: Settings) ->
         return failure
     account.pages = 0
     return None
-
-
-def _is_logged_out(url: str, got: Capture, account: Account) -> bool:
-    target = redirect_target(url, got.status, got.headers)
-    return got.status == 401 or target.partition("?")[0] == account.form.partition("?")[0]
-
-
-async def fetch_page(session: HostSession, uri: CrawlURI, settings: Settings) -> Capture | Failure:
-    """Logs in first if the URL's site has a form, and again if the session turns out to be over."""
-    keyring = session.stage.rules.credentials.for_url(uri.url)
-    account = next((it for it in keyring.accounts if it.form), None) if keyring else None
-    if not account:
-        return await session.fetch(uri, settings)
-    settings = replace(settings, fetch=replace(settings.fetch, cookies=True))
-    while True:
-        if account.pages is None and (failure := await _log_in(session, account, settings)):
-            return failure
-        got = await session.fetch(uri, settings)
-        if isinstance(got, Failure):
-            return got
-        if not _is_logged_out(uri.url, got, account):
-            account.pages = (account.pages or 0) + 1
-            return got
-        if not account.pages:
-            return got  # The session is new, so this page is not for our account.
-        discard(got.body)
-        account.pages = None

@@ -20,7 +20,7 @@ from heritrixpy.crawl.session import HostSession
 from heritrixpy.crawl.stage import Peers, Stage
 from heritrixpy.crawl.visit import LONGEST_NAP, Visit, largest_window
 from heritrixpy.frontier.interface import Frontier
-from heritrixpy.model import Result
+from heritrixpy.model import LOGGED_OUT, Result
 
 LOOK_AHEAD = LONGEST_NAP / 2
 """A host is claimed this long before it is due."""
@@ -33,19 +33,30 @@ _ALERTS = {
     "runtime-error": "An error of ours is in runtime-errors.log",
     "worker-died": "A document has killed its worker",
     "extract-timeout": "A document took longer than extract.timeout-seconds",
+    LOGGED_OUT: "A site asks us to sign in despite its login or cookies",
 }
 
 
 class Ending(StrEnum):
-    """Heritrix's words."""
+    """Heritrix's words, where it has any."""
 
     FINISHED = "Finished"
+    SET_ASIDE = "Finished - Incomplete, with URLs queued on hosts that are set aside"
     PAUSED = "Paused"
     STOPPED = "Finished - Ended by operator"
     DOCUMENTS = "Finished - Maximum number of documents limit hit"
     BYTES = "Finished - Maximum amount of data limit hit"
     TIME = "Finished - Timelimit hit"
     FAILED = "Finished - Abnormal exit from crawling"
+
+
+LIMITS: dict[str, str] = {
+    Ending.DOCUMENTS: "limits.max-documents",
+    Ending.BYTES: "limits.max-bytes",
+    Ending.TIME: "limits.max-seconds",
+}
+RAN_OUT = (Ending.FINISHED, Ending.SET_ASIDE)
+"""The run fetched all that it could."""
 
 
 class Loop:
@@ -82,7 +93,7 @@ class Loop:
         finally:
             self.is_over = True
             self._abort()
-        return self.ending or Ending.FINISHED
+        return self.ending or (Ending.SET_ASIDE if self._meter.standing.queued else Ending.FINISHED)
 
     def stop(self, ending: Ending, grace: float) -> None:
         """Requests under way get `grace` seconds. What they have not finished stays queued."""
@@ -144,11 +155,15 @@ class Loop:
         over = 0 < limits.max_bytes <= stage.spent.bytes
         return not (over or stage.workers.congested or stage.committer.congested)
 
+    def alert(self, kind: str, text: str) -> None:
+        if kind not in self._alerted:
+            self._alerted.add(kind)
+            self.on_alert(text)
+
     def on_result(self, result: Result) -> None:
         cause = "runtime-error" if result.traceback else result.outcome.cause
-        if cause in _ALERTS and cause not in self._alerted:
-            self._alerted.add(cause)
-            self.on_alert(f"{_ALERTS[cause]}, first at {result.outcome.uri.url}")
+        if cause in _ALERTS:
+            self.alert(cause, f"{_ALERTS[cause]}, first at {result.outcome.uri.url}")
         self.stage.fetcher.connections.review()
         if self.stage.committer.full:
             self._wake_in(0)
@@ -254,7 +269,7 @@ class Loop:
         hosts = [lease.host for lease in leases]
         robots = await self._frontier.notes(ROBOTS_NOTE, hosts)
         visits = []
-        for lease, jar in zip(leases, await self._jars.borrow(hosts), strict=True):
+        for lease, jar in zip(leases, await self._jars.borrow(hosts, rules.own_sites), strict=True):
             state = decode_state(lease.state)
             if lease.shift:
                 state.shift(lease.shift)

@@ -14,6 +14,7 @@ class Setup(Struct, frozen=True, tag=True, array_like=True):
     scratch: str
     processors: dict[str, Table] = {}
     """Those of our own that are on, with their settings."""
+    exclusions: list[str] = []
 
 
 class Task(Struct, frozen=True, array_like=True):

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from heritrixpy.crawl.commit import Committer
 from heritrixpy.frontier.interface import JOB_NOTE, Batch, Frontier, Standing, Tally
-from heritrixpy.frontier.progress import TIMES, Progress, Times, summarize, times_in
+from heritrixpy.frontier.progress import CENSUS, TIMES, Census, Progress, Times, summarize, times_in
 from heritrixpy.frontier.tallies import CAUSE, TOTAL, Tallies
 from heritrixpy.logs import progress
 from heritrixpy.threads import Reactor
@@ -26,7 +26,8 @@ class Meter:
         self.times = times
         self.has_begun = False
         self.interval = 20.0
-        self.ending = times.ending
+        self.ending, self.limit = times.ending, times.limit
+        self._census = Census()
         self._clock = clock
         self._frontier = frontier
         self._tallies: dict[str, dict[str, Tally]] = {}
@@ -45,10 +46,16 @@ class Meter:
 
     def begin(self, interval: float) -> None:
         self.has_begun, self.interval, self.ending = True, interval, ""
+        self.limit = ""
+        self.keep_census(Census())
         self._row_due = self._clock.seconds() + interval
         self.times = replace(self.times, began=self.times.began or self._clock.seconds())
         self.event("RESUMED - Running", running=True)
         self._log(progress.LEGEND)
+
+    def keep_census(self, census: Census) -> None:
+        self._census = census
+        self._committer.pending.batch.notes[JOB_NOTE, CENSUS] = msgpack.encode(census)
 
     def event(self, text: str, running: bool) -> None:
         """Time counts only while the crawl is running."""
@@ -74,7 +81,9 @@ class Meter:
         return bool(self.total("documents" if self.total("recovered").urls else "seeds").urls)
 
     def save(self, batch: Batch) -> None:
-        self.times = Times(self.times.began, self.seconds, self._clock.seconds(), self.ending)
+        self.times = Times(
+            self.times.began, self.seconds, self._clock.seconds(), self.ending, self.limit
+        )
         batch.notes[JOB_NOTE, TIMES] = msgpack.encode(self.times)
 
     def add(self, committed: Tallies) -> None:
@@ -107,7 +116,13 @@ class Meter:
         then, urls, size = self._samples[0] if self._samples else (0, done.urls, done.bytes)
         span = float("inf") if self._since is None else max(self.seconds - then, 0.001)
         return replace(
-            summarize(self.standing, self._tallies[TOTAL], self._tallies[CAUSE], self.seconds),
+            summarize(
+                self.standing,
+                self._tallies[TOTAL],
+                self._tallies[CAUSE],
+                self.seconds,
+                self._census,
+            ),
             urls_per_second=round((done.urls - urls) / span, 2),
             bytes_per_second=round((done.bytes - size) / span, 2),
         )

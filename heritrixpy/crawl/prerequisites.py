@@ -15,6 +15,7 @@ from heritrixpy.fetch.payload import decoded
 from heritrixpy.fetch.response import HEAD_TOO_LARGE
 from heritrixpy.model import Capture, CrawlURI, Failure, Hop, Status
 from heritrixpy.politeness import retry_after
+from heritrixpy.scope.chain import EXCLUSION
 from heritrixpy.scope.rule import Candidate
 from heritrixpy.settings.schema import RobotsSettings, Settings
 from heritrixpy.spool import discard
@@ -145,7 +146,7 @@ async def _consult(session: HostSession, uri: CrawlURI, settings: Settings) -> C
     stage, host = session.stage, host_of(uri.url)
     # It is followed out of scope, as RFC 9309 asks, but not to where the operator has said no.
     rule = stage.rules.scope.against_fetching(Candidate(uri.url, Hop.REDIRECT, uri.via))
-    if rule.startswith(("scope.exclude", "scope.deny", "scope.rules[")):
+    if rule.startswith(("scope.exclude", "scope.deny", "scope.rules[", EXCLUSION)):
         detail = f"it redirects to {uri.url}, which {rule} rejects"
         return Failure(Status.OUT_OF_SCOPE, "robots-excluded", detail)
     if host == session.host:

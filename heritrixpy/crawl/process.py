@@ -16,13 +16,19 @@ from heritrixpy.crawl.redirects import is_gate, leads_back
 from heritrixpy.dedup.marks import MAYBE_TRAP
 from heritrixpy.extract.http import location
 from heritrixpy.extract.links import EXTRACTORS, Extraction, extract, forbids_following
+from heritrixpy.extract.sign_in import asks_to_sign_in, sign_out_links
 from heritrixpy.fetch.payload import decoded, payload
 from heritrixpy.model import (
     BOT_CHALLENGE,
     DUPLICATE,
     LINKS_UNREAD,
     LINKS_UNREADABLE,
+    LOGGED_OUT,
+    LOGIN_REQUIRED,
+    NOFOLLOW,
+    SIGN_OUT,
     TOO_MANY_LINKS,
+    WITHHELD,
     Blob,
     Capture,
     CrawlURI,
@@ -40,10 +46,22 @@ from heritrixpy.scope.rule import Candidate
 from heritrixpy.settings.overrides import JobSettings
 from heritrixpy.settings.schema import Settings
 from heritrixpy.traps.challenge import is_challenge
-from heritrixpy.traps.signs import signs
-from heritrixpy.urls import REDIRECT_SALT, BadURL, SeenKeys, fingerprint, is_web, normalize
+from heritrixpy.traps.signs import DEEP, chain_sign, signs
+from heritrixpy.urls import (
+    REDIRECT_SALT,
+    BadURL,
+    SeenKeys,
+    fingerprint,
+    host_of,
+    is_web,
+    normalize,
+    site_of,
+)
 
 _TRUNCATIONS = {"length": "lenTrunc", "time": "timeTrunc", "disconnect": "disconnectTrunc"}
+_NOTED_CAUSES = (LOGGED_OUT, LOGIN_REQUIRED, WITHHELD, *LINKS_UNREAD, *LINKS_UNREADABLE)
+_FOLLOWED = (Hop.LINK, Hop.GUESS)
+_DEPTH_LIMITS = ("scope.max-hops", "scope.max-redirects")
 _REMEMBERED_LINKS = 25_000
 _LINK_BYTES_HELD = 20_000
 
@@ -74,7 +92,7 @@ class _Recent:
 class Pipeline:
     def __init__(self, setup: Setup, number: int) -> None:
         self._settings = JobSettings(setup.settings)
-        self.scope = Scope(self._settings, setup.prefixes)
+        self.scope = Scope(self._settings, setup.prefixes, setup.exclusions)
         self._key = SeenKeys(self._settings.base.frontier.canonicalize)
         self._scratch = setup.scratch
         self._number = number
@@ -136,16 +154,25 @@ class Pipeline:
                 rule = self.scope.against_writing(
                     replace(candidate, status=200, mime=response.mime)
                 )
+        if uri.seed and not capture.has_login and asks_to_sign_in(response):
+            notes.append(LOGIN_REQUIRED)
         yield from _pause(response)
 
         extraction = response.extraction
         seen = signs(uri, extraction.links, lambda: response.body) if response.charset else []
+        if len(uri.hops) > DEEP and settings.scope.max_hops is None and settings.traps.chain_pages:
+            chain = chain_sign(uri, extraction.links, lambda: response.body)
+            seen = [chain, *seen] if chain.links else seen
         yield from _pause(response)
 
         obeys = settings.robots.policy == "obey" and settings.robots.obey_meta
-        may_follow = not (obeys and forbids_following(response, settings.robots.agent))
-        if not may_follow:
+        barred: dict[str, str] = {}
+        if obeys and forbids_following(response, settings.robots.agent):
             notes.append("nofollow")
+            followed = (url for url, it in extraction.links.items() if it.hop in _FOLLOWED)
+            barred = dict.fromkeys(followed, NOFOLLOW)
+        if capture.has_login and settings.login.avoid_sign_out:
+            barred |= dict.fromkeys(sign_out_links(response, extraction.links), SIGN_OUT)
 
         metadata = _metadata(response) + [("annotation", MAYBE_TRAP)] * bool(seen)
         entry = Entry(uri, capture, response.mime, response.digest, metadata, response.original)
@@ -162,7 +189,7 @@ class Pipeline:
         key = response.payload_key
         sketch = msgpack.encode(replace(entry, capture=replace(capture, body=b""))) if key else b""
         # Last, since a link counts as reported once it has been through here.
-        outlinks = self._outlinks(uri, extraction, settings, may_follow, target if opens else "")
+        outlinks = self._outlinks(uri, extraction, settings, barred, target if opens else "")
         for sign in seen:  # These may be cut, and must be reported again from a sounder page.
             self._accepted.discard(set(sign.links) & {link.url for link in outlinks})
         return Result(
@@ -203,7 +230,7 @@ class Pipeline:
         uri, capture = entry.uri, entry.capture
         redirect = _redirect(uri, capture)
         is_stuck = redirect and leads_back(uri, capture, redirect) and not is_gate(uri, capture)
-        cause = "redirect-loop" if is_stuck else _cause(uri, capture, setback) or _lost_links(notes)
+        cause = "redirect-loop" if is_stuck else _cause(uri, capture, setback) or _noted(notes)
         if not (cause or redirect) and location(capture.status, capture.headers):
             cause = "bad-redirect"
         return Outcome(
@@ -226,10 +253,13 @@ class Pipeline:
         uri: CrawlURI,
         extraction: Extraction,
         settings: Settings,
-        may_follow: bool,
+        barred: dict[str, str],
         comes_back: str,
     ) -> list[Outlink]:
-        outlinks, reported = [], self._accepted.among(extraction.links)
+        """`barred` has the links that the page itself rules out, each with the setting."""
+        outlinks = []
+        is_entry = uri.seed or (bool(uri.hops) and not uri.hops.strip(Hop.REDIRECT))
+        reported = set() if is_entry else self._accepted.among(extraction.links)
         for url, (hop, _) in extraction.links.items():
             is_redirect = hop == Hop.REDIRECT
             if (url in reported and not is_redirect) or not is_web(url):
@@ -238,13 +268,13 @@ class Pipeline:
             if is_redirect and uri.is_prerequisite and not url.endswith(".txt"):
                 continue
             seed = is_redirect and uri.seed and settings.scope.seed_redirects
-            if may_follow or hop not in (Hop.LINK, Hop.GUESS):
-                rule = self.scope.against_fetching(Candidate(url, uri.hops + hop, uri.url, seed))
-            else:
-                rule = "robots.obey-meta"
-            # Neither a rejection nor a guess settles a URL, so another kind of link is news.
-            unsettled = f"{hop}{bool(rule):d}{url}" if rule or hop == Hop.GUESS else ""
-            if unsettled and unsettled in self._unsettled:
+            rule = self.scope.against_fetching(Candidate(url, uri.hops + hop, uri.url, seed))
+            is_wanted = rule in _DEPTH_LIMITS and self._is_in_site(url, hop, uri)
+            if barred and url in barred:
+                rule, is_wanted = barred[url], not rule and barred[url] == NOFOLLOW
+            # A rejected or guessed URL is reported again if it is found or judged in another way.
+            unsettled = f"{hop}{rule} {url}" if rule or hop == Hop.GUESS else ""
+            if unsettled and unsettled in self._unsettled and not is_entry:
                 continue
             key = self._key(url)
             # A redirect that only adds a session id or a www. must not pass for a repeat.
@@ -252,8 +282,27 @@ class Pipeline:
                 key = fingerprint(url, REDIRECT_SALT)
             if self._remembers:
                 (self._unsettled if unsettled else self._accepted).add(unsettled or url)
-            outlinks.append(Outlink(url, key, hop, rule, seed and not rule))
+            is_wanted = is_wanted and hop != Hop.GUESS
+            outlinks.append(Outlink(url, key, hop, rule, seed and not rule, is_wanted))
+        return _with_way_on(uri, outlinks) if is_entry else outlinks
+
+    def _is_in_site(self, url: str, hop: str, page: CrawlURI) -> bool:
+        """Whether the scope would take this link from a seed."""
+        return not self.scope.against_fetching(Candidate(url, hop, page.url))
+
+
+def _with_way_on(seed: CrawlURI, outlinks: list[Outlink]) -> list[Outlink]:
+    """If the scope leaves a seed nowhere to go, its redirect or a link within its site is a gap."""
+    onward = [it for it in outlinks if it.hop in (Hop.LINK, Hop.REDIRECT) and it.url != seed.url]
+    if any(link.is_wanted or not link.rejected_by for link in onward):
         return outlinks
+    for link in onward:
+        is_own = link.hop == Hop.REDIRECT or site_of(host_of(link.url)) == site_of(
+            host_of(seed.url)
+        )
+        if is_own and link.rejected_by != SIGN_OUT:
+            return [replace(it, is_wanted=True) if it is link else it for it in outlinks]
+    return outlinks
 
 
 def _pause(response: Response) -> Iterator[None]:
@@ -287,11 +336,12 @@ def _cause(uri: CrawlURI, capture: Capture, setback: str) -> str:
     return f"cut-short-{capture.truncated}" if capture.truncated else setback
 
 
-def _lost_links(notes: list[str]) -> str:
+def _noted(notes: list[str]) -> str:
+    """The cause that the annotations of a whole response give, if any."""
     if not notes:
         return ""
     names = {TOO_MANY_LINKS if note.startswith("dol:") else note for note in notes}
-    return next((name for name in (*LINKS_UNREAD, *LINKS_UNREADABLE) if name in names), "")
+    return next((name for name in _NOTED_CAUSES if name in names), "")
 
 
 def _redirect(uri: CrawlURI, capture: Capture) -> str:

@@ -4,10 +4,11 @@ import socket
 from collections.abc import Iterable
 
 from heritrixpy.archive.format import Fields
+from heritrixpy.crawl.own_sites import OwnSites
 from heritrixpy.errors import UsageError
 from heritrixpy.extract.links import EXTRACTORS
 from heritrixpy.fetch.addresses import AddressRule
-from heritrixpy.fetch.credentials import Credentials
+from heritrixpy.fetch.cookies import Cookie
 from heritrixpy.fetch.request import from_address, user_agent
 from heritrixpy.model import CrawlURI
 from heritrixpy.scope.chain import Scope
@@ -23,14 +24,20 @@ class Rules:
     """Raises UsageError for what the settings' types alone could not rule out."""
 
     def __init__(
-        self, name: str, settings: JobSettings, seeds: SeedList, prefixes: Iterable[str] = ()
+        self,
+        name: str,
+        settings: JobSettings,
+        seeds: SeedList,
+        prefixes: Iterable[str] = (),
+        cookies: Iterable[Cookie] = (),
     ) -> None:
         self.settings = settings
         self.base = settings.base
         of_seeds = [prefix for seed in seeds.seeds for prefix in seed.prefixes]
-        self.scope = Scope(settings, [*of_seeds, *seeds.prefixes, *prefixes])
+        self.scope = Scope(settings, [*of_seeds, *seeds.prefixes, *prefixes], seeds.exclusions)
         self.addresses = AddressRule(self.base, {host_of(it.url) for it in seeds.seeds})
-        self.credentials = Credentials(self.base.login.sites)
+        self.own_sites = OwnSites(settings, seeds, cookies)
+        self.credentials = self.own_sites.credentials
         self.key = SeenKeys(self.base.frontier.canonicalize)
         self.about = self._about(name)
         for each in settings:

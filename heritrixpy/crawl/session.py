@@ -49,6 +49,8 @@ class HostSession:
         self.changed = False
         self.crawl_delay = state.crawl_delay
         self.reachable: list[str] = []
+        self.showed_sign_out = True
+        """Its last page had a link to sign out, or is not known."""
         state.is_down = False
         if state.last_ended <= self.stage.amnesty:
             for origin in state.origins.values():
@@ -77,9 +79,16 @@ class HostSession:
         return await processed
 
     async def fetch(self, uri: CrawlURI, settings: Settings) -> Capture | Failure:
-        keys = self.stage.rules.credentials.for_url(uri.url)
+        own = self.stage.rules.own_sites
         result = await self.stage.fetcher.fetch(
-            uri, settings, self.reachable, self.activity, self.jar, self.crawl_delay, keyring=keys
+            uri,
+            settings,
+            self.reachable,
+            self.activity,
+            self.jar,
+            self.crawl_delay,
+            keyring=own.credentials.for_url(uri.url),
+            headers=own.secret_headers(uri.url, settings) if settings.fetch.headers else None,
         )
         self.state.last_ended = self.stage.clock.seconds()
         self.state.last_took = result.took if isinstance(result, Capture) else 0.0
@@ -109,12 +118,27 @@ class HostSession:
         )
         pause = max(pause, asked)
         health.waited += pause
-        state.held_until, state.held_for = self.stage.clock.seconds() + pause, failure.cause
-        self.stage.fetcher.hold(self.host, pause)
+        self.hold(failure, pause)
         if outlook is Outlook.DOWN:
-            state.is_down, health.failures, health.waited = True, 0, 0.0
-        self.changed = True
+            health.failures, health.waited = 0, 0.0
+            self.set_aside(failure)
         return outlook
+
+    def hold(self, failure: Failure, pause: float) -> None:
+        self.state.held_until, self.state.held_for = (
+            self.stage.clock.seconds() + pause,
+            failure.cause,
+        )
+        self.stage.fetcher.hold(self.host, pause)
+        self.changed = True
+
+    def set_aside(self, failure: Failure) -> None:
+        """The host keeps its queue, and is tried again later or when the job is resumed."""
+        self.state.is_down, self.state.held_for, self.changed = True, failure.cause, True
+        self.loop.alert(
+            f"set aside {failure.cause}",
+            f"{self.host} is set aside with its queue: {failure.detail}",
+        )
 
     async def _outlook(self, health: Health, failure: Failure, policy: RetrySettings) -> Outlook:
         is_late = health.is_out_of_time(policy)

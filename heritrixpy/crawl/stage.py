@@ -59,6 +59,9 @@ class Conductor(Protocol):
 
     def on_result(self, result: Result) -> None: ...
 
+    def alert(self, kind: str, text: str) -> None:
+        """Only the first of each kind in a run is passed on."""
+
     def hasten(self) -> None:
         """Something cannot go on before the next commit."""
 

@@ -1,6 +1,7 @@
 """Where a host's memory of traps meets its visit."""
 
 import secrets
+from urllib.parse import unquote
 
 from msgspec.structs import replace
 
@@ -10,7 +11,18 @@ from heritrixpy.frontier.tallies import count_trap
 from heritrixpy.model import Capture, CrawlURI, Hop, Result, Trap
 from heritrixpy.settings.schema import Settings
 from heritrixpy.spool import discard
+from heritrixpy.traps.signs import shape
 from heritrixpy.urls import origin_of, target_of
+
+
+def _has_items(result: Result) -> bool:
+    """Whether a page has new links of another kind than itself, and not just to views of itself."""
+    url = result.outcome.uri.url
+    kind, target = shape(url), target_of(url)
+    return any(
+        not link.rejected_by and shape(link.url) != kind and target not in unquote(link.url)
+        for link in result.outlinks
+    )
 
 
 def cut_traps(session: HostSession, result: Result) -> Result:
@@ -21,13 +33,20 @@ def cut_traps(session: HostSession, result: Result) -> Result:
     if not result.signs and not memory.session_slots:
         return result
     settings, slots = rules.settings.for_url(uri.url).traps, memory.session_slots
-    cuts = {url: sign.trap for sign in result.signs for url in memory.cut(sign, settings)}
+    cuts: dict[str, str] = {}
+    for sign in result.signs:
+        if sign.trap == Trap.CHAIN:
+            urls = memory.cut_chain(sign, len(uri.hops), _has_items(result), settings.chain_pages)
+        else:
+            urls = memory.cut(sign, settings)
+        cuts |= dict.fromkeys(urls, sign.trap)
     if memory.session_slots != slots:
         count_trap(session.stage.committer.pending.batch.tallies, Trap.SESSION, uri.url)
     root, outlinks = origin_of(uri.url) + "/", []
     for link in result.outlinks:
         if link.url in cuts and link.rejected_by in ("", "scope.max-hops"):
-            link = replace(link, rejected_by=cuts[link.url])
+            # A list may look like a chain for a long time, so that cut is a gap.
+            link = replace(link, rejected_by=cuts[link.url], is_wanted=cuts[link.url] == Trap.CHAIN)
         elif settings.session_repeats and link.url.startswith(root) and link.hop != Hop.REDIRECT:
             link = replace(link, key=rules.key(memory.without_sessions(link.url)))
         outlinks.append(link)

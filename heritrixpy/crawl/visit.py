@@ -8,15 +8,28 @@ from msgspec.structs import replace
 from twisted.internet.defer import CancelledError, Deferred
 
 from heritrixpy.crawl.host import Origin, encode
-from heritrixpy.crawl.logins import fetch_page
 from heritrixpy.crawl.lookout import for_probe
 from heritrixpy.crawl.prerequisites import expire_robots_of_other_settings, fetch_robots, look_up
 from heritrixpy.crawl.session import HostSession, Outlook, refusal
+from heritrixpy.crawl.signed_in import SESSION_ENDED, fetch_page
 from heritrixpy.crawl.traps import cut_traps, try_made_up_path
+from heritrixpy.extract.sign_in import is_sign_out
+from heritrixpy.frontier.gaps import SET_ASIDE_NOTE
 from heritrixpy.frontier.interface import HostUpdate
 from heritrixpy.frontier.tallies import count_trap
-from heritrixpy.model import Capture, CrawlURI, Failure, Hop, Outcome, Result, Status, Trap, size_of
-from heritrixpy.politeness import retry_after
+from heritrixpy.model import (
+    SIGN_OUT,
+    Capture,
+    CrawlURI,
+    Failure,
+    Hop,
+    Outcome,
+    Result,
+    Status,
+    Trap,
+    size_of,
+)
+from heritrixpy.politeness import backoff, retry_after
 from heritrixpy.settings.schema import LimitSettings, Settings
 from heritrixpy.spool import discard
 from heritrixpy.surt import redirect_prefixes
@@ -26,6 +39,9 @@ PREFIX_NOTE = "prefix"
 LONGEST_NAP = 30
 """A host with a longer wait goes back to the frontier, and makes room for another."""
 
+_SLOW_DOWN = (429, 503)
+_PASSING = (408, 500, 502, 504, 520, 521, 522, 523, 524)
+"""Errors that another try may not meet. Those from 520 on are a CDN's, about its origin server."""
 _SMALLEST_WINDOW = 4
 _LARGEST_WINDOW = 4000
 _SPARE_URLS = 10_000
@@ -151,8 +167,14 @@ class Visit:
             del line[0]
             self.served += 1
         if self.session.state.is_down:
-            self._wake = None
+            self._retire(self.session.state.held_for)
         return step is not _Step.LEAVE and self._wake is not None
+
+    def _retire(self, cause: str) -> None:
+        self._wake = None
+        self._stage.committer.pending.batch.notes[SET_ASIDE_NOTE, self.session.host] = (
+            cause.encode()
+        )
 
     async def _park(self) -> None:
         self._parked = Deferred()
@@ -184,8 +206,8 @@ class Visit:
         verdict = verdict or state.dns.standing_verdict(now, stage.amnesty)
         if verdict := self._objection(uri, settings, name if is_fresh else "") or verdict:
             return self._fail(uri, verdict)
-        if self._is_over_budget(settings.limits):
-            self._wake = None
+        if budget := self._spent_budget(settings.limits):
+            self._retire(budget)
             return _Step.LEAVE
 
         wake = state.wake(settings.politeness, session.crawl_delay)
@@ -207,22 +229,31 @@ class Visit:
             await self._probe(uri, origin, settings)
         else:
             asked = await stage.conditions.added_to(uri) if stage.conditions else uri
-            await self._conclude(uri, await fetch_page(session, asked, settings), origin, settings)
+            fetched = await fetch_page(session, asked, settings)
+            if fetched is SESSION_ENDED:
+                session.set_aside(SESSION_ENDED)
+                return _Step.LEAVE
+            await self._conclude(uri, fetched, origin, settings)
             return _Step.SETTLED
         return _Step.AGAIN
 
     def _objection(self, uri: CrawlURI, settings: Settings, robots_of: str) -> Failure | None:
         if rule := self._stage.rules.objection(uri, is_its_turn=True):
             return Failure(Status.OUT_OF_SCOPE, "out-of-scope", f"by {rule}")
+        # A page of another site may link to it, or it was queued before the login was given.
+        avoids = self.session.jar.is_secret and settings.login.avoid_sign_out and uri.hops
+        if avoids and is_sign_out(uri.url):
+            return Failure(Status.OUT_OF_SCOPE, "out-of-scope", f"by {SIGN_OUT}")
         obeyed = self.session.robots.get(robots_of) if settings.robots.policy == "obey" else None
         if obeyed and (line := obeyed.forbidding(target_of(uri.url))):
             detail = f"robots.txt, line {line.line}: Disallow: {line.text}"
             return Failure(Status.ROBOTS_FORBID, "robots-forbid", detail)
         return None
 
-    def _is_over_budget(self, limits: LimitSettings) -> bool:
-        documents, size = limits.max_host_documents, limits.max_host_bytes
-        return 0 < documents <= self._documents or 0 < size <= self._bytes
+    def _spent_budget(self, limits: LimitSettings) -> str:
+        if 0 < limits.max_host_documents <= self._documents:
+            return "limits.max-host-documents"
+        return "limits.max-host-bytes" if 0 < limits.max_host_bytes <= self._bytes else ""
 
     def _fail(self, uri: CrawlURI, failure: Failure, trace: str = "") -> _Step:
         self.session.submit(Result(Outcome.of_failure(uri, failure), traceback=trace))
@@ -265,9 +296,14 @@ class Visit:
             tries = uri.attempts + 1
             is_last = tries >= settings.retry.attempts
             # Where a probe will catch a failing server, each URL need only sit out its own tries.
-            is_own = origin.last_good and isinstance(fetched, Failure)
+            is_own = not (isinstance(fetched, Capture) and fetched.status in _SLOW_DOWN)
             most = (0 if is_last else tries) if is_own else 99
-            outlook = await self._set_back(origin, failure, settings, asked, most)
+            if origin.last_good or not (is_own and isinstance(fetched, Capture)):
+                most = most if origin.last_good else 99
+                outlook = await self._set_back(origin, failure, settings, asked, most)
+            else:  # The server may answer like this for every page, and must not be set aside.
+                outlook = Outlook.RETRY
+                self.session.hold(failure, max(backoff(settings.retry, most) if most else 0, asked))
             if outlook is not Outlook.DEAD and not is_last:
                 self.session.log_attempt(uri, failure)
                 self._stage.committer.pending.batch.retried.append(replace(uri, attempts=tries))
@@ -324,8 +360,13 @@ def _setback(fetched: Capture | Failure, settings: Settings) -> tuple[Failure | 
     """What is worth another try, and any pause that the server asked for."""
     if isinstance(fetched, Failure):
         return fetched, 0.0
-    if fetched.status not in (429, 503):
-        return None, 0.0
+    if fetched.status not in _SLOW_DOWN and fetched.status not in _PASSING:
+        # A stream that has reached the deadline would reach it again.
+        has_stalled = fetched.truncated == "time" and fetched.took < settings.fetch.timeout_seconds
+        if fetched.truncated != "disconnect" and not has_stalled:
+            return None, 0.0
+        cause = f"cut-short-{fetched.truncated}"
+        return Failure(Status.CONNECTION_LOST, cause, "its body did not arrive whole"), 0.0
     failure = Failure(
         Status.TOO_MANY_RETRIES, f"http-{fetched.status}", f"it answered {fetched.status}"
     )

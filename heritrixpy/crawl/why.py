@@ -13,7 +13,8 @@ from heritrixpy.crawl.job import Job, in_use
 from heritrixpy.crawl.status import Why, node_file
 from heritrixpy.crawl.visit import PREFIX_NOTE
 from heritrixpy.errors import UsageError
-from heritrixpy.frontier.gaps import gap_in
+from heritrixpy.frontier.advice import advice_on, change_for, meaning_of
+from heritrixpy.frontier.gaps import WANTS_LOGIN, gap_in
 from heritrixpy.frontier.interface import History, Queue
 from heritrixpy.frontier.store import Store
 from heritrixpy.frontier.tallies import CAUSE
@@ -25,7 +26,6 @@ from heritrixpy.model import (
     Hop,
     Rejection,
     Status,
-    Trap,
     disposition,
 )
 from heritrixpy.seeds import parse_seed
@@ -43,19 +43,6 @@ from heritrixpy.urls import (
 
 _HAS_SCHEME = re.compile(r"[a-z][a-z0-9+-]*://|dns:|mailto:", re.I)
 _MOST_REDIRECTS = 100
-_RULES = {
-    "scope.include": "it is under no seed, nor under scope.include",
-    "scope.exclude": "it matches scope.exclude",
-    "scope.max-hops": "it is too many hops from its seed",
-    "scope.max-redirects": "it is at the end of too many redirects",
-    "scope.max-repetitions": "its path repeats itself",
-    "scope.max-path-depth": "its path is too deep",
-    "robots.obey-meta": "the page that links to it says nofollow",
-    Trap.CALENDAR: "it leads further into a calendar that had long been empty",
-    Trap.FACETS: "it is one more combination of a page's filters",
-    Trap.SOFT_404: "it is on a page that the server gives for any path",
-    Trap.GUESSES: "it is a guess from a script, on a host where guesses keep failing",
-}
 
 
 class Shared(Struct, frozen=True):
@@ -70,22 +57,6 @@ class Shared(Struct, frozen=True):
 
 Cluster = Callable[[str, bytes], Shared | None]
 """Given a host and a key. None if it cannot tell."""
-
-
-def _change_for(rule: str, url: str, hops: str) -> str:
-    if rule in ("scope.max-hops", "scope.max-redirects"):
-        return f"{rule}={len(hops)}"
-    if rule in ("scope.max-repetitions", "scope.max-path-depth"):
-        return f"{rule}={url.count('/')}"
-    if rule in ("robots.obey-meta", Trap.SOFT_404):
-        return f"{rule}=false"
-    if rule.startswith("traps."):
-        return f"{rule}=0"
-    return (
-        f"add {url.partition('?')[0].rpartition('/')[0]}/ to {rule}"
-        if rule == "scope.include"
-        else rule
-    )
 
 
 def _twins(url: str) -> list[str]:
@@ -195,6 +166,8 @@ class _Inquiry:
             facts = [f"status {outcome.status}", outcome.mime, counted(outcome.size, "byte")]
             facts += [outcome.redirect and f"redirects to {outcome.redirect}", *outcome.annotations]
             reason = ", ".join(filter(None, facts))
+            if outcome.cause in WANTS_LOGIN:
+                reason, setting = f"{reason}: {advice_on(outcome.cause)}", "login.sites"
             unwritten = [it for it in outcome.annotations if it.startswith("unwritten:")]
             if unwritten:
                 verdict, setting = "rejected", unwritten[0].partition(":")[2]
@@ -205,8 +178,8 @@ class _Inquiry:
             elif outcome.status == Status.OUT_OF_SCOPE:
                 rule = outcome.detail.removeprefix("by ")
                 reason, setting = (
-                    _RULES.get(rule, f"{rule} rejects it"),
-                    _change_for(rule, url, outcome.uri.hops),
+                    meaning_of(rule),
+                    change_for(rule, url, outcome.uri.hops),
                 )
             elif outcome.status == Status.BLOCKED:
                 setting = "network.allow"
@@ -220,8 +193,8 @@ class _Inquiry:
         )
 
     def _rejected(self, url: str, link: Rejection) -> Why:
-        why = self._about(url, "rejected", _RULES.get(link.rule, f"{link.rule} rejects it"), link)
-        return replace(why, setting=_change_for(link.rule, link.url, link.hops))
+        why = self._about(url, "rejected", meaning_of(link.rule), link)
+        return replace(why, setting=change_for(link.rule, link.url, link.hops))
 
     def _never_seen(self, url: str, shared: Shared | None) -> Why:
         if not is_web(url):
@@ -233,8 +206,8 @@ class _Inquiry:
         elif node_file(self._job.path).exists():
             reason = "this node has not fetched or rejected it; Redis could not be asked of others"
         if rule := rules.objection(CrawlURI(url, b"", Hop.LINK)):
-            reason += f", and {_RULES.get(rule, f'{rule} would reject it')}"
-            setting = _change_for(rule, url, Hop.LINK)
+            reason += f", and {meaning_of(rule)}"
+            setting = change_for(rule, url, Hop.LINK)
         elif queued := self._store.standing().queued:
             reason += f"; {counted(queued, 'URL')} still queued might"
         causes = self._store.tallies(CAUSE)

@@ -17,10 +17,10 @@ from heritrixpy.crawl.channel import Channel, OnAnswer
 from heritrixpy.crawl.messages import Results, Setup, Task, Tasks, Trouble
 from heritrixpy.errors import CrawlError
 from heritrixpy.model import Capture, CrawlURI, Failure, Outcome, Result, Spooled, Status, size_of
+from heritrixpy.scope.chain import Scope
 from heritrixpy.settings.overrides import JobSettings
 from heritrixpy.settings.schema import Table
 from heritrixpy.spool import MAX_IN_MEMORY, discard
-from heritrixpy.surt import Prefixes
 from heritrixpy.threads import Reactor
 
 # A task weighs its body and a little more. Waking a worker for less than a batch is wasteful.
@@ -82,8 +82,8 @@ class Workers:
     def congested(self) -> bool:
         return self._weight > (_BACKLOG_BATCHES + len(self._seats)) * _BATCH_WEIGHT
 
-    def configure(self, settings: JobSettings, prefixes: Prefixes) -> None:
-        self._settings, self._prefixes = settings, prefixes
+    def configure(self, settings: JobSettings, scope: Scope) -> None:
+        self._settings, self._scope = settings, scope
         for seat in self._seats:
             seat.is_set_up = False
 
@@ -98,7 +98,7 @@ class Workers:
         self._set_up(self._seats[0])
 
     def widen(self, prefix: str) -> None:
-        self._prefixes.add(prefix)
+        self._scope.prefixes.add(prefix)
         for seat in self._seats:
             if seat.is_set_up:
                 seat.prefixes.append(prefix)
@@ -142,8 +142,10 @@ class Workers:
             self._on_fault(error)
             return
         seat.is_set_up, seat.prefixes, seat.doing = True, [], []
-        table, prefixes = self._settings.table, list(self._prefixes)
-        seat.channel.send(Setup(table, prefixes, self._scratch, self.processors))
+        table, prefixes = self._settings.table, list(self._scope.prefixes)
+        seat.channel.send(
+            Setup(table, prefixes, self._scratch, self.processors, self._scope.exclusions)
+        )
 
     def _send_batch(self, seat: _Seat) -> None:
         batch = [self._line.popleft()]

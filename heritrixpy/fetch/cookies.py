@@ -69,9 +69,9 @@ class Jar(Struct, array_like=True):
     site: str
     cookies: list[Cookie] = []
     is_secret: bool = False
-    """Some came from a login or from cookies.txt."""
+    """The job has a login or cookies for the site, so any of these may be a session."""
 
-    def store(self, url: str, set_cookie: str, now: float) -> None:
+    def store(self, url: str, set_cookie: str, now: float, only_secure: bool = False) -> None:
         """Take in the Set-Cookie lines of a response. A bad one is ignored."""
         # A head may hold thousands that would not be kept, and the crawl waits while they are read.
         lines = set_cookie.split("\n")[-2 * MAX_COOKIES :]
@@ -79,17 +79,21 @@ class Jar(Struct, array_like=True):
         cookies = list(filter(None, parsed))
         if self.is_secret:  # A session that was kept off plain HTTP stays off it when renewed.
             kept_off = {it.name for it in self.cookies if it.secure}
-            cookies = [replace(it, secure=True) if it.name in kept_off else it for it in cookies]
+            cookies = [
+                replace(it, secure=True) if only_secure or it.name in kept_off else it
+                for it in cookies
+            ]
         self.add(cookies, now)
 
     def add(self, cookies: Iterable[Cookie], now: float) -> None:
         kept = {(each.name, each.domain, each.path): each for each in [*self.cookies, *cookies]}
         self.cookies = [cookie for cookie in kept.values() if cookie.expires > now][-MAX_COOKIES:]
 
-    def header(self, url: str, now: float) -> str:
+    def header(self, url: str, now: float, is_trusted: bool = True) -> str:
+        """A server that is not trusted gets what it would over plain HTTP."""
         if not self.cookies:
             return ""
-        host, path, secure = host_of(url), path_of(url), url.startswith("https")
+        host, path, secure = host_of(url), path_of(url), is_trusted and url.startswith("https")
         due = [it for it in self.cookies if it.expires > now and it.goes_to(host, path, secure)]
         pairs: list[str] = []
         # Servers refuse a longer header, and that would lose the whole site.
@@ -97,6 +101,6 @@ class Jar(Struct, array_like=True):
         for cookie in sorted(due, key=lambda cookie: -len(cookie.path)):
             size = len(cookie.name) + len(cookie.value) + 3
             if size <= room:
-                pairs.append(f"{cookie.name}={cookie.value}")
+                pairs.append(f"{cookie.name}={cookie.value}" if cookie.name else cookie.value)
                 room -= size
         return "; ".join(pairs)

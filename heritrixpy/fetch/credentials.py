@@ -44,7 +44,8 @@ class Account:
             raise ValueError("its form is on another site, whose cookies could not log us in")
         if bool(login.form) != bool(login.fields):
             raise ValueError("a form login needs both form and fields")
-        if not (login.user or login.headers or login.form) or (login.password and not login.user):
+        is_empty = not (login.user or login.headers or login.form or login.any_certificate)
+        if is_empty or (login.password and not login.user):
             raise ValueError("give a user and password, headers, or a form and fields")
         self.refusals = 0
         """Of its password, in a row."""
@@ -66,6 +67,8 @@ class Keyring:
     def __init__(self, accounts: list[Account], answers: dict[str, "_Answer"]) -> None:
         self.accounts = accounts
         self.needs_trust = not all(account.login.any_certificate for account in accounts)
+        self.is_secure = all(account.site.startswith("https") for account in accounts)
+        """No account allows plain HTTP, so its session is kept off that too."""
         self._answers = answers
 
     def secrets(self, url: str, form: bytes | None = None) -> Secrets:
@@ -128,6 +131,10 @@ class Credentials:
             accounts = self._by_host.setdefault(host_of(account.site), [])
             accounts.append(account)
             accounts.sort(key=lambda it: -len(target_of(it.site)))
+
+    @property
+    def hosts(self) -> list[str]:
+        return list(self._by_host)
 
     def for_url(self, url: str) -> Keyring | None:
         if not self._by_host:

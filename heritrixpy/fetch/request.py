@@ -41,6 +41,8 @@ class Secrets(Struct, frozen=True, gc=False):
     headers: dict[str, str] = {}
     form: bytes | None = None
     needs_trust: bool = False
+    cookies_if_untrusted: str | None = None
+    """Set if a server with a bad certificate may have only these cookies, and no header."""
 
 
 def _ascii(text: str) -> str:
@@ -108,7 +110,9 @@ def build_request(
         "Connection": "" if fetch.keep_alive else "close",
         **(uri.conditions or {}),
     }
-    headers.update(map(typed_header, fetch.headers))
+    if fetch.headers:
+        secret = fetch.secret_headers
+        headers.update(typed_header(line) for line in fetch.headers if line not in secret)
     method, target, body, tunnel = "GET", target_of(url), b"", b""
     hidden: dict[str, str] = {}
     if secrets:
@@ -129,4 +133,7 @@ def build_request(
     if hidden and settings.login.mask_requests:
         record = _head(method, target, headers | {name: it and MASK for name, it in hidden.items()})
     rate, needs_trust = settings.politeness.max_bytes_per_second, secrets and secrets.needs_trust
-    return Request(url, wire, record, fetch, proxy, tunnel, rate, bool(needs_trust))
+    untrusted = None
+    if secrets and secrets.cookies_if_untrusted is not None:
+        untrusted = build_request(uri, settings, secrets.cookies_if_untrusted, Secrets())
+    return Request(url, wire, record, fetch, proxy, tunnel, rate, bool(needs_trust), untrusted)

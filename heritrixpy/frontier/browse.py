@@ -9,7 +9,7 @@ from msgspec import msgpack
 
 from heritrixpy.frontier.gaps import gap_in
 from heritrixpy.frontier.interface import Queue, Tally
-from heritrixpy.frontier.store import Store
+from heritrixpy.frontier.store import IS_PROBLEM, IS_REJECTED_GAP, Store
 from heritrixpy.frontier.tallies import HOST, SEED_NOTE
 from heritrixpy.model import Finished, Outcome, Rejection
 
@@ -81,7 +81,7 @@ def gaps(store: Store, before: int | None, most: int) -> tuple[list[Outcome], in
         before = store.database.value("SELECT coalesce(max(id), 0) + 1 FROM finished")
     first = max(0, before - MOST_ROWS_SCANNED)
     rows = store.database.run(
-        "SELECT id, entry FROM finished WHERE id >= ? AND id < ? AND latest AND cause != '' "
+        f"SELECT id, entry FROM finished WHERE id >= ? AND id < ? AND {IS_PROBLEM} "
         "ORDER BY id DESC LIMIT ?",
         *(first, before, MOST_ROWS_DECODED),
     )
@@ -94,7 +94,7 @@ def gaps(store: Store, before: int | None, most: int) -> tuple[list[Outcome], in
     return found, rows[-1][0] if len(rows) == MOST_ROWS_DECODED else first
 
 
-def rejected_embeds(store: Store, after: bytes, most: int) -> tuple[list[Rejection], bytes]:
+def rejected_gaps(store: Store, after: bytes, most: int) -> tuple[list[Rejection], bytes]:
     """Those that were never queued, and the key to go on from. An empty one is the end."""
     edge = store.database.run(
         "SELECT key FROM rejected WHERE key > ? ORDER BY key LIMIT 1 OFFSET ?",
@@ -102,8 +102,8 @@ def rejected_embeds(store: Store, after: bytes, most: int) -> tuple[list[Rejecti
     )
     last = edge[0][0] if edge else b""
     rows = store.database.run(
-        "SELECT key, entry FROM rejected WHERE key > ? AND key <= ? AND embed "
-        "AND key NOT IN seen ORDER BY key LIMIT ?",
+        f"SELECT key, entry FROM rejected WHERE key > ? AND key <= ? AND {IS_REJECTED_GAP} "
+        "ORDER BY key LIMIT ?",
         *(after, last or b"\xff" * 64, most),
     )
     links = [msgpack.decode(entry, type=Rejection) for _, entry in rows]

@@ -4,12 +4,25 @@ from heritrixpy.model import (
     BOT_CHALLENGE,
     LINKS_UNREAD,
     LINKS_UNREADABLE,
+    LOGGED_OUT,
+    LOGIN_REQUIRED,
+    NOFOLLOW,
+    WITHHELD,
     Hop,
     Outcome,
+    Rejection,
     disposition,
 )
 
 FAILED, CUT_SHORT, MISSING_EMBED = "failed", "cut-short", "missing-embed"
+NOT_FOLLOWED, UNFETCHED = "not-followed", "unfetched"
+
+SET_ASIDE_NOTE = "set-aside"
+"""By host: why it was last retired with URLs in its queue."""
+
+WANTS_LOGIN = (LOGGED_OUT, LOGIN_REQUIRED, WITHHELD, "http-401", "http-403")
+"""Causes of a response that another login or other cookies may improve on."""
+_NOT_THE_PAGE = (*WANTS_LOGIN, BOT_CHALLENGE, "interrupted", "http-408", "http-429")
 
 
 def is_embed(hops: str) -> bool:
@@ -18,12 +31,35 @@ def is_embed(hops: str) -> bool:
 
 def gap_in(outcome: Outcome) -> str:
     """Its kind, if the outcome is one. A link that answers 404 is the site's gap, not ours."""
-    status, cause = outcome.status, outcome.cause
-    if not cause or outcome.uri.is_prerequisite or cause in ("deleted", *LINKS_UNREADABLE):
+    status, cause, uri = outcome.status, outcome.cause, outcome.uri
+    if not cause or uri.is_prerequisite or cause in ("deleted", "url-too-long"):
         return ""
-    if cause.startswith(CUT_SHORT) or (cause in LINKS_UNREAD and status > 0):
+    if cause.startswith(CUT_SHORT) or (cause in (*LINKS_UNREAD, *LINKS_UNREADABLE) and status > 0):
         return CUT_SHORT
-    if is_embed(outcome.uri.hops):
+    if is_embed(uri.hops):
         return MISSING_EMBED
-    is_passing = status >= 500 or status in (408, 429) or cause in (BOT_CHALLENGE, "interrupted")
-    return FAILED if is_passing or disposition(status) == "failed" else ""
+    if uri.seed or status >= 500 or disposition(status) == "failed":
+        return FAILED
+    return (
+        FAILED
+        if cause in _NOT_THE_PAGE and not uri.hops.endswith((Hop.GUESS, Hop.INFERRED))
+        else ""
+    )
+
+
+def gap_in_link(link: Rejection) -> str:
+    if is_embed(link.hops):
+        return MISSING_EMBED
+    return NOT_FOLLOWED if link.is_wanted else ""
+
+
+def precedence(link: Rejection) -> int:
+    """Of a URL's rejections the highest is kept, and one above 0 is a gap.
+
+    One that holds only for the page that had the link ranks low, since another page's link is
+    followed as soon as the scope allows it.
+    """
+    is_of_page = link.rule == NOFOLLOW or link.rule.startswith("traps.")
+    if is_embed(link.hops):
+        return 3
+    return (2 if link.is_wanted else 0) - is_of_page

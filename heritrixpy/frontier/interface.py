@@ -5,16 +5,18 @@ is held by one loop at a time. A URL that was taken stays queued until a commit 
 whatever a dead loop had in hand is simply taken again.
 """
 
-from collections.abc import Awaitable
+from collections.abc import AsyncIterator, Awaitable
 from pathlib import Path
 from typing import Protocol
 
 from msgspec import Struct
 
-from heritrixpy.model import CrawlURI, Finished, Rejection
+from heritrixpy.model import CrawlURI, Finished, Outcome, Rejection
 
 JOB_NOTE = "job"
 """The kind of the few notes that are about the job as a whole."""
+SESSION_NOTE = "session"
+"""By site: the cookies of a login. A frontier keeps these on the machine that wrote them."""
 
 
 class Lease(Struct, frozen=True):
@@ -145,6 +147,9 @@ class Frontier(Queues, Protocol):
         self, after: int, most: int, cause: str | None = None
     ) -> Awaitable[list[tuple[int, Finished]]]:
         """A page of the latest outcomes of URLs that are not queued again, with their numbers."""
+
+    def problems(self, cause: str | None = None) -> AsyncIterator[list[Outcome]]:
+        """Pages of those that have a cause. In a cluster, other nodes' gaps are among them."""
 
     def rejections(self, after: bytes, most: int) -> Awaitable[list[Rejection]]:
         """A page of the rejected links that were never queued, by key."""

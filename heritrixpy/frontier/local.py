@@ -1,6 +1,6 @@
 """The frontier of a crawl on one machine: a store, on a thread of its own."""
 
-from collections.abc import Awaitable
+from collections.abc import AsyncIterator, Awaitable
 from pathlib import Path
 
 from heritrixpy.frontier.database import Database
@@ -15,8 +15,10 @@ from heritrixpy.frontier.interface import (
     Tally,
 )
 from heritrixpy.frontier.store import Store
-from heritrixpy.model import CrawlURI, Finished, Rejection
+from heritrixpy.model import CrawlURI, Finished, Outcome, Rejection
 from heritrixpy.threads import Offload
+
+_PAGE = 5000
 
 
 class _Snapshot:
@@ -87,6 +89,12 @@ class LocalFrontier:
         self, after: int, most: int, cause: str | None = None
     ) -> Awaitable[list[tuple[int, Finished]]]:
         return self._thread(self._store.outcomes, after, most, cause)
+
+    async def problems(self, cause: str | None = None) -> AsyncIterator[list[Outcome]]:
+        after = 0
+        while page := await self.outcomes(after, _PAGE, cause):
+            after = page[-1][0]
+            yield [it.outcome for _, it in page if it.outcome.cause]
 
     def history(self, key: bytes) -> Awaitable[History]:
         return self._thread(self._store.history, key)

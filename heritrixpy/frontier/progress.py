@@ -4,11 +4,12 @@ from pathlib import Path
 
 from msgspec import Struct, msgpack
 
+from heritrixpy.frontier.advice import advice_on
 from heritrixpy.frontier.interface import JOB_NOTE, Standing, Tally
 from heritrixpy.frontier.store import Store
 from heritrixpy.frontier.tallies import CAUSE, TOTAL
 
-TIMES = "times"
+TIMES, CENSUS = "times", "census"
 
 
 class Times(Struct, frozen=True):
@@ -19,6 +20,8 @@ class Times(Struct, frozen=True):
     """Of the latest commit."""
     ending: str = ""
     """How the last run ended, in Heritrix's words. Empty if it has not, or was killed."""
+    limit: str = ""
+    """The setting that ended it, if one did."""
 
 
 class Problem(Struct, frozen=True):
@@ -26,13 +29,21 @@ class Problem(Struct, frozen=True):
     urls: int
     example: str
     detail: str
+    advice: str = ""
+
+
+class Census(Struct, frozen=True):
+    """See census.py."""
+
+    problems: list[Problem] = []
+    dead_ends: list[Problem] = []
 
 
 class Progress(Struct, frozen=True, kw_only=True):
     discovered: int = 0
     queued: int = 0
     retired: int = 0
-    """Queued, but on a host that has used up its budget."""
+    """Queued, but on a host that is set aside or has used up its budget."""
     succeeded: int = 0
     failed: int = 0
     disregarded: int = 0
@@ -45,6 +56,8 @@ class Progress(Struct, frozen=True, kw_only=True):
     trapped: int = 0
     """Links that were cut off as traps."""
     problems: list[Problem] = []
+    dead_ends: list[Problem] = []
+    """Once a run has ended: the seeds that led nowhere, by cause."""
 
 
 def overview_file(job: Path) -> Path:
@@ -61,17 +74,26 @@ def times_in(job_notes: dict[str, bytes]) -> Times:
     return msgpack.decode(job_notes[TIMES], type=Times) if TIMES in job_notes else Times()
 
 
+def census_in(job_notes: dict[str, bytes]) -> Census:
+    return msgpack.decode(job_notes[CENSUS], type=Census) if CENSUS in job_notes else Census()
+
+
 def summarize(
-    standing: Standing, totals: dict[str, Tally], causes: dict[str, Tally], seconds: float
+    standing: Standing,
+    totals: dict[str, Tally],
+    causes: dict[str, Tally],
+    seconds: float,
+    census: Census | None = None,
 ) -> Progress:
     def total(name: str) -> Tally:
         return totals.get(name) or Tally()
 
     problems = [
-        Problem(cause, tally.urls, *tally.example.partition(" ")[::2])
+        Problem(cause, tally.urls, *tally.example.partition(" ")[::2], advice_on(cause))
         for cause, tally in causes.items()
-        if tally.urls
+        if tally.urls > 0
     ]
+    census = census or Census()
     return Progress(
         discovered=standing.discovered,
         queued=standing.queued,
@@ -84,10 +106,11 @@ def summarize(
         bytes=total("succeeded").bytes,
         trapped=total("trapped").urls,
         seconds=round(seconds, 3),
-        problems=sorted(problems, key=lambda problem: (-problem.urls, problem.cause)),
+        problems=sorted(problems + census.problems, key=lambda it: (-it.urls, it.cause)),
+        dead_ends=census.dead_ends,
     )
 
 
 def stored_progress(store: Store) -> Progress:
-    seconds = times_in(store.notes(JOB_NOTE)).seconds
-    return summarize(store.standing(), store.tallies(TOTAL), store.tallies(CAUSE), seconds)
+    notes, tallies = store.notes(JOB_NOTE), (store.tallies(TOTAL), store.tallies(CAUSE))
+    return summarize(store.standing(), *tallies, times_in(notes).seconds, census_in(notes))

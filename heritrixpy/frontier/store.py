@@ -3,13 +3,14 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 
-from msgspec import msgpack
-from msgspec.structs import replace
+from msgspec import Struct, msgpack
+from msgspec.structs import astuple, replace
 
 from heritrixpy.frontier.database import Database, decoding
-from heritrixpy.frontier.gaps import is_embed
+from heritrixpy.frontier.gaps import precedence
 from heritrixpy.frontier.interface import Batch, Depths, History, Lease, Queue, Standing, Tally
 from heritrixpy.model import CrawlURI, Finished, Hop, Outcome, Rank, Rejection, Trap
 from heritrixpy.urls import host_of
@@ -18,8 +19,26 @@ from heritrixpy.urls import host_of
 _RANK_SHIFT = 56
 _RANKS = (Rank.URGENT, Rank.LINK, Rank.RETRY)
 
+IS_PROBLEM = (
+    "cause != '' AND (latest OR id = (SELECT max(id) FROM finished f WHERE f.key = finished.key))"
+)
+IS_REJECTED_GAP = "embed > 0 AND key NOT IN seen"
+"""The column `embed` holds a rejection's `precedence`."""
+
+
+class _Entry(Struct, array_like=True, gc=False):
+    url: str
+    key: bytes
+    hops: str
+    via: str
+    source: str
+    seed: bool
+    attempts: int
+    earlier_cause: str = ""
+
+
 _encode = msgpack.Encoder().encode
-_decode_entry = msgpack.Decoder(tuple[str, bytes, str, str, str, bool, int]).decode
+_decode_entry = msgpack.Decoder(_Entry).decode
 _decode_rejection = msgpack.Decoder(Rejection).decode
 _decode_finished = msgpack.Decoder(Finished).decode
 
@@ -30,15 +49,16 @@ def pack_uri(uri: CrawlURI) -> bytes:
     root = uri.url[: cut + 1]
     via = uri.via[cut:] if uri.via.startswith(root) else uri.via
     source = uri.source[cut:] if uri.source.startswith(root) else uri.source
-    return _encode((uri.url, uri.key, uri.hops, via, source, uri.seed, uri.attempts))
+    fields = uri.url, uri.key, uri.hops, via, source, uri.seed, uri.attempts
+    return _encode((*fields, uri.earlier_cause) if uri.earlier_cause else fields)
 
 
 def unpack_uri(ticket: int, entry: bytes) -> CrawlURI:
-    url, key, hops, via, source, seed, attempts = _decode_entry(entry)
+    url, key, hops, via, source, seed, attempts, cause = astuple(_decode_entry(entry))
     origin = url[: url.find("/", 8)]
     via = origin + via if via[:1] == "/" else via
     source = origin + source if source[:1] == "/" else source
-    return CrawlURI(url, key, hops, via, source, seed, attempts, ticket)
+    return CrawlURI(url, key, hops, via, source, seed, attempts, ticket, None, cause)
 
 
 @dataclass(slots=True)
@@ -158,9 +178,9 @@ class Store:
 
     def _reject(self, links: list[Rejection]) -> None:
         self._db.run_with(
-            "INSERT INTO rejected {} ON CONFLICT DO UPDATE SET embed = 1, entry = excluded.entry "
-            "WHERE excluded.embed > embed",
-            [(link.key, is_embed(link.hops), _encode(link)) for link in links],
+            "INSERT INTO rejected {} ON CONFLICT DO UPDATE "
+            "SET embed = excluded.embed, entry = excluded.entry WHERE excluded.embed > embed",
+            [(link.key, precedence(link), _encode(link)) for link in links],
         )
 
     def _settle_guesses(self, batch: Batch, fresh: list[CrawlURI]) -> list[CrawlURI]:
@@ -315,15 +335,27 @@ class Store:
         return {key: _decode_finished(entry) for key, entry, _ in rows}
 
     def problems(self) -> Iterator[Outcome]:
-        """The latest outcomes that have a cause."""
-        rows = self._db.rows("SELECT entry FROM finished WHERE latest AND cause != ''")
+        """The last outcomes that have a cause, even of URLs that are queued again."""
+        rows = self._db.rows(f"SELECT entry FROM finished WHERE {IS_PROBLEM}")
         with decoding():
             yield from (_decode_finished(entry).outcome for (entry,) in rows)
 
-    def rejected_embeds(self) -> Iterator[Rejection]:
-        rows = self._db.rows("SELECT entry FROM rejected WHERE embed AND key NOT IN seen")
+    def rejected_gaps(self) -> Iterator[Rejection]:
+        rows = self._db.rows(f"SELECT entry FROM rejected WHERE {IS_REJECTED_GAP}")
         with decoding():
             yield from (_decode_rejection(entry) for (entry,) in rows)
+
+    def imported(self) -> Iterator[CrawlURI]:
+        """The URLs that were queued by hand, which are no seeds and have no page before them."""
+        done = self._db.rows("SELECT entry FROM finished WHERE latest")
+        waiting = self._db.rows(
+            "SELECT ticket, entry FROM queue WHERE ticket >> ? != ?", _RANK_SHIFT, Rank.LINK
+        )
+        with decoding():
+            finished = (_decode_finished(entry).outcome for (entry,) in done)
+            kept = (outcome.uri for outcome in finished if outcome.cause != "deleted")
+            uris = chain(kept, (unpack_uri(*row) for row in waiting))
+            yield from (uri for uri in uris if not uri.hops and not uri.seed)
 
     def queue_of(self, host: str) -> Queue:
         rows = self._db.run("SELECT name, queued, wake, state FROM hosts WHERE name = ?", host)

@@ -41,10 +41,8 @@ def report_host(url: str) -> str:
 
 
 def is_cut_off(link: Rejection) -> bool:
-    """The hop limit is what ends most endless chains of pages, and some long real ones."""
-    if link.rule == "scope.max-hops":
-        return report_host(link.url) == report_host(link.via)
-    return link.rule.startswith(_TRAP_RULES)
+    """The hop limit also rejects links to other sites, which it has not cut off."""
+    return link.is_wanted if link.rule == "scope.max-hops" else link.rule.startswith(_TRAP_RULES)
 
 
 def count_trap(tallies: Tallies, rule: str, url: str) -> None:
@@ -77,6 +75,8 @@ def tally(results: list[Result]) -> Tallies:
         group.bytes += outcome.size + outcome.head_size
         if uri.seed and outcome.is_answered and not _passes_on(result):
             add(TOTAL, "seeds", 1)
+        if uri.earlier_cause:
+            add(CAUSE, uri.earlier_cause, -1)
         if outcome.cause and not uri.is_prerequisite:
             add(CAUSE, outcome.cause, 1, example=f"{uri.url} {outcome.detail}".rstrip())
         for extractor, links in result.counts.items():

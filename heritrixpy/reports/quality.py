@@ -3,7 +3,9 @@
 from collections.abc import Iterator
 from itertools import islice
 
-from heritrixpy.frontier.gaps import MISSING_EMBED, gap_in
+from heritrixpy.frontier.census import MOST_UNFETCHED, unfetched
+from heritrixpy.frontier.gaps import UNFETCHED, gap_in, gap_in_link
+from heritrixpy.frontier.store import Store
 from heritrixpy.frontier.tallies import TRAP
 from heritrixpy.reports.sheet import Sheet, sorted_table, table
 from heritrixpy.reports.snapshot import Snapshot
@@ -11,19 +13,35 @@ from heritrixpy.reports.snapshot import Snapshot
 MOST_GAPS = 1_000_000
 
 
-def _gaps(job: Snapshot) -> Iterator[tuple[str, str, str, str]]:
-    if not job.store:
-        return
-    for outcome in job.store.problems():
+_Gap = tuple[str, str, str, str]
+
+
+def _settled(store: Store) -> Iterator[_Gap]:
+    for outcome in store.problems():
         if kind := gap_in(outcome):
             yield kind, outcome.cause, outcome.uri.url, outcome.uri.via or "-"
-    for link in job.store.rejected_embeds():
-        yield MISSING_EMBED, link.rule, link.url, link.via
+    for link in store.rejected_gaps():
+        yield gap_in_link(link), link.rule, link.url, link.via
+
+
+def _at_most(gaps: Iterator[_Gap], most: int) -> Iterator[_Gap]:
+    """A last row says if there are more."""
+    yield from islice(gaps, most)
+    for kind, *_ in islice(gaps, 1):
+        yield kind, "more-not-listed", "-", "-"
+
+
+def _gaps(job: Snapshot) -> Iterator[_Gap]:
+    if job.store:
+        yield from _at_most(_settled(job.store), MOST_GAPS)
+        queued = unfetched(job.store, is_running=job.status == "Running")
+        rows = ((UNFETCHED, cause, uri.url, uri.via or "-") for cause, uri in queued)
+        yield from _at_most(rows, MOST_UNFETCHED)
 
 
 def quality(job: Snapshot) -> Sheet:
     headings = {name: name for name in ("gap", "cause", "url", "page")}
-    return sorted_table(headings, islice(_gaps(job), MOST_GAPS), ", ".join(headings))
+    return sorted_table(headings, _gaps(job), ", ".join(headings))
 
 
 def traps(job: Snapshot) -> Sheet:

@@ -37,6 +37,8 @@ _OWN: dict[str, type[rule.Rule]] = {
     "fetch-status": patterns.FetchStatus,
 }
 RULES = Registry("rule", rule.Rule, _OWN)
+EXCLUSION = "seeds.txt"
+"""Stands for a setting where a line of the seeds that starts with - rejects a URL."""
 _REMEMBERED_HOP_PATHS = 256
 
 # A step is the setting that it stems from, which explains a rejection, and a rule's table.
@@ -47,14 +49,24 @@ def _numbered(setting: str, tables: list[Table]) -> list[Step]:
     return [(f"{setting}[{number}]", table) for number, table in enumerate(tables)]
 
 
-def _scope_steps(settings: ScopeSettings) -> list[Step]:
+def _denials(settings: ScopeSettings, exclusions: list[str]) -> list[Step]:
+    """These hold for seeds too, since a long list of seeds is seldom checked against them."""
+    steps: list[Step] = []
+    if exclusions:
+        excluded = {"prefixes": exclusions, "seeds-as-surt-prefixes": False}
+        steps.append((EXCLUSION, {"rule": "surt-prefixed", "decision": "reject", **excluded}))
+    if settings.deny:
+        deny = {"rule": "on-denylist", "decision": "reject", "entries": settings.deny}
+        steps.append(("scope.deny", deny))
+    return steps
+
+
+def _scope_steps(settings: ScopeSettings, exclusions: list[str]) -> list[Step]:
     own = _numbered("scope.rules", settings.rules)
     if settings.exclude:
         exclude = {"rule": "contains-regexp", "decision": "reject", "regexp-list": settings.exclude}
         own.append(("scope.exclude", exclude))
-    if settings.deny:
-        deny = {"rule": "on-denylist", "decision": "reject", "entries": settings.deny}
-        own.append(("scope.deny", deny))
+    own += _denials(settings, exclusions)
     if not settings.default_rules:
         return [("scope.rules", {"rule": "reject"}), *own]
     return [
@@ -109,8 +121,7 @@ def _shortened(rules: list[_Bound], hops: str) -> tuple[list[tuple[str, Decide]]
 
 
 class _Chain:
-    def __init__(self, steps: list[Step], context: Context, has_response: bool) -> None:
-        rules = [_bind(*step, context, has_response) for step in steps]
+    def __init__(self, rules: list[_Bound]) -> None:
         self._for_hops = lru_cache(_REMEMBERED_HOP_PATHS)(partial(_shortened, rules))
 
     def objection(self, candidate: Candidate) -> str:
@@ -122,31 +133,42 @@ class _Chain:
         return otherwise
 
 
+class _Chains(NamedTuple):
+    fetching: _Chain
+    seeding: _Chain
+    writing: _Chain
+
+
 class Scope:
     """Answers with the setting that rejects a URL, or with "" if none does."""
 
-    def __init__(self, settings: JobSettings, prefixes: Iterable[str] = ()) -> None:
+    def __init__(
+        self, settings: JobSettings, prefixes: Iterable[str] = (), exclusions: Iterable[str] = ()
+    ) -> None:
         self.prefixes = Prefixes(prefixes)
+        self.exclusions = list(exclusions)
         self._settings = settings
         self._chains = {id(each): self._build(each) for each in settings}
 
-    def _build(self, settings: Settings) -> tuple[_Chain, _Chain]:
+    def _build(self, settings: Settings) -> _Chains:
         context = Context(settings.scope, self.prefixes)
-        return (
-            _Chain(_scope_steps(settings.scope), context, has_response=False),
-            _Chain(_numbered("archive.rules", settings.archive.rules), context, has_response=True),
-        )
+        steps = _scope_steps(settings.scope, self.exclusions)
+        fetching = [_bind(*step, context, has_response=False) for step in steps]
+        seeding = [it for it in fetching if it.setting in (EXCLUSION, "scope.deny")]
+        steps = _numbered("archive.rules", settings.archive.rules)
+        writing = [_bind(*step, context, has_response=True) for step in steps]
+        return _Chains(_Chain(fetching), _Chain(seeding), _Chain(writing))
 
     def against_fetching(self, candidate: Candidate, is_its_turn: bool = False) -> str:
         """A plug-in's error waits for the URL's turn, where it costs that URL and nothing else."""
-        if candidate.seed and not candidate.hops:
-            return ""  # The operator asked for this very URL.
+        chains = self._chains[id(self._settings.for_url(candidate.url))]
+        is_given = candidate.seed and not candidate.hops
         try:
-            return self._chains[id(self._settings.for_url(candidate.url))][0].objection(candidate)
+            return (chains.seeding if is_given else chains.fetching).objection(candidate)
         except RuleError:
             if is_its_turn:
                 raise
             return ""
 
     def against_writing(self, candidate: Candidate) -> str:
-        return self._chains[id(self._settings.for_url(candidate.url))][1].objection(candidate)
+        return self._chains[id(self._settings.for_url(candidate.url))].writing.objection(candidate)

@@ -4,6 +4,9 @@ from heritrixpy.model import Hop
 from heritrixpy.scope.rule import Candidate, Context, Decide, HopsRule
 from heritrixpy.settings.schema import Count
 
+_MOST_HOPS = 5000
+"""With no limit set, this ends a chain that makes up new pages for ever."""
+
 
 class TooManyHops(HopsRule, frozen=True):
     """Reject a hop path that is longer than `max-hops`."""
@@ -11,7 +14,8 @@ class TooManyHops(HopsRule, frozen=True):
     max_hops: Count | None = None
 
     def bind(self, context: Context) -> Decide:
-        most = context.settings.max_hops if self.max_hops is None else self.max_hops
+        limits = self.max_hops, context.settings.max_hops, _MOST_HOPS
+        most = next(limit for limit in limits if limit is not None)
         return lambda candidate: False if len(candidate.hops) > most else None
 
 

@@ -31,6 +31,7 @@ if TYPE_CHECKING:
 Text = Annotated[str, Meta(max_length=2000)]
 Limit = Annotated[Annotated[int, Meta(ge=1, le=1000)], option("N", "At most so many. Default: 50.")]
 Skipped = Annotated[Annotated[int, Meta(ge=0, le=10**12)], option("N", "Skip so many.")]
+_HEX = "([0-9a-f]{2}){0,255}"
 _GO_ON = option("CURSOR", "Go on where the last answer ended.")
 
 
@@ -94,7 +95,8 @@ class Gaps(OnJob, frozen=True, kw_only=True):
     """List gaps, as in the quality report. A short answer with a cursor is not yet the end."""
 
     cursor: Annotated[
-        Annotated[str, Meta(pattern=r"\A([0-9]{0,15}|r([0-9a-f]{2}){0,32})\Z")], _GO_ON
+        Annotated[str, Meta(pattern=rf"\A([0-9]{{0,15}}|r{_HEX}|q([0-9]{{1,18}}-{_HEX})?)\Z")],
+        _GO_ON,
     ] = ""
     limit: Limit = 50
 

@@ -17,7 +17,7 @@ from twisted.logger import Logger
 
 from heritrixpy.crawl.assembly import Crawl, assemble
 from heritrixpy.crawl.job import Changes, Job
-from heritrixpy.crawl.loop import Ending
+from heritrixpy.crawl.loop import RAN_OUT, Ending
 from heritrixpy.crawl.status import (
     Checkpoint,
     State,
@@ -43,7 +43,7 @@ from heritrixpy.service.keeper import Owner as Owner
 from heritrixpy.service.keeper import StateKeeper
 from heritrixpy.service.results import NodeRow
 from heritrixpy.service.watch import Watch, check_room, is_worth_retrying, retry_pause
-from heritrixpy.settings.schema import Settings
+from heritrixpy.settings.schema import NetworkSettings, Settings
 
 NO_SEED = "no seed could be fetched"
 
@@ -73,7 +73,7 @@ class ManagedJob(StateKeeper):
         self._lock, self._copying = DeferredLock(), DeferredLock()
         self._is_running = self._is_leaving = self._is_reporting = False
         self._wish: tuple[float, Ending] | None = None
-        self._webhook, self._room_wanted = "", 0
+        self._webhook, self._room_wanted, self._network = "", 0, NetworkSettings()
         self._faults = 0
         """Runs in a row that a fault has ended, with nothing gained in between."""
         self._retry: IDelayedCall | None = None
@@ -324,10 +324,12 @@ class ManagedJob(StateKeeper):
                     self._faults = 0
         if ending in (Ending.PAUSED, Ending.STOPPED):
             return (State.PAUSED, "") if ending == Ending.PAUSED else (State.STOPPED, ending)
-        return (State.FINISHED, ending) if crawl.meter.got_anywhere else (State.FAILED, NO_SEED)
+        has_failed = ending in RAN_OUT and not crawl.meter.got_anywhere
+        return (State.FAILED, NO_SEED) if has_failed else (State.FINISHED, ending)
 
     def _adopt(self, settings: Settings) -> None:
         self._webhook, self._room_wanted = settings.notify.webhook, settings.engine.min_free_bytes
+        self._network = settings.network
 
     def _end_run(self, grace: float, ending: Ending) -> None:
         self._wish = grace, ending
@@ -385,7 +387,7 @@ class ManagedJob(StateKeeper):
             self._notify()
 
     async def _call_webhook(self, url: str) -> None:
-        if problem := await webhook.post(self._clock, url, await self.stats()):
+        if problem := await webhook.post(self._clock, url, await self.stats(), self._network):
             await self.events.write(f"The webhook failed: {problem}", alert=True)
 
     def _become(self, state: State, message: str = "") -> Deferred[None]:

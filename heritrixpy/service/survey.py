@@ -9,9 +9,11 @@ from typing import TypeVar
 
 from heritrixpy.crawl import queues
 from heritrixpy.crawl.job import Job
+from heritrixpy.crawl.status import State
 from heritrixpy.errors import CrawlError
 from heritrixpy.frontier import browse
-from heritrixpy.frontier.gaps import MISSING_EMBED, gap_in
+from heritrixpy.frontier.census import unfetched
+from heritrixpy.frontier.gaps import UNFETCHED, gap_in, gap_in_link
 from heritrixpy.frontier.store import Store
 from heritrixpy.logs.backwards import last_lines
 from heritrixpy.logs.crawl_log import CRAWL
@@ -35,25 +37,38 @@ from heritrixpy.service.findings import (
 )
 from heritrixpy.service.managed import ManagedJob, Owner
 from heritrixpy.text import one_line
+from heritrixpy.urls import host_of
 
 T = TypeVar("T")
 
-_REJECTED = "r"
-"""Starts a cursor that is past the outcomes, and among the rejected embeds."""
+_REJECTED, _QUEUED = "r", "q"
+"""They start a cursor that is past the outcomes: among the rejected links, or in the queues."""
 _REST_FACTOR = 20
 
 
-def _gaps(store: Store, cursor: str, limit: int) -> GapPage:
+def _gaps(store: Store, cursor: str, limit: int, is_running: bool) -> GapPage:
     gaps: list[Gap] = []
-    if not cursor.startswith(_REJECTED):
+    if not cursor.startswith((_REJECTED, _QUEUED)):
         outcomes, before = browse.gaps(store, int(cursor) if cursor else None, limit)
         gaps += [Gap(gap_in(it), it.cause, it.uri.url, it.uri.via) for it in outcomes]
         if before or len(gaps) == limit:
             return GapPage(gaps, str(before or _REJECTED))
         cursor = _REJECTED
-    links, after = browse.rejected_embeds(store, bytes.fromhex(cursor[1:]), limit - len(gaps))
-    gaps += [Gap(MISSING_EMBED, link.rule, link.url, link.via) for link in links]
-    return GapPage(gaps, _REJECTED + after.hex() if after else "")
+    if cursor.startswith(_REJECTED):
+        links, after = browse.rejected_gaps(store, bytes.fromhex(cursor[1:]), limit - len(gaps))
+        gaps += [Gap(gap_in_link(link), link.rule, link.url, link.via) for link in links]
+        if after:
+            return GapPage(gaps, _REJECTED + after.hex())
+        cursor = _QUEUED
+    ticket, _, host = cursor[1:].partition("-")
+    for cause, uri in unfetched(
+        store, is_running, bytes.fromhex(host).decode(errors="replace"), int(ticket or 0)
+    ):
+        if len(gaps) == limit:
+            return GapPage(gaps, cursor)
+        gaps.append(Gap(UNFETCHED, cause, uri.url, uri.via))
+        cursor = f"{_QUEUED}{uri.ticket}-{host_of(uri.url).encode().hex()}"
+    return GapPage(gaps, "")
 
 
 def _untried_seeds(job: Path, text: str, start: int, limit: int) -> SeedPage:
@@ -126,7 +141,10 @@ class Survey:
         return SeedPage(total, seeds)
 
     async def gaps(self, cursor: str, limit: int) -> GapPage:
-        return await self._read(lambda store: _gaps(store, cursor, limit)) or GapPage([], "")
+        is_running = self._job.state == State.RUNNING
+        return await self._read(lambda store: _gaps(store, cursor, limit, is_running)) or GapPage(
+            [], ""
+        )
 
     async def crawl_log(self, text: str, status: str, cursor: str, limit: int) -> LogPage:
         path, before = self._job.path / "logs" / CRAWL, int(cursor) if cursor else None

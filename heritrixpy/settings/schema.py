@@ -2,6 +2,7 @@
 
 import ipaddress
 import re
+from collections.abc import Iterable
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct, field
@@ -26,6 +27,10 @@ SECRET = Meta(extra={"secret": True})
 
 PATH = Meta(extra={"path": True})
 """Marks a setting that names a file or directory. See settings/paths.py."""
+
+
+SECRET_HEADERS = Meta(extra={"secret-headers": True})
+"""Marks headers of which some may be secret. See `is_public_header`."""
 
 
 def doc(text: str) -> Meta:
@@ -61,7 +66,10 @@ class ScopeSettings(Section, frozen=True):
     deny: Annotated[
         list[str], doc("Hosts, registered domains and public suffixes to keep off (`--deny`).")
     ] = []
-    max_hops: Annotated[Count, doc("The longest hop path from a seed, embeds apart.")] = 20
+    max_hops: Annotated[
+        Count | None,
+        doc("The longest hop path from a seed, embeds apart. Unset, `traps.chain-pages` decides."),
+    ] = None
     max_trans_hops: Annotated[
         Count, doc("Embeds in a row that may leave the scope. 0 allows none, nor any redirect.")
     ] = 3
@@ -164,6 +172,19 @@ def parse_header(line: str) -> tuple[str, str]:
     return header[1], header[2].strip()
 
 
+_PUBLIC_HEADER = re.compile(
+    r"accept(?:-[a-z]+)?|user-agent|from|referer|origin|dnt|cache-control|pragma|connection|te"
+    r"|range|priority|save-data|upgrade-insecure-requests|x-requested-with|sec-(?:gpc|ch-.+|fetch-.+)"
+)
+
+
+def is_public_header(line: str, also: Iterable[str] = ()) -> bool:
+    """Any header that browsers do not send of themselves may hold a key."""
+    name, _, value = (part.strip() for part in line.lower().partition(":"))
+    is_flag = len(value) <= 1 or value in ("true", "false", "yes", "no")
+    return is_flag or bool(_PUBLIC_HEADER.fullmatch(name)) or name in map(str.lower, also)
+
+
 class FetchSettings(Section, frozen=True):
     """One HTTP exchange."""
 
@@ -172,7 +193,12 @@ class FetchSettings(Section, frozen=True):
     ] = ""
     accept_encoding: Annotated[Line, doc("The Accept-Encoding header.")] = "gzip, deflate, br"
     headers: Annotated[
-        list[str], doc("More headers, as `Name: value`. Each replaces ours of the same name.")
+        list[str],
+        SECRET_HEADERS,
+        doc("More headers, as `Name: value`. Those that a browser would not send count as secret."),
+    ] = []
+    public_headers: Annotated[
+        list[str], doc("Names among them that are no secret, and go to every host.")
     ] = []
     send_referer: Annotated[bool, doc("Say which page led to the URL.")] = True
     cookies: Annotated[bool, doc("Keep and send cookies.")] = True
@@ -194,6 +220,10 @@ class FetchSettings(Section, frozen=True):
             if name.lower() in ("authorization", "cookie"):
                 raise ValueError(f"{name} is a secret, so it belongs in the headers of login.sites")
 
+    @property
+    def secret_headers(self) -> list[str]:
+        return [line for line in self.headers if not is_public_header(line, self.public_headers)]
+
 
 class Login(Section, frozen=True):
     site: Line
@@ -211,7 +241,10 @@ class LoginSettings(Section, frozen=True):
 
     sites: Annotated[list[Login], doc("A table for each site, with its credentials.")] = []
     mask_requests: Annotated[
-        bool, doc("Write asterisks for credentials in request records, and not what was sent.")
+        bool, doc("Write asterisks for credentials and session cookies in the archives.")
+    ] = True
+    avoid_sign_out: Annotated[
+        bool, doc("On a site with a login or cookies, follow no link that would sign out.")
     ] = True
 
 
@@ -309,6 +342,9 @@ class TrapSettings(Section, frozen=True):
     calendar_pages: Annotated[
         Count, doc("Empty pages in a row, after which an empty one leads to no other date.")
     ] = 60
+    chain_pages: Annotated[
+        Count, doc("Pages in a row with nothing new, past 20 hops, after which a chain is cut.")
+    ] = 300
     facet_pages: Annotated[Count, doc("Views of one page with filters upon filters.")] = 200
     session_repeats: Annotated[
         Count, doc("Pages that come again under a new token, after which it is a session id.")
@@ -415,9 +451,13 @@ class FrontierSettings(Section, frozen=True):
     """The queues and the seen-set."""
 
     canonicalize: Annotated[
-        list[Literal["lowercase", "strip-www", "strip-session-ids", "fix-query"]],
+        list[
+            Literal[
+                "strip-server-sessions", "strip-session-ids", "lowercase", "strip-www", "fix-query"
+            ]
+        ],
         doc("Rules that make two URLs count as one. They cannot change once a job has begun."),
-    ] = field(default_factory=lambda: ["strip-session-ids"])
+    ] = field(default_factory=lambda: ["strip-server-sessions"])
     active_hosts: Annotated[Positive, doc("Hosts that are crawled side by side, at 8 kB each.")] = (
         5000
     )

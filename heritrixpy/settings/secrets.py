@@ -7,7 +7,7 @@ import tomlkit
 from msgspec import inspect
 
 from heritrixpy.settings.parse import KeyPath, parse_toml
-from heritrixpy.settings.schema import Settings, Table
+from heritrixpy.settings.schema import Settings, Table, is_public_header
 from heritrixpy.text import MASK
 
 
@@ -25,10 +25,20 @@ def _hidden(value: Any) -> Any:
     return value if value in ("", None) else MASK
 
 
+def _masked_header(line: Any) -> Any:
+    if not isinstance(line, str) or ":" not in line:
+        return _hidden(line)
+    return line if is_public_header(line) else f"{line.partition(':')[0]}: {MASK}"
+
+
 def _masked(value: Any, kind: inspect.Type | None) -> Any:
     match kind, value:
         case inspect.Metadata(extra={"secret": True}), _:
             return _hidden(value)
+        case inspect.Metadata(extra={"secret-headers": True}), list():
+            return [_masked_header(line) for line in value]
+        case inspect.Metadata(extra={"secret-headers": True}), _:
+            return _masked_header(value)
         case inspect.Metadata(type=inner), _:
             return _masked(value, inner)
         case inspect.ListType(item_type=inner), list():

@@ -91,7 +91,7 @@ class Traversal:
         if self._callbacks.is_stopped:
             self.stop()
         ending = await crawl.run()
-        if ending == Ending.FINISHED:
+        if ending == Ending.SET_ASIDE:
             await self._tell_of_dead_hosts(crawl)
         return ending
 

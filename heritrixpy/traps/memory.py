@@ -6,13 +6,15 @@ from msgspec import Struct
 
 from heritrixpy.model import Sign, Trap
 from heritrixpy.settings.schema import TrapSettings
-from heritrixpy.traps.signs import filters, without_token
+from heritrixpy.traps.signs import DEEP, filters, without_token
 
 K = TypeVar("K")
 
 _MOST = 256
 _SOFT_404_REPEATS = 3
 _REAL_IDS = -1
+_TEXT_ALONE = 5
+"""A chain with new text but no new items may be so many times as long as one with neither."""
 
 
 def _remember(table: dict[K, int], key: K, value: int) -> int:
@@ -34,6 +36,10 @@ class TrapMemory(Struct, array_like=True):
     """A content, and the directory in which to make one up."""
     right_guesses: int = 0
     wrong_guesses: int = 0
+    barren_pages: int = 0
+    """Deep pages in a row that have brought no new text and no new item."""
+    deepest_item: int = 0
+    """The hops of the deepest page that has led to a new item."""
 
     def cut(self, sign: Sign, settings: TrapSettings) -> list[str]:
         """Take the sign in. Returns the links that are not to be followed."""
@@ -53,6 +59,15 @@ class TrapMemory(Struct, array_like=True):
         if sign.trap == Trap.SESSION and settings.session_repeats:
             self._learn_session(sign, family, settings.session_repeats)
         return []
+
+    def cut_chain(self, sign: Sign, hops: int, has_items: bool, most: int) -> list[str]:
+        """A real list goes on leading to new items, or at least showing new text."""
+        is_new = self._see(sign.content) == 1
+        self.barren_pages = 0 if is_new or has_items else self.barren_pages + 1
+        if has_items:
+            self.deepest_item = max(self.deepest_item, hops)
+        without_items = hops - max(self.deepest_item, DEEP)
+        return sign.links if self.barren_pages > most or without_items > most * _TEXT_ALONE else []
 
     def tested(self, content: int, is_soft_404: bool) -> None:
         """One part of a host may answer anything while another is a real tree."""

@@ -25,10 +25,21 @@ _PAGING = re.compile(r"(?:p|pg|page\w*|\w*_page|start|offset|from|skip|first|lim
 _MARKUP = re.compile(rb"<[^<>]*+>")
 _WORDS, _NUMBERS = re.compile(r"[a-z]+"), re.compile(r"\d+")
 _DAY_OR_YEAR = re.compile(rb"(?<!\d)(?:[0-3]?\d|(?:1[5-9]|2\d)\d\d)(?!\d)")
-_HAS_DIGITS = re.compile(rb"\b[^\W\d]*+\d\w*+")
 # What differs each time that one page is served: a form's token, and how long it took to make.
 _NOISE = re.compile(rb"(?:nonce|token)\W{1,4}[\w+/=-]++|[.,]\d++ ?(?:m?s|sec[a-z]*+)\b", re.I)
+_LONG_TOKEN = re.compile(rb"\b(?=[\w-]{0,64}\d)[\w-]{12,}+")
+_CLOCK = re.compile(rb"\d\d?:\d\d(?::\d\d)?(?:[.,]\d++)?")
+_COUNTER = re.compile(
+    rb"(?:visit|view|hit|request|online)[a-z]{0,4}\W{0,4}\d[\d.,]*+"
+    rb"|(?<![\d.,])\d[\d.,]*+ (?:visit|view|hit|user|guest|quer)",
+    re.I,
+)
+_NUMBER = re.compile(rb"\d++")
 _MOST_TEXT = 500_000
+_NEARBY_PAGES = 10
+
+DEEP = 20
+"""Past so many hops, a page may be part of an endless chain."""
 
 
 def signs(
@@ -59,6 +70,36 @@ def _hash(*parts: str | bytes) -> int:
 
 def _text(body: Callable[[], bytes]) -> bytes:
     return _MARKUP.sub(b"", body()[:_MOST_TEXT])
+
+
+def _wording(body: Callable[[], bytes]) -> bytes:
+    """The text, without what differs each time that one page is served."""
+    text = _text(body)
+    for noise in (_NOISE, _LONG_TOKEN, _CLOCK, _COUNTER):
+        text = noise.sub(b"", text)
+    return text
+
+
+def shape(url: str) -> tuple[str, ...]:
+    """The same for the pages of one list, and mostly another for the items on them."""
+    path, _, query = url.partition("?")
+    *directories, _ = _NUMBERS.sub("", path.rstrip("/")).split("/")
+    return (*directories, *(pair.partition("=")[0] for pair in query.split("&")))
+
+
+def chain_sign(
+    uri: CrawlURI, links: Mapping[str, tuple[str, str]], body: Callable[[], bytes]
+) -> Sign:
+    """Its content is its text, without its own page number and those of its neighbours."""
+    own = [int(it[-18:]) for it in _NUMBERS.findall(target_of(uri.url))[:8]]
+
+    def unless_near(number: re.Match[bytes]) -> bytes:
+        is_near = any(abs(int(number[0][-18:]) - it) <= _NEARBY_PAGES for it in own)
+        return b"" if is_near else number[0]
+
+    kind = shape(uri.url)
+    onward = [url for url, (hop, _) in links.items() if hop != Hop.EMBED and shape(url) == kind]
+    return Sign(Trap.CHAIN, "", _hash(_NUMBER.sub(unless_near, _wording(body))), onward)
 
 
 def _directory(url: str) -> str:
@@ -95,8 +136,7 @@ def _session(
     fresh = [url for url in own if masked[url] != url and token not in url]
     if not fresh:
         return Sign(Trap.SESSION, slot, 0, [])
-    wording = _HAS_DIGITS.sub(b"", _text(body))
-    content = _hash(wording, *(masked.get(url, url) for url in links))
+    content = _hash(_wording(body), *(masked.get(url, url) for url in links))
     return Sign(
         Trap.SESSION, "&" + slot[1:] if slot[0] == "?" else slot, content, fresh, _hash(bare)
     )
@@ -120,8 +160,8 @@ def _calendar(target: str, own: list[str], embeds: list[str], body: Callable[[],
     others = [url for url in own if not _DATED.search(unquote(target_of(url)))]
     # A day's comic strip or scan may be all that it has. An undated query is likely a counter's.
     others += [url if _DATED.search(url) else url.partition("?")[0] for url in embeds]
-    shape = re.sub(r"-?\d+", "0", target)[:200]
-    return Sign(Trap.CALENDAR, shape, _hash(_DAY_OR_YEAR.sub(b"", text), *others), dates)
+    family = re.sub(r"-?\d+", "0", target)[:200]
+    return Sign(Trap.CALENDAR, family, _hash(_DAY_OR_YEAR.sub(b"", text), *others), dates)
 
 
 def filters(url: str) -> set[str]:

@@ -7,7 +7,7 @@ from urllib.parse import parse_qsl, quote, urlencode, urlsplit
 import pytest
 
 from heritrixpy.reports.registry import render
-from tests.support.output import check_sound, log, statuses
+from tests.support.output import check_sound, gaps, log, statuses
 from tests.support.simulation import Web
 from tests.support.web import page, response
 
@@ -232,7 +232,8 @@ def test_pages_past_the_hop_limit_are_reported(tmp_path):
         number = int(url[len(A) :] or 0)
         return page(str(number + 1), *["/", "//b.example/"] * (number == 20))
 
-    assert Web(site).crawl(tmp_path, A).progress.trapped == 1
+    assert Web(site).crawl(tmp_path, A, "scope.max-hops=20").progress.trapped == 1
+    assert gaps(tmp_path) == [("not-followed", "scope.max-hops", f"{A}21")]
     assert render(tmp_path, "traps").splitlines()[1:] == [f"1 a.example scope.max-hops {A}21"]
 
 

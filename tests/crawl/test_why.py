@@ -17,7 +17,14 @@ A = "http://a.example/"
 @pytest.fixture(scope="module")
 def why(tmp_path_factory):
     job = tmp_path_factory.mktemp("job")
-    links = "deep?sid=" + "0" * 32, "slow", "private/x", "http://c.example/d/e", "print", "nofollow"
+    links = (
+        "deep?phpsessid=" + "0" * 32,
+        "slow",
+        "private/x",
+        "http://c.example/d/e",
+        "print",
+        "nofollow",
+    )
     web = Web(
         {
             A + "robots.txt": response("User-agent: *\n\nDisallow: /private/"),
@@ -47,7 +54,7 @@ def why(tmp_path_factory):
 def test_captured(why):
     answer = why("A.example/deep")
     assert (answer["verdict"], answer["status"]) == ("captured", 200)
-    assert answer["path"] == [f"- {A}", f"L {A}a", f"L {A}deep?sid={'0' * 32}"]
+    assert answer["path"] == [f"- {A}", f"L {A}a", f"L {A}deep?phpsessid={'0' * 32}"]
     record = next(read_records(why.job / "warcs" / answer["file"], answer["offset"]))
     assert record.url.startswith(A + "deep") and record.fields["warc-date"] == answer["time"]
 

@@ -23,9 +23,9 @@ def objection(url, hops="L", via=IN, overrides=(), **scope):
 @pytest.mark.parametrize(
     "url, hops, setting",
     [
-        (IN + "x", "L" * 20, ""),
+        (IN + "x", "L" * 5000, ""),
         (IN.replace("http", "https"), "L", ""),
-        (IN + "x", "L" * 21, "scope.max-hops"),
+        (IN + "x", "L" * 5001, "scope.max-hops"),
         (OUT, "L", "scope.include"),
         (OUT, "LEERE", ""),
         (OUT, "LEEEE", "scope.include"),

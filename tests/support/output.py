@@ -7,6 +7,8 @@ from typing import NamedTuple
 from fastwarc.warc import ArchiveIterator as FastIterator
 from warcio.archiveiterator import ArchiveIterator
 
+from heritrixpy.reports.registry import render
+
 
 class Record(NamedTuple):
     kind: str
@@ -79,3 +81,9 @@ def check_sound(job):
     assert [url for url, count in Counter(it.url for it in lines).items() if count > 1] == []
     archived = [it.url for it in records(job) if it.kind in ("response", "revisit")]
     assert sorted(archived) == sorted(line.url for line in lines if int(line.status) > 0)
+
+
+def gaps(job):
+    """The quality report's kinds, causes and URLs."""
+    rows = render(job, "quality").splitlines()[1:]
+    return [tuple(row.split()[:3]) for row in rows]

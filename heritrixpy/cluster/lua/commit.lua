@@ -3,14 +3,14 @@
 --   seen          hash: seen-key -> QUEUED or DONE
 --   guesses       set of the keys of queued guesses that no real link has confirmed
 --   forgotten:N   hash: seen-key -> URL, for the guesses given up in minute N; it soon expires
---   outcomes      hash: seen-key -> outcome, for seeds and gaps alone
---   embeds        hash: seen-key -> rejection, for embeds alone
+--   outcomes      hash: seen-key -> outcome, for seeds, gaps and former gaps
+--   embeds        hash: seen-key -> rejection, for gaps alone
 --   notes:KIND    hash
 --   tallies:KIND  hash; `kinds` has the kinds
 --   prefixes      list of what seeds' redirects have added to the scope
 
 local QUEUED, DONE = 'q', 'd'
-local HOST, ITS_RANK, KEY, ENTRY, IS_GUESS = 1, 2, 3, 4, 5
+local HOST, ITS_RANK, KEY, ENTRY, IS_GUESS, IS_PROBLEM = 1, 2, 3, 4, 5, 6
 local TICKETS_BEGIN = 1.7e15
 local MINUTE = math.floor(NOW / 60)
 
@@ -28,17 +28,19 @@ end
 
 -- Adds to `joining` those that are unseen, or if `forced`, also those that are done.
 local function admit(uris, forced, joining)
-  local admitted, keys, guesses = {}, {}, {}
+  local admitted, keys, guesses, outdated = {}, {}, {}, {}
   for index, state in ipairs(values_of('seen', keys_of(uris))) do
     local uri = uris[index]
     if (not state or forced and state == DONE) and not admitted[uri[KEY]] then
       admitted[uri[KEY]], keys[#keys + 1], joining[#joining + 1] = true, uri[KEY], uri
       if uri[IS_GUESS] and not state then guesses[#guesses + 1] = uri[KEY] end
+      -- A gap stays listed until its new outcome replaces it.
+      if forced and not uri[IS_PROBLEM] then outdated[#outdated + 1] = uri[KEY] end
     end
   end
   count('discovered', mark(keys, QUEUED))
   call_with('SADD', 'guesses', guesses)
-  if forced then call_with('HDEL', 'outcomes', keys) end
+  call_with('HDEL', 'outcomes', outdated)
 end
 
 local function abandon(uris, joining)

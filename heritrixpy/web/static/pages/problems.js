@@ -50,26 +50,23 @@ function alerts({ name, ask, signal }) {
 }
 
 function causes({ name, onStats }) {
-  const columns = [
-    { title: "Cause", kind: "tight", cell: (it) => it.cause },
-    { title: "URLs", kind: "number", cell: (it) => count(it.urls) },
-    {
-      title: "For example",
-      kind: "prose",
-      cell: (it) => [urlLink(name, it.example), it.detail && h("small", it.detail)],
-    },
+  const notes = (it) => [it.detail, it.advice].filter(Boolean).map((text) => h("small", text));
+  const columns = (cause, urls) => [
+    { title: cause, kind: "tight", cell: (it) => it.cause },
+    { title: urls, kind: "number", cell: (it) => count(it.urls) },
+    { title: "For example", kind: "prose", cell: (it) => [urlLink(name, it.example), ...notes(it)] },
   ];
   const region = h("div");
-  onStats(({ problems }) =>
-    show(
-      region,
+  onStats(({ problems, dead_ends: deadEnds }) =>
+    show(region, [
       orEmpty(
-        columns,
+        columns("Cause", "URLs"),
         problems,
         "No problems",
         "Failed and refused URLs are counted here by cause.",
       ),
-    ),
+      deadEnds.length > 0 && table(columns("Why a seed led nowhere", "Seeds"), deadEnds),
+    ]),
   );
   return region;
 }

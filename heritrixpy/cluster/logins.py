@@ -1,0 +1,48 @@
+"""Which sites a cluster logs in to. The logins themselves never leave their nodes.
+
+Any node may be given any host, so a node without a site's login would archive its refusals.
+"""
+
+from heritrixpy.cluster.frontier import RedisFrontier
+from heritrixpy.cluster.reader import Reader
+from heritrixpy.crawl.jars import FILE_NOTE
+from heritrixpy.crawl.own_sites import OwnSites, named
+from heritrixpy.errors import UsageError
+from heritrixpy.frontier.interface import JOB_NOTE, Batch
+
+_LOGIN_NOTE = "login"
+"""By site: some node has a login or cookies for it."""
+_OWN_NOTE = "login-sites"
+"""The sites that this node has announced, a line for each."""
+
+
+class SharedLogins:
+    def __init__(self, frontier: RedisFrontier) -> None:
+        self._frontier = frontier
+        self._announced: set[str] | None = None
+
+    async def agree(self, own: OwnSites, batch: Batch) -> None:
+        """Announces this node's logins, and raises UsageError if it lacks one of another's."""
+        if self._announced is None:
+            self._announced = await self._load(own)
+        shared, ours = await self._frontier.notes(_LOGIN_NOTE), own.with_login
+        # The operator has taken these from this node. Any node that keeps one announces it again.
+        withdrawn = self._announced - ours
+        if missing := shared.keys() - ours - self._announced:
+            raise UsageError(
+                f"the cluster logs in to {named(missing)}, and this node has no login for that; "
+                "give every node the same login.sites and --cookies"
+            )
+        batch.notes |= {(_LOGIN_NOTE, site): b"" for site in withdrawn & shared.keys()}
+        batch.notes |= {(_LOGIN_NOTE, site): b"1" for site in ours - shared.keys()}
+        if ours != self._announced:
+            batch.notes[JOB_NOTE, _OWN_NOTE] = "\n".join(sorted(ours)).encode()
+        self._announced = set(ours)
+
+    async def _load(self, own: OwnSites) -> set[str]:
+        # In format 1, one node's cookies.txt went to the others through Redis, with this note.
+        had_file = await Reader(self._frontier.servers).notes(JOB_NOTE, [FILE_NOTE])
+        if had_file and not own.cookies and not await self._frontier.notes(_LOGIN_NOTE):
+            raise UsageError("the cluster crawls with a cookies.txt; give this node --cookies too")
+        stored = await self._frontier.notes(JOB_NOTE, [_OWN_NOTE])
+        return set(stored.get(_OWN_NOTE, b"").decode().split())

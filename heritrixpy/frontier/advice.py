@@ -1,0 +1,62 @@
+"""What to tell an operator about a cause or a rule: its meaning, and the setting to change."""
+
+from heritrixpy.model import (
+    BOT_CHALLENGE,
+    LOGGED_OUT,
+    LOGIN_REQUIRED,
+    NOFOLLOW,
+    SIGN_OUT,
+    WITHHELD,
+    Trap,
+)
+
+_RULES = {
+    "scope.include": "it is under no seed, nor under scope.include",
+    "scope.exclude": "it matches scope.exclude",
+    "scope.deny": "its host is in scope.deny",
+    "scope.max-hops": "it is too many hops from its seed",
+    "scope.max-redirects": "it is at the end of too many redirects",
+    "scope.max-repetitions": "its path repeats itself",
+    "scope.max-path-depth": "its path is too deep",
+    "seeds.txt": "a line of the seeds that starts with - excludes it",
+    NOFOLLOW: "the page that links to it says nofollow",
+    SIGN_OUT: "it would sign the crawler out",
+    Trap.CALENDAR: "it leads further into a calendar that had long been empty",
+    Trap.CHAIN: "it goes on a chain of pages that had long brought nothing new",
+    Trap.FACETS: "it is one more combination of a page's filters",
+    Trap.SOFT_404: "it is on a page that the server gives for any path",
+    Trap.GUESSES: "it is a guess from a script, on a host where guesses keep failing",
+}
+_LOGIN = "give a login in login.sites, or a browser's cookies with --cookies"
+_CAUSES = {
+    "robots-forbid": "robots.txt forbids it; robots.policy=ignore overrides that",
+    "http-401": f"it needs a login that works; {_LOGIN}",
+    "http-403": f"the server refuses it; if it is for members, {_LOGIN}",
+    LOGIN_REQUIRED: f"it asks for a login; {_LOGIN}",
+    LOGGED_OUT: "the site asks us to sign in; resume with fresh --cookies, or check login.sites",
+    WITHHELD: "the certificate is bad; any-certificate = true in login.sites sends them anyway",
+    BOT_CHALLENGE: "a bot filter answered; ask the site's owner to let the crawler in",
+}
+
+
+def meaning_of(rule: str) -> str:
+    return _RULES.get(rule, f"{rule} rejects it")
+
+
+def change_for(rule: str, url: str, hops: str) -> str:
+    """The change of settings after which `rule` would let `url` through."""
+    if rule in ("scope.max-hops", "scope.max-redirects"):
+        return f"{rule}={len(hops)}"
+    if rule in ("scope.max-repetitions", "scope.max-path-depth"):
+        return f"{rule}={url.count('/')}"
+    if rule in (NOFOLLOW, SIGN_OUT, Trap.SOFT_404):
+        return f"{rule}=false"
+    if rule.startswith("traps."):
+        return f"{rule}=0"
+    if rule == "scope.include":
+        return f"add {url.partition('?')[0].rpartition('/')[0]}/ to {rule}"
+    return rule
+
+
+def advice_on(cause: str) -> str:
+    return _CAUSES.get(cause, "")

@@ -1,0 +1,113 @@
+"""The gaps that no outcome shows: links that were not followed, and queues that were set aside.
+
+Any of them may yet be filled by another page or another try, so they are counted when a run ends.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from heritrixpy.frontier.advice import advice_on, change_for, meaning_of
+from heritrixpy.frontier.gaps import NOT_FOLLOWED, SET_ASIDE_NOTE, gap_in_link
+from heritrixpy.frontier.interface import JOB_NOTE, Queue
+from heritrixpy.frontier.progress import Census, Problem, times_in
+from heritrixpy.frontier.store import Store
+from heritrixpy.model import CrawlURI, Hop, Outcome, Rejection, Status, disposition
+
+MOST_UNFETCHED = 100_000
+"""Queued URLs that are listed one by one."""
+
+_PAGE = 1000
+
+
+class Unfetched(NamedTuple):
+    cause: str
+    uri: CrawlURI
+
+
+class _Counter:
+    def __init__(self) -> None:
+        self._problems: dict[str, Problem] = {}
+
+    def add(self, problem: Problem) -> None:
+        known = self._problems.get(problem.cause)
+        self._problems[problem.cause] = (
+            replace(known, urls=known.urls + problem.urls) if known else problem
+        )
+
+    def result(self) -> list[Problem]:
+        return sorted(self._problems.values(), key=lambda it: (-it.urls, it.cause))
+
+
+def _queues(store: Store, only_retired: bool, start: str = "") -> Iterator[tuple[Queue, str]]:
+    """From the host `start` on, each with why its URLs have not been fetched."""
+    limit = times_in(store.notes(JOB_NOTE)).limit
+    page = [store.queue_of(start)] if start else store.queues("", _PAGE)
+    while page:
+        causes = store.notes(SET_ASIDE_NOTE, [it.host for it in page if it.wake is None])
+        for queue in page:
+            if queue.wake is None:
+                yield queue, causes.get(queue.host, b"set-aside").decode()
+            elif not only_retired:
+                yield queue, limit or "still-queued"
+        page = store.queues(page[-1].host, _PAGE)
+
+
+def unfetched(
+    store: Store, is_running: bool, host: str = "", ticket: int = 0
+) -> Iterator[Unfetched]:
+    """The queued URLs that are gaps, after `ticket` on `host`.
+
+    While a job runs, those are only the ones that are set aside. One that has been queued again is
+    left out, since its last outcome still shows it.
+    """
+    for queue, cause in _queues(store, is_running, host):
+        after = ticket if queue.host == host else 0
+        while page := store.queued(queue.host, after, _PAGE):
+            after = page[-1].ticket
+            yield from (Unfetched(cause, uri) for uri in page if not uri.earlier_cause)
+
+
+def _of_link(link: Rejection) -> Problem:
+    advice = f"to follow it: {change_for(link.rule, link.url, link.hops)}"
+    return Problem(link.rule, 1, link.url, f"{meaning_of(link.rule)} (on {link.via})", advice)
+
+
+def _of_queue(store: Store, queue: Queue, cause: str) -> Problem:
+    first = next((uri.url for uri in store.queued(queue.host, 0, 1)), queue.host)
+    if cause.startswith("limits."):
+        return Problem(cause, queue.length, first, "its host is at this limit", f"set {cause}=0")
+    advice = advice_on(cause) or "resume the job to try it again"
+    detail = f"its host is set aside with its queue, after {cause}"
+    return Problem(f"set-aside:{cause}", queue.length, first, detail, advice)
+
+
+def _of_seed(outcome: Outcome) -> Problem:
+    url, advice = outcome.uri.url, advice_on(outcome.cause)
+    if outcome.status == Status.OUT_OF_SCOPE:
+        advice = meaning_of(outcome.detail.removeprefix("by "))
+    elif outcome.status in (404, 410):
+        advice = "the server has no such page; check the seed's spelling"
+    detail = f"it redirects to {url}" if outcome.uri.hops else ""
+    return Problem(outcome.cause, 1, outcome.uri.source or url, detail, advice)
+
+
+def take_census(store: Store) -> Census:
+    problems, dead_ends = _Counter(), _Counter()
+    seeds: set[str] = set()
+    for link in store.rejected_gaps():
+        problem = _of_link(link)
+        problems.add(problem)
+        is_from_seed = not link.hops[:-1].strip(Hop.REDIRECT)
+        if is_from_seed and gap_in_link(link) == NOT_FOLLOWED and link.via not in seeds:
+            seeds.add(link.via)
+            detail = f"{link.url} is not followed: {meaning_of(link.rule)}"
+            dead_ends.add(replace(problem, example=link.via, detail=detail))
+    for queue, cause in _queues(store, only_retired=True):
+        problems.add(_of_queue(store, queue, cause))
+    for outcome in store.problems():
+        # A failure on the network needs no more than the count of problems says of it.
+        if outcome.uri.seed and disposition(outcome.status) != "failed":
+            dead_ends.add(_of_seed(outcome))
+    return Census(problems.result(), [it for it in dead_ends.result() if it.advice])
