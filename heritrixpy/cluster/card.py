@@ -36,4 +36,4 @@ def read_card(job: Path) -> Card:
 
 
 def write_card(job: Path, card: Card) -> None:
-    disk.replace_file(node_file(job), msgspec.json.encode(card) + b"\n")
+    disk.replace_file(node_file(job), msgspec.json.encode(card) + b"\n", private=True)

@@ -136,7 +136,7 @@ def _imported_urls(state: Path) -> list[str]:
 
 def _empty(scratch: Path) -> None:
     shutil.rmtree(scratch, ignore_errors=True)
-    scratch.mkdir(exist_ok=True)
+    scratch.mkdir(0o700, exist_ok=True)
 
 
 @asynccontextmanager

@@ -24,6 +24,7 @@ from heritrixpy.settings.overrides import JobSettings
 from heritrixpy.settings.parse import KeyPath, assign, flatten, parse_toml
 from heritrixpy.settings.schema import FORMAT_VERSION, FrontierSettings, Table
 from heritrixpy.settings.secrets import holds_secret
+from heritrixpy.tempdb import require_sqlite
 from heritrixpy.text import decode
 
 CANONICALIZE = "canonicalize"
@@ -172,9 +173,13 @@ class Job:
             )
 
     def lock(self) -> None:
-        disk.make_directory(self.state_file.parent)
+        require_sqlite()
+        disk.make_directory(self.state_file.parent, private=True)
         advice = "stop that crawl first, or use another job directory"
         self._lock = Lock(_lock_file(self.path), f"{self.path} is in use by process {{}}; {advice}")
+        # They hold session cookies, and a copy or an earlier release may have left them open.
+        for private in (self.state_file.parent, self.path / "checkpoints", self.cookies_file):
+            disk.make_private(private)
         self._read()
 
     def unlock(self) -> None:
@@ -196,8 +201,6 @@ class Job:
         cookies, notices = self._cookies_to_keep(changes, JobSettings(table))
         if cookies is not None:
             disk.replace_file(self.cookies_file, cookies, private=True)
-        elif self.cookies_file.exists() and self.cookies_file.stat().st_mode & 0o077:
-            self.cookies_file.chmod(0o600)
         if lines := self._new_seed_lines(changes):
             start = (seeds_text or _SEEDS_HEADER).removesuffix(b"\n")
             seeds_text = b"\n".join([start, *map(str.encode, lines), b""])

@@ -63,7 +63,7 @@ def _request(job: Job) -> Path:
 
 def request_recovery(job: Job, path: Path) -> None:
     """The job must be locked. Its next run imports the journal first."""
-    disk.replace_file(_request(job), os.fsencode(path.absolute()))
+    disk.replace_file(_request(job), os.fsencode(path.absolute()), private=True)
 
 
 def _uri(event: Event, rules: Rules) -> CrawlURI:

@@ -116,8 +116,10 @@ def read_status(job: Path) -> Status:
 
 
 def write_status(job: Path, status: Status) -> None:
-    disk.make_directory(job / "state")
-    disk.replace_file(job / "state" / "status.json", msgspec.json.encode(status) + b"\n")
+    disk.make_directory(job / "state", private=True)
+    disk.replace_file(
+        job / "state" / "status.json", msgspec.json.encode(status) + b"\n", private=True
+    )
 
 
 def read_progress(job: Path) -> Progress:

@@ -29,6 +29,8 @@ from heritrixpy.urls import host_of, origin_of, port_of
 _REMEMBERED_MODES = 10_000
 # An offer is weakened only if each of these tries ends in an objection. A close is no objection.
 _HANDSHAKE_TRIES = 2
+# Old Windows servers object by closing. They show it by doing so in this many fetches in a row.
+_DROPPED_FETCHES = 3
 
 
 def _connect_failure(reason: BaseException | None, is_bound: bool) -> Failure:
@@ -106,6 +108,7 @@ class Client:
         self._idle: dict[Connection, str] = {}
         self._idle_to: dict[str, dict[str, Connection]] = {}
         self._modes: dict[str, Mode] = {}
+        self._dropped: dict[str, int] = {}
 
     async def fetch(self, request: Request, address: str) -> Capture | Failure:
         """Through a proxy, `address` only says which connections count together."""
@@ -132,13 +135,23 @@ class Client:
                 if isinstance(result, Capture) and mode:
                     self._remember(origin, mode, result)
                 if isinstance(result, Capture) or result.cause != TLS_FAILED:
+                    self._dropped.pop(origin, None)
                     return result
                 if connected.fallback:
                     fallbacks.append(connected.fallback)
-            if len(fallbacks) < _HANDSHAKE_TRIES:
+            if len(fallbacks) == _HANDSHAKE_TRIES:
+                mode = min(fallbacks)
+            elif mode is Mode.MODERN and self._keeps_closing(origin):
+                mode = Mode.LEGACY
+            else:
                 self._modes.pop(origin, None)
                 return result
-            mode = min(fallbacks)
+
+    def _keeps_closing(self, origin: str) -> bool:
+        count = self._dropped[origin] = self._dropped.pop(origin, 0) + 1
+        if len(self._dropped) > _REMEMBERED_MODES:
+            del self._dropped[next(iter(self._dropped))]
+        return count >= _DROPPED_FETCHES
 
     def close(self) -> None:
         for connection in list(self._idle):

@@ -8,12 +8,11 @@ from heritrixpy.errors import CrawlError
 from heritrixpy.settings.schema import NetworkSettings
 from heritrixpy.threads import Reactor
 
-_DIRECT = NetworkSettings()
 _PAUSES = (0, 1, 4)
 _TIMEOUT_SECONDS = 10
 
 
-async def post(reactor: Reactor, url: str, stats: Stats, network: NetworkSettings = _DIRECT) -> str:
+async def post(reactor: Reactor, url: str, stats: Stats, network: NetworkSettings) -> str:
     """Returns what went wrong, if every try did. It never names the URL, which may be a secret."""
     from heritrixpy.fetch.plain import request  # treq is slow to load.
 

@@ -182,11 +182,19 @@ def test_one_failed_handshake_is_tried_again_as_it_was(fetch, troubled, mishap):
 
 
 @pytest.mark.parametrize("drop", DROPS)
-def test_no_number_of_dropped_handshakes_weakens_the_offer(fetch, troubled, drop):
-    port, names, _ = troubled([DROPS[drop]] * 7)
-    *failures, capture = (fetch(f"https://a.test:{port}/", "127.0.0.1") for _ in range(4))
-    assert [it.cause for it in failures] == ["tls-failed"] * 3
+def test_dropped_handshakes_do_not_weaken_the_offer(fetch, troubled, drop):
+    port, names, _ = troubled([DROPS[drop]] * 5)
+    *failures, capture = (fetch(f"https://a.test:{port}/", "127.0.0.1") for _ in range(3))
+    assert [it.cause for it in failures] == ["tls-failed"] * 2
     assert not weakened(capture) and names == ["a.test"]
+
+
+def test_server_that_always_closes_gets_one_older_offer_with_its_name(fetch, troubled):
+    """That is how old Windows servers refuse a hello."""
+    port, names, _ = troubled([reset] * 6)
+    *_, old, new = (fetch(f"https://a.test:{port}/", "127.0.0.1") for _ in range(4))
+    assert (weakened(old), weakened(new)) == (["tls:legacy-TLSv1.3"], [])
+    assert names == ["a.test"] * 2
 
 
 @pytest.mark.parametrize("mishap", [OBJECTION, UNKNOWN_NAME], ids=["legacy", "no SNI"])

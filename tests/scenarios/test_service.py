@@ -7,6 +7,7 @@ import time
 
 from tests.support.commands import BIN, crawl, run, start_crawl, until
 from tests.support.output import check_sound, log_lines, statuses
+from tests.support.proxy import proxy
 from tests.support.service import Twistd, answers, heritrixctl
 from tests.support.web import free_port, response, tree
 
@@ -105,3 +106,10 @@ def test_failed_job_calls_the_webhook(tmp_path, serve):
     hook = serve({"/": response()})
     crawl(tmp_path, f"http://127.0.0.1:{free_port()}/", notify__webhook=hook.url, status=1)
     assert b'"event":"failed"' in hook.requests[0].wire
+
+
+def test_webhook_goes_through_the_proxy(tmp_path, serve):
+    site, hook = serve({"/": response("a")}), serve({"/": response()})
+    with proxy() as (url, heads):
+        crawl(tmp_path, site.url, notify__webhook=hook.url, network__proxy=url)
+    assert heads[-1].startswith(f"POST {hook.url} ".encode()) and len(hook.requests) == 1

@@ -66,3 +66,15 @@ def test_another_user_is_told_whose_command_it_is(capsys, monkeypatch):
     assert run_command(command, "heritrixpy") == 1
     [line] = capsys.readouterr().err.splitlines()
     assert "j/state/frontier.sqlite" in line and "the job's owner" in line
+
+
+def test_all_of_the_state_is_private_and_an_open_one_becomes_so(ctl):
+    private = [ctl.home / "jobs/j" / name for name in ("state", "checkpoints")]
+    assert not exposed(*private)
+    ctl("stop", "j")
+    for root in private:
+        for path in (root, *root.rglob("*")):
+            path.chmod(mode(path) | 0o044)
+    ctl("start", "j")
+    ctl("wait", "j")
+    assert not exposed(*private)
