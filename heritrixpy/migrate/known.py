@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from heritrixpy.migrate.java import python_regex
+from heritrixpy.migrate.java_regex import python_regex
 from heritrixpy.migrate.modules import MAP, plain
 
 

@@ -4,7 +4,7 @@ import re
 
 from heritrixpy.errors import UsageError
 from heritrixpy.migrate.draft import Draft
-from heritrixpy.migrate.java import python_regex
+from heritrixpy.migrate.java_regex import python_regex
 from heritrixpy.migrate.modules import MAP, Module, plain
 from heritrixpy.scope.chain import RULES, Scope
 from heritrixpy.scope.rule import Predicate

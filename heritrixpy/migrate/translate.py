@@ -5,7 +5,7 @@ from pathlib import Path
 
 from heritrixpy.migrate import access, known, rules
 from heritrixpy.migrate.draft import Draft
-from heritrixpy.migrate.java import python_regex
+from heritrixpy.migrate.java_regex import python_regex
 from heritrixpy.migrate.modules import MAP, Module, plain
 
 _PARTS = {*known.EXTRACTORS, *known.WRITERS, *known.CANONICALIZERS, "DeDuplicator"}

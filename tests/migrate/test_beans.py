@@ -1,8 +1,6 @@
-import re
-
 import pytest
 
-from heritrixpy.migrate.java import properties, python_regex
+from heritrixpy.migrate.java import properties
 from tests.support.simulation import Web
 from tests.support.web import page
 
@@ -157,17 +155,3 @@ def test_it_crawls(job):
 def test_properties():
     text = "! no\r\na\\ b = c\\\\\r\nd:\\u00e9\\\r\n  f\\ng\r\nlone\r\n# x \\\r\nh i=j"
     assert dict(properties(text)) == {"a b": "c\\", "d": "éf\ng", "lone": "", "h": "i=j"}
-
-
-@pytest.mark.parametrize(
-    "java, yes, no",
-    [
-        (r"a(?i)b|c", "C", "AB"),
-        (r"(a(?i)b)c", "aBc", "aBC"),
-        (r"\Qa.(\E\p{Digit}+[\p{Lower}_]\z", "a.(12_", "ab(12_"),
-        (r"(?<year>\d{4})[(|](?<!x)", "2026|", "2026)"),
-    ],
-)
-def test_java_patterns(java, yes, no):
-    pattern = re.compile(python_regex(java))
-    assert pattern.fullmatch(yes) and not pattern.fullmatch(no)

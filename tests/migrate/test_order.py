@@ -94,7 +94,7 @@ def test_whatever_is_not_carried_over_is_listed(imported):
             rules=[
                 rule("Accept"),
                 rule("BeanShell"),
-                rule("MatchesRegExp", regexp="[a&amp;&amp;[b]]"),
+                rule("MatchesRegExp", regexp="[a"),
             ],
         )
     )
