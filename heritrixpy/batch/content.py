@@ -31,13 +31,17 @@ class Content:
     anchors: dict[str, str] = field(default_factory=dict)
     """By the URL that they lead to."""
 
+    @property
+    def is_cut(self) -> bool:
+        return len(self.text) >= MAX_TEXT
+
 
 class Unreadable(Exception):
     pass
 
 
 def _tidy(text: str, most: int) -> str:
-    return " ".join(_CONTROLS.sub("", text[: 4 * most]).split())[:most]
+    return " ".join(_CONTROLS.sub("", text).split(maxsplit=most)[:most])[:most]
 
 
 class _Reader:

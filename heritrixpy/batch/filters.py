@@ -1,72 +1,61 @@
-"""Nutch's URL filters and normalizers, from their files."""
+"""The URL filters and normalizers that a command applies: which files count, and in what order."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Generic, NamedTuple, TypeVar
 
-from heritrixpy.batch.files import text_lines
-from heritrixpy.batch.properties import Properties, conf_directory, xml_pairs
+from heritrixpy.batch import normalizers, urlfilters
+from heritrixpy.batch.conf import conf_directory, find_file
+from heritrixpy.batch.normalizers import Rewrite
+from heritrixpy.batch.properties import Properties
+from heritrixpy.batch.rulefiles import JavaPattern, RuleFile
+from heritrixpy.batch.urlfilters import Test
 from heritrixpy.batch.watcher import Watcher
-from heritrixpy.errors import UsageError
-from heritrixpy.patterns import Pattern
-from heritrixpy.scope.denylist import DenyList, host_name, parse_denylist
-from heritrixpy.urls import CANONICALIZERS, BadURL, host_of, is_web, normalize, site_of
+from heritrixpy.text import decode
+from heritrixpy.urls import CANONICALIZERS, BadURL, is_web, normalize
+
+T = TypeVar("T")
+
+
+class _Plugin(NamedTuple, Generic[T]):
+    name: str
+    field: str
+    """With _file and _rules, it names two fields of `Properties`."""
+    read: Callable[[RuleFile], T | None]
+
+
+_FILTERS = [
+    _Plugin("urlfilter-domain", "domain", urlfilters.domain),
+    _Plugin("urlfilter-domaindenylist", "denylist", urlfilters.denylist),
+    _Plugin("urlfilter-prefix", "prefix", urlfilters.prefix),
+    _Plugin("urlfilter-suffix", "suffix", urlfilters.suffix),
+    _Plugin("urlfilter-fast", "fast", urlfilters.fast),
+    _Plugin("urlfilter-automaton", "automaton", urlfilters.automaton),
+    _Plugin("urlfilter-regex", "regex", urlfilters.regex),
+]
+_EXEMPTIONS = _Plugin("urlfilter-ignoreexempt", "exemptions", urlfilters.exemptions)
+_NORMALIZERS = [
+    _Plugin("urlnormalizer-regex", "normalizer", normalizers.regex),
+    _Plugin("urlnormalizer-host", "hosts", normalizers.host),
+    _Plugin("urlnormalizer-protocol", "protocols", normalizers.protocol),
+    _Plugin("urlnormalizer-slash", "slashes", normalizers.slash),
+]
+# Nutch ships these lists empty, so an entry is the operator's, whatever plugin.includes says.
+_ALWAYS = ("domain", "denylist")
+_CONFINING = ("domain", "prefix", "automaton", "regex")
+_UNSUPPORTED = ("urlfilter-validator", "urlnormalizer-ajax", "urlnormalizer-querystring")
 
 _CRAWL_FILTER = "crawl-urlfilter.txt"
-_strip_session_ids = CANONICALIZERS["strip-session-ids"]
-
-
-def compiled(pattern: str, place: str) -> Pattern:
-    try:
-        return Pattern(pattern)
-    except ValueError as error:
-        raise UsageError(f"{place}: {error}") from None
-
-
-class RegexFilter:
-    """The first rule that matches decides, and with none the URL is rejected."""
-
-    def __init__(self, path: Path, watcher: Watcher) -> None:
-        self._rules: list[tuple[str, Callable[[str], object], bool]] = []
-        scope = ""
-        for number, line in enumerate(map(str.rstrip, text_lines(path)), 1):
-            sign, rest, place = line[:1], line[1:], f"{path}, line {number}"
-            if "\ufffd" in line and sign != "#":
-                raise UsageError(f"{place} is not readable as text; save the file as UTF-8")
-            if sign in ("+", "-"):
-                self._rules.append((scope, compiled(rest, place).search, sign == "+"))
-            elif sign in (">", "<"):
-                try:
-                    scope = host_name(rest.strip()) if sign == ">" else ""
-                except BadURL as error:
-                    raise UsageError(f"{place}: {error}") from None
-            elif sign.isspace() and line.lstrip().startswith(("+", "-")):
-                watcher.say(f"Warning: {place} is indented, and so as in Nutch it is no rule")
-            elif sign not in ("", "#") and not sign.isspace():
-                raise UsageError(f"{place}: a rule starts with + or -, and a remark with #")
-
-    def accepts(self, url: str) -> bool:
-        for scope, search, verdict in self._rules:
-            if (not scope or scope in (host := host_of(url), site_of(host))) and search(url):
-                return verdict
-        return False
-
-
-def _in_python(java: re.Match[str]) -> str:
-    """A group, or an escaped character, of a substitution."""
-    return rf"\g<{java[1]}>" if java[1] else java[2].replace("\\", "\\\\")
-
-
-def _substitutions(path: Path) -> list[tuple[Pattern, str]]:
-    rules = []
-    for pattern, java in xml_pairs(path, "regex", "pattern", "substitution"):
-        found = compiled(pattern, str(path))
-        template = re.sub(r"\$(\d)|\\(.?)", _in_python, java)
-        if any(int(it) > found.groups for it in re.findall(r"\\g<(\d)>", template)):
-            raise UsageError(f"{path}: {java} names a group that {pattern} does not have")
-        rules.append((found, template))
-    return rules
+_FORMER_FILES = {"domaindenylist-urlfilter.txt": "domainblacklist-urlfilter.txt"}
+_STEERS_A_CRAWL = re.compile(
+    r"(?!\.|.*(\.template|\.bak|\.orig|~)$)"
+    r"(.*(url-?filter|normaliz).*|crawl-tool\.xml|httpclient-auth\.xml|cookies\.txt"
+    r"|adaptive-.*|mimetype-filter\.txt|regex-parsefilter\.txt)",
+    re.I,
+)
+_strip_session_ids = CANONICALIZERS["strip-server-sessions"]
 
 
 def _web_url(text: str) -> str:
@@ -81,53 +70,96 @@ def _web_url(text: str) -> str:
 class Sieve:
     """Called with a URL, it gives its normal form, or "" if a filter rejects that."""
 
-    regex: RegexFilter | None = None
-    denied: DenyList | None = None
-    substitutions: list[tuple[Pattern, str]] | None = None
+    tests: tuple[Test, ...] = ()
+    rewrites: tuple[Rewrite, ...] | None = None
     """None if URLs are not normalized at all."""
+    exemptions: tuple[Test, ...] = ()
+    """They pass the links to other sites that db.ignore.external.links does not drop."""
+    confines: bool = False
+    """A filter says which URLs may be fetched, and not only which may not."""
 
     def __call__(self, url: str) -> str:
-        if self.substitutions is not None:
-            changed = _strip_session_ids(url)
-            for pattern, template in self.substitutions:
-                changed = pattern.sub(template, changed)
-            url = url if changed == url else _web_url(changed)
-        if not url or (self.denied and host_of(url) in self.denied):
-            return ""
-        return url if not self.regex or self.regex.accepts(url) else ""
+        if self.rewrites is not None:
+            for rewrite in (_strip_session_ids, *self.rewrites):
+                if (changed := rewrite(url)) != url and not (url := _web_url(changed)):
+                    return ""
+        for test in self.tests:
+            if not test(url):
+                return ""
+        return url
+
+    def exempts(self, url: str) -> bool:
+        return any(test(url) for test in self.exemptions)
 
     @property
     def filters(self) -> "Sieve":
-        return replace(self, substitutions=None)
+        return replace(self, rewrites=None)
 
 
 OPEN = Sieve()
 
 
-def _find(name: str, stock_name: str) -> Path | None:
-    """A file of the stock name need not exist."""
-    for path in (Path(name), conf_directory() / name) if name else ():
-        if path.exists():
-            return path
-    if name in ("", stock_name):
-        return None
-    raise UsageError(f"{name} is neither here nor in {conf_directory()}")
-
-
 def crawl_filter() -> str:
     """The `crawl` command has a file of its own, if that exists."""
-    return str(_find(_CRAWL_FILTER, _CRAWL_FILTER) or Properties().regex_file)
+    return str(find_file(_CRAWL_FILTER, [_CRAWL_FILTER]) or Properties().regex_file)
+
+
+def _has_rules(path: Path) -> bool:
+    return bool(re.search(r"^\s*[^#\s]", decode(path.read_bytes()), re.M))
+
+
+class _Loader:
+    def __init__(self, given: Properties, watcher: Watcher) -> None:
+        self._given, self._watcher = given, watcher
+        self._includes = JavaPattern(given.plugins or ".*", "plugin.includes")
+        self._left_out: list[str] = []
+
+    def _path(self, field: str) -> Path | None:
+        name, stock = (getattr(it, f"{field}_file") for it in (self._given, Properties()))
+        former = _FORMER_FILES.get(stock, "")
+        found = find_file(name, [stock, former])
+        return found or (find_file(former, [former]) if name == stock else None)
+
+    def load(self, plugin: _Plugin[T], doing: str) -> Iterator[T]:
+        """Nothing, if it has no rules or is not included."""
+        text, path = getattr(self._given, f"{plugin.field}_rules", ""), None
+        if text:
+            file = RuleFile(f"the rules of {plugin.name}", text.encode(), self._watcher)
+        elif path := self._path(plugin.field):
+            file = RuleFile(str(path), path.read_bytes(), self._watcher)
+        else:
+            return
+        if plugin.field not in _ALWAYS and not self._includes.fullmatch(plugin.name):
+            if not path or _has_rules(path):
+                self._left_out.append(f"{file.name} ({plugin.name})")
+        elif rules := plugin.read(file):
+            self._watcher.say(f"{doing} by {file.name}")
+            yield rules
+
+    def name_the_unused(self) -> None:
+        say, conf = self._watcher.say, conf_directory()
+        if self._left_out:
+            say(f"Not used, as plugin.includes lacks their plug-ins: {', '.join(self._left_out)}")
+        for name in filter(self._includes.fullmatch, _UNSUPPORTED if self._given.plugins else ()):
+            say(f"Warning: the plug-in {name} is not supported, and is ignored")
+        fields = [it.field for it in _FILTERS] + [it.field for it in _NORMALIZERS]
+        read = {path.resolve() for it in fields if (path := self._path(it))}
+        for path in sorted(conf.iterdir()) if conf.is_dir() else ():
+            is_unread = _STEERS_A_CRAWL.fullmatch(path.name) and path.resolve() not in read
+            if is_unread and path.is_file() and _has_rules(path):
+                say(f"Warning: this command does not read {path}")
 
 
 def read_sieve(given: Properties, watcher: Watcher, filters: bool, normalizes: bool) -> Sieve:
-    stock, regex, denied, substitutions = Properties(), None, None, None
-    if filters and (path := _find(given.regex_file, stock.regex_file)):
-        watcher.say(f"Filtering by {path}")
-        regex = RegexFilter(path, watcher)
-    if filters and (path := _find(given.denylist_file, stock.denylist_file)):
-        watcher.say(f"Filtering by {path}")
-        denied = DenyList(parse_denylist(path.read_bytes(), str(path)))
+    loader, sieve = _Loader(given, watcher), OPEN
+    if filters:
+        tests = {it.field: test for it in _FILTERS for test in loader.load(it, "Filtering")}
+        sieve = Sieve(tuple(tests.values()), confines=any(it in tests for it in _CONFINING))
+    if filters and given.ignore_external:
+        sieve = replace(sieve, exemptions=tuple(loader.load(_EXEMPTIONS, "Exempting")))
     if normalizes:
-        path = _find(given.normalizer_file, stock.normalizer_file)
-        substitutions = _substitutions(path) if path else []
-    return Sieve(regex, denied, substitutions)
+        rewrites = (each for it in _NORMALIZERS for each in loader.load(it, "Normalizing"))
+        sieve = replace(sieve, rewrites=tuple(rewrites))
+    if filters:
+        loader.name_the_unused()
+    return sieve

@@ -12,7 +12,8 @@ from heritrixpy.batch.pages import Pages
 from heritrixpy.batch.parse import parse_what_is_new
 from heritrixpy.batch.properties import Properties
 from heritrixpy.batch.segment import Segment, is_segment
-from heritrixpy.batch.watcher import Watcher
+from heritrixpy.batch.watcher import SILENT, Watcher
+from heritrixpy.text import counted
 from heritrixpy.urls import host_of
 
 Link = tuple[str, str, str]
@@ -30,23 +31,28 @@ class LinkDb(Database):
     def __iter__(self) -> Iterator[Link]:
         return self.run("SELECT target, source, anchor FROM links")
 
-    def inlinks(self, url: str) -> list[tuple[str, str]]:
-        return self.run("SELECT source, anchor FROM links WHERE target = ?", [url]).fetchall()
+    def inlinks(self, url: str) -> Iterator[tuple[str, str]]:
+        return self.run("SELECT source, anchor FROM links WHERE target = ?", [url])
 
-    def add(self, links: Iterable[Link], sieve: Sieve, most: int) -> int:
-        """Returns how many were new. A target keeps the first `most` that it is given."""
-        added = 0
+    def add(self, links: Iterable[Link], sieve: Sieve, most: int, watcher: Watcher = SILENT) -> int:
+        """Returns how many were new. A target keeps the first `most` that it is given, or all."""
+        added = dropped = 0
         for chunk in chunks(links, 100_000):
             by_target: defaultdict[str, list[Link]] = defaultdict(list)
             for target, source, anchor in chunk:
                 if (target := sieve(target)) and (source := sieve(source)):
                     by_target[target].append((target, source, anchor))
             for target, rows in sorted(by_target.items()):
-                room = most - self.value("SELECT count(*) FROM links WHERE target = ?", target)
+                held = "SELECT count(*) FROM links WHERE target = ?"
+                room = len(rows) if most < 0 else most - self.value(held, target)
                 while rows and room > 0:
                     some, rows = rows[:room], rows[room:]
                     new = self.run_many("INSERT OR IGNORE INTO links VALUES (?, ?, ?)", some)
                     room, added = room - new.rowcount, added + new.rowcount
+                known = "SELECT 1 FROM links WHERE (target, source, anchor) = (?, ?, ?)"
+                dropped += sum(not self.value(known, *row) for row in rows)
+        if dropped:
+            watcher.say(f"Dropped {counted(dropped, 'link')} beyond linkdb.max.inlinks = {most}")
         return added
 
 
@@ -54,6 +60,7 @@ def inverted(
     segment: Segment, rules: Properties, watcher: Watcher, after: int = 0
 ) -> Iterator[Link]:
     """The segment must have been parsed."""
+    longest = None if rules.max_anchor_length < 0 else rules.max_anchor_length
     with Pages.reading(segment.pages) as pages:
         for page in watcher.counting(pages.after(after), "pages inverted", 100):
             source = page.url
@@ -64,7 +71,7 @@ def inverted(
                     if host_of(target) == host
                     else rules.linkdb_ignores_external
                 ):
-                    yield target, source, anchor[: rules.max_anchor_length]
+                    yield target, source, anchor[:longest]
 
 
 @contextmanager
@@ -74,5 +81,5 @@ def open_linkdb(path: Path, rules: Properties, watcher: Watcher) -> Iterator[Lin
     with LinkDb.scratch() if is_job else LinkDb.reading(path) as linkdb:
         if is_job:
             (job,) = parse_what_is_new([Segment(path)], rules, watcher)
-            linkdb.add(inverted(job, rules, watcher), OPEN, rules.max_inlinks)
+            linkdb.add(inverted(job, rules, watcher), OPEN, rules.max_inlinks, watcher)
         yield linkdb

@@ -7,7 +7,6 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing, suppress
-from itertools import islice
 from pathlib import Path
 from queue import Empty, SimpleQueue
 
@@ -15,6 +14,7 @@ from msgspec import msgpack
 
 from heritrixpy.batch.filters import Sieve, read_sieve
 from heritrixpy.batch.originals import Originals
+from heritrixpy.batch.outlinks import Losses, kept_outlinks
 from heritrixpy.batch.pages import START, Mark, Page, Pages
 from heritrixpy.batch.parser import Answer, Order, receive, send
 from heritrixpy.batch.properties import Properties
@@ -26,8 +26,7 @@ from heritrixpy.errors import CrawlError, UsageError
 from heritrixpy.extract.links import EXTRACTORS
 from heritrixpy.frontier.store import Store
 from heritrixpy.model import Finished
-from heritrixpy.text import counted
-from heritrixpy.urls import host_of, is_web, site_of
+from heritrixpy.urls import is_web
 
 _Process = subprocess.Popen[bytes]
 
@@ -127,20 +126,6 @@ def _without_reading(finished: Finished) -> Page | None:
     return Page(finished, outlinks={outcome.redirect: ""} if follows else {})
 
 
-def _accepted(page: Page, rules: Properties, sieve: Sieve) -> Iterator[tuple[str, str]]:
-    def place(url: str) -> str:
-        return site_of(host_of(url)) if rules.external_mode == "byDomain" else host_of(url)
-
-    home = place(page.url) if rules.ignore_internal or rules.ignore_external else ""
-    seen = {page.url}
-    for found, anchor in page.outlinks.items():
-        if not (url := sieve(found)) or url in seen:
-            continue
-        if not home or not (rules.ignore_internal if place(url) == home else rules.ignore_external):
-            seen.add(url)
-            yield url, anchor
-
-
 def is_still_there(store: Store, mark: Mark) -> bool:
     """A job that was taken back to a checkpoint gives its numbers out again."""
     number, logged = mark
@@ -167,7 +152,7 @@ def parse(
 
     `others` are jobs that may hold the originals of its revisits.
     """
-    count, problems, example = 0, 0, ""
+    count, losses = 0, Losses()
     with (
         segment.state() as store,
         closing(Originals(segment.path, others)) as originals,
@@ -177,17 +162,16 @@ def parse(
         if not is_still_there(store, pages.mark):
             pages.clear()
         answers = parsers.answers(outcomes(store, pages.mark[0]))
-        for number, (page, text, is_lost) in watcher.counting(answers, "pages parsed", 10):
+        for number, answer in watcher.counting(answers, "pages parsed", 10):
+            page, text, is_lost, shortfall = answer
             if is_lost and strict:
                 raise CrawlError(page.problem)
-            most = None if rules.max_outlinks < 0 else rules.max_outlinks
-            page.outlinks = dict(islice(_accepted(page, rules, sieve), most))
+            page.outlinks = kept_outlinks(page, rules, sieve, losses)
             pages.add(number, page, text)
             count += 1
-            if page.problem:
-                problems, example = problems + 1, example or f"{page.url}: {page.problem}"
-    if problems:
-        watcher.say(f"Warning: {counted(problems, 'page')} could not be parsed, such as {example}")
+            losses.note(page, shortfall)
+    for line in losses.lines():
+        watcher.say(line)
     return count
 
 

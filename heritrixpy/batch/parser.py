@@ -9,7 +9,7 @@ from typing import IO, NamedTuple
 
 from msgspec import msgpack
 
-from heritrixpy.batch.content import Content, Unreadable, read_content
+from heritrixpy.batch.content import MAX_TEXT, Content, Unreadable, read_content
 from heritrixpy.batch.pages import Page, packed
 from heritrixpy.batch.records import Place, read_capture, read_metadata
 from heritrixpy.errors import CrawlError, explain
@@ -17,7 +17,7 @@ from heritrixpy.extract.document import Document
 from heritrixpy.extract.links import EXTRACTORS, extract, forbids, forbids_following
 from heritrixpy.extract.plugin import Extractor
 from heritrixpy.fetch.payload import decoded
-from heritrixpy.model import Finished, Hop
+from heritrixpy.model import Finished, Hop, Outcome
 from heritrixpy.settings.overrides import JobSettings
 from heritrixpy.settings.schema import Settings, Table
 from heritrixpy.text import one_line
@@ -25,6 +25,13 @@ from heritrixpy.urls import is_web
 
 _UNFOLLOWED = (Hop.LINK, Hop.GUESS)
 _TEXTLESS = ("image/", "audio/", "video/", "font/")
+_SHORTFALLS = {
+    "dol": "it has more links than extract.max-links",
+    "extract-too-large": "it is larger than extract.max-bytes",
+    "extract-too-deep": "its elements are nested too deeply",
+    "extract-unreadable": "part of it is damaged",
+    "extract-error": "an extractor failed",
+}
 
 
 class Order(NamedTuple):
@@ -39,6 +46,8 @@ class Answer(NamedTuple):
     packed_text: bytes = b""
     is_lost: bool = False
     """Its record could not be read."""
+    shortfall: str = ""
+    """Why some of its links or text are missing."""
 
 
 def send(stream: IO[bytes], message: object) -> None:
@@ -65,13 +74,20 @@ def _without_original(finished: Finished, own: Place | None) -> Page:
     return Page(finished, outlinks=outlinks, problem="" if is_textless else problem)
 
 
-def parse_page(
-    order: Order, settings: Settings, plug_ins: Mapping[str, Extractor]
-) -> tuple[Page, str]:
+def _shortfall(document: Document, outcome: Outcome, content: Content | None) -> str:
+    if content and any(it.endswith("Trunc") for it in outcome.annotations):
+        return "its fetch was cut short; see http.content.limit and crawl.log"
+    for note in document.notes:
+        if reason := _SHORTFALLS.get(note.partition(":")[0]):
+            return reason
+    return f"its text ends at {MAX_TEXT:,} characters" if content and content.is_cut else ""
+
+
+def parse_page(order: Order, settings: Settings, plug_ins: Mapping[str, Extractor]) -> Answer:
     """Of a response that has content. Its outlinks are not filtered yet."""
     finished, own, original = order
     if finished.outcome.is_duplicate and not original:
-        return _without_original(finished, own), ""
+        return Answer(_without_original(finished, own))
     uri, most = finished.outcome.uri, settings.extract.max_bytes
     capture = read_capture(finished.outcome, own, original, most + (1 << 20))
     document = Document(uri, 200, capture.headers, partial(decoded, capture), settings.extract)
@@ -96,11 +112,14 @@ def parse_page(
     page = Page(finished, md5(signed, usedforsecurity=False).digest(), "", outlinks, False, problem)
     if finished.outcome.status == 304:
         page.mime = document.mime
+    shortfall = _shortfall(document, finished.outcome, content)
+    if any(link.hop in barred for link in links.values()):
+        shortfall = "it is marked nofollow; see robots.obey-meta"
     if not content or uri.is_prerequisite:
-        return page, ""
+        return Answer(page, shortfall=shortfall)
     page.title = content.title
     page.indexable = not (obeys and forbids(document, robots.agent, "noindex"))
-    return page, content.text
+    return Answer(page, packed(content.text), shortfall=shortfall)
 
 
 def serve(orders: IO[bytes], answers: IO[bytes]) -> None:
@@ -116,8 +135,7 @@ def serve(orders: IO[bytes], answers: IO[bytes]) -> None:
         # With no handler, the alarm ends this process even inside a C library.
         signal.setitimer(signal.ITIMER_REAL, its_settings.extract.timeout_seconds)
         try:
-            page, text = parse_page(order, its_settings, plug_ins)
-            answer = Answer(page, packed(text))
+            answer = parse_page(order, its_settings, plug_ins)
         except (CrawlError, OSError) as error:
             answer = Answer(Page(finished, problem=one_line(explain(error))), is_lost=True)
         except Exception as error:

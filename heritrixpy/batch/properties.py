@@ -1,16 +1,17 @@
-"""The Nutch properties that we support, under Nutch's names and with its defaults."""
+"""The Nutch properties that we support, under Nutch's names.
 
-import os
+The defaults are Nutch's too, except that none of ours drops a link or cuts a page.
+"""
+
 import re
 from collections.abc import Iterable
 from difflib import get_close_matches
-from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import msgspec
-from lxml import etree
 from msgspec import Meta, Struct, field, inspect
 
+from heritrixpy.batch.conf import conf_directory, expanded, properties_in
 from heritrixpy.batch.watcher import Watcher
 from heritrixpy.errors import UsageError
 from heritrixpy.settings.parse import KeyPath, describe
@@ -31,16 +32,34 @@ def _named(name: str, default: Any) -> Any:
 
 
 class Properties(Struct, frozen=True, kw_only=True):
+    plugins: str = _named("plugin.includes", "")
     regex_file: str = _named("urlfilter.regex.file", "regex-urlfilter.txt")
     denylist_file: str = _named("urlfilter.domaindenylist.file", "domaindenylist-urlfilter.txt")
     normalizer_file: str = _named("urlnormalizer.regex.file", "regex-normalize.xml")
+    domain_file: str = _named("urlfilter.domain.file", "domain-urlfilter.txt")
+    prefix_file: str = _named("urlfilter.prefix.file", "prefix-urlfilter.txt")
+    suffix_file: str = _named("urlfilter.suffix.file", "suffix-urlfilter.txt")
+    automaton_file: str = _named("urlfilter.automaton.file", "automaton-urlfilter.txt")
+    fast_file: str = _named("urlfilter.fast.file", "fast-urlfilter.txt")
+    exemptions_file: str = _named(
+        "db.ignore.external.exemptions.file", "db-ignore-external-exemptions.txt"
+    )
+    hosts_file: str = _named("urlnormalizer.hosts.file", "host-urlnormalizer.txt")
+    protocols_file: str = _named("urlnormalizer.protocols.file", "protocols.txt")
+    slashes_file: str = _named("urlnormalizer.slashes.file", "slashes.txt")
+    regex_rules: str = _named("urlfilter.regex.rules", "")
+    denylist_rules: str = _named("urlfilter.domaindenylist.rules", "")
+    domain_rules: str = _named("urlfilter.domain.rules", "")
+    prefix_rules: str = _named("urlfilter.prefix.rules", "")
+    suffix_rules: str = _named("urlfilter.suffix.rules", "")
+    automaton_rules: str = _named("urlfilter.automaton.rules", "")
 
     injected_score: Amount = _named("db.score.injected", 1.0)
     inject_overwrites: bool = _named("db.injector.overwrite", False)
     inject_updates: bool = _named("db.injector.update", False)
     internal_share: Amount = _named("db.score.link.internal", 1.0)
     external_share: Amount = _named("db.score.link.external", 1.0)
-    max_outlinks: Limit = _named("db.max.outlinks.per.page", 100)
+    max_outlinks: Limit = _named("db.max.outlinks.per.page", -1)
     ignore_internal: bool = _named("db.ignore.internal.links", False)
     ignore_external: bool = _named("db.ignore.external.links", False)
     external_mode: Literal["byHost", "byDomain"] = _named("db.ignore.external.links.mode", "byHost")
@@ -81,8 +100,8 @@ class Properties(Struct, frozen=True, kw_only=True):
 
     linkdb_ignores_internal: bool = _named("linkdb.ignore.internal.links", True)
     linkdb_ignores_external: bool = _named("linkdb.ignore.external.links", False)
-    max_inlinks: Count = _named("linkdb.max.inlinks", 10_000)
-    max_anchor_length: Count = _named("linkdb.max.anchor.length", 100)
+    max_inlinks: Limit = _named("linkdb.max.inlinks", -1)
+    max_anchor_length: Limit = _named("linkdb.max.anchor.length", -1)
     keep_highest_score: bool = _named("dedup.keep.highest.score", True)
 
     recheck_milliseconds: Count = _named("hostdb.recheck.interval", 86_400_000)
@@ -123,46 +142,79 @@ _FORMER_NAMES = {
     "generate.max.per.host": "generate.max.count",
     "urlfilter.domainblacklist.file": "urlfilter.domaindenylist.file",
 }
+# In a Nutch whose defaults have db.max.inlinks, these are the names of the linkdb's properties.
+_FORMER_LINKDB_NAMES = {
+    "db.max.inlinks": "linkdb.max.inlinks",
+    "db.max.anchor.length": "linkdb.max.anchor.length",
+    "db.ignore.internal.links": "linkdb.ignore.internal.links",
+}
+# What Nutch's releases have in nutch-default.xml, where that is not our default.
+_AS_SHIPPED: dict[str, tuple[object, ...]] = {
+    "db.max.outlinks.per.page": (100,),
+    "linkdb.max.inlinks": (10_000,),
+    "linkdb.max.anchor.length": (100,),
+    "http.content.limit": (65_536, 1_048_576),
+    "http.timeout": (10_000,),
+    "fetcher.server.delay": (5,),
+    "fetcher.threads.fetch": (10,),
+    "fetcher.timelimit.mins": (-1,),
+    **{f"hostdb.check.{it}": (True,) for it in ("new", "known", "failed")},
+    "hostdb.numeric.fields": ("_rs_",),
+    "hostdb.string.fields": ("Content-Type",),
+}
+_EXAMPLES = 5
 
 
-def conf_directory() -> Path:
-    named = os.environ.get("NUTCH_CONF_DIR")
-    if named and not Path(named).is_dir():
-        raise UsageError(f"NUTCH_CONF_DIR is {named}, which is not a directory")
-    return Path(named or "conf")
+def _edits(defaults: dict[str, str], everything: dict[str, str]) -> dict[str, Any]:
+    """The values in nutch-default.xml that are not as Nutch ships them."""
+    ours = msgspec.to_builtins(Properties())
+    values = {
+        name: _converted(name, expanded(name, everything))
+        for name, text in defaults.items()
+        if name in KINDS and text
+    }
+    return {
+        name: value
+        for name, value in values.items()
+        if value not in (ours[name], *_AS_SHIPPED.get(name, ()))
+    }
 
 
-def xml_pairs(path: Path, element: str, first: str, second: str) -> list[tuple[str, str]]:
-    """The text of two children of each `element` in one of Nutch's XML files."""
-    try:
-        root = etree.fromstring(path.read_bytes(), etree.XMLParser(resolve_entities=False))
-    except etree.XMLSyntaxError as error:
-        raise UsageError(f"{path} is not valid XML: {error.msg}") from None
-    return [
-        (it.findtext(first, "").strip(), it.findtext(second, "").strip())
-        for it in root.iter(element)
-    ]
-
-
-def read_properties(definitions: Iterable[str], watcher: Watcher, **defaults: Any) -> Properties:
-    """From nutch-site.xml and then -Dname=value. `defaults` are a command's own."""
-    site = conf_directory() / "nutch-site.xml"
-    pairs = xml_pairs(site, "property", "name", "value") if site.exists() else []
-    for definition in definitions:
-        name, equals, value = definition.partition("=")
-        if not equals:
-            raise UsageError(f"-D{definition} has no value; write -Dname=value")
-        pairs.append((name.strip(), value.strip()))
-    given = {_FORMER_NAMES.get(name, name): value for name, value in pairs}
+def _name_the_ignored(defaults: Iterable[str], given: Iterable[str], watcher: Watcher) -> None:
+    if ignored := [name for name in defaults if name not in KINDS]:
+        some = ", ".join(ignored[:_EXAMPLES]) + ", ..." * (len(ignored) > _EXAMPLES)
+        watcher.say(
+            f"Warning: {len(ignored):,} of the properties in {conf_directory()}/nutch-default.xml "
+            f"cannot be applied, even if edited: {some}"
+        )
     for name in given:
         if name not in KINDS:
             hint = "".join(
                 f"; the nearest is {it}" for it in get_close_matches(name, KINDS, 1, 0.8)
             )
             watcher.say(f"Warning: the property {name} is not supported, and is ignored{hint}")
-    values = {name: _converted(name, value) for name, value in given.items() if name in KINDS}
-    base = msgspec.to_builtins(Properties(**defaults))
-    return msgspec.convert(base | values, Properties)
+
+
+def read_properties(definitions: Iterable[str], watcher: Watcher, **own: Any) -> Properties:
+    """From nutch-default.xml, nutch-site.xml and then -Dname=value, over a command's `own`."""
+    defaults, site = (
+        properties_in(conf_directory() / f"nutch-{it}.xml", watcher) for it in ("default", "site")
+    )
+    names = _FORMER_NAMES | (_FORMER_LINKDB_NAMES if "db.max.inlinks" in defaults else {})
+    defaults = {names.get(name, name): text for name, text in defaults.items()}
+    # In Hadoop's files, a number that is left empty is not set.
+    given = {names.get(name, name): text for name, text in site.items()}
+    given = {name: text for name, text in given.items() if text or KINDS.get(name, str) is str}
+    for definition in definitions:
+        name, equals, text = map(str.strip, definition.partition("="))
+        if not equals:
+            raise UsageError(f"-D{definition} has no value; write -Dname=value")
+        given[_FORMER_NAMES.get(name, name)] = text
+    _name_the_ignored(defaults, given, watcher)
+    everything = defaults | given
+    values = _edits({it: defaults[it] for it in defaults if it not in given}, everything)
+    values |= {it: _converted(it, expanded(it, everything)) for it in given if it in KINDS}
+    return msgspec.convert(msgspec.to_builtins(Properties(**own)) | values, Properties)
 
 
 def _converted(name: str, text: str) -> Any:

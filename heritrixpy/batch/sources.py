@@ -98,7 +98,7 @@ def sifted(records: Iterable[Datum], sieve: Sieve) -> Iterator[Datum]:
 
 def merge_into(out: CrawlDb, crawldbs: Sequence[CrawlDb], sieve: Sieve, watcher: Watcher) -> None:
     records = sifted(watcher.counting(united(crawldbs), "URLs merged"), sieve)
-    if sieve.substitutions is None:
+    if sieve.rewrites is None:
         out.put(records)
     else:
         out.put_merging(records, merged)

@@ -120,9 +120,9 @@ class _Update:
         with ExitStack() as reading:
             crawldbs = [reading.enter_context(open_crawldb(it, rules, watcher)) for it in sources]
             self._addresses = AddressRule(self._base, seed_hosts_of(crawldbs))
-            if crawldbs and sieve.substitutions:
+            if crawldbs and sieve.rewrites:
                 normal = reading.enter_context(CrawlDb.scratch())
-                merge_into(normal, crawldbs, Sieve(substitutions=sieve.substitutions), watcher)
+                merge_into(normal, crawldbs, Sieve(rewrites=sieve.rewrites), watcher)
                 crawldbs = [normal]
             if crawldbs:
                 find = partial(look_up, crawldbs)

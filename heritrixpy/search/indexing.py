@@ -2,6 +2,7 @@
 
 import math
 from contextlib import ExitStack, closing
+from itertools import islice
 from pathlib import Path
 
 from heritrixpy.batch.crawldb import CrawlDb
@@ -15,7 +16,6 @@ from heritrixpy.batch.watcher import Watcher
 from heritrixpy.search.index import Entry, Index, Manifest, write_manifest
 from heritrixpy.tempdb import TempDatabase
 
-_TITLE_LENGTH = 100
 _ANCHORS_MOST = 1000
 # A page whose latest fetch failed, or that updatedb has not seen yet, is still worth finding.
 _WORTH_FINDING = (*SUCCESSES, State.DB_UNFETCHED)
@@ -26,15 +26,15 @@ def entry_of(
 ) -> Entry | None:
     if not page.indexable or not datum or datum.status not in _WORTH_FINDING:
         return None
-    anchors = [anchor for _, anchor in linkdb.inlinks(page.url) if anchor]
+    anchors = (anchor for _, anchor in linkdb.inlinks(page.url) if anchor)
     return Entry(
         page.url,
-        page.title[:_TITLE_LENGTH],
+        page.title,
         segment.name,
         page.signature.hex(),
         boost=math.sqrt(max(0.0, datum.score)),
         tstamp=fetch_time(page.finished),
-        anchors=anchors[:_ANCHORS_MOST],
+        anchors=list(islice(anchors, _ANCHORS_MOST)),
         content=pages.text(page.url),
     )
 

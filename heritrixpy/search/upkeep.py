@@ -26,7 +26,7 @@ from heritrixpy.search.index import Index, Manifest, is_index, read_manifest, wr
 from heritrixpy.search.indexing import entry_of
 from heritrixpy.tempdb import TempDatabase
 
-_RULES = Properties(max_outlinks=-1, linkdb_ignores_internal=False, max_inlinks=200)
+_RULES = Properties(linkdb_ignores_internal=False, max_inlinks=200)
 _SIGN = "CACHEDIR.TAG"
 _SIGN_TEXT = b"Signature: 8a477f597d28d172789f06886806bc55\n# heritrixpy search makes this anew.\n"
 

@@ -354,7 +354,8 @@ def test_nutchs_patterns_are_javas_and_cannot_hang():
     Path("conf/regex-urlfilter.txt").write_text("-\\p{Upper}\n-/(a|aa)+$\n+.\n")
     rule = "<r><regex><pattern>{}</pattern><substitution>{}</substitution></regex></r>".format
     Path("conf/regex-normalize.xml").write_text(rule("/((?i)old)/", r"/$1\$/"))
-    inject(A + "X", A + "a" * 200 + "b", A + "old/")
+    done = inject(A + "X", A + "a" * 200 + "b", A + "old/")
+    assert "regex-urlfilter.txt, line 2: the pattern takes too long" in done.stderr
     assert set(records()) == {A + "a" * 200 + "b", A + "old$/"}
     Path("conf/regex-normalize.xml").write_text(rule("(a)", "$2"))
     assert "$2 names a group" in batch("inject", "db", "seeds.txt", status=2).stderr

@@ -189,7 +189,7 @@ def test_parse_finds_titles_text_and_anchors(serve, crawler):
     pdf, text = parsed(segment, site.url + "p")
     assert (pdf.title, text) == ("The year", "Annual report")
     many = parsed(segment, site.url + "many")[0].outlinks
-    assert list(many) == [f"{site.url}{n}" for n in range(100)]
+    assert list(many) == [f"{site.url}{n}" for n in range(150)]
 
     listing = batch("readseg", "-list", segment).stdout.splitlines()
     assert listing[0] == "NAME\tGENERATED\tFETCHER START\tFETCHER END\tFETCHED\tPARSED"
@@ -206,6 +206,49 @@ def test_parse_finds_titles_text_and_anchors(serve, crawler):
     dump = Path("out/dump").read_text()
     assert dump.startswith(f"\nRecno:: 0\nURL:: {site.url}\n\nCrawlDatum::\n")
     assert "Recno:: 4" in dump and "Content::" not in dump and "ParseText::" not in dump
+
+
+def test_parse_keeps_every_link_unless_told_and_says_what_it_drops(serve, crawler):
+    links = "".join(f"<a href=/{n}>{n}</a>" for n in range(150))
+    site = serve({"/": html("", links + "<img src=/i.png><a href=//far.test/>far</a>")})
+    inject(site.url)
+    segment = crawler.fetch(generate()[0])
+
+    def parse(*flags):
+        (segment / "parse.sqlite").unlink(missing_ok=True)
+        return batch("parse", segment, *flags).stderr, parsed(segment, site.url)[0].outlinks
+
+    said, outlinks = parse()
+    assert len(outlinks) == 152 and site.url + "i.png" in outlinks and "Dropped" not in said
+    said, outlinks = parse("-Ddb.max.outlinks.per.page=100")
+    assert len(outlinks) == 100 and "Dropped 52 links beyond db.max.outlinks.per.page" in said
+    Path("regex-urlfilter.txt").write_text("-png$\n+.\n")
+    said, outlinks = parse("-Ddb.ignore.external.links=true")
+    assert "Dropped 1 link by the URL filters" in said and len(outlinks) == 150
+    assert "Dropped 1 link by db.ignore.external.links" in said
+    Path("db-ignore-external-exemptions.txt").write_text("+far\n")
+    assert "http://far.test/" in parse("-Ddb.ignore.external.links=true")[1]
+
+
+@pytest.mark.parametrize(
+    "head, setting, reason",
+    [
+        ("", "extract.max-links=2", "extract.max-links"),
+        ("", "extract.max-bytes=100", "extract.max-bytes"),
+        ("", "fetch.max-bytes=100", "http.content.limit"),
+        ("<meta name=robots content=nofollow>", "robots.obey-meta=true", "robots.obey-meta"),
+    ],
+)
+def test_parse_names_the_pages_that_it_reads_in_part(serve, crawler, head, setting, reason):
+    site = serve({"/": response(head + "".join(f"<a href=/{n}>{n}</a>" for n in range(50)))})
+    inject(site.url)
+    said = batch("parse", crawler.fetch(generate()[0], setting)).stderr
+    assert "1 page lost links or text" in said and reason in said and site.url in said
+
+
+def test_a_long_title_is_found_by_its_last_word(serve, crawler):
+    job = crawler.job("job", serve({"/": html("word " * 40 + "zebra", "")}).url)
+    assert command("search", job, "zebra").stderr.endswith("1 hit\n")
 
 
 def test_a_page_that_hangs_the_parser_costs_only_itself(serve, crawler):
@@ -237,12 +280,13 @@ def test_link_databases(serve, crawler):
     batch("invertlinks", "outer", job)
     assert batch("readlinkdb", "outer", "-url", site.url).stdout == " - no link information.\n"
     dump = batch("readlinkdb", "outer", "-dump", "-", "-regex", r".*\.2:.*").stdout
-    assert dump == f"{other.url}\tInlinks:\n fromUrl: {site.url} anchor: {'w' * 100}\n\n"
+    assert dump == f"{other.url}\tInlinks:\n fromUrl: {site.url} anchor: {'w' * 150}\n\n"
     inner = ["-Dlinkdb.ignore.internal.links=false", "-Dlinkdb.ignore.external.links=true"]
     batch("invertlinks", "inner", job, *inner)
     assert "Added 0 links" in batch("invertlinks", "inner", job, *inner).stderr
     batch("mergelinkdb", "both", "inner", "outer")
-    batch("mergelinkdb", "capped", "inner", "outer", "-Dlinkdb.max.inlinks=1")
+    done = batch("mergelinkdb", "capped", "inner", "outer", "-Dlinkdb.max.inlinks=1")
+    assert "Dropped 1 link beyond linkdb.max.inlinks = 1" in done.stderr
     lines = [f"fromUrl: {site.url} anchor: inside", f"fromUrl: {other.url} anchor: from afar"]
     for linkdb, expected in {"both": lines, "capped": lines[:1], job: lines[1:]}.items():
         assert batch("readlinkdb", linkdb, "-url", site.url + "in").stdout.splitlines() == expected
@@ -390,7 +434,10 @@ def test_crawl_runs_every_step_and_goes_on_after_ctrl_c(serve):
         release.set()
         assert process.wait() == 130
     assert not Path("d").exists()
-    assert heritrixpy("batch", *arguments).stdout == "d\n"
+    done = heritrixpy("batch", *arguments)
+    assert done.stdout == "d\n"
+    left = len(states("d/crawldb", "-status", "db_unfetched"))
+    assert f"incomplete, with {left} URLs unfetched: 0 failed, and {left} beyond" in done.stderr
     assert sorted(os.listdir("d")) == ["crawldb", "index", "indexes", "linkdb", "segments"]
     assert len(states("d/crawldb", "-status", "db_fetched")) == 1 + 2 + 5
     assert "/3" not in site.targets and site.targets.count("/2") == 1

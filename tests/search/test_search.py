@@ -200,7 +200,7 @@ def test_index_and_a_batch_crawl_that_has_outgrown_its_index(serve, crawler):
     batch("invertlinks", "linkdb", first, "-Dlinkdb.ignore.internal.links=false")
     batch("index", "indexes", "db", "linkdb", first)
     (hit,) = search([Path()], "word").hits
-    assert (hit.title, hit.segment, hit.boost) == ("T" * 100, first.name, 1.0)
+    assert (hit.title, hit.segment, hit.boost) == ("T" * 150, first.name, 1.0)
     assert not Path("search").exists()
 
     site.pages["/"] = response(status=404)

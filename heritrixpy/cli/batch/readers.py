@@ -13,8 +13,8 @@ from heritrixpy.batch import readseg as reading
 from heritrixpy.batch.crawldb import CrawlDb
 from heritrixpy.batch.datum import Datum, state_named, variables
 from heritrixpy.batch.files import refuse_existing
-from heritrixpy.batch.filters import compiled
 from heritrixpy.batch.linkdb import Link, open_linkdb
+from heritrixpy.batch.rulefiles import JavaPattern
 from heritrixpy.batch.segment import Segment, find_segments
 from heritrixpy.batch.sources import open_crawldb
 from heritrixpy.batch.spelling import FORMATS, fields, java_float, record_lines
@@ -39,12 +39,12 @@ _dump = click.option(
 _regex = click.option("-regex", metavar="R", help="Dump only URLs that R matches as a whole.")
 
 
-def _matcher(pattern: str | None) -> Callable[[str], object]:
-    return bool if pattern is None else compiled(pattern, "-regex").fullmatch
+def _matcher(run: Session, pattern: str | None) -> Callable[[str], object]:
+    return bool if pattern is None else JavaPattern(pattern, "-regex", run).fullmatch
 
 
 def _chosen(run: Session, db: CrawlDb, given: dict[str, Any]) -> Iterator[Datum]:
-    matches, sample, clauses = _matcher(given["regex"]), given["sample"], "WHERE retries >= ?"
+    matches, sample, clauses = _matcher(run, given["regex"]), given["sample"], "WHERE retries >= ?"
     if given["status"]:
         clauses += f" AND status = {state_named(given['status'], '-status')}"
     text = given["expression"]
@@ -139,7 +139,7 @@ def readlinkdb(
 ) -> None:
     """Read a linkdb, or the links of a crawl job."""
     common.one_of({"-url": url, "-dump": out})
-    matches = _matcher(regex)
+    matches = _matcher(run, regex)
     with open_linkdb(linkdb, run.rules, run) as db:
         if out:
             run.write(out, _entries(it for it in run.counting(db, "links read") if matches(it[0])))

@@ -16,6 +16,7 @@ from twisted.internet.task import LoopingCall
 
 from heritrixpy import disk
 from heritrixpy.batch.crawldb import CrawlDb
+from heritrixpy.batch.datum import State
 from heritrixpy.batch.fetch import SEGMENT_SETTINGS, fetching
 from heritrixpy.batch.files import input_files, locked, refuse_existing, visible
 from heritrixpy.batch.filters import OPEN, Sieve, crawl_filter
@@ -144,6 +145,18 @@ async def _rounds(
         update_from(run, work / "crawldb", [segment], OPEN)
 
 
+def _say_what_is_unfetched(run: Session, crawldb: Path, final: Path) -> None:
+    with CrawlDb.reading(crawldb) as db:
+        query = "SELECT count(*), total(retries > 0) FROM urls WHERE status = ?"
+        left, failed = map(int, db.run(query, [State.DB_UNFETCHED]).fetchone())
+    if left:
+        run.say(
+            f"The crawl is incomplete, with {counted(left, 'URL')} unfetched: {failed:,} failed, "
+            f"and {left - failed:,} beyond -depth, -topN or another limit. "
+            f"Raise the limit, or go on with generate {final}/crawldb {final}/segments"
+        )
+
+
 def _crawl_defaults() -> dict[str, Any]:
     return {"regex_file": crawl_filter(), "linkdb_ignores_internal": False}
 
@@ -175,7 +188,7 @@ def crawl(
     changes = changes_in(given, replace(run.rules, threads=threads or run.rules.threads))
     Job(work).check(Changes(SEGMENT_SETTINGS + changes.settings, networks=changes.networks))
     sieve = run.sieve(True, True)
-    if not (sieve.regex or run.rules.ignore_external):
+    if not (sieve.confines or run.rules.ignore_external):
         run.say("Warning: there is no URL filter, so links are followed to any site")
     run.say(f"{'Going on with' if work.exists() else 'Crawling into'} {final}.unfinished")
     if not directory:
@@ -192,5 +205,6 @@ def crawl(
         index_into(run, work / "indexes", work / "crawldb", work / "linkdb", segments)
         dedup_indexes(run, (work / "indexes",))
         merge_indexes(run, work / "index", (work / "indexes",))
+        _say_what_is_unfetched(run, work / "crawldb", final)
         disk.rename(work, final.resolve())
     click.echo(final)

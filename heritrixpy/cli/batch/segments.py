@@ -1,6 +1,7 @@
 """The commands that work on fetched segments, and on link databases."""
 
 from contextlib import ExitStack
+from itertools import chain
 from pathlib import Path
 
 import click
@@ -35,7 +36,7 @@ def parse(run: Session, segment: Path, no_filter: bool, no_normalize: bool) -> N
 def invert_into(run: Session, linkdb: Path, segments: list[Segment], sieve: Sieve) -> None:
     with LinkDb.writing(linkdb) as db:
         added = sum(
-            db.add(inverted(segment, run.rules, run), sieve, run.rules.max_inlinks)
+            db.add(inverted(segment, run.rules, run), sieve, run.rules.max_inlinks, run)
             for segment in parsing.parse_what_is_new(segments, run.rules, run)
         )
     hint = "; -Dlinkdb.ignore.internal.links=false keeps those within a host"
@@ -75,7 +76,8 @@ def mergelinkdb(
     with ExitStack() as stack:
         sources = [stack.enter_context(open_linkdb(it, run.rules, run)) for it in linkdbs]
         with LinkDb.writing(out) as db:
-            count = sum(db.add(run.counting(it, "links merged"), sieve, most) for it in sources)
+            links = run.counting(chain.from_iterable(sources), "links merged")
+            count = db.add(links, sieve, most, run)
     run.say(f"Made {out}, with {counted(count, 'link')}")
 
 

@@ -1,0 +1,57 @@
+"""Which of a page's links `parse` keeps, and an account of all that it does not."""
+
+from collections import Counter
+from collections.abc import Iterator
+from itertools import islice
+
+from heritrixpy.batch.filters import Sieve
+from heritrixpy.batch.pages import Page
+from heritrixpy.batch.properties import Properties
+from heritrixpy.text import counted
+from heritrixpy.urls import host_of, site_of
+
+
+class Losses:
+    def __init__(self) -> None:
+        self.links: Counter[str] = Counter()
+        """By what dropped them."""
+        self._pages: Counter[str] = Counter()
+        self._examples: dict[str, str] = {}
+
+    def note(self, page: Page, shortfall: str) -> None:
+        if page.problem:
+            kind, example = "could not be parsed", f"{page.url}: {page.problem}"
+        elif shortfall:
+            kind, example = f"lost links or text ({shortfall})", page.url
+        else:
+            return
+        self._pages[kind] += 1
+        self._examples.setdefault(kind, example)
+
+    def lines(self) -> Iterator[str]:
+        for cause, count in self.links.items():
+            yield f"Dropped {counted(count, 'link')} {cause}"
+        for kind, count in self._pages.items():
+            yield f"Warning: {counted(count, 'page')} {kind}, such as {self._examples[kind]}"
+
+
+def kept_outlinks(page: Page, rules: Properties, sieve: Sieve, losses: Losses) -> dict[str, str]:
+    def place(url: str) -> str:
+        return site_of(host_of(url)) if rules.external_mode == "byDomain" else host_of(url)
+
+    home, kept = place(page.url), dict[str, str]()
+    for found, anchor in page.outlinks.items():
+        if not (url := sieve(found)):
+            losses.links["by the URL filters"] += 1
+        elif url == page.url:
+            continue
+        elif rules.ignore_internal and place(url) == home:
+            losses.links["by db.ignore.internal.links"] += 1
+        elif rules.ignore_external and place(url) != home and not sieve.exempts(url):
+            losses.links["by db.ignore.external.links"] += 1
+        else:
+            kept.setdefault(url, anchor)
+    if 0 <= (most := rules.max_outlinks) < len(kept):
+        losses.links[f"beyond db.max.outlinks.per.page = {most}"] += len(kept) - most
+        return dict(islice(kept.items(), most))
+    return kept
