@@ -36,9 +36,12 @@ def command(source: Path, directory: Path, as_json: bool) -> None:
     if as_json:
         left = [omission._asdict() for omission in omissions]
         result = {"job": str(job.path), "seeds": seeds, "not_carried_over": left}
+        result["environment"] = imported.variables
         click.echo(msgspec.json.encode(result))
         return
     lines = [f"Imported {source} into {directory}, with {counted(seeds, 'seed')}."]
+    if imported.variables:
+        lines.append(f"Taken from the environment: {', '.join(imported.variables)}")
     if omissions:
         lines.append(f"Not carried over ({len(omissions)}):")
         lines += [f"  {setting}: {reason}" for setting, reason in omissions]

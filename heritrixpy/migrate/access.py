@@ -7,7 +7,7 @@ from heritrixpy.errors import UsageError
 from heritrixpy.fetch.cookie_file import parse_cookie_file
 from heritrixpy.fetch.credentials import Credentials
 from heritrixpy.migrate.draft import Draft
-from heritrixpy.migrate.modules import Module
+from heritrixpy.migrate.modules import UNFILLED, Module
 from heritrixpy.settings.parse import convert
 from heritrixpy.settings.schema import Login, Table
 from heritrixpy.version import VERSION
@@ -15,13 +15,31 @@ from heritrixpy.version import VERSION
 CREDENTIALS = ("Rfc2617Credential", "HttpAuthenticationCredential", "HtmlFormCredential")
 
 _CONTACT = re.compile(r"\+(https?://[^\s);]+)")
-_PRODUCT = re.compile(r"(?:.*compatible;\s*)?([A-Za-z_-]+)")
+# A product starts the text, or follows a space or a bracket. URLs and addresses name none.
+_PRODUCT = re.compile(r"(?<![^\s(;,])(?!https?:|www\.|mailto:|[^\s;)]*@)[A-Za-z][\w.-]*", re.A)
+_BROWSER_WORDS = re.compile(
+    r"mozilla|compatible|msie|trident|windows|nt|win|wow|macintosh|intel|mac|os|linux|ubuntu|rv"
+    r"|android|iphone|ipad|cpu|mobile|applewebkit|khtml|like|gecko|chrome|safari|firefox|edge?"
+    r"|version|see|[a-z]{1,2}(-[a-z]{2})?",
+    re.I,
+)
 _ROBOTS_POLICIES = {"classic": "obey", "obey": "obey", "robotstxtonly": "obey", "ignore": "ignore"}
+
+
+def _robots_names(agent: str) -> list[str]:
+    """Heritrix obeys a group of robots.txt whose name occurs anywhere in its User-Agent."""
+    words = (it.rstrip("0123456789._") for it in _PRODUCT.findall(agent))
+    # As RFC 9309 has it, a name ends at its first dot or digit, in robots.txt too.
+    names = (re.split(r"[.\d]", it)[0] for it in words if not _BROWSER_WORDS.fullmatch(it))
+    return list(dict.fromkeys(names))
 
 
 def carry_identity(module: Module, draft: Draft) -> None:
     contact = module.text("operatorContactUrl")
     agent = module.text("user-agent") or module.text("userAgentTemplate")
+    names = _robots_names(re.sub("@[A-Z_]+@", "", agent))
+    if not contact:
+        agent = re.sub(r" *(\(\+?@OPERATOR_CONTACT_URL@\)|\+?@OPERATOR_CONTACT_URL@)", "", agent)
     agent = agent.replace("@OPERATOR_CONTACT_URL@", contact)
     agent = agent.replace("heritrix/@VERSION@", "heritrixpy/@VERSION@").replace(
         "@VERSION@", VERSION
@@ -34,9 +52,9 @@ def carry_identity(module: Module, draft: Draft) -> None:
         draft.omit(module.place_of("operatorContactUrl"), "it is not a URL; set operator.contact")
     if agent:
         draft.set("fetch.user-agent", " ".join(agent.split()), module.place)
-        # A site that has shut this crawler out by name must still be obeyed.
-        if (product := _PRODUCT.match(agent)) and product[1] != "Mozilla":
-            draft.set("robots.agent", product[1], module.place)
+    # A site that has shut this crawler out by name must still be obeyed.
+    if names:
+        draft.set("robots.agent", names[0], module.place)
     if sender := module.text("from") or module.text("operatorFrom"):
         draft.append("fetch.headers", f"From: {sender}", module.place)
 
@@ -70,6 +88,10 @@ def carry_cookies(module: Module, draft: Draft) -> None:
 
 
 def carry_credential(module: Module, draft: Draft) -> None:
+    if any(map(module.lacks, module.values)):
+        module.taken.update(module.values)
+        draft.omit(module.place, UNFILLED)
+        return
     # Heritrix names a server by its host, and adds :443 for HTTPS.
     domain = module.text("credential-domain") or module.text("domain")
     site = f"https://{domain[:-4]}" if domain.endswith(":443") else f"http://{domain}"

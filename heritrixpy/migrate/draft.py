@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from heritrixpy.errors import UsageError
-from heritrixpy.migrate.known import AS_HERE, REASONS
-from heritrixpy.migrate.modules import MAP, Module, Omission, plain
+from heritrixpy.migrate.known import AS_HERE, FILES, REASONS
+from heritrixpy.migrate.modules import MAP, UNFILLED, Module, Omission, plain
 from heritrixpy.settings.parse import KeyPath, assign, convert
 from heritrixpy.settings.schema import Settings
 
@@ -45,6 +45,10 @@ class Draft:
 
     def review(self, module: Module) -> None:
         """List what nobody has taken from `module`."""
+        holders = [module, *(it for it in module.modules() if it.kind in (MAP, *FILES))]
+        for holder in holders:
+            for name in sorted(holder.unfilled):
+                self.omit(holder.place_of(name), REASONS.get(plain(name), UNFILLED))
         for name, value in module.values.items():
             if name in module.taken:
                 continue

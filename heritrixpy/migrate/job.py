@@ -15,20 +15,23 @@ from heritrixpy.migrate.known import INTERNAL
 from heritrixpy.migrate.modules import Configuration, Omission, read_xml, tag_of
 from heritrixpy.migrate.order import read_order
 from heritrixpy.migrate.translate import translate
-from heritrixpy.seeds import SeedList, parse_lines, parse_prefixes
+from heritrixpy.seeds import SeedList, parse_file, parse_prefixes
 from heritrixpy.settings.parse import KeyPath, flatten
 from heritrixpy.settings.schema import OVERRIDABLE, Settings
-from heritrixpy.text import decode
 from heritrixpy.urls import BadURL
 
 _READERS = {"crawl-order": (1, read_order), "beans": (3, read_beans)}
 _DEFAULTS = flatten(msgspec.to_builtins(Settings()))
+# These are written even where they equal our defaults, since they say how Heritrix crawled.
+_ALWAYS_WRITTEN = [("scope", "max-hops"), ("frontier", "canonicalize")]
 
 
 @dataclass
 class Import:
     changes: Changes
     omissions: list[Omission]
+    variables: tuple[str, ...]
+    """The environment variables that filled in placeholders."""
 
 
 class _Layer(NamedTuple):
@@ -50,6 +53,9 @@ class _Importer:
         self._drafts: dict[tuple[int, ...], Draft] = {}
         self.base = self._draft(())
         self.settings = _differences(self.base.settings, {})
+        self.settings |= {
+            it: value for it, value in self.base.settings.items() if it in _ALWAYS_WRITTEN
+        }
         self.omissions = configuration.omissions + self.base.omissions
 
     def _draft(self, overlays: tuple[int, ...]) -> Draft:
@@ -102,15 +108,10 @@ class _Importer:
 
     def seeds(self) -> SeedList:
         seeds = SeedList()
-        for content, name in self.base.seeds:
-            lines = decode(content).splitlines()
-            for number, line in enumerate(lines):
-                if line.strip().startswith("-"):
-                    lines[number] = ""
-                    if not self.base.has_exclusions:
-                        reason = f"{name}, line {number + 1}: no rule rejects by SURT prefix"
-                        self.omissions.append(Omission("seeds", reason))
-            seeds.extend(parse_lines(lines, f"{name}, line"))
+        for source in self.base.seeds:
+            seeds.extend(parse_file(*source))
+        if self.base.has_exclusions:
+            seeds.exclusions = []
         self.omissions += [Omission("seeds", problem) for problem in seeds.problems]
         return seeds
 
@@ -124,9 +125,10 @@ def read_job(path: Path) -> Import:
     if tag_of(document) not in _READERS:
         raise UsageError(f"{path} is neither an order.xml nor a crawler-beans.cxml")
     generation, read = _READERS[tag_of(document)]
-    importer = _Importer(read(document, path.parent), path.parent, generation)
+    configuration = read(document, path.parent)
+    importer = _Importer(configuration, path.parent, generation)
     importer.add_overrides()
     changes = Changes(list(importer.settings.items()), importer.seeds())
     changes.cookies = importer.base.cookies
     omissions = sorted(dict.fromkeys(importer.omissions), key=lambda it: it.reason == INTERNAL)
-    return Import(changes, omissions)
+    return Import(changes, omissions, configuration.variables)

@@ -1,5 +1,6 @@
 """What we know of Heritrix's modules and settings, as tables. Either generation's name will do."""
 
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -85,7 +86,7 @@ _SETTINGS: list[tuple[str, str, Callable[[str], Any]]] = [
     ("httpProxyUser", "network.proxy-user", str),
     ("httpProxyPassword", "network.proxy-password", str),
     ("extract-javascript", "extract.guess", boolean),
-    ("maxOutlinks", "extract.max-links", limit),
+    ("maxOutlinks", "extract.max-links", int),
     ("prefix", "archive.prefix", _file_name_part),
     ("suffix", "archive.suffix", _file_name_part),
     ("max-size-bytes maxFileSizeBytes", "archive.max-bytes", int),
@@ -130,10 +131,11 @@ LOWEST: list[tuple[str, str, Callable[[str], int]]] = [
 ]
 
 # A crawl must not grow less polite because its order relied on Heritrix's defaults.
-DEFAULTS = {
+DEFAULTS: dict[str, Any] = {
     "politeness.delay-factor": 5.0,
     "politeness.min-delay-seconds": 3.0,
     "politeness.max-delay-seconds": 30.0,
+    "robots.agent": "heritrix",
 }
 
 EXTRACTORS = {
@@ -144,6 +146,7 @@ EXTRACTORS = {
     "ExtractorXML": "xml",
     "ExtractorSitemap": "xml",
     "ExtractorRobotsTxt": "robots",
+    "RobotsTxtSitemapExtractor": "robots xml",
     "ExtractorPDF": "pdf",
     "ExtractorPDFContent": "pdf",
 }
@@ -172,6 +175,26 @@ BUILT_IN = frozenset(
     SheetOverlaysManager StatisticsTracker StripUserinfoRule SurtAuthorityQueueAssignmentPolicy
     TextSeedModule UnitCostAssignmentPolicy ZeroCostAssignmentPolicy""".split()
 )
+
+FILES = ("ConfigFile", "ConfigPath", "ConfigString")
+
+# Institutions extend Heritrix's classes, and keep their settings and the ends of their names.
+_EXTENDED = """CrawlMetadata CrawlController CrawlLimitEnforcer CandidatesProcessor DeDuplicator
+    DispositionProcessor FetchDNS FetchHTTP PreconditionEnforcer Preselector QuotaEnforcer"""
+_BASES = {
+    r"(?i)WARC\w*(Writer|Processor)$": "WARCWriterProcessor",
+    r"(ARC|Arc)\w*Writer(Processor)?$": "ARCWriterProcessor",
+    r"Frontier$": "BdbFrontier",
+    r"Scope$": "DecidingScope",
+    r"Seeds?Module$": "TextSeedModule",
+    **{f"{name}$": name for name in (*_EXTENDED.split(), *EXTRACTORS)},
+}
+
+
+def base_of(kind: str) -> str:
+    """The class of Heritrix's that an unknown one extends, going by its name, or ""."""
+    return next((base for pattern, base in _BASES.items() if re.search(pattern, kind)), "")
+
 
 # With these values a setting asks for what we do anyway.
 _AS_HERE = {
@@ -203,6 +226,7 @@ _REASONS = {
     "a job is named after its directory": "name jobName",
     "a job keeps its files in its own directory": "disk-path logs-path state-path scratch-path "
     "checkpoints-path path storePaths directory dir scratchDir checkpointsDir reportsDir",
+    "the prefixes are in the job's seeds.txt and job.toml": "surts-dump-file",
     "give the journal to crawl --recover": "recover-path",
     "a bad certificate is labelled, and fetched all the same": "trust-level sslTrustLevel",
     "each host name has one queue": "queue-assignment-policy force-queue-assignment parallelQueues",

@@ -17,6 +17,8 @@ from heritrixpy.errors import UsageError, explain
 
 MAP = "map"
 """The kind of a module that only holds others."""
+UNDEFINED = "a bean that this file does not define"
+UNFILLED = "it holds a placeholder that nothing fills in"
 
 
 @lru_cache(maxsize=4096)
@@ -34,6 +36,8 @@ class Module:
     values: dict[str, "str | Module"] = field(default_factory=dict)
     """By the names that the operator wrote. The items of a list are numbered."""
     taken: set[str] = field(default_factory=set)
+    unfilled: set[str] = field(default_factory=set)
+    """The names of the values that were emptied, because they held a placeholder."""
 
     def name_of(self, key: str) -> str | None:
         if key in self.values:
@@ -67,6 +71,12 @@ class Module:
         items = held.values.values() if isinstance(held, Module) else [held]
         return [item.strip() for item in items if isinstance(item, str) and item.strip()]
 
+    def lacks(self, key: str) -> bool:
+        """Whether some of its value is missing: a placeholder's, or an undefined bean's."""
+        value = self.values.get(name := self.name_of(key) or key)
+        below = value.walk() if isinstance(value, Module) else ()
+        return name in self.unfilled or any(it.unfilled or it.kind == UNDEFINED for it in below)
+
     def modules(self) -> Iterator["Module"]:
         return (value for value in self.values.values() if isinstance(value, Module))
 
@@ -99,6 +109,8 @@ class Configuration(NamedTuple):
     root: Module
     overlays: list[Overlay]
     omissions: list[Omission]
+    variables: tuple[str, ...] = ()
+    """The environment variables that filled in placeholders."""
 
 
 def kind_of(element: etree._Element) -> str:

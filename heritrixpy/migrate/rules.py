@@ -1,62 +1,73 @@
-"""Decide rules, and the scopes that came before them."""
+"""Decide rules, each translated on its own."""
 
 import re
+from typing import NamedTuple
 
 from heritrixpy.errors import UsageError
 from heritrixpy.migrate.draft import Draft
 from heritrixpy.migrate.java_regex import python_regex
-from heritrixpy.migrate.modules import MAP, Module, plain
+from heritrixpy.migrate.modules import MAP, UNFILLED, Module, plain
 from heritrixpy.scope.chain import RULES, Scope
 from heritrixpy.scope.rule import Predicate
-from heritrixpy.seeds import parse_file, parse_lines
+from heritrixpy.seeds import Seed, parse_file, parse_lines
 from heritrixpy.settings.overrides import JobSettings
 from heritrixpy.settings.schema import Table
 from heritrixpy.text import decode
-from heritrixpy.urls import host_of, site_of
+from heritrixpy.urls import address_in, host_of, site_of
 
 _NAMES = {plain(name): name for name in RULES}
 _NAMES |= {"responsestatus": "fetch-status", "onnsdomains": "on-domains"}
+_NAMES |= dict.fromkeys(("nassurtprefixed", "watchedfilesurtprefixed"), "surt-prefixed")
 _NEGATION = re.compile(r"^not|(?<=contenttype)not")
-_NUMBERS = {
+NUMBERS = {
     "too-many-hops": ["max-hops"],
     "transclusion": ["max-trans-hops", "max-speculative-hops"],
     "pathological-path": ["max-repetitions"],
     "too-many-path-segments": ["max-path-depth"],
 }
-_DEFAULT_START = ["reject", "surt-prefixed", "too-many-hops", "transclusion"]
-_DEFAULT_END = ["pathological-path", "too-many-path-segments"]
-_OLD_SCOPES = {
-    "BroadScope": "accept",
-    "DomainScope": "on-domains",
-    "HostScope": "on-hosts",
-    "PathScope": "surt-prefixed",
-    "SurtPrefixScope": "surt-prefixed",
-}
-SCOPES = {"DecidingScope", *_OLD_SCOPES}
+MAX_HOPS = 20
+"""Heritrix's default."""
+_SOURCES = ("surts-source-file", "surtsSource")
+
+
+class Lost(NamedTuple):
+    """A rule that cannot be carried over."""
+
+    place: str
+    reason: str
+    may_accept: bool
+    confines: bool = False
+    """It rejects whatever is outside some part of the web."""
 
 
 def _prefixes(module: Module, draft: Draft, rejects: bool) -> list[str]:
     prefixes = []
-    for key in ("surts-source-file", "surtsSource"):
+    for key in _SOURCES:
         if source := draft.file(module, key):
-            lines = [re.sub(r"^\s*[+-]?(?=[^\s#])", "+", it) for it in _lines(source[0])]
+            lines = decode(source[0]).splitlines()
+            lines = [re.sub(r"^\s*[+-]?(?=[^\s#])", "+", it) for it in lines]
             found = parse_lines(lines, f"{source[1]}, line")
             prefixes += found.prefixes
             for problem in found.problems:
                 draft.omit(module.place_of(key), problem)
     # Heritrix 3 gives a seed list's - lines to its rejecting rule.
-    for content, name in draft.seeds if rejects and module.kind.startswith("Surt") else ():
-        lines = [f"+{it.strip()[1:]}" if it.strip()[:1] == "-" else "" for it in _lines(content)]
-        found = parse_lines(lines, f"{name}, line")
-        prefixes += found.prefixes
-        for problem in found.problems:
-            draft.omit("seeds", problem)
+    if rejects and "Surt" in module.kind and not module.kind.startswith("Not"):
+        prefixes += [it for source in draft.seeds for it in parse_file(*source).exclusions]
         draft.has_exclusions = True
     return prefixes
 
 
-def _lines(content: bytes) -> list[str]:
-    return decode(content).splitlines()
+def _www_twins(module: Module, draft: Draft) -> list[str]:
+    """NetarchiveSuite's rule takes in each seed both with and without its www."""
+    removes, adds = (module.flag(key, True) for key in ("removeW3xSubDomain", "addW3SubDomain"))
+    twins = []
+    for seed in (it for source in draft.seeds for it in parse_file(*source).seeds):
+        bare = re.sub(r"^(https?://)www\d*\.(?=[^/]*\.)", r"\1", seed.url)
+        if bare != seed.url and removes:
+            twins += Seed(bare, seed.whole_domain).prefixes
+        elif bare == seed.url and adds and not (seed.whole_domain or address_in(host_of(bare))):
+            twins += Seed(bare.replace("//", "//www.", 1)).prefixes
+    return list(dict.fromkeys(twins))
 
 
 def _host_in(prefix: str) -> str:
@@ -70,9 +81,16 @@ def _subdomains(draft: Draft) -> list[str]:
     return [host for host in hosts if host.removeprefix("www.") != site_of(host)]
 
 
-def _places(name: str, module: Module, draft: Draft, table: Table) -> list[Table]:
+def places(module: Module, draft: Draft, table: Table) -> list[Table]:
+    """Raises ValueError if the rule needs a list, and that is missing."""
+    name, listed_before = table["rule"].removeprefix("not-"), len(draft.omissions)
     prefixes = _prefixes(module, draft, table.get("decision") == "reject")
     of_seeds = module.flag("seeds-as-surt-prefixes", True)
+    is_whole = len(draft.omissions) == listed_before and not any(map(module.lacks, _SOURCES))
+    if not (prefixes or of_seeds or is_whole):
+        raise ValueError("its list of prefixes cannot be read")
+    if of_seeds and module.kind == "NASSurtPrefixedDecideRule":
+        prefixes += _www_twins(module, draft)
     if name == "surt-prefixed":
         table |= {"prefixes": prefixes} if prefixes else {}
         table |= {} if of_seeds else {"seeds-as-surt-prefixes": False}
@@ -91,16 +109,18 @@ def _places(name: str, module: Module, draft: Draft, table: Table) -> list[Table
 
 def _regex_list(module: Module, draft: Draft, table: Table) -> list[Table]:
     needs_all = module.text("list-logic").upper() == "AND" or not module.flag("listLogicalOr", True)
-    patterns = []
-    for number, java in enumerate(module.texts("regexp-list")):
+    is_negated = table["rule"].startswith("not-")
+    patterns, written = [], module.texts("regexp-list")
+    for number, java in enumerate(written):
         try:
             patterns.append(python_regex(java))
         except ValueError as error:
-            if needs_all:
-                raise
             draft.omit(f"{module.place_of('regexp-list')}/{number}", str(error))
+    is_whole = len(patterns) == len(written) and not module.lacks("regexp-list")
+    if not is_whole and (needs_all or not patterns or is_negated):
+        raise ValueError("some of its patterns are missing or cannot be read")
     table |= {"regexp-list": patterns} | ({"list-logic": "and"} if needs_all else {})
-    return [table] if patterns or table["rule"].startswith("not-") else []
+    return [table] if patterns or is_negated else []
 
 
 def _tables(module: Module, draft: Draft) -> list[Table]:
@@ -111,6 +131,8 @@ def _tables(module: Module, draft: Draft) -> list[Table]:
     name = _NAMES.get(_NEGATION.sub("", spelled))
     if name is None:
         raise ValueError(f"{module.kind} has no equivalent")
+    if module.lacks("decision") or module.lacks("regexp"):
+        raise ValueError(UNFILLED)
     negation = "not-" if _NEGATION.search(spelled) else ""
     table: Table = {"rule": negation + name}
     if module.text("decision").upper() in ("PASS", "NONE") or name == "prerequisite-accept":
@@ -118,7 +140,7 @@ def _tables(module: Module, draft: Draft) -> list[Table]:
     if issubclass(RULES[name], Predicate) and module.text("decision").upper() == "REJECT":
         table["decision"] = "reject"
     if name in ("surt-prefixed", "on-hosts", "on-domains"):
-        return _places(name, module, draft, table)
+        return places(module, draft, table)
     if name == "matches-list-regexp":
         return _regex_list(module, draft, table)
     if name == "matches-file-pattern":
@@ -131,9 +153,11 @@ def _tables(module: Module, draft: Draft) -> list[Table]:
     elif name == "fetch-status":
         codes = module.texts("target-status") + module.texts("statusCodes")
         table["statuses"] = list(map(int, codes))
-    for key in _NUMBERS.get(name, ()):
+    for key in NUMBERS.get(name, ()):
         if (number := draft.read(module, key, int)) is not None:
             table[key] = number
+    if name == "too-many-hops":
+        table.setdefault("max-hops", MAX_HOPS)
     if name == "transclusion" and draft.generation == 3:
         table.setdefault("max-trans-hops", 2)
     return [table]
@@ -141,65 +165,24 @@ def _tables(module: Module, draft: Draft) -> list[Table]:
 
 def chain(
     module: Module, draft: Draft, section: str, above: tuple[Module, ...] = ()
-) -> list[Table]:
+) -> list[Table | Lost]:
     """The rules for `section`.rules. Nested sequences decide as one long one does."""
     if module in above or not module.flag("enabled", True):
         module.taken.update(module.values)
         return []
-    if module.kind in (MAP, "DecideRuleSequence"):
+    if module.kind == MAP or module.kind.endswith("DecideRuleSequence"):
         inner = {name: it for name, it in module.values.items() if isinstance(it, Module)}
         module.taken.update(inner)
         draft.review(module)
         path = (*above, module)
-        return [table for it in inner.values() for table in chain(it, draft, section, path)]
+        return [step for it in inner.values() for step in chain(it, draft, section, path)]
     try:
         tables = _tables(module, draft)
         Scope(JobSettings({section: {"rules": tables}}))
     except (ValueError, UsageError) as error:
         reason = re.sub(r"^\w+\.rules\[\d+\]: ", "", str(error))
-        draft.omit(module.place, f"{reason}; check the {section}, which lacks this rule")
-        return []
+        rejects = module.text("decision").upper() == "REJECT"
+        confines = rejects and bool(re.search(r"Not[A-Z]", module.kind))
+        return [Lost(module.place, reason, not rejects, confines)]
     draft.review(module)
-    return tables
-
-
-def _old_scope(module: Module, draft: Draft) -> list[Table]:
-    first: Table = {"rule": _OLD_SCOPES[module.kind]}
-    hops, embeds = (draft.read(module, key, int) for key in ("max-link-hops", "max-trans-hops"))
-    return [
-        {"rule": "reject"},
-        *(_places(first["rule"], module, draft, first) if "Surt" in module.kind else [first]),
-        {"rule": "too-many-hops", "max-hops": 25 if hops is None else hops},
-        {"rule": "transclusion", "max-trans-hops": 5 if embeds is None else embeds},
-        *({"rule": name} for name in _DEFAULT_END),
-    ]
-
-
-def _fits_default_chain(tables: list[Table]) -> bool:
-    """Rules that only reject may change places with each other."""
-    names = [table["rule"] for table in tables]
-    if names[:4] != _DEFAULT_START or set(tables[1]) - {"rule", "prefixes"}:
-        return False
-    if any(names.count(name) != 1 for name in _DEFAULT_END):
-        return False
-    tail = tables[min(map(names.index, _DEFAULT_END)) :]
-    return all(it["rule"] in _DEFAULT_END or it.get("decision") == "reject" for it in tail)
-
-
-def carry_scope(module: Module, draft: Draft) -> None:
-    if module.kind in _OLD_SCOPES:
-        tables = _old_scope(module, draft)
-    else:
-        rules = module.take("decide-rules") if module.kind == "DecidingScope" else module
-        tables = chain(rules, draft, "scope") if isinstance(rules, Module) else []
-    if not _fits_default_chain(tables):
-        draft.set("scope.default-rules", False, module.place)
-        draft.set("scope.rules", [*tables, {"rule": "too-many-redirects"}], module.place)
-        return
-    draft.set("scope.include", tables[1].get("prefixes", []), module.place)
-    own = [table for table in tables[4:] if table["rule"] not in _DEFAULT_END]
-    draft.set("scope.rules", own, module.place)
-    for table in tables[2:4] + [it for it in tables if it["rule"] in _DEFAULT_END]:
-        for key in _NUMBERS[table["rule"]]:
-            if key in table:
-                draft.set(f"scope.{key}", table[key], module.place)
+    return [*tables]

@@ -1,16 +1,20 @@
 """From a tree of modules to our settings."""
 
+import re
 from collections.abc import Container
 from pathlib import Path
 
-from heritrixpy.migrate import access, known, rules
+from heritrixpy.migrate import access, chains, known
 from heritrixpy.migrate.draft import Draft
 from heritrixpy.migrate.java_regex import python_regex
-from heritrixpy.migrate.modules import MAP, Module, plain
+from heritrixpy.migrate.modules import MAP, UNDEFINED, Module, plain
+from heritrixpy.migrate.placeholders import set_unfilled_aside
 
 _PARTS = {*known.EXTRACTORS, *known.WRITERS, *known.CANONICALIZERS, "DeDuplicator"}
-_FILES = ("ConfigFile", "ConfigPath", "ConfigString")
-_KNOWN = known.BUILT_IN | _PARTS | rules.SCOPES | set(access.CREDENTIALS)
+_KNOWN = known.BUILT_IN | _PARTS | chains.SCOPES | set(access.CREDENTIALS)
+# Modules that we lack, and that may have been a job's only way to find or to store pages.
+_MAY_EXTRACT = re.compile(rf"Extract(?!or(SWF|DOC)$)|Browser|[Rr]ender|AMQP|{UNDEFINED}")
+_MAY_WRITE = re.compile(rf"Writer|{UNDEFINED}")
 
 
 class _Translation:
@@ -18,13 +22,19 @@ class _Translation:
         self._draft = draft
         self._modules: list[Module] = []
         self._seen: set[Module] = set()
+        self._lost: list[str] = []
+        """The kinds of the enabled modules that have no equivalent."""
         self._collect(root)
 
     def _collect(self, module: Module) -> None:
         """Finds the modules that are in effect. Those that are rules are read by their owners."""
-        if module in self._seen or "DecideRule" in module.kind or module.kind in _FILES:
+        if module in self._seen or "DecideRule" in module.kind or module.kind in known.FILES:
             return
         self._seen.add(module)
+        if module.kind not in _KNOWN and (base := known.base_of(module.kind)):
+            if module.flag("enabled", True):
+                self._draft.omit(module.place, f"{module.kind} is read as a plain {base}")
+            module.kind = base
         if module.kind in _KNOWN and module.kind not in _PARTS | {"QuotaEnforcer", "Preselector"}:
             self._modules.append(module)
         elif not module.flag("enabled", True):
@@ -35,6 +45,7 @@ class _Translation:
             hint = known.REASONS.get(plain(module.kind))
             reason = f"{module.kind} has no equivalent" + (f"; {hint}" if hint else "")
             self._draft.omit(module.place, reason)
+            self._lost.append(module.kind)
             return
         for name, inner in module.values.items():
             holds_modules = isinstance(inner, Module) and (
@@ -66,7 +77,7 @@ class _Translation:
             draft.review(module)
 
     def _scope(self, root: Module) -> None:
-        draft, scopes = self._draft, self._of(*rules.SCOPES)
+        draft, scopes = self._draft, self._of(*chains.SCOPES)
         for module in scopes:
             module.put("seedsfile", module.text("seedsfile", "seeds.txt"))
             draft.seeds += filter(None, [draft.file(module, "seedsfile")])
@@ -75,7 +86,7 @@ class _Translation:
         if isinstance(bean := root.take("scope"), Module):
             scopes = [bean]
         for module in scopes:
-            rules.carry_scope(module, draft)
+            chains.carry_scope(module, draft)
         # A rule that is a bean of its own is read where it is used.
         root.taken.update(root.values)
         for module in self._of("Preselector"):
@@ -91,10 +102,12 @@ class _Translation:
     def _writers(self) -> None:
         """One set of settings serves both formats, and the WARC writer's count."""
         draft = self._draft
-        writers = sorted(self._of(*known.WRITERS), key=lambda it: known.WRITERS[it.kind] == "arc")
+        writers = self._of(*known.WRITERS)
+        writers.sort(key=lambda it: (known.WRITERS[it.kind] == "arc", chains.is_selective(it)))
         if not writers:
-            if self._has_any(known.WRITERS):
+            if self._has_any(known.WRITERS) and not any(map(_MAY_WRITE.search, self._lost)):
                 draft.set("archive.rules", [{"rule": "reject"}], "")
+                draft.omit("the writers", "all are disabled, so archive.rules stores nothing")
             else:
                 draft.omit("the writers", "none is one that we know, so WARC files are written")
             return
@@ -102,10 +115,13 @@ class _Translation:
         if formats != {"warc"}:
             draft.set("archive.format", "both" if len(formats) > 1 else "arc", writers[-1].place)
         first, *others = writers
-        for name, rule in first.values.items():
-            if isinstance(rule, Module) and "DecideRule" in rule.kind:
-                first.take(name)
-                draft.set("archive.rules", rules.chain(rule, draft, "archive"), rule.place)
+        rules = [chains.writer_rules(module, draft) for module in writers]
+        if any(map(_MAY_WRITE.search, self._lost)):
+            rules.append([])
+        if all(it == rules[0] for it in rules):
+            draft.set("archive.rules", rules[0], first.place)
+        else:
+            draft.omit("the writers' rules", "they differ, so every response is stored")
         for module in writers:
             for key in ("path", "storePaths"):
                 if set(module.texts(key)) - {known.WRITERS[module.kind] + "s"}:
@@ -119,8 +135,11 @@ class _Translation:
 
     def _lists(self) -> None:
         draft = self._draft
-        extractors = [known.EXTRACTORS[it.kind] for it in self._of(*known.EXTRACTORS)]
-        if self._has_any(known.EXTRACTORS):
+        kinds = [it.kind for it in self._of(*known.EXTRACTORS)]
+        extractors = [name for kind in kinds for name in known.EXTRACTORS[kind].split()]
+        if "html" not in extractors and any(map(_MAY_EXTRACT.search, self._lost)):
+            draft.omit("the extractors", "none that we know reads HTML, so all of ours are used")
+        elif self._has_any(known.EXTRACTORS):
             draft.set("extract.extractors", list(dict.fromkeys(extractors)), "")
         else:
             draft.omit("the extractors", "none is one that we know, so all of ours are used")
@@ -171,5 +190,6 @@ class _Translation:
 
 def translate(root: Module, home: Path, generation: int) -> Draft:
     draft = Draft(home, generation)
+    set_unfilled_aside(root)
     _Translation(root, draft).run(root)
     return draft
