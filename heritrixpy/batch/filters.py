@@ -144,10 +144,9 @@ class _Loader:
             say(f"Warning: the plug-in {name} is not supported, and is ignored")
         fields = [it.field for it in _FILTERS] + [it.field for it in _NORMALIZERS]
         read = {path.resolve() for it in fields if (path := self._path(it))}
-        for path in sorted(conf.iterdir()) if conf.is_dir() else ():
-            is_unread = _STEERS_A_CRAWL.fullmatch(path.name) and path.resolve() not in read
-            if is_unread and path.is_file() and _has_rules(path):
-                say(f"Warning: this command does not read {path}")
+        files = [it for it in conf.glob("*") if _STEERS_A_CRAWL.fullmatch(it.name) and it.is_file()]
+        if unread := sorted(str(it) for it in files if it.resolve() not in read and _has_rules(it)):
+            say(f"Warning: this command does not read {', '.join(unread)}")
 
 
 def read_sieve(given: Properties, watcher: Watcher, filters: bool, normalizes: bool) -> Sieve:

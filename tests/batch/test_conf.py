@@ -128,8 +128,8 @@ def test_files_that_are_not_read_are_named():
         conf(name, "a.test")
     conf("cookies.txt", "# none")
     assert [it for it in inject(A).stderr.splitlines() if "Warning" in it] == [
-        "Warning: this command does not read conf/domain-urlfilter.txt.txt",
-        "Warning: this command does not read conf/httpclient-auth.xml",
+        "Warning: this command does not read conf/domain-urlfilter.txt.txt, "
+        "conf/httpclient-auth.xml"
     ]
 
 
