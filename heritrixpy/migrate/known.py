@@ -184,6 +184,7 @@ _EXTENDED = """CrawlMetadata CrawlController CrawlLimitEnforcer CandidatesProces
 _BASES = {
     r"(?i)WARC\w*(Writer|Processor)$": "WARCWriterProcessor",
     r"(ARC|Arc)\w*Writer(Processor)?$": "ARCWriterProcessor",
+    r"FetchHTTP2$": "FetchHTTP",
     r"Frontier$": "BdbFrontier",
     r"Scope$": "DecidingScope",
     r"Seeds?Module$": "TextSeedModule",
