@@ -34,8 +34,6 @@ class Draft:
         self.omissions: list[Omission] = []
         self.unread: dict[Omission, object] = {}
         """The values behind omissions, which tell whether an override changed one."""
-        self.has_exclusions = False
-        """A rule has taken the - lines of the seeds."""
         self.seeds: list[tuple[bytes, str]] = []
         """Each list's content and name."""
         self.cookies: bytes | None = None

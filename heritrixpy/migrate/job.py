@@ -110,8 +110,6 @@ class _Importer:
         seeds = SeedList()
         for source in self.base.seeds:
             seeds.extend(parse_file(*source))
-        if self.base.has_exclusions:
-            seeds.exclusions = []
         self.omissions += [Omission("seeds", problem) for problem in seeds.problems]
         return seeds
 

@@ -40,7 +40,7 @@ class Lost(NamedTuple):
     """It rejects whatever is outside some part of the web."""
 
 
-def _prefixes(module: Module, draft: Draft, rejects: bool) -> list[str]:
+def _prefixes(module: Module, draft: Draft) -> list[str]:
     prefixes = []
     for key in _SOURCES:
         if source := draft.file(module, key):
@@ -50,10 +50,6 @@ def _prefixes(module: Module, draft: Draft, rejects: bool) -> list[str]:
             prefixes += found.prefixes
             for problem in found.problems:
                 draft.omit(module.place_of(key), problem)
-    # Heritrix 3 gives a seed list's - lines to its rejecting rule.
-    if rejects and "Surt" in module.kind and not module.kind.startswith("Not"):
-        prefixes += [it for source in draft.seeds for it in parse_file(*source).exclusions]
-        draft.has_exclusions = True
     return prefixes
 
 
@@ -84,7 +80,7 @@ def _subdomains(draft: Draft) -> list[str]:
 def places(module: Module, draft: Draft, table: Table) -> list[Table]:
     """Raises ValueError if the rule needs a list, and that is missing."""
     name, listed_before = table["rule"].removeprefix("not-"), len(draft.omissions)
-    prefixes = _prefixes(module, draft, table.get("decision") == "reject")
+    prefixes = _prefixes(module, draft)
     of_seeds = module.flag("seeds-as-surt-prefixes", True)
     is_whole = len(draft.omissions) == listed_before and not any(map(module.lacks, _SOURCES))
     if not (prefixes or of_seeds or is_whole):

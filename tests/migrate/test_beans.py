@@ -89,8 +89,7 @@ def job(imported):
 
 
 def test_settings(job):
-    assert job.seeds == ["http://a.example/"]
-    private = {"rule": "surt-prefixed", "decision": "reject", "seeds-as-surt-prefixes": False}
+    assert job.seeds == ["http://a.example/", "-http://(example,a,)/private/"]
     slow = {"politeness": {"min-delay-seconds": 10}}
     assert job.settings == {
         "format-version": 1,
@@ -99,7 +98,6 @@ def test_settings(job):
             "include": ["http://(example,b,"],
             "max-hops": 4,
             "max-trans-hops": 2,
-            "rules": [private | {"prefixes": ["http://(example,a,)/private/"]}],
         },
         "politeness": {
             "delay-factor": 5,

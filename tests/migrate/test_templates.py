@@ -246,4 +246,4 @@ def test_properties_fill_placeholders_and_the_rest_are_set_aside(imported):
 
 def test_exclusions_are_kept_even_with_no_rule_for_them(imported):
     job = imported(beans(seeds=f"{A}\n-http://(example,a,)/in"))
-    assert job.seeds == [A, "-http://(example,a,)/in"]
+    assert stored(job) == {A}
