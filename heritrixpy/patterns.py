@@ -13,7 +13,8 @@ class Pattern:
 
         self.has_timed_out = False
         try:
-            self._compiled = regex.compile(text)
+            # Between double quotes, TOML and Python make a backspace of \b. No URL holds one.
+            self._compiled = regex.compile(text.replace("\b", r"\b"))
         except (regex.error, RecursionError, OverflowError) as error:
             raise ValueError(f"{text!r} is not a regular expression: {error}") from None
 

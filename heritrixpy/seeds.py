@@ -3,22 +3,39 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from itertools import starmap
 
 from msgspec import Struct
 
+from heritrixpy.lists import Entry, file_entries, line_entry, text_entries
+from heritrixpy.prefixes import check_prefix, is_prefix, read_prefix
 from heritrixpy.surt import directory_prefix, domain_prefixes, surt
-from heritrixpy.text import decode, one_line
-from heritrixpy.urls import PLAIN_PATH, BadURL, address_in, host_of, is_web, normalize, target_of
+from heritrixpy.text import decode, one_line, split_lines
+from heritrixpy.urls import (
+    MAX_LENGTH,
+    PLAIN_PATH,
+    BadURL,
+    address_in,
+    host_of,
+    is_web,
+    normalize,
+    path_of,
+    target_of,
+)
 
-_LINE_END = re.compile(r"\r\n|[\r\n]")
-_INVISIBLE = re.compile(r"[\ufeff\u200b\u200e\u200f]")
-_COMMENT = re.compile(r"(?:^|\s)#.*", re.S)
-_QUOTES = {'""', "''", "<>", "\u201c\u201d", "\u2018\u2019"}
+STORED_HEADER = b"# The seeds of this job. heritrixpy adds to this file, and so may you.\n"
+"""Starts a job's own list, whose URLs are read back exactly as they were written."""
+
 _SCHEME = re.compile(r"[a-z][a-z0-9+-]*:(?!\d+(?:[/?#]|$))", re.I)
 _TYPED_PARTS = re.compile(r"https?:/*([^/\\?#]*)(.?)", re.I)
 _SECOND_ENTRY = re.compile(r"\t|[\s,;]\s*https?://", re.I)
 _HOST = re.compile(r"[a-z0-9_.-]+|\[.+\]")
 _PLAIN_HOST = re.compile(r"(?:https?://)?(?!-)((?:[a-z0-9-]+\.)+[a-z][a-z0-9-]*)(?:/|\Z)")
+_SUBDOMAINS = re.compile(r"((?:https?://)?)\*?\.(?=\w)", re.I)
+_ALL_BELOW = re.compile(r"/(?:\*+|\.\*|\*\.\*)\Z")
+_FILE_PATTERN = re.compile(r"\*\Z|[^/]/\*\.\w+\Z")
+_IN_PATH = re.compile(r"(?:https?://)?[^/]+/.*[^/](?<!\.html)(?<!\.htm)(?<!\.php)(?<!\.pdf)", re.I)
+_END_OF_URL = re.compile(r"/\*?\Z|/.*[/.?]|\.(?!com|org|net)[a-z]\w{2,3}\Z|[?&]\w+=", re.I)
 _PASSWORD = re.compile(r"(?<=:)[^/\s]*(?=@)")
 
 # A URL that is plainly in its normal form. Most of a long list are, and each start reads them all.
@@ -65,13 +82,36 @@ class SeedList:
         return list(dict.fromkeys(lines + [f"-{prefix}" for prefix in self.exclusions]))
 
 
-def parse_seed(text: str) -> Seed:
+def parse_seed(text: str, is_whole: bool = False) -> Seed:
+    """A URL or host as typed. With `is_whole`, no remark can follow it, so it may hold spaces."""
     if "\ufffd" in text or "\0" in text:
         raise BadURL("not readable as text; save the file as UTF-8")
+    if is_prefix(text):
+        raise BadURL("a SURT prefix is no URL; put + before it to add it to the scope")
     if _SECOND_ENTRY.search(text.partition("?")[0]) or re.search(r"\shttps?://|\t", text):
         raise BadURL("more than one entry; give one URL a line")
-    if re.search(r"\s", text):
+    if re.search(r"\s", text) and not _owns_its_spaces(text, is_whole):
         raise BadURL("there is a space in it; write that as %20, or put # before a remark")
+    if "?" not in text:
+        text = _ALL_BELOW.sub("/", text)
+    subdomains = _SUBDOMAINS.match(text)
+    if not subdomains:
+        return _seed(text)
+    seed = _seed(subdomains[1] + text[subdomains.end() :])
+    if target_of(seed.url) != "/":
+        raise BadURL("*. takes in whole hosts, so leave out the path")
+    return Seed(seed.url, whole_domain=True)
+
+
+def _owns_its_spaces(text: str, is_whole: bool) -> bool:
+    """In "/Old Town/" the URL goes on after the space. In "/news Town hall" a title may follow."""
+    first, *_, last = re.split(r"\s", text)
+    if not _IN_PATH.fullmatch(first) or re.search(r"[^\S ]", text):
+        return False
+    return is_whole or bool(_END_OF_URL.search(last))
+
+
+def _seed(text: str) -> Seed:
     if re.match(r"https?:/+https?:", text, re.I):
         raise BadURL("it has two schemes")
     has_scheme = bool(_SCHEME.match(text))
@@ -97,47 +137,84 @@ def parse_seed(text: str) -> Seed:
 
 
 def parse_prefixes(text: str) -> list[str]:
-    """A SURT prefix as it stands, or the prefixes that a URL or host would give as a seed."""
-    if not re.match(r"(?:https?://)?\(", text, re.I):
-        return parse_seed(text).prefixes
-    if not re.fullmatch(r"[!-~]+", text):
-        raise BadURL("a SURT prefix is ASCII with no spaces")
-    return ["http://" + text[text.index("(") :].lower()]
+    """A SURT prefix, or the prefixes that a URL or host would give as a seed."""
+    return [read_prefix(text)] if is_prefix(text) else parse_seed(text, is_whole=True).prefixes
 
 
-def parse_exclusion(text: str) -> list[str]:
+def check_entry(text: str) -> None:
+    """Raises BadURL for a seed or prefix that can be read, but not as its writer meant it."""
+    if is_prefix(text):
+        check_prefix(read_prefix(text))
+    elif "?" not in text and _FILE_PATTERN.search(_ALL_BELOW.sub("/", text)):
+        raise BadURL("a * can only follow the last slash; write %2A if it is part of the URL")
+
+
+def _exclusions(text: str) -> list[str]:
     """As `parse_prefixes`, but a page's URL does not stand for its whole directory."""
-    if re.match(r"(?:https?://)?\(", text, re.I):
-        return parse_prefixes(text)
-    seed = parse_seed(text)
+    if is_prefix(text):
+        return [read_prefix(text)]
+    seed = parse_seed(re.sub(r"\.?\*+\Z", "", text), is_whole=True)
+    if "*" in path_of(seed.url):
+        raise BadURL("a * can only end a - line; scope.exclude takes patterns")
     return seed.prefixes if seed.whole_domain else [surt(seed.url)]
 
 
-def parse_lines(lines: Iterable[str], place: str) -> SeedList:
-    """`place` and a number say where each bad line is, as in "seeds.txt, line" 3."""
+def _add(found: SeedList, entry: Entry, exact: bool) -> None:
+    if entry.problem:
+        raise BadURL(entry.problem)
+    text = entry.text
+    sign, rest = (text[0], text[1:].strip()) if text[0] in "+-" else ("", text)
+    if text.startswith("- "):
+        raise BadURL("take the dash away to crawl it, or the space after the dash to exclude it")
+    if not sign and exact and _is_normal(text):
+        found.seeds.append(_seed(text))
+        return
+    if not exact:
+        check_entry(rest.rstrip("*") if sign == "-" else rest)
+    if sign == "+":
+        found.prefixes += parse_prefixes(rest)
+    elif sign == "-":
+        found.exclusions += _exclusions(rest)
+    else:
+        found.seeds.append(parse_seed(text, entry.is_whole))
+
+
+def _is_normal(text: str) -> bool:
+    try:
+        return normalize(text) == text
+    except BadURL:
+        return False
+
+
+def parse_entries(entries: Iterable[Entry], place: str, exact: bool = False) -> SeedList:
+    """`place` and a number say where each bad entry is, as in "seeds.txt, line" 3."""
     found = SeedList()
-    for number, line in enumerate(lines, 1):
-        if tidy := _TIDY.fullmatch(line):
-            found.seeds.append(Seed(line) if tidy["path"] else Seed(line + "/", whole_domain=True))
-            continue
-        text = _COMMENT.sub("", _INVISIBLE.sub("", line)).strip()
-        if len(text) > 1 and text[0] + text[-1] in _QUOTES:
-            text = text[1:-1].strip()
-        try:
-            if text.startswith("+"):
-                found.prefixes += parse_prefixes(text[1:].strip())
-            elif text.startswith("-"):
-                found.exclusions += parse_exclusion(text[1:].strip())
-            elif text:
-                found.seeds.append(parse_seed(text))
-        except BadURL as error:
-            shown = one_line(_PASSWORD.sub("***", text)[:200])
-            found.problems.append(f"{place} {number}: {error}: {shown}")
+    for entry in entries:
+        text = entry.text
+        if (tidy := _TIDY.fullmatch(text)) and not entry.problem:
+            found.seeds.append(Seed(text) if tidy["path"] else Seed(text + "/", whole_domain=True))
+        elif text:
+            try:
+                _add(found, entry, exact)
+            except BadURL as error:
+                shown = one_line(_PASSWORD.sub("***", text[:MAX_LENGTH])[:200])
+                found.problems.append(f"{place} {entry.number}: {error}: {shown}")
     return found
 
 
+def parse_lines(lines: Iterable[str], place: str, exact: bool = False) -> SeedList:
+    """One entry a line. `exact` is for lines that a crawl wrote, in which * is no wildcard."""
+    return parse_entries(starmap(line_entry, enumerate(lines, 1)), place, exact)
+
+
 def parse_file(content: bytes, name: str) -> SeedList:
-    return parse_lines(_LINE_END.split(decode(content)), f"{name}, line")
+    """Text, CSV or .xlsx. Raises UsageError for a file of another kind."""
+    if content.startswith(STORED_HEADER.rstrip()):
+        return parse_lines(split_lines(decode(content)), f"{name}, line", exact=True)
+    found = SeedList()
+    for place, entries in file_entries(content, name):
+        found.extend(parse_entries(entries, place))
+    return found
 
 
 def parse_near(content: bytes, host: str) -> SeedList:
@@ -147,4 +224,7 @@ def parse_near(content: bytes, host: str) -> SeedList:
         plain = _PLAIN_HOST.match(line)
         return not plain or f".{host}".endswith("." + plain[1].removeprefix("www."))
 
-    return parse_lines(filter(may_matter, _LINE_END.split(decode(content))), "seed")
+    lines = split_lines(decode(content))
+    if content.startswith(STORED_HEADER.rstrip()):
+        return parse_lines(filter(may_matter, lines), "seed", exact=True)
+    return parse_entries((it for it in text_entries(lines) if may_matter(it.text)), "seed")

@@ -2,6 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from heritrixpy.crawl.job import Changes, Job
 from heritrixpy.seeds import parse_file, parse_lines, parse_near
 
 CLEAN = "# Ours\nexample.org\n\nhttps://bücher.example/a # why\n+http://(org,other,\n"
@@ -93,7 +94,7 @@ def test_a_tidy_line_reads_as_it_does_with_a_remark(scheme, host, port, path):
     [
         ("-http://(test,town,)/calendar/", "http://(test,town,)/calendar/"),
         ("-http://town.test/calendar/", "http://(test,town,)/calendar/"),
-        ("- https://town.test/Calendar", "http://(test,town,)/calendar"),
+        ("-https://town.test/Calendar", "http://(test,town,)/calendar"),
         ("-town.test", "http://(test,town,"),
     ],
 )
@@ -101,3 +102,68 @@ def test_minus_line_is_an_exclusion(line, prefix):
     found = parse_file(line.encode(), "s.txt")
     assert (found.seeds, found.problems, found.exclusions) == ([], [], [prefix])
     assert parse_lines(found.lines(), "") == found == parse_near(line.encode(), "town.test")
+
+
+@pytest.mark.parametrize(
+    "typed, line",
+    [
+        ("http://town.test/Old Town/", "http://town.test/Old%20Town/"),
+        ("town.test/Old Town/Town map.pdf # why", "http://town.test/Old%20Town/Town%20map.pdf"),
+        ('"http://town.test/Old Town"', "http://town.test/Old%20Town"),
+        ("http://town.test/news/*", "http://town.test/news/"),
+        ("http://town.test/news/.*", "http://town.test/news/"),
+        ("town.test/*", "http://town.test/"),
+        ("*.town.test", "http://town.test"),
+        ("https://*.town.test/*", "https://town.test"),
+        ("* http://town.test/", "http://town.test/"),
+        ("http://old.test/web/*/town.test", "http://old.test/web/*/town.test"),
+        ("http://town.test/?q=a*", "http://town.test/?q=a*"),
+        ("+*.town.test", "+http://(test,town,"),
+        ("-http://town.test/cal*", "-http://(test,town,)/cal"),
+        ("-http://town.test/Old Town/*", "-http://(test,town,)/old%20town/"),
+    ],
+)
+def test_spaces_and_wildcards(typed, line):
+    assert parse_lines([typed], "").lines() == parse_file(typed.encode(), "").lines() == [line]
+
+
+@pytest.mark.parametrize(
+    "line, cause",
+    [
+        ("http://town.test/ News/Events/", "space"),
+        ("http://town.test/news see town.org", "space"),
+        ("http://town.test/news/*.pdf", "last slash"),
+        ("http://town.test/news*", "last slash"),
+        ("*.town.test/news/", "leave out the path"),
+        ("-http://town.test/*/print/", "scope.exclude"),
+        ("- http://town.test/", "dash"),
+        ("http://(test,town,)/", "put +"),
+        ("+http://(town,test,)/a/", "wrong order; write http://(test,town,)/a/ "),
+        ("-http://(www,example,org,", "wrong order; write http://(org,example,www, "),
+    ],
+)
+def test_a_doubtful_line_names_its_cause(line, cause):
+    found = parse_file(line.encode(), "")
+    assert found.lines() == [] and cause in found.problems[0]
+
+
+def test_a_stored_list_reads_back_as_it_was_written(tmp_path):
+    lines = [
+        "http://town.test/,Town",
+        "http://town.test/news/;weekly",
+        "http://town.test/news/*",
+        "http://town.test/a,",
+        "http://-http//(test,town,)/calendar/",
+        "+http://(town,test,",
+    ]
+    header = "# The seeds of this job. heritrixpy adds to this file, and so may you."
+    (tmp_path / "seeds.txt").write_text("\n".join([header, *lines, ""]))
+    assert Job(tmp_path).seeds.lines() == parse_lines(lines, "", exact=True).lines() == lines
+
+
+def test_a_new_job_reads_back_a_url_that_looks_like_a_row(tmp_path):
+    job = Job(tmp_path)
+    job.lock()
+    job.change(Changes(seeds=parse_file(b'"http://town.test/,Town",Title', "")))
+    job.unlock()
+    assert Job(tmp_path).seeds.lines() == ["http://town.test/,Town"]

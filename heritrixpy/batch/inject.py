@@ -14,8 +14,10 @@ from heritrixpy.batch.filters import Sieve
 from heritrixpy.batch.properties import Properties
 from heritrixpy.batch.watcher import Watcher
 from heritrixpy.errors import UsageError
-from heritrixpy.seeds import parse_lines
+from heritrixpy.lists import Entry, file_entries, text_entries
+from heritrixpy.seeds import parse_entries
 from heritrixpy.urls import host_of
+from heritrixpy.workbooks import START_BYTES, is_workbook
 
 SCORE, INTERVAL, FIXED = "nutch.score", "nutch.fetchInterval", "nutch.fetchInterval.fixed"
 
@@ -26,8 +28,19 @@ _NORMAL = re.compile(
     re.A,
 )
 _BEFORE_PAIR = re.compile(r" +(?=[\w.-]+=)")
+_LIKE_A_PAIR = re.compile(r"[\w. -]+=|nutch\.")
 _PROBLEMS_SHOWN = 20
 _UNFETCHED = int(State.DB_UNFETCHED)
+
+
+def _parts(path: Path) -> Iterator[tuple[str, Iterator[Entry]]]:
+    """As `file_entries`, but text is never all in memory."""
+    if path.is_file():  # What is read from a pipe cannot be read again.
+        with open(path, "rb") as file:
+            start = file.read(START_BYTES)
+        if is_workbook(start, str(path)):
+            return file_entries(path.read_bytes(), str(path))
+    return iter([(f"{path}, line", text_entries(text_lines(path)))])
 
 
 class SeedReader:
@@ -44,19 +57,21 @@ class SeedReader:
 
     def __iter__(self) -> Iterator[Datum]:
         for path in self._files:
-            yield from self._records(path)
+            for place, entries in _parts(path):
+                yield from self._records(entries, place)
         if self.problems > _PROBLEMS_SHOWN:
             self._watcher.say(f"Skipped {self.problems - _PROBLEMS_SHOWN:,} more like those")
         if not self.accepted and not self.rejected:
             raise UsageError(f"{self._source} holds no usable URL; give one a line")
 
-    def _records(self, path: Path) -> Iterator[Datum]:
+    def _records(self, entries: Iterator[Entry], place: str) -> Iterator[Datum]:
         moment, interval, score = now(), self._rules.interval, self._rules.injected_score
         is_normal, sieve = _NORMAL.fullmatch, self._sieve.__call__
-        for number, line in enumerate(text_lines(path), 1):
-            if not number % 1000:
+        for count, entry in enumerate(entries, 1):
+            if not count % 1000:
                 self._watcher.tick("URLs read", self.accepted + self.rejected)
-            url, pairs = (line, ()) if is_normal(line) else self._read(line, path, number)
+            is_plain = not (entry.others or entry.problem) and is_normal(entry.text)
+            url, pairs = (entry.text, ()) if is_plain else self._read(entry, place)
             if not url:
                 continue
             if not (url := sieve(url)):
@@ -65,7 +80,7 @@ class SeedReader:
             self.accepted += 1
             datum = Datum(url, _UNFETCHED, moment, interval, score, seed=True)
             for pair in pairs:
-                self._apply(pair, datum, f"{path}, line {number}")
+                self._apply(pair, datum, f"{place} {entry.number}")
             yield datum
 
     def _problem(self, text: str) -> None:
@@ -73,22 +88,27 @@ class SeedReader:
         if self.problems <= _PROBLEMS_SHOWN:
             self._watcher.say(f"Skipped {text}")
 
-    def _read(self, line: str, path: Path, number: int) -> tuple[str, list[str]]:
-        line = line.strip()
-        text, *pairs = line.split("\t") if "\t" in line else _BEFORE_PAIR.split(line)
-        if _NORMAL.fullmatch(text):
+    def _read(self, entry: Entry, place: str) -> tuple[str, list[str]]:
+        text, *pairs = _BEFORE_PAIR.split(entry.text)
+        # Beside pairs, any other cell is a slip. Without them, it is a spreadsheet's column.
+        if any(map(_LIKE_A_PAIR.match, entry.others)):
+            pairs += entry.others
+        if _NORMAL.fullmatch(text) and not entry.problem:
             return text, pairs
-        found = parse_lines([text], "")
+        found = parse_entries([replace(entry, text=text)], place)
         for problem in found.problems:
-            self._problem(f"{path}, line {number}:{problem.partition(':')[2]}")
-        if found.prefixes:
-            self._problem(f"{path}, line {number}: a + line widens a crawl's scope, but is no URL")
+            self._problem(problem)
+        if found.prefixes or found.exclusions:
+            self._problem(
+                f"{place} {entry.number}: a {text[0]} line changes a crawl's scope, but is no URL; "
+                "the URL filters do that here"
+            )
         if not found.seeds:
             return "", []
         url = found.seeds[0].url
         if private_addresses(host := host_of(url)):
             self.literal_hosts.add(host)
-        return url, [] if re.search(r"\s#", text) else pairs
+        return url, pairs
 
     def _apply(self, pair: str, datum: Datum, place: str) -> None:
         key, equals, value = (part.strip() for part in pair.strip().strip('"').partition("="))

@@ -10,10 +10,10 @@ import click
 import msgspec
 from twisted.internet.defer import Deferred
 
-from heritrixpy.arguments import checked, click_parameters, flag, from_click, option
+from heritrixpy.arguments import checked, click_parameters, flag, option
 from heritrixpy.cli import display
 from heritrixpy.cli.counting import counting
-from heritrixpy.cli.files import read_file, refuse_files_as_urls
+from heritrixpy.cli.files import read_arguments, refuse_files_as_urls, stored_settings
 from heritrixpy.cli.reacting import react
 from heritrixpy.cli.running import INTERRUPTED, say
 from heritrixpy.crawl.job import Job
@@ -24,7 +24,7 @@ from heritrixpy.crawl.recovery import check_journal, request_recovery, seeds_in
 from heritrixpy.crawl.recrawl import take_in
 from heritrixpy.crawl.status import State, Stats
 from heritrixpy.errors import CrawlError, UsageError
-from heritrixpy.seeds import SeedList
+from heritrixpy.seeds import SeedList, parse_lines
 from heritrixpy.service.checkpoints import find_checkpoint
 from heritrixpy.service.config import ServiceSettings, provide_token
 from heritrixpy.service.home import Service
@@ -64,8 +64,17 @@ def command(**values: Any) -> int:
     Ctrl-C stops cleanly. The same command, or --job DIR alone, goes on from there, and does so
     after a crash too. While it runs, heritrixctl --connect DIR can pause, inspect and change it.
     """
-    options = checked(CrawlOptions, from_click(CrawlOptions, values, read_file))
-    return run_job(options, values["seeds"])
+    given = read_arguments(CrawlOptions, values, lambda: _stored_settings(values))
+    return run_job(checked(CrawlOptions, given), values["seeds"])
+
+
+def _stored_settings(values: dict[str, Any]) -> dict[str, Any]:
+    """Of the job that the command resumes, which is found before any file is read."""
+    options = CrawlOptions(job=values["job"] or "", since=values["since"] or "")
+    seeds = parse_lines(values["urls"], "argument")
+    if not (options.job or options.since or seeds.seeds or set(values["seeds"]) - {"-"}):
+        return {}
+    return stored_settings(_directory(options, values["seeds"], seeds))
 
 
 def run_job(options: CrawlOptions, seed_files: list[str], patch: bool = False) -> int:

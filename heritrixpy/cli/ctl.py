@@ -1,18 +1,20 @@
 """`heritrixctl`: a client of the control plane. Its commands come from the command table."""
 
+import os
 import sys
 import time
 from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import click
 import msgspec
 from click.shell_completion import get_completion_class
 
-from heritrixpy.arguments import checked, from_click
-from heritrixpy.cli.files import read_file, refuse_files_as_urls
+from heritrixpy.arguments import checked
+from heritrixpy.cli.files import read_arguments, read_file, refuse_files_as_urls, stored_settings
 from heritrixpy.cli.results import as_text
 from heritrixpy.cli.running import run_command, say
 from heritrixpy.crawl.status import State
@@ -56,6 +58,20 @@ def _job_names(context: click.Context, parameter: click.Parameter, start: str) -
         return []
 
 
+def _job_settings(target: Target, values: dict[str, Any]) -> dict[str, Any]:
+    """Of the job that the command changes or copies, as far as a download needs them."""
+    if not (job := values.get("job") or values.get("based_on")):
+        return {}
+    place = Path(target.connect)
+    directory = place if job_at(target.connect) == job else place / "jobs" / job
+    if os.access(directory / "job.toml", os.R_OK):
+        return stored_settings(directory)
+    # A service tells no password, and its bind address may be another machine's.
+    with target.client() as client:
+        proxy = client.call("get", job=job, keys=["network.proxy"])["network.proxy"]
+    return {"network": {"proxy": proxy}}
+
+
 def _show(result: Any, as_json: bool, values: dict[str, Any]) -> None:
     for warning in result.warnings if isinstance(result, Done) else ():
         say(warning)
@@ -71,7 +87,7 @@ def _call(name: str, /, as_json: bool, follow: bool = False, **values: Any) -> i
     if as_json and "format" in values:
         values["format"] = values["format"] or "json"
     refuse_files_as_urls(values.get("urls", []), "--seeds" if "seeds" in values else "--file")
-    given = from_click(operation, values, read_file)
+    given = read_arguments(operation, values, partial(_job_settings, target, values))
     checked(operation, given)
     with target.client() as client:
         result = client.call(name, **given)

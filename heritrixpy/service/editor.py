@@ -50,7 +50,7 @@ def _logged(file: File, style: str) -> SeedList:
                 urls = [line.url for line in read_crawl_log(path)]
         except CrawlError as error:
             raise UsageError(str(error).replace(str(path), file.name)) from None
-    return parse_lines(filter(is_web, urls), f"{file.name}, URL")
+    return parse_lines(filter(is_web, urls), f"{file.name}, URL", exact=True)
 
 
 class Editor:
@@ -82,7 +82,9 @@ class Editor:
         self, urls: list[str], files: list[File], style: str, as_seeds: bool, force: bool
     ) -> Done:
         found = await self._pool(_read_urls, urls, files, style)
-        if not found.seeds and not (as_seeds and found.prefixes):
+        if not as_seeds and (found.prefixes or found.exclusions):
+            found.problems.append("the + and - lines, which change the scope only with --as-seeds")
+        if not (found.lines() if as_seeds else found.seeds):
             raise UsageError("; ".join(["there is no usable URL", *found.problems[:3]]))
         async with self._job.opened() as crawl:
             key = crawl.stage.rules.key

@@ -62,6 +62,7 @@ class JobOptions(Arguments, frozen=True, kw_only=True):
         from heritrixpy.seeds import parse_file, parse_lines
         from heritrixpy.settings.overrides import JobSettings
         from heritrixpy.settings.parse import flatten, parse_assignment, parse_toml
+        from heritrixpy.settings.slips import refuse_slips
 
         changes = Changes(seeds=parse_lines(self.urls, "argument"), networks=self.allow_network)
         for file in self.seeds:
@@ -72,6 +73,7 @@ class JobOptions(Arguments, frozen=True, kw_only=True):
         if self.config:
             table = parse_toml(self.config.content, self.config.name)
             JobSettings(table, f"{self.config.name}: ")
+            refuse_slips(table, f"{self.config.name}: ")
             changes.settings += flatten(table).items()
         if self.deny:
             denied = [it for file in self.deny for it in parse_denylist(file.content, file.name)]

@@ -12,12 +12,15 @@ from msgspec import inspect
 
 from heritrixpy.errors import UsageError
 from heritrixpy.settings.schema import FORMAT_VERSION, Section, Settings, Table
+from heritrixpy.settings.slips import is_broken_list, is_comma_list, refuse_slips
 from heritrixpy.text import decode, one_line
 
 S = TypeVar("S", bound=Section)
 KeyPath = tuple[str, ...]
 
 _ERROR = re.compile(r"(.*?)(?: - at `\$\.?(.*)`)?", re.S)
+_NO_COMMAS = ("scope", "extract")
+"""Sections in whose lists a comma between words is likelier to part two items than to be in one."""
 
 
 @cache
@@ -108,6 +111,19 @@ def describe(kind: inspect.Type) -> str:
             return "a table"
 
 
+def _toml_hint(text: str, error: Exception) -> str:
+    """The usual cause, if the line that TOML stopped at shows one. The line may hold a secret."""
+    number = re.search(r"at line (\d+)", str(error))
+    line = text.split("\n")[int(number[1]) - 1 if number else -1]
+    if re.search(r"[\u2018\u2019\u201c\u201d]", line):
+        return "; write straight quotes, not curly ones"
+    if re.search(r'"[^"]*\\', line):
+        return "; put text with a backslash in single quotes"
+    if re.search(r"[\u00a0\u200b\ufeff]", line):
+        return "; the line holds a no-break or invisible space"
+    return "; end lines with LF or CRLF" if "\r" in line.removesuffix("\r") else ""
+
+
 def parse_toml(content: bytes, name: str) -> Table:
     text = decode(content)
     if "\ufffd" in text:
@@ -117,7 +133,7 @@ def parse_toml(content: bytes, name: str) -> Table:
     try:
         table = tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
-        raise UsageError(f"{name} is not valid TOML: {error}") from None
+        raise UsageError(f"{name} is not valid TOML: {error}{_toml_hint(text, error)}") from None
     if table.get("format-version", FORMAT_VERSION) != FORMAT_VERSION:
         raise UsageError(
             f"{name} has format-version {table['format-version']!r}, and this heritrixpy reads "
@@ -154,14 +170,27 @@ def parse_assignment(text: str) -> tuple[KeyPath, Any]:
     path, typed = parse_key(parts[1].strip()), parts[2].strip()
     if not typed:
         return path, None
+    value = _value(path[2:] if path[0] == "overrides" else path, typed)
+    refuse_slips(assign({}, [(path, value)]))
+    return path, value
+
+
+def _value(key: KeyPath, typed: str) -> Any:
+    kind = _plain(KEYS.get(key))
+    is_list = get_origin(kind) is list
     try:
         (value,) = tomllib.loads(f"value = {typed}").values()
-    except ValueError:
+    except ValueError as error:
+        if is_list and (is_broken_list(typed) or (key[0] in _NO_COMMAS and is_comma_list(typed))):
+            name = ".".join(key)
+            raise UsageError(
+                f"{name}: the value looks like a list, but is not valid TOML"
+                f"{_toml_hint(typed, error)}; write \"{name}=['one', 'two']\", with all the quotes"
+            ) from None
         value = typed
-    kind = _plain(KEYS.get(path[2:] if path[0] == "overrides" else path))
-    if get_origin(kind) is list and not isinstance(value, list):
-        return path, [value if isinstance(value, str | dict) else typed]
-    return path, typed if kind is str and not isinstance(value, str) else value
+    if is_list and not isinstance(value, list):
+        return [value if isinstance(value, str | dict) else typed]
+    return typed if kind is str and not isinstance(value, str) else value
 
 
 def assign(table: Table, changes: Sequence[tuple[KeyPath, Any]]) -> Table:

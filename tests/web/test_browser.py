@@ -13,6 +13,7 @@ from tests.support.console import WebTwistd
 from tests.support.proxy import raw_server
 from tests.support.redis import Redis
 from tests.support.web import free_port, page, response, tree
+from tests.support.workbooks import workbook
 
 TITLE = "<script>document.title = 'ran'</script><img src=x onerror=alert(1)>"
 _NOT_YET = (exceptions.NoSuchElementException, exceptions.StaleElementReferenceException)
@@ -106,6 +107,25 @@ def test_a_job_from_login_to_search(tmp_path, serve, browser, operator):
         assert not browser.all("main script, main img, main b") and browser.title != "ran"
         browser.one(".hits h3 a").click()
         operator.sees("Captured")
+        assert browser.errors() == []
+
+
+def test_seeds_from_a_file(tmp_path, browser, operator):
+    (tmp_path / "a.xlsx").write_bytes(workbook(["Title", "URL"], ["Town", "http://town.test/"]))
+    (tmp_path / "b.csv").write_text("Library;http://library.test/;weekly")
+    with WebTwistd(tmp_path / "home") as twistd:
+        browser.get(twistd.link())
+        operator.presses("New job")
+        operator.types(name="j", file=str(tmp_path / "a.xlsx"))
+        operator.sees("all of town.test", "aside")
+        browser.one("[name=start]").send_keys(Keys.SPACE)
+        operator.presses("Create job")
+        operator.presses("Seeds")
+        operator.types(file=str(tmp_path / "b.csv"))
+        operator.presses("Add")
+        operator.sees("Imported 1 seed", "#notices")
+        stored = (twistd.home / "jobs/j/seeds.txt").read_text().splitlines()
+        assert stored[1:] == ["http://town.test/", "http://library.test/"]
         assert browser.errors() == []
 
 

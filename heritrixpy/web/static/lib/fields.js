@@ -12,6 +12,24 @@ export const textarea = (name, attributes) => h("textarea", { name, ...PLAIN, ..
 export const field = (label, control, hint) =>
   h("label.field", h("span", label), control, hint && h("small", hint));
 
+/** A file of seeds, to go with a form's `seeds` text area. */
+export const seedFile = () =>
+  field("Or a file of seeds", input("file", { type: "file" }), "Text, CSV or .xlsx.");
+
+const base64Of = (file) =>
+  new Promise((resolve, reject) => {
+    const reader = new FileReader();
+    reader.onload = () => resolve(reader.result.split(",").pop());
+    reader.onerror = () => reject(new Error(`cannot read ${file.name}; choose it again`));
+    reader.readAsDataURL(file);
+  });
+
+/** The seeds that were typed and those that were chosen, as the API takes files. */
+export async function seedUploads({ seeds, file }) {
+  const chosen = file.size ? [{ name: file.name, base64: await base64Of(file) }] : [];
+  return [{ name: "seeds", content: seeds }, ...chosen];
+}
+
 export const checkbox = (name, label, checked = false) =>
   h("label.check", input(name, { type: "checkbox", checked }), label);
 

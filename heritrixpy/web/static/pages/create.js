@@ -4,7 +4,15 @@ import { announce, form, formProblem } from "../lib/actions.js";
 import { call } from "../lib/api.js";
 import { badge, card, empty } from "../lib/blocks.js";
 import { h } from "../lib/dom.js";
-import { checkbox, debounced, field, input, textarea } from "../lib/fields.js";
+import {
+  checkbox,
+  debounced,
+  field,
+  input,
+  seedFile,
+  seedUploads,
+  textarea,
+} from "../lib/fields.js";
 import { count, counted, sentence } from "../lib/format.js";
 import { live } from "../lib/live.js";
 import { href, setTitle } from "../lib/routes.js";
@@ -18,7 +26,7 @@ const lines = (text) =>
     .filter(Boolean);
 
 /** The form's values, as `add` and `preview` take them. */
-function jobOptions(values) {
+async function jobOptions(values) {
   const scaled = (text, unit) => text && Math.ceil(Number(text) * unit);
   const settings = {
     "operator.contact": values.contact.trim() && JSON.stringify(values.contact.trim()),
@@ -31,7 +39,7 @@ function jobOptions(values) {
   };
   const chosen = Object.entries(settings).filter(([, value]) => value !== "");
   return {
-    seeds: [{ name: "seeds", content: values.seeds }],
+    seeds: await seedUploads(values),
     set: [...chosen.map((it) => it.join("=")), ...lines(values.more)],
     dedup: "dedup" in values,
   };
@@ -74,7 +82,6 @@ const number = (name, placeholder, step = 1) =>
 function fields() {
   const seeds = textarea("seeds", {
     rows: 6,
-    required: true,
     placeholder: "https://example.org/news/\nexample.net",
   });
   return [
@@ -88,6 +95,7 @@ function fields() {
       seeds,
       "One a line. A URL takes in its directory, and a bare host name its subdomains.",
     ),
+    seedFile(),
     field(
       "Contact",
       input("contact", { placeholder: "you@library.example" }),
@@ -120,7 +128,7 @@ export function createPage(signal) {
   setTitle("New job");
   async function add(values) {
     const name = values.name.trim();
-    announce(await call("add", { name, start: "start" in values, ...jobOptions(values) }));
+    announce(await call("add", { name, start: "start" in values, ...(await jobOptions(values)) }));
     location.hash = href(["jobs", name]);
   }
   const buttons = h(
@@ -132,9 +140,10 @@ export function createPage(signal) {
   const tried = input("check", { placeholder: "https://example.org/about" });
   const preview = live(signal, 0, async () => {
     const values = Object.fromEntries(new FormData(editor));
-    if (!values.seeds.trim())
+    if (!values.seeds.trim() && !values.file.size)
       return empty("No seeds yet", "What they take in shows here as you type.");
-    return scopeOf(await call("preview", { ...jobOptions(values), check: lines(tried.value) }));
+    const options = await jobOptions(values);
+    return scopeOf(await call("preview", { ...options, check: lines(tried.value) }));
   });
   editor.oninput = tried.oninput = debounced(preview.refresh);
   const scope = card(

@@ -3,7 +3,15 @@
 import { announce, form, formProblem } from "../lib/actions.js";
 import { card, empty, urlLink } from "../lib/blocks.js";
 import { h } from "../lib/dom.js";
-import { checkbox, field, filters, searchBox, textarea } from "../lib/fields.js";
+import {
+  checkbox,
+  field,
+  filters,
+  searchBox,
+  seedFile,
+  seedUploads,
+  textarea,
+} from "../lib/fields.js";
 import { numberedPages } from "../lib/paging.js";
 import { meaningOf, statusCode } from "../lib/statuses.js";
 import { table } from "../lib/table.js";
@@ -36,16 +44,13 @@ export function seedsTab({ name, ask, signal }) {
   });
   const adder = form(
     "form.card.padded.stack",
-    async ({ seeds }) => {
-      announce(await ask("import", { file: [{ name: "seeds", content: seeds }], as_seeds: true }));
+    async (values) => {
+      announce(await ask("import", { file: await seedUploads(values), as_seeds: true }));
       adder.reset();
       list.refresh();
     },
-    field(
-      "Add seeds",
-      textarea("seeds", { rows: 2, required: true }),
-      "One a line. They widen the scope.",
-    ),
+    field("Add seeds", textarea("seeds", { rows: 2 }), "One a line. They widen the scope."),
+    seedFile(),
     formProblem(),
     h("div.buttons", h("button", "Add")),
   );
