@@ -19,6 +19,7 @@ from heritrixpy.workbooks import is_workbook, read_sheets
 
 _ROWS_SURVEYED = 200
 _MOST_LINES_IN_A_ROW = 50
+_MOST_MARKS_IN_A_URL = 50
 _LONGEST_ROW = 100_000
 _DELIMITERS = "\t;,"
 
@@ -30,6 +31,7 @@ _NEEDS_READING = re.compile(r"[^!$-&(-+\--:=?-~]")
 _OPEN_CELL = re.compile(r'(?:^|[,;\t])"(?:[^"]|"")*+\Z')
 _CLOSES_CELL = re.compile(r'(?:[^"]|"")*+"(?:[,;\t]|\Z)')
 
+_MARK = re.compile(r"[,;]")
 _URL = re.compile(r"[+-]?(?:https?:/|\(\w+,)", re.I)
 _HOST = re.compile(
     r"[+-]?(?:\*?\.)?(?:(?:[\w-]+\.)+(?P<last>[^\W\d][\w-]+)\.?|\d+(?:\.\d+){3}|localhost)"
@@ -40,7 +42,8 @@ _SIGNED = re.compile(r"\s*(?:[+-]\s*[^\W\d]|[+-]?(?:https?://)?\(\w+,)", re.I)
 # The commas of a SURT prefix's host are its own.
 _AUTHORITY = re.compile(r"[+-]?(?:https?:/+)?(?:\([^)/;]*\)?|[^/?#,;]*)", re.I)
 _FILE_NAME = re.compile(r"\.(?:[sx]?html?|php|aspx?|jsp|cfm|pdf|xml|txt|docx?|jpe?g|png)\Z", re.I)
-_REST_OF_URL = re.compile(r"[\w.-]*=|[^\s]*(?:[/?&%_]|\.[a-z]\w{1,4}\Z)")
+_REST_OF_URL = re.compile(r"[\w.-]*=|\S*(?:[/?&%_]|\.[a-z]\w{1,4}\Z)")
+_SCHEDULE = re.compile(r"(?:dai|week|month|quarter|year|annual)ly|\d{4}-\d\d-\d\d", re.I)
 _TITLE = re.compile(r"[^\W\d_a-z][^\W\dA-Z_]+(?:[,;]|\Z)")
 
 # Headings for the column of URLs, the surest first.
@@ -186,7 +189,7 @@ def _own_cells(line: str) -> tuple[str, list[str]]:
     start = _AUTHORITY.match(line)
     assert start
     if _URL.match(line) or (_HOST.fullmatch(start[0].strip()) and "://" not in line):
-        for mark in re.compile(r"[,;]").finditer(line, start.end()):
+        for mark in islice(_MARK.finditer(line, start.end()), _MOST_MARKS_IN_A_URL):
             url, rest = line[: mark.start()], line[mark.end() :]
             if _ends_url(url, rest, mark.start() == start.end()):
                 return mark[0], [url.strip(), *_split(rest, mark[0])]
@@ -207,12 +210,14 @@ def _ends_url(url: str, rest: str, is_host: bool) -> bool:
     is_query = "?" in url
     if _URL.match(rest.lstrip()):
         return not is_query or rest.startswith(" ")
-    cell = re.split(r"[,;]", rest)[0]
+    cell = _MARK.split(rest, 1)[0]
     if " " in cell:
         return url.endswith("/") or not (rest.endswith("/") or _FILE_NAME.search(rest))
     if url.endswith(("/", "/*")) or _FILE_NAME.search(url):
         return not re.match(r"[\w.-]*=|[\d,]*\.\w+[./]", rest) and not _FILE_NAME.search(rest)
     last_word = re.split(r"[/=]", url)[-1]
+    if _SCHEDULE.fullmatch(cell) or (cell.isalpha() and cell.lower() == last_word.lower()):
+        return not is_query
     is_plain = last_word == last_word.lower() and "," not in last_word
     return is_plain and bool(_TITLE.match(rest)) and not _REST_OF_URL.match(rest)
 
@@ -229,7 +234,11 @@ def _survey(records: list[tuple[int, str]]) -> _Table:
         width = max(widths, key=widths.__getitem__, default=0)
         if width > 1:
             table = _with_heading(_Table(delimiter, width), rows)
-            if table.heading or (len(widths) == 1 and shown[delimiter]):
+            # A title such as "Seeds, 2024" is no heading, unless the rows bear it out.
+            is_prose = f"{delimiter} " in dict(lines).get(table.start - 1, "")
+            if (table.heading and not is_prose) or (
+                shown[delimiter] and (table.heading or len(widths) == 1)
+            ):
                 return table
     table = _with_heading(_Table(width=1), [(number, [line]) for number, line in lines])
     return table if table.heading and _rank(table.heading[0]) is not None else _Table()

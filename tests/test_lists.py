@@ -64,6 +64,8 @@ def read(content):
         ("http://town.test/news/ # see, also; http://b.test/", NEWS),
         ("http://town.test/about,About", HOME + "about"),
         ("http://town.test/about,about us", HOME + "about"),
+        ("http://town.test/About,About", HOME + "About"),
+        ("http://town.test/about;weekly", HOME + "about"),
         ("http://town.test/a.html,weekly", HOME + "a.html"),
         ("http://town.test/a,b;Town hall", HOME + "a,b"),
         ('"http://town.test/a,b",Town', HOME + "a,b"),
@@ -117,6 +119,15 @@ def test_any_table_with_a_heading(urls, title, delimiter, quoting, order, above,
 def test_headings_and_titles_are_passed_over(text):
     assert read(text) == [HOME, NEWS]
     assert parse_near(text.encode(), "town.test").lines() == [HOME, NEWS]
+
+
+def test_a_title_with_a_comma_makes_no_table():
+    assert parse_file(f"Seeds, 2024\n{HOME}a,b".encode(), "f").lines() == [HOME + "a,b"]
+
+
+@pytest.mark.timeout(20)
+def test_a_line_of_many_commas_is_read_quickly():
+    assert "longer than" in parse_file((HOME + "1," * 45_000 + "2").encode(), "f").problems[0]
 
 
 def test_scope_lines_in_a_table():
@@ -235,7 +246,12 @@ def test_a_wildcard_denies_the_subdomains_of_any_host():
 
 @pytest.mark.parametrize(
     "line, cause",
-    [("town.test/calendar/", "scope.exclude"), ("a.test, b.test", "one host"), ("-a.test", "sign")],
+    [
+        ("town.test/calendar/", "scope.exclude"),
+        ("a.test, b.test", "one host"),
+        ("-a.test", "sign"),
+        ("```", "not a host"),
+    ],
 )
 def test_a_deny_line_that_is_no_host_is_refused(line, cause):
     with pytest.raises(UsageError, match=f"f, line 2: .*{cause}"):

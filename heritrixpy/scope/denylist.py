@@ -44,6 +44,8 @@ def parse_denylist(content: bytes, name: str) -> list[str]:
                     raise BadURL("give one host or domain a line, or head its column with Domain")
                 elif text.startswith(("+", "-")):
                     raise BadURL("a deny list has no + or - sign before a host")
+                elif re.search(r"[`!$&()={}~]", text):
+                    raise BadURL("not a host or domain name")
                 elif re.search(r"\w/[^/*]", text):
                     raise BadURL("a deny list takes whole hosts; scope.exclude takes paths")
                 elif text:
