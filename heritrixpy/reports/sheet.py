@@ -1,7 +1,6 @@
 """What a report comes to, and its three spellings."""
 
-import csv
-import io
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
@@ -18,7 +17,8 @@ Format = Literal["text", "json", "csv"]
 Cell = str | int | float
 Row = Sequence[Cell]
 
-_FORMULA_SIGNS = ("=", "+", "-", "@")
+_FORMULA = re.compile(r"""(?:^|(?<=;))(?=[\s"']*[-=+@\uff0d\uff1d\uff0b\uff20])""")
+_NEEDS_QUOTES = re.compile(r'[",;]')
 _ROWS_IN_A_PIECE = 1000
 
 
@@ -89,15 +89,23 @@ def sorted_table(headings: dict[str, str], rows: Iterable[Row], order: str) -> S
 
 
 def inert(text: str) -> str:
-    """A spreadsheet would run a crawled name that starts like a formula."""
-    return one_line(f"'{text}" if text.startswith(_FORMULA_SIGNS) else text)
+    """Puts an apostrophe before crawled text that a spreadsheet would run as a formula.
+
+    That includes what follows a semicolon: a spreadsheet that splits there ignores the quotes
+    around a comma-separated cell. Tabs and line ends are escaped, so nothing splits at them.
+    """
+    return _FORMULA.sub("'", one_line(text))
+
+
+def _csv_cell(cell: Cell | None) -> str:
+    if not isinstance(cell, str):
+        return "" if cell is None else str(cell)
+    text = inert(cell)
+    return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
 
 
 def _csv_rows(rows: Iterable[Row]) -> str:
-    out = io.StringIO()
-    cells = ([inert(it) if isinstance(it, str) else it for it in row] for row in rows)
-    csv.writer(out, lineterminator="\n").writerows(cells)
-    return out.getvalue()
+    return "".join([",".join(map(_csv_cell, row)) + "\n" for row in rows])
 
 
 def as_csv(columns: Sequence[str], rows: Iterable[Row]) -> str:
