@@ -8,8 +8,12 @@ from typing import NamedTuple
 from heritrixpy.archive.reader import Record
 from heritrixpy.fetch.payload import dechunked
 from heritrixpy.fetch.recorded import Recorded
+from heritrixpy.fetch.recorded_request import RecordedRequest
+from heritrixpy.urls import is_web
 
-_ALGORITHMS = ("sha1", "sha256", "sha512", "md5")
+_ALGORITHMS = {
+    name.replace("_", ""): name for name in hashlib.algorithms_guaranteed if "shake" not in name
+}
 
 
 class _Digest:
@@ -17,9 +21,9 @@ class _Digest:
 
     def __init__(self, declared: str) -> None:
         name, _, self._declared = declared.partition(":")
-        self._name = name.lower().replace("-", "")
+        self._name = name.lower().replace("-", "").replace("_", "")
         names = {"sha1", self._name}.intersection(_ALGORITHMS)
-        self._hashers = {it: hashlib.new(it, usedforsecurity=False) for it in names}
+        self._hashers = {it: hashlib.new(_ALGORITHMS[it], usedforsecurity=False) for it in names}
 
     def over(self, blocks: Iterable[bytes]) -> Iterator[bytes]:
         for block in blocks:
@@ -59,10 +63,11 @@ def check_record(record: Record) -> Checked:
     block, payload = _Digest(record.fields.get("warc-block-digest", "")), _Digest(declared)
     framed = None
     content = block.over(record.blocks())
-    if record.is_http:
-        response = Recorded(content)
-        content = response.body()
-        if response.chunked:
+    is_request = record.kind == "request" and is_web(record.url.lower())
+    if record.is_http or is_request:
+        message = RecordedRequest(content) if is_request else Recorded(content)
+        content = message.body()
+        if message.chunked:
             framed = _Digest(declared)
             content = dechunked(framed.over(content))
     for _ in payload.over(content):
@@ -71,9 +76,7 @@ def check_record(record: Record) -> Checked:
 
     problem = ""
     # A revisit names the payload of another record, and a segment holds only a part of its own.
-    has_payload = (
-        record.kind in ("response", "resource") and "warc-segment-number" not in record.fields
-    )
+    has_payload = not is_revisit and "warc-segment-number" not in record.fields
     if block.differs:
         problem = "its content does not match its WARC-Block-Digest"
     elif has_payload and payload.differs and (not framed or framed.differs):

@@ -13,6 +13,7 @@ from heritrixpy.archive.reader import whole_length
 from heritrixpy.crawl.holdings import Archive, enclosing_job, holdings
 from heritrixpy.crawl.job import Job
 from heritrixpy.errors import CrawlError
+from heritrixpy.verify.writers import being_written
 
 
 class Repair(Struct, frozen=True):
@@ -66,7 +67,14 @@ def repair(path: Path) -> list[Repair]:
             job.lock()
             stack.callback(job.unlock)
         held = holdings(path)
-        repairs = [close_archive(it) for it in held.archives if not it.is_closed]
+        unclosed = [it for it in held.archives if not it.is_closed]
+        # The job's lock has settled it for the files that the job's state knows.
+        if busy := being_written([it.listed for it in unclosed if it.committed is None]):
+            raise CrawlError(
+                f"{busy[0]} is being written by another program, and is left as it is; "
+                "stop that program first, or name only the other files"
+            )
+        repairs = [close_archive(it) for it in unclosed]
         if held.marks and held.job == path.resolve():
             for name, length in held.marks.logs.items():
                 log = path / "logs" / name

@@ -1,10 +1,13 @@
-"""pywb, replaying jobs from an index of its own making and from ours."""
+"""pywb, replaying jobs and WACZ files, and a WACZ read as a viewer reads it."""
 
+import gzip
 import json
 import subprocess
 import urllib.request
+import zipfile
 from contextlib import contextmanager
 from functools import partial
+from urllib.parse import unquote
 
 from tests.support import inline
 from tests.support.commands import program, run, until
@@ -13,20 +16,19 @@ from tests.support.web import free_port
 
 
 @contextmanager
-def replaying(directory, *jobs):
+def _serving(directory, indexes, places):
     """For each index, gives a function from a URL to the response of its latest capture."""
-    port, places = free_port(), [f"{job}/warcs/" for job in jobs]
-    run(program("cdx-indexer"), "-j", "-s", "-o", directory / "theirs.cdxj", *places)
-    inline.command("cdxj", *jobs, "-o", directory / "ours.cdxj")
+    port = free_port()
     collections = {
         name: {"index_paths": str(directory / f"{name}.cdxj"), "archive_paths": places}
-        for name in ("theirs", "ours")
+        for name in indexes
     }
     (directory / "config.yaml").write_text(json.dumps({"collections": collections}))
     fetch = urllib.request.build_opener(urllib.request.ProxyHandler({})).open
 
-    def replay(collection, url):
-        return fetch(f"http://127.0.0.1:{port}/{collection}/2099id_/{url}")
+    def replay(collection, url, body=None, mime=None):
+        address = f"http://127.0.0.1:{port}/{collection}/2099id_/{url}"
+        return fetch(urllib.request.Request(address, body, {"Content-Type": mime} if mime else {}))
 
     command = [program("wayback"), "-b", "127.0.0.1", "-p", str(port)]
     with subprocess.Popen(command, cwd=directory) as server:
@@ -35,3 +37,64 @@ def replaying(directory, *jobs):
             yield [partial(replay, name) for name in collections]
         finally:
             server.terminate()
+
+
+def replaying(directory, *jobs):
+    """From an index of pywb's own making, and from ours."""
+    places = [f"{job}/warcs/" for job in jobs]
+    run(program("cdx-indexer"), "-j", "-s", "-p", "-o", directory / "theirs.cdxj", *places)
+    inline.command("cdxj", *jobs, "-o", directory / "ours.cdxj")
+    return _serving(directory, ("theirs", "ours"), places)
+
+
+@contextmanager
+def replaying_wacz(path):
+    """From nothing but what is in it."""
+    directory = path.with_suffix(".unpacked")
+    with zipfile.ZipFile(path) as package:
+        package.extractall(directory)
+    index = gzip.decompress((directory / "indexes/index.cdx.gz").read_bytes())
+    (directory / "packed.cdxj").write_bytes(index)
+    with _serving(directory, ["packed"], [f"{directory}/archive/"]) as (replay,):
+        yield replay
+
+
+def entries(text):
+    return [
+        (*line.split(" ", 2)[:2], json.loads(line.split(" ", 2)[2])) for line in text.splitlines()
+    ]
+
+
+def packed_members(path):
+    """The entries of each member of the index, by the key and timestamp in its table."""
+    with zipfile.ZipFile(path) as package:
+        index = package.read("indexes/index.cdx.gz")
+        table = entries(package.read("indexes/index.idx").decode())[1:]
+    members = {}
+    for key, time, place in table:
+        lines = entries(gzip.decompress(index[place["offset"] :][: place["length"]]).decode())
+        assert lines[0][:2] == (key, time)
+        members[f"{key} {time}"] = [it for _, _, it in lines]
+    return members
+
+
+def packed_captures(path):
+    """Each URL's record, reached as a viewer would: by the table, the index and an offset."""
+    found = {}
+    with zipfile.ZipFile(path) as package:
+        assert {it.compress_type for it in package.infolist()} == {zipfile.ZIP_STORED}
+        for it in (it for lines in packed_members(path).values() for it in lines):
+            content = package.read(f"archive/{it['filename']}")
+            found[it["url"]] = gzip.decompress(content[int(it["offset"]) :][: int(it["length"])])
+    for url, record in found.items():
+        target = record.partition(b"WARC-Target-URI: ")[2].partition(b"\r\n")[0]
+        assert unquote(target.decode()) == unquote(url)
+    return found
+
+
+def warc_record(kind, url, block, mime="application/http", **fields):
+    """As another program would write it, without gzip."""
+    fields = {"WARC_Date": "2027-01-04T09:30:00Z", "Content_Length": len(block)} | fields
+    lines = ["WARC/1.0", f"WARC-Type: {kind}", f"WARC-Target-URI: {url}", f"Content-Type: {mime}"]
+    lines += [f"{name.replace('_', '-')}: {value}" for name, value in fields.items()]
+    return "\r\n".join([*lines, "", ""]).encode() + block + b"\r\n\r\n"

@@ -4,12 +4,16 @@ import hashlib
 import json
 import os
 import shutil
+import time
+from types import SimpleNamespace
 
 import pytest
 
+from tests.support.commands import program
 from tests.support.inline import command
 from tests.support.mishaps import chain, crash, crash_before_commit, fail_to_write
 from tests.support.output import check_sound, log_lines, records, responses
+from tests.support.replay import warc_record
 from tests.support.samples import sample
 from tests.support.simulation import Web
 from tests.support.web import page, response
@@ -113,6 +117,29 @@ def test_other_digest_algorithms_and_plain_files(tmp_path, content, status):
     command("verify", tmp_path / "a.warc", status=status)
 
 
+POST = b"POST / HTTP/1.1\r\nHost: a.test\r\n"
+
+
+@pytest.mark.parametrize("algorithm", ["sha1", "sha384"])
+@pytest.mark.parametrize(
+    ("kind", "block", "payload"),
+    [
+        ("request", b"GET / HTTP/1.1\r\nHost: a.test\r\n\r\n", b""),
+        ("request", POST + b"Content-Length: 3\r\n\r\na=1", b"a=1"),
+        ("request", POST + b"Transfer-Encoding: chunked\r\n\r\n3\r\na=1\r\n0\r\n\r\n", b"a=1"),
+        ("conversion", b"text", b"text"),
+        ("metadata", b"via: x\r\n", b"via: x\r\n"),
+    ],
+)
+def test_payload_digest_of_every_kind_of_record(tmp_path, algorithm, kind, block, payload):
+    for content, status in [(payload, 0), (b"other", 1)]:
+        digest = f"{algorithm}:{hashlib.new(algorithm, content).hexdigest()}"
+        record = warc_record(kind, "http://a.test/", block, WARC_Payload_Digest=digest)
+        (tmp_path / "a.warc").write_bytes(record)
+        said = command("verify", tmp_path / "a.warc", status=status).stdout
+        assert ("WARC-Payload-Digest" in said) == bool(status)
+
+
 def test_file_cut_between_records_disagrees_with_the_log(job):
     last = responses(job)["http://a.test/39"]
     os.truncate(job / "warcs" / last.file, last.offset)
@@ -189,12 +216,46 @@ def test_heritrixs_unclosed_file_is_closed_at_its_last_whole_record(tmp_path, pa
     whole, closed = sample(pattern).read_bytes(), tmp_path / sample(pattern).name
     path = tmp_path / (closed.name + ending)
     path.write_bytes(whole[:-20])
+    os.utime(path, (0, 0))
     offset = findings(path)[0]["offset"]
     assert f"kept {offset:,} bytes" in command("verify", "--repair", path).stdout
     assert closed.read_bytes() == whole[: whole.rindex(b"\x1f\x8b\x08")] == whole[:offset]
     assert path.with_suffix(".cut").read_bytes() == whole[offset:-20]
     path.write_bytes(whole)
+    os.utime(path, (0, 0))
     assert "would replace" in command("verify", "--repair", tmp_path, status=1).stderr
+
+
+IN_FLIGHT = gzip.compress(warc_record("resource", "http://a.test/", b"text"))
+
+
+@pytest.mark.parametrize("platform", ["linux", "darwin"])
+@pytest.mark.parametrize("target", [".", "a.warc.gz.open"])
+def test_repair_leaves_a_file_that_another_program_has_open(
+    tmp_path, monkeypatch, platform, target
+):
+    if platform == "darwin":
+        program("lsof")
+        monkeypatch.setattr("heritrixpy.verify.writers.sys", SimpleNamespace(platform=platform))
+    path = tmp_path / "a.warc.gz.open"
+    with open(path, "wb", buffering=0) as writer:
+        writer.write(IN_FLIGHT + IN_FLIGHT[:50])
+        os.utime(path, (0, 0))  # It has been paused for long.
+        said = command("verify", "--repair", tmp_path / target, status=1).stderr
+        assert "being written by another program" in said
+        writer.write(IN_FLIGHT[50:])
+    assert list(tmp_path.iterdir()) == [path] and path.read_bytes() == IN_FLIGHT * 2
+    os.utime(path, (0, 0))
+    with open(path, "rb"):
+        command("verify", "--repair", tmp_path / target)
+
+
+def test_repair_leaves_a_file_that_grows_though_nobody_here_has_it_open(tmp_path, monkeypatch):
+    path = tmp_path / "a.warc.gz.open"
+    path.write_bytes(IN_FLIGHT[:50])
+    monkeypatch.setattr(time, "sleep", lambda seconds: path.write_bytes(IN_FLIGHT))
+    assert "being written" in command("verify", "--repair", path, status=1).stderr
+    assert list(tmp_path.iterdir()) == [path]
 
 
 def test_repair_leaves_closed_files_alone(job):
