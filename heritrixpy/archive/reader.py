@@ -6,11 +6,12 @@ declared length, its ending and its gzip checksum have all been seen.
 
 import re
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import lru_cache
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, TypeVar
 
-from heritrixpy.errors import CrawlError
+from heritrixpy.errors import CrawlError, explain
 from heritrixpy.text import one_field
 
 _GZIP = b"\x1f\x8b\x08"
@@ -22,6 +23,25 @@ _WARC_LINE = re.compile(rb"WARC/\d+\.\d+\r\n")
 _FOLD = re.compile(r"\r\n[ \t]+")
 _NOT_A_DIGIT = re.compile(r"\D")
 _CUT_OFF = "the record is cut off"
+_MEMBER_START = re.compile(_GZIP)
+_ANY_START = re.compile(
+    _GZIP + rb"|(?<=\n)(?:WARC/\d\.\d+\r\n|[a-z]{1,9}:\S{1,8192} \S{1,45} \d{12,17} )"
+)
+_LONGEST_START = 9000
+
+T = TypeVar("T")
+
+
+def _digits(date: str) -> str:
+    return _NOT_A_DIGIT.sub("", date)[:14].ljust(14, "0")
+
+
+@lru_cache(maxsize=256)  # Neighbouring captures share their second.
+def iso_of_digits(digits: str) -> str:
+    """A timestamp as a WARC-Date."""
+    return (
+        f"{digits[:4]}-{digits[4:6]}-{digits[6:8]}T{digits[8:10]}:{digits[10:12]}:{digits[12:14]}Z"
+    )
 
 
 class Damage(CrawlError):
@@ -149,7 +169,14 @@ class Record:
     @property
     def timestamp(self) -> str:
         """Fourteen digits."""
-        return _NOT_A_DIGIT.sub("", self.fields.get("warc-date", ""))[:14].ljust(14, "0")
+        return _digits(self.fields.get("warc-date", ""))
+
+    @property
+    def refers_to(self) -> tuple[str, str]:
+        """The URL of a revisit's original, and its timestamp if that is given."""
+        url = one_field(self.fields.get("warc-refers-to-target-uri", "").strip("<>"))
+        date = self.fields.get("warc-refers-to-date", "")
+        return url or self.url, date and _digits(date)
 
     @property
     def is_capture(self) -> bool:
@@ -211,16 +238,41 @@ def whole_length(path: Path, stop: int | None = None) -> int:
 
 
 def next_whole_record(path: Path, after: int, stop: int | None = None) -> int | None:
-    """Where reading can go on past damage. Only a gzip checksum can prove that."""
+    """Where reading can go on past damage."""
     with open(path, "rb") as file:
+        starts = _MEMBER_START if file.read(1) == _GZIP[:1] else _ANY_START
         at = after + 1
         while (stop is None or at < stop) and file.seek(at) and (block := file.read(_BLOCK)):
-            for match in re.finditer(_GZIP, block):
+            for match in starts.finditer(block):
                 try:
                     for record in read_records(path, at + match.start(), stop):
                         record.finish()
                         return record.offset
                 except Damage:
                     pass
-            at += _BLOCK - len(_GZIP) + 1
+            at += _BLOCK - _LONGEST_START
     return None
+
+
+def read_whole_records(
+    path: Path, stop: int | None, read: Callable[[Record], T | None], warn: Callable[[str], object]
+) -> Iterator[T]:
+    """What `read` makes of each whole record, unless that is None. `warn` is told of the rest."""
+    start: int | None = 0
+    try:
+        if path.is_file() and not path.stat().st_size and path.suffix != ".open":
+            warn(f"{path} is empty")
+        while start is not None:
+            try:
+                for record in read_records(path, start, stop):
+                    value = read(record)
+                    record.finish()
+                    if value is not None:
+                        yield value
+                return
+            except Damage as damage:
+                start = next_whole_record(path, damage.offset, stop)
+                end = "the end" if start is None else f"offset {start}"
+                warn(f"{damage}; the bytes from there to {end} are left out")
+    except OSError as error:
+        warn(f"{explain(error)}; the file is left out")

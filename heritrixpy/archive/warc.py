@@ -1,7 +1,10 @@
 """WARC 1.1 records, each in a gzip member of its own."""
 
 import os
+from codecs import BOM_UTF8
+from functools import cache
 from itertools import chain
+from mimetypes import MimeTypes
 
 from heritrixpy.archive.format import Entry, Fields, Format, digest, member, member_around
 from heritrixpy.model import Blob, size_of
@@ -12,9 +15,9 @@ from heritrixpy.text import iso_second, one_line
 ORIGINAL_TYPE = "Original-Content-Type"
 """A field of our own. A not-modified revisit has no HTTP headers to tell what it stands for."""
 
-_END = b"\r\n\r\n"
+END = b"\r\n\r\n"
 _FIELDS = "application/warc-fields"
-_HTTP = "application/http; msgtype=response"
+HTTP_RESPONSE = "application/http; msgtype=response"
 _PROFILES = "http://netpreserve.org/warc/1.1/revisit/"
 _CONFORMS_TO = "https://iipc.github.io/warc-specifications/specifications/warc-format/warc-1.1/"
 
@@ -35,7 +38,7 @@ def _head(kind: str, fields: str, content_type: str, length: int) -> bytes:
 
 
 def _record(kind: str, fields: str, content_type: str, block: bytes, level: int = 6) -> bytes:
-    return member(_head(kind, fields, content_type, len(block)) + block + _END, level)
+    return member(_head(kind, fields, content_type, len(block)) + block + END, level)
 
 
 def _field_block(fields: Fields) -> bytes:
@@ -43,7 +46,7 @@ def _field_block(fields: Fields) -> bytes:
     return "\r\n".join(lines if "".join(lines).isprintable() else map(one_line, lines)).encode()
 
 
-def _header(name: str, now: float, about: Fields) -> bytes:
+def warcinfo(name: str, now: float, about: Fields) -> bytes:
     fields = (
         f"WARC-Date: {iso_second(now)}\r\nWARC-Filename: {name}\r\n"
         f"WARC-Record-ID: {_id_stem()}0>\r\n"
@@ -90,8 +93,42 @@ def revisit_records(entry: Entry, settings: ArchiveSettings) -> bytes:
         fields += [("WARC-Profile", f"{_PROFILES}identical-payload-digest")]
         fields += [("WARC-Truncated", "length"), ("WARC-Block-Digest", digest([block]))]
     head = _target(entry) + _field_block(fields).decode()
-    revisit = _record("revisit", head, _HTTP, block, settings.compression_level)
+    revisit = _record("revisit", head, HTTP_RESPONSE, block, settings.compression_level)
     return revisit + _companions(entry, stem, settings, metadata)
+
+
+def head_of(kind: str, fields: Fields, content_type: str, length: int) -> bytes:
+    """The header of a record that is made from another. It gets an id of its own."""
+    fields = [*fields, ("WARC-Record-ID", f"{_id_stem()}0>")]
+    known = _field_block([it for it in fields if it[1]]).decode()
+    return _head(kind, known, content_type, length)
+
+
+@cache
+def _python_types() -> MimeTypes:
+    """Without this machine's additions, so that every machine writes the same record."""
+    return MimeTypes()
+
+
+def guessed_type(url: str, start: bytes) -> str:
+    """Of an HTTP/0.9 answer, which declares none."""
+    is_markup = start.removeprefix(BOM_UTF8).lstrip().startswith(b"<")
+    named = _python_types().guess_type(url.partition("?")[0])[0]
+    return named or ("text/html" if is_markup else "text/plain")
+
+
+def _resource_head(entry: Entry, stem: str) -> bytes:
+    url, capture = entry.uri.url, entry.capture
+    fields = [
+        ("WARC-Target-URI", url),
+        ("WARC-Date", iso_second(capture.began)),
+        ("WARC-Concurrent-To", f"{stem}0>"),
+        ("WARC-Block-Digest", entry.digest),
+        ("WARC-Payload-Digest", entry.digest),
+        ("WARC-Truncated", capture.truncated),
+    ]
+    mime = guessed_type(url, next(iter(blocks(capture.body)), b""))
+    return head_of("resource", fields, mime, size_of(capture.body))
 
 
 def _records(entry: Entry, settings: ArchiveSettings, scratch: str) -> Blob:
@@ -108,14 +145,17 @@ def _records(entry: Entry, settings: ArchiveSettings, scratch: str) -> Blob:
         fields += f"WARC-Payload-Digest: {entry.digest}\r\n"
     if capture.truncated:
         fields += f"WARC-Truncated: {capture.truncated}\r\n"
-    content_type = _HTTP if is_http else entry.mime
+    content_type = HTTP_RESPONSE if is_http else entry.mime
     head = _head("response", fields, content_type, len(capture.head) + size_of(capture.body))
 
     out = Spool(scratch)
-    member_around(head + capture.head, capture.body, _END, level, out)
+    member_around(head + capture.head, capture.body, END, level, out)
     if is_http:
         out.write(_companions(entry, stem, settings, entry.metadata))
+    if is_http and not capture.head:
+        # Replay tools take the first lines of an HTTP/0.9 response for headers, and lose them.
+        member_around(_resource_head(entry, stem), capture.body, END, level, out)
     return out.finish()
 
 
-FORMAT = Format("warcs", ".warc.gz", _header, _records)
+FORMAT = Format("warcs", ".warc.gz", warcinfo, _records)

@@ -1,19 +1,18 @@
 """Where the payload of a revisit is: in its own job, in one before it, or on another node."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, closing
 from pathlib import Path
 
-from heritrixpy.archive.reader import Damage, read_records
+from heritrixpy.archive.reader import Record, read_whole_records
 from heritrixpy.batch.records import Place
 from heritrixpy.batch.segment import JobHistory
-from heritrixpy.crawl.holdings import holdings
-from heritrixpy.crawl.job import Job
+from heritrixpy.crawl.holdings import archives_under
+from heritrixpy.crawl.lineage import lineage
 from heritrixpy.crawl.status import state_file
 from heritrixpy.dedup.marks import original_in
-from heritrixpy.errors import UsageError
+from heritrixpy.logs.lines import ignore
 from heritrixpy.model import Finished, Outcome
-from heritrixpy.settings.paths import located
 from heritrixpy.tempdb import TempDatabase
 
 
@@ -21,17 +20,6 @@ def original_url(outcome: Outcome) -> str:
     """Empty unless it is a duplicate."""
     named = outcome.is_duplicate and original_in(",".join(outcome.annotations), outcome.uri.url)
     return named[0] if named else ""
-
-
-def _lineage(job: Path) -> Iterator[Path]:
-    """The job, the one that it is a recrawl of, and so on."""
-    seen: set[Path] = set()
-    while job.is_dir() and job.resolve() not in seen:
-        seen.add(job.resolve())
-        yield job.resolve()
-        if not (state_file(job).exists() and (since := Job(job).settings.base.dedup.since)):
-            break
-        job = located(since, job)
 
 
 class Originals:
@@ -52,7 +40,7 @@ class Originals:
         if not (url := original_url(revisit)):
             return None
         if not self._crawls:
-            self._crawls = list(dict.fromkeys(it for job in self._starts for it in _lineage(job)))
+            self._crawls = list(lineage(self._starts))
         for job in self._crawls:
             if job not in self._histories and state_file(job).exists():
                 self._histories[job] = self._stack.enter_context(closing(JobHistory(job)))
@@ -83,12 +71,14 @@ class Originals:
         return self._scanned
 
 
-def _responses(crawl: Path) -> Iterator[tuple[str, str, str, int]]:
+def _response(record: Record) -> tuple[str, str, int] | None:
     """An ARC record has no digest."""
-    with suppress(UsageError):  # Its archives have been taken away.
-        for archive in holdings(crawl).archives:
-            with suppress(Damage):
-                for it in read_records(archive.path):
-                    if it.kind == "response" and it.is_http:
-                        digest = it.fields.get("warc-payload-digest", "")
-                        yield it.url, digest, str(archive.path), it.offset
+    if record.kind == "response" and record.is_http:
+        return record.url, record.fields.get("warc-payload-digest", ""), record.offset
+    return None
+
+
+def _responses(crawl: Path) -> Iterator[tuple[str, str, str, int]]:
+    for archive in archives_under(crawl):
+        found = read_whole_records(archive.path, archive.committed, _response, ignore)
+        yield from ((url, digest, str(archive.path), offset) for url, digest, offset in found)

@@ -65,7 +65,35 @@ def _reads_log(iterator: str | None) -> bool | None:
     return name.endswith("log")
 
 
-def _sightings(source: Path, reads_log: bool | None, wants_etags: bool) -> Iterator[Sighting]:
+class _Source:
+    """What can be read of one source. The rest is told to the user, and counted."""
+
+    def __init__(self, path: Path, reads_log: bool | None, wants_etags: bool) -> None:
+        self.path = path
+        self.problems = 0
+        self.is_empty = True
+        self._held, self._reads_log = _holdings(path, reads_log, wants_etags)
+
+    @property
+    def crawl(self) -> str:
+        """Where its archives are likely to be."""
+        path = self.path.resolve()
+        if self._reads_log and not path.is_dir():
+            path = path.parent
+        return str(self._held.job or (path.parent if path.name == "logs" else path))
+
+    def _warn(self, message: str) -> None:
+        self.problems += 1
+        say(message)
+
+    def __iter__(self) -> Iterator[Sighting]:
+        for seen in (logged if self._reads_log else archived)(self._held, self._warn):
+            self.is_empty = False
+            yield seen
+
+
+def _holdings(source: Path, reads_log: bool | None, wants_etags: bool) -> tuple[Holdings, bool]:
+    """And whether to read the log."""
     if not source.exists():
         raise UsageError(f"{source} does not exist; give a crawl.log, archives or a job directory")
     if source.is_dir():
@@ -83,7 +111,7 @@ def _sightings(source: Path, reads_log: bool | None, wants_etags: bool) -> Itera
         held = Holdings(source, log=[source], marks=holdings(job).marks if is_jobs else None)
     else:
         held = holdings(source)
-    return logged(held, say) if reads_log else archived(held, say)
+    return held, bool(reads_log)
 
 
 @contextmanager
@@ -138,11 +166,13 @@ def _claimed(target: Path) -> Iterator[About | None]:
     "-l", "--minsize", metavar="BYTES", default=-1, help="Leave out bodies of this size or less."
 )
 @click.option("-i", "--iterator", metavar="KIND", help="Read SOURCE as crawl.log, or as warc.")
-def command(sources: tuple[Path, ...], target: Path, **options: Any) -> None:
+def command(sources: tuple[Path, ...], target: Path, **options: Any) -> int:
     """Index an earlier crawl for the DeDuplicator, in the directory TARGET.
 
     Each SOURCE is a crawl.log, a WARC or ARC file, a directory of them, or a job directory. To use
     the index:  heritrixpy crawl --set dedup.index-location=TARGET URL
+
+    The exit status is 1 if any part of a source could not be read.
     """
     try:
         types = type_filter(options["mime"], options["whitelist"])
@@ -153,23 +183,31 @@ def command(sources: tuple[Path, ...], target: Path, **options: Any) -> None:
     sources = tuple({it.resolve(): it for it in sources}.values())
     reads_log = _reads_log(options["iterator"])
     # A list, so that a wrong source is refused before the first is read.
-    sightings = chain(*[_sightings(it, reads_log, choice.etag) for it in sources])
+    given = [_Source(it, reads_log, choice.etag) for it in sources]
     about = About(mode != "HASH", mode != "URL", options["equivalent"])
     with _claimed(target) as old:
         extending = options["add"] and old is not None
         if old and extending:
             about = about.joined(old)
+        crawls = [*(it.crawl for it in given), *(old.crawls if old else ())]
+        about = replace(about, crawls=tuple(dict.fromkeys(crawls)))
         kind = f"{'Only' if options['whitelist'] else 'No'} types like {options['mime']}"
         named = sources[0] if len(sources) == 1 else counted(len(sources), "source")
         say(f"{'Adding' if extending else 'Indexing'} {named} into {target}")
         say(f"Mode {mode}{', with equivalent URLs' * about.equivalents}. {kind}")
         with drafting(target / FILE, about, extending) as draft:
-            draft.add(choice.entries(counting(sightings)))
-            if old and not extending and not choice.read:
+            draft.add(choice.entries(counting(chain(*given))))
+            replaces = old is not None and not extending
+            unread = ", ".join(str(it.path) for it in given if it.problems and it.is_empty)
+            if (replaces and (unread or not choice.read)) or (unread and not choice.read):
                 raise CrawlError(
-                    f"there is nothing to read in {named}, so {target} is left as it is"
+                    f"there is nothing to read in {unread or named}, so {target} is left as it is"
                 )
             say("Sorting")
     if choice.unresolved:
         say(f"Left out {counted(choice.unresolved, 'duplicate')} with no original named")
     click.echo(f"Indexed {choice.indexed} items (skipped {choice.read - choice.indexed})")
+    damaged = ", ".join(str(it.path) for it in given if it.problems)
+    if damaged:
+        say(f"The index is incomplete: not all of {damaged} could be read")
+    return 1 if damaged else 0

@@ -65,8 +65,20 @@ class Holdings:
     is_running: bool = False
     is_damaged: bool = False
     """Its state cannot be read, so as with Heritrix's files, all that is whole counts."""
-    absent: str = ""
-    """Which of the job's files are no longer in it."""
+    gone: dict[str, list[int]] = field(default_factory=dict)
+    """For each format, the serial numbers of the job's files that are no longer in it."""
+
+    @property
+    def absent(self) -> str:
+        """`gone`, in words."""
+        parts = []
+        for name, gone in self.gone.items():
+            assert self.marks
+            shown = ", ".join(f"{it:05d}" for it in gone[:_SERIALS_SHOWN])
+            shown += ", ..." if gone[_SERIALS_SHOWN:] else ""
+            total, directory = self.marks.archives[name].next_serial, FORMATS[name].directory
+            parts.append(f"{len(gone):,} of the {total:,} in {directory}/ ({shown})")
+        return " and ".join(parts)
 
     @property
     def log_bytes(self) -> int | None:
@@ -77,9 +89,9 @@ def is_archive(path: Path) -> bool:
     return bool(_ARCHIVE.fullmatch(path.name)) and not path.is_dir()
 
 
-def archives_under(directory: Path) -> list[Archive]:
-    """At any depth. Those of a job of ours count as far as they are committed."""
-    found = sorted(filter(is_archive, directory.rglob("*")))
+def archives_under(place: Path) -> list[Archive]:
+    """At any depth, or the file itself. Those of a job of ours count as far as committed."""
+    found = sorted(filter(is_archive, place.rglob("*"))) if place.is_dir() else [place]
     return [archive for path in found for archive in holdings(path).archives]
 
 
@@ -110,17 +122,14 @@ def _committed(path: Path, held: Holdings) -> int | None:
     return None
 
 
-def _absent(held: Holdings, marks: OutputMarks) -> str:
-    parts = []
+def _gone(held: Holdings, marks: OutputMarks) -> dict[str, list[int]]:
+    gone = {}
     for name, its_marks in marks.archives.items():
         directory = FORMATS[name].directory
         here = {serial_of(it.name) for it in held.archives if it.listed.parent.name == directory}
-        if gone := [f"{n:05d}" for n in range(its_marks.next_serial) if n not in here]:
-            shown = ", ".join(gone[:_SERIALS_SHOWN]) + (", ..." if gone[_SERIALS_SHOWN:] else "")
-            parts.append(
-                f"{len(gone):,} of the {its_marks.next_serial:,} in {directory}/ ({shown})"
-            )
-    return " and ".join(parts)
+        if serials := [it for it in range(its_marks.next_serial) if it not in here]:
+            gone[name] = serials
+    return gone
 
 
 def _has_record(path: Path) -> bool:
@@ -151,7 +160,7 @@ def holdings(path: Path) -> Holdings:
             raise UsageError(f"{path} holds no archives and no {CRAWL}; give a job directory")
     held.archives = [Archive(file, _committed(file, held)) for file in files]
     if held.marks and held.job == path.resolve():
-        held.absent = _absent(held, held.marks)
+        held.gone = _gone(held, held.marks)
     return held
 
 

@@ -80,6 +80,8 @@ class About(msgspec.Struct, frozen=True):
     equivalents: bool = False
     source: str = ""
     """For a recrawl's own index, what it was made from."""
+    crawls: tuple[str, ...] = ()
+    """Where the archives were of all that it has ever indexed, since revisits outlast an entry."""
 
     def joined(self, other: "About") -> "About":
         return About(

@@ -15,7 +15,7 @@ MAYBE_TRAP = "maybe-trap"
 _QUOTED = re.compile(r'"[^"]*"')
 _REVISIT = re.compile(r"(?:^|,)(?:duplicate\b|(?:warc)?Revisit:)")
 _UNSOUND = re.compile(
-    r"(?:^|,)(?:[a-zA-Z]+Trunc\b|midFetchAbort|unwritten:(?!duplicate|identical))"
+    r"(?:^|,)(?:[a-zA-Z]+Trunc\b|midFetchAbort|http/0\.9|unwritten:(?!duplicate|identical))"
 )
 _ORIGINAL = re.compile(r'(?:^|,)original:"([^"/]+)(?:/([^"]+))?"')
 
@@ -40,7 +40,7 @@ def is_duplicate(annotations: str) -> bool:
 
 
 def is_unsound(annotations: str) -> bool:
-    """Cut short, or never written."""
+    """Cut short, never written, or without the HTTP head that replay tools expect."""
     return bool(_UNSOUND.search(_QUOTED.sub("", annotations)))
 
 

@@ -1,5 +1,6 @@
 """The DeDuplicator: finds the earlier capture that a response repeats."""
 
+import re
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -11,11 +12,16 @@ from pathlib import Path
 from heritrixpy.dedup import counters, marks, pages
 from heritrixpy.dedup.index import CHUNKED, Entry, Index, Page
 from heritrixpy.dedup.sources import is_whole, type_filter
+from heritrixpy.extract.codings import first
 from heritrixpy.extract.links import Extraction
 from heritrixpy.fetch.payload import payload
 from heritrixpy.model import NOT_MODIFIED, Capture, Original, size_of
 from heritrixpy.processor import Processor, Response
 from heritrixpy.settings.schema import DedupSettings
+
+# Whatever any replay tool takes for a chunk size. pywb takes all that Python's int() does.
+_CHUNK_SIZE = re.compile(rb"\s*[-+]?(?:0x_?)?[0-9a-f][0-9a-f_]*\s*[;\n]", re.I)
+_CHUNK_LINE_BYTES = 1024
 
 
 def can_stand_in(original_size: int, size: int, is_chunked: bool) -> bool:
@@ -25,6 +31,22 @@ def can_stand_in(original_size: int, size: int, is_chunked: bool) -> bool:
     pywb would replay that framing as content.
     """
     return is_chunked or CHUNKED < original_size <= size
+
+
+def starts_like_a_chunk(start: bytes) -> bool:
+    return bool(_CHUNK_SIZE.match(start, endpos=_CHUNK_LINE_BYTES))
+
+
+def _needs_own_body(capture: Capture) -> bool:
+    """Whether its head might not replay with another record's body.
+
+    With no headers, as in HTTP/0.9, it would get the other's. Under a head that announces chunks,
+    replay tools take an unchunked body as it is, unless it starts like a chunk. An index cannot
+    always tell which an original's is.
+    """
+    if not capture.chunked:
+        return not capture.headers
+    return starts_like_a_chunk(first(payload(capture), _CHUNK_LINE_BYTES))
 
 
 def _usable(entries: Iterable[Entry], response: Response) -> Entry | None:
@@ -85,7 +107,9 @@ class DeDuplicator(Processor, frozen=True):
         if response.capture.truncated or not response.is_written:
             return "truncated" if response.is_written else "unwritten"
         takes_all = self.since_file or self.settings.within_crawl
-        return "" if takes_all or self._passes_filter(response.mime) else "type"
+        if not (takes_all or self._passes_filter(response.mime)):
+            return "type"
+        return "framing" if _needs_own_body(response.capture) else ""
 
     def _not_modified(self, response: Response, page: Page) -> None:
         response.extraction = pages.links_of(page)

@@ -4,12 +4,13 @@ import re
 from collections.abc import Callable, Iterator
 from functools import lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from heritrixpy.archive.format import digest
-from heritrixpy.archive.reader import Damage, Record, next_whole_record, read_records
+from heritrixpy.archive.reader import Record, iso_of_digits, read_whole_records
 from heritrixpy.archive.warc import ORIGINAL_TYPE
 from heritrixpy.dedup import marks
 from heritrixpy.dedup.index import CHUNKED, Entry
@@ -57,13 +58,6 @@ def type_filter(pattern: str, is_whitelist: bool) -> Callable[[str], bool]:
 _is_date = lru_cache(maxsize=256)(_DATE.fullmatch)
 
 
-@lru_cache(maxsize=256)
-def _iso(digits: str) -> str:
-    return (
-        f"{digits[:4]}-{digits[4:6]}-{digits[6:8]}T{digits[8:10]}:{digits[10:12]}:{digits[12:14]}Z"
-    )
-
-
 def _entry(seen: Sighting, url: str, date: str, size: int, etag: str, origin: str) -> Entry | None:
     """`url` and `date` will be written into WARC headers as they are."""
     is_plain = url and url.isascii() and url.isprintable() and " " not in url
@@ -84,7 +78,7 @@ def _logged(line: LogLine) -> Sighting:
         return seen
     if not is_duplicate:
         # A record is dated by the start of its fetch, and the line by its end.
-        seen.entry = _entry(seen, url, _iso(line.fetch[:14]), line.size, "", "")
+        seen.entry = _entry(seen, url, iso_of_digits(line.fetch[:14]), line.size, "", "")
     elif original := marks.original_of(line):
         size = marks.size_in(notes, CHUNKED) if line.status == 304 else line.size
         seen.entry = _entry(seen, *original, size, "", marks.origin_in(notes))
@@ -122,48 +116,59 @@ def _archived(record: Record) -> Sighting:
     etag = headers.get("etag") or fields.get("warc-etag", "")
     length = headers.get("content-length", "")
     length_told = int(length) if re.fullmatch(r"\d{1,18}", length, re.A) else CHUNKED
-    is_cut = "warc-truncated" in fields or "warc-segment-number" in fields
+    is_unsound = "warc-truncated" in fields or "warc-segment-number" in fields or not response.head
     if is_revisit and seen.is_document:
+        size = CHUNKED if response.chunked else length_told
         url = fields.get("warc-refers-to-target-uri", "").strip("<>")
-        seen.entry = _entry(seen, url, fields.get("warc-refers-to-date", ""), length_told, etag, "")
-    elif seen.is_document and not is_cut and (response.chunked or size >= length_told):
-        date = fields.get("warc-date", "") if record.format == "warc" else _iso(record.timestamp)
+        seen.entry = _entry(seen, url, fields.get("warc-refers-to-date", ""), size, etag, "")
+    elif seen.is_document and not is_unsound and (response.chunked or size >= length_told):
+        date = (
+            fields.get("warc-date", "")
+            if record.format == "warc"
+            else iso_of_digits(record.timestamp)
+        )
         seen.entry = _entry(seen, record.url, date, size, etag, "")
     return seen
 
 
-def _is_about(record: Record, record_id: str) -> bool:
-    return record.fields.get("warc-concurrent-to") == record_id
+class _Capture(NamedTuple):
+    id: str
+    seen: Sighting
 
 
-def _add_metadata(seen: Sighting, record: Record) -> None:
-    if int(record.fields["content-length"]) > _LARGEST_METADATA:
-        return
+class _Metadata(NamedTuple):
+    about: str
+    """The id of its capture's record."""
+    fields: list[tuple[str, str]]
+
+
+def _read(record: Record) -> _Capture | _Metadata | None:
+    if record.is_http:
+        return _Capture(record.fields.get("warc-record-id", ""), _archived(record))
+    about = record.fields.get("warc-concurrent-to")
+    is_small = int(record.fields["content-length"]) <= _LARGEST_METADATA
+    if not (record.kind == "metadata" and about and is_small):
+        return None
     lines = b"".join(record.blocks()).decode(errors="replace").split("\r\n")
-    record.finish()
-    seen.metadata = [line.partition(": ")[::2] for line in lines if line]
+    return _Metadata(about, [line.partition(": ")[::2] for line in lines if line])
+
+
+def _add_metadata(seen: Sighting, fields: list[tuple[str, str]]) -> None:
+    seen.metadata = fields
     if seen.entry and seen.is_duplicate:
-        notes = ",".join(value for name, value in seen.metadata if name == "annotation")
+        notes = ",".join(value for name, value in fields if name == "annotation")
         seen.entry = replace(seen.entry, size=marks.size_in(notes, seen.entry.size))
 
 
 def in_archive(path: Path, stop: int | None, warn: Warn) -> Iterator[Sighting]:
     """A record counts only if it is whole. Reading goes on past damage."""
-    start: int | None = 0
     last, last_id = None, ""
-    while start is not None:
-        try:
-            for record in read_records(path, start, stop):
-                if record.is_http:
-                    seen = _archived(record)
-                    if last:
-                        yield last
-                    last, last_id = seen, record.fields.get("warc-record-id", "")
-                elif last and record.kind == "metadata" and _is_about(record, last_id):
-                    _add_metadata(last, record)
-            break
-        except Damage as damage:
-            warn(f"{damage}; that record is left out")
-            start = next_whole_record(path, damage.offset, stop)
+    for found in read_whole_records(path, stop, _read, warn):
+        if isinstance(found, _Capture):
+            if last:
+                yield last
+            last_id, last = found
+        elif last and isinstance(found, _Metadata) and found.about == last_id:
+            _add_metadata(last, found.fields)
     if last:
         yield last

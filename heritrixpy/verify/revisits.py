@@ -5,7 +5,7 @@ from itertools import islice
 
 from heritrixpy.archive.reader import Record
 from heritrixpy.tempdb import TempDatabase
-from heritrixpy.text import counted, one_field
+from heritrixpy.text import counted
 from heritrixpy.verify.finding import Finding
 
 _MOST_LISTED = 100
@@ -43,9 +43,7 @@ class Revisits:
                 declared,
             )
         elif record.kind == "revisit" and (date := fields.get("warc-refers-to-date")):
-            original = one_field(fields.get("warc-refers-to-target-uri", "").strip("<>"))
-            time = "".join(filter(str.isdigit, date))[:14]
-            row = (record.url, original or record.url, time, date, declared, file, record.offset)
+            row = (record.url, *record.refers_to, date, declared, file, record.offset)
             run("INSERT INTO revisits VALUES (?,?,?,?,?,?,?)", *row)
 
     def findings(self) -> Iterator[Finding]:

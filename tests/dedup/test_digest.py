@@ -188,8 +188,35 @@ def test_damaged_record_is_left_out_and_the_rest_is_read(tmp_path):
     content = bytearray((job / "warcs" / record.file).read_bytes())
     content[record.offset + 200] ^= 255
     (tmp_path / "x.warc.gz").write_bytes(content)
-    assert "left out" in command("dedupdigest", tmp_path / "x.warc.gz", tmp_path / "i").stderr
+    said = command("dedupdigest", tmp_path / "x.warc.gz", tmp_path / "i", status=1).stderr
+    assert "left out" in said and "The index is incomplete" in said
     assert set(entries(tmp_path / "i")) == {"b"}
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("x.warc.gz", b"not an archive\n"),
+        ("x.warc.gz", b""),
+        ("x.arc", b"\0" * 100),
+        ("x.log.gz", b"\x1f\x8b\x08 and then junk"),
+    ],
+)
+def test_source_that_cannot_be_read_is_a_failure(digest, tmp_path, name, content):
+    bad, good, index = tmp_path / name, tmp_path / "good.log", tmp_path / "index"
+    bad.write_bytes(content)
+    good.write_text(line("b"))
+    assert f"nothing to read in {bad}" in command("dedupdigest", bad, index, status=1).stderr
+    assert not index.exists()
+    digest([line("a")])
+    assert "left as it is" in command("dedupdigest", good, bad, index, status=1).stderr
+    assert set(entries(index)) == {"a"}
+    assert "incomplete" in command("dedupdigest", "-a", good, bad, index, status=1).stderr
+    assert set(entries(index)) == {"a", "b"}
+
+
+def test_unreadable_line_is_a_failure_and_the_rest_is_indexed(digest):
+    assert set(digest([line("a"), "junk\n", line("b")], status=1)) == {"a", "b"}
 
 
 def test_heritrixs_log_gives_the_dates_in_its_warc(tmp_path):
