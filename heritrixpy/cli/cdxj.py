@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from heritrixpy.cli.running import say
-from heritrixpy.cli.sources import archives_in, output_path, paths_argument, writing
+from heritrixpy.cli.sources import Sources, output_path, paths_argument, writing
 from heritrixpy.errors import CrawlError
 from heritrixpy.replay.cdxj import Index
 from heritrixpy.text import counted
@@ -21,18 +21,32 @@ from heritrixpy.text import counted
     type=click.Path(path_type=Path),
     help="Default: JOB/index.cdxj. - is standard output.",
 )
-def command(paths: tuple[Path, ...], output: Path | None) -> None:
-    """Write a sorted CDXJ index of the closed WARC and ARC files, for pywb."""
-    archives, output = archives_in(paths), output_path(output, paths, "index.cdxj")
-    closed = [it for it in archives if it.is_closed]
+def command(paths: tuple[Path, ...], output: Path | None) -> int:
+    """Write a sorted CDXJ index of the closed WARC and ARC files, for pywb.
+
+    If a record or a file cannot be read, the rest is indexed, and the exit status is 1.
+    """
+    sources, output = Sources(paths), output_path(output, paths, "index.cdxj")
+    closed = [it for it in sources.archives if it.is_closed]
     # An index names its files, and these are about to be renamed.
-    for archive in (it for it in archives if not it.is_closed):
+    for archive in (it for it in sources.archives if not it.is_closed):
         say(
             f"Left out {archive.listed}: it is not closed. The crawl, or verify --repair, does that"
         )
     if not closed:
         raise CrawlError("there is no closed archive file to index")
-    with closing(Index(closed)) as index, writing(output) as file:
-        lines = sum(bool(file.write(line.encode())) for line in index.lines())
+    with closing(Index(closed, sources.warn)) as index:
+        if not index.readable:
+            raise CrawlError("no record could be read, so no index is written")
+        with writing(output) as file:
+            lines = sum(bool(file.write(line.encode())) for line, _ in index.lines())
+        if revisits := index.without_original()[0]:
+            say(f"To replay {counted(revisits, 'revisit')}, pywb needs the earlier jobs' index too")
+        if headless := index.count("is_headless"):
+            say(f"pywb replays {counted(headless, 'HTTP/0.9 response')} only from heritrixpy wacz")
+        files = counted(len(index.readable), "file")
     if str(output) != "-":
-        say(f"Indexed {counted(lines, 'capture')} of {counted(len(closed), 'file')} in {output}")
+        say(f"Indexed {counted(lines, 'capture')} of {files} in {output}")
+    if sources.lacking:
+        say(f"The index is incomplete: {'; '.join(sources.lacking)}")
+    return 1 if sources.lacking else 0

@@ -1,13 +1,17 @@
 """`heritrixpy wacz`."""
 
+from contextlib import closing
 from pathlib import Path
 
 import click
 import msgspec
 
 from heritrixpy.cli.running import say
-from heritrixpy.cli.sources import archives_in, output_path, paths_argument, writing
+from heritrixpy.cli.sources import Sources, output_path, paths_argument, writing
+from heritrixpy.crawl.lineage import lineage
 from heritrixpy.errors import CrawlError, UsageError
+from heritrixpy.replay.cdxj import Index
+from heritrixpy.replay.originals import borrow_originals
 from heritrixpy.replay.wacz import write_wacz
 from heritrixpy.text import counted, one_line
 
@@ -22,33 +26,53 @@ from heritrixpy.text import counted, one_line
     help="Default: JOB/NAME.wacz, after the job's name.",
 )
 @click.option("--title", help="For viewers to show. Default: the job's name.")
+@click.option(
+    "--originals",
+    metavar="PATH",
+    multiple=True,
+    type=click.Path(exists=True, path_type=Path),
+    help="A job, directory or file with originals of revisits, if they have moved. Repeatable.",
+)
 @click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
-def command(paths: tuple[Path, ...], output: Path | None, title: str | None, as_json: bool) -> None:
-    """Pack the WARC files, with an index and a list of pages, into one WACZ file.
+def command(
+    paths: tuple[Path, ...],
+    output: Path | None,
+    title: str | None,
+    originals: tuple[Path, ...],
+    as_json: bool,
+) -> int:
+    """Pack a crawl's archives, with an index and a list of pages, into one WACZ file.
 
-    A job that is running or was killed is packed as of its last commit.
+    The originals of its revisits are copied from the earlier jobs. A job that is running or was
+    killed is packed as of its last commit. The exit status is 1 if anything is missing.
     """
-    name, archives = paths[0].resolve().name, archives_in(paths)
-    output, warcs = (
-        output_path(output, paths, f"{name}.wacz"),
-        [it for it in archives if not it.is_arc],
-    )
+    name, sources = paths[0].resolve().name, Sources(paths)
+    output = output_path(output, paths, f"{name}.wacz")
     if str(output) == "-":
         raise UsageError("a WACZ cannot go to standard output; give a file")
-    if not warcs:
-        hint = (
-            "; a WACZ cannot hold ARC files, but heritrixpy cdxj indexes them" if archives else ""
-        )
-        raise CrawlError(f"there is no WARC file to pack{hint}")
-    if len(warcs) < len(archives):
-        say(f"Left out {counted(len(archives) - len(warcs), 'ARC file')}: a WACZ holds only WARCs")
-    with writing(output) as file:
-        packed = write_wacz(warcs, title or name, file)
-    if lacking := packed.revisits_without_original:
-        say(f"{counted(lacking, 'revisit')} will not replay; name the jobs with the originals too")
+    with closing(Index(sources.archives, sources.warn)) as index:
+        if not index.readable:
+            raise CrawlError("there is no record to pack")
+        borrow_originals(index, lineage([*originals, *sources.crawls]))
+        lacking, (orphans, example) = sources.lacking, index.without_original()
+        if orphans:
+            lacking.append(f"no original was found for {counted(orphans, 'revisit')}")
+            say(f"{example} will not replay; say where the earlier crawls are, with --originals")
+        if lacking and output.is_file():  # It may be the only whole copy that is left.
+            say(f"{output} is left as it is")
+            output = output.with_suffix(".incomplete.wacz")
+        with writing(output) as file:
+            packed = write_wacz(index, title or name, lacking, file)
     if as_json:
-        result = {"wacz": one_line(str(output)), "files": len(warcs), **packed._asdict()}
+        result = {"wacz": one_line(str(output)), **packed._asdict()}
+        result |= {"revisits_without_original": orphans, "complete": not lacking}
         click.echo(msgspec.json.encode(result))
     else:
-        say(f"Packed {counted(packed.captures, 'capture')} of {counted(len(warcs), 'file')}")
+        more = f", and {counted(packed.originals, 'earlier original')}" if packed.originals else ""
+        say(
+            f"Packed {counted(packed.captures, 'capture')} of {counted(packed.files, 'file')}{more}"
+        )
         click.echo(one_line(str(output)))
+    if lacking:
+        say(f"{output} is incomplete: {'; '.join(lacking)}")
+    return 1 if lacking else 0

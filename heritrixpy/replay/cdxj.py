@@ -1,84 +1,103 @@
-"""A sorted CDXJ index of the HTTP captures in archive files."""
+"""A sorted CDXJ index of the captures in archive files."""
 
 import json
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator
+from itertools import groupby
+from operator import attrgetter
 
-from heritrixpy.archive.format import digest
-from heritrixpy.archive.reader import Damage, Record, read_records
-from heritrixpy.archive.warc import ORIGINAL_TYPE
+from msgspec.structs import astuple
+
 from heritrixpy.crawl.holdings import Archive
-from heritrixpy.errors import CrawlError, UsageError
-from heritrixpy.extract.document import media_type
-from heritrixpy.fetch.recorded import Recorded
-from heritrixpy.replay.key import replay_key
+from heritrixpy.errors import UsageError
+from heritrixpy.logs.lines import Warn
+from heritrixpy.replay.captures import Capture, Reading
 from heritrixpy.tempdb import TempDatabase
 
-_PAGE_TYPES = ("text/html", "application/xhtml+xml")
-_SEED_FIELD = b"seed:"
+COLUMNS = ", ".join(f'"{name}"' for name in Capture.__struct_fields__)
+PLACES = ", ".join("?" * len(Capture.__struct_fields__))
+ORIGINALS = """captures AS original WHERE original.url = it.original_url
+    AND original.kind != 'revisit' AND it.digest IN (original.digest, '')"""
+"""The captures that have the payload of the revisit `it`, where replay tools look for it."""
+
+_WORSE_COPIES = (
+    """DELETE FROM captures WHERE is_arc
+        AND (url, time) IN (SELECT url, time FROM captures WHERE NOT is_arc)""",
+    """DELETE FROM captures WHERE is_headless
+        AND (url, time) IN (SELECT url, time FROM captures WHERE kind = 'resource')""",
+)
+_WITHOUT_ORIGINAL = f"""
+    SELECT count(*), min(url) FROM captures AS it
+    WHERE original_url != '' AND NOT EXISTS (SELECT 1 FROM {ORIGINALS})"""
 
 
-class _Row(NamedTuple):
-    place: str
-    """The key and the timestamp."""
-    url: str
-    is_arc: bool
-    is_page: bool
-    is_revisit: bool
-    digest: str
-    entry: str
+def line_of(capture: Capture) -> str:
+    entry = {
+        "url": capture.url,
+        "mime": "warc/revisit" if capture.kind == "revisit" else capture.mime or "unk",
+        "status": str(capture.status or "-"),
+        "digest": capture.digest or "-",
+        "length": str(capture.length),
+        "offset": str(capture.offset),
+        "filename": capture.file,
+    }
+    if capture.method:
+        entry |= {"method": capture.method, "requestBody": capture.request_body}
+    return f"{capture.key} {capture.time} {json.dumps(entry)}\n"
 
 
 class Index:
-    """Reads the files when it is made, and holds their lines in a temporary file."""
+    """Reads the files when it is made, and holds their captures in a temporary file.
 
-    def __init__(self, archives: list[Archive]) -> None:
+    Of a capture that is in both formats it holds the WARC record, and of an HTTP/0.9 answer the
+    resource record if there is one. `warn` is told of all that cannot be read.
+    """
+
+    def __init__(self, archives: list[Archive], warn: Warn) -> None:
         _check_names(archives)
-        self._seeds: set[str] = set()
-        self._database = TempDatabase(f"lines ({', '.join(_Row._fields)})")
-        try:
-            for archive in archives:
-                self._database.load("INSERT INTO lines VALUES (?,?,?,?,?,?,?)", self._rows(archive))
-        except Damage as damage:
-            self.close()
-            raise CrawlError(f"{damage}; heritrixpy verify tells more") from None
+        self.sources = list(archives)
+        self.readable: list[Archive] = []
+        self.seeds: set[str] = set()
+        self.database = TempDatabase(f"captures ({COLUMNS})")
+        for number, archive in enumerate(archives):
+            reading = Reading(archive, number, warn)
+            self.add(reading)
+            self.seeds |= reading.seeds
+            if reading.has_records:
+                self.readable.append(archive)
+                if archive.path.stat().st_size < (archive.committed or 0):
+                    warn(f"{archive.path} has lost records: it had {archive.committed:,} bytes")
+        for statement in _WORSE_COPIES:
+            self.database.run(statement)
 
-    def _rows(self, archive: Archive) -> Iterator[_Row]:
-        for record in read_records(archive.path, stop=archive.committed):
-            if record.is_http:
-                yield _row(record, archive.name)
-            elif record.kind == "metadata" and _marks_a_seed(record):
-                self._seeds.add(record.url)
+    def add(self, captures: Iterable[Capture]) -> None:
+        self.database.load(f"INSERT INTO captures VALUES ({PLACES})", map(astuple, captures))
 
-    def lines(self) -> Iterator[str]:
-        """In byte order. Of a capture that is in both formats, the WARC record is given."""
-        last = None
-        statement = "SELECT place, url, is_arc, entry FROM lines ORDER BY place, is_arc, entry"
-        group: list[str] = []
-        in_warc: set[str] = set()
-        for place, url, is_arc, entry in self._database.rows(statement):
-            if place != last:
-                yield from sorted(group)
-                last, group, in_warc = place, [], set()
-            if not is_arc:
-                in_warc.add(url)
-            if not is_arc or url not in in_warc:
-                group.append(f"{place} {entry}\n")
-        yield from sorted(group)
+    def select(self, clauses: str, *values: object) -> Iterator[Capture]:
+        rows = self.database.rows(f"SELECT * FROM captures {clauses}", *values)
+        return (Capture(*row) for row in rows)
 
-    def pages(self) -> Iterator[tuple[str, str, bool]]:
-        """The HTML pages in order of capture: URL, timestamp, and whether it is a seed."""
-        for place, url in self._database.rows("SELECT place, url FROM lines WHERE is_page"):
-            yield url, place[-14:], url in self._seeds
+    def count(self, condition: str) -> int:
+        return int(self.database.run(f"SELECT count(*) FROM captures WHERE {condition}")[0])
 
-    def revisits_without_original(self) -> int:
-        """By digest, as replay tools find one. A 304's has the digest of its original too."""
-        statement = """SELECT count(*) FROM lines WHERE is_revisit
-            AND digest NOT IN (SELECT digest FROM lines WHERE NOT is_revisit)"""
-        return int(self._database.run(statement)[0])
+    def sort_by_url(self) -> None:
+        """For look-ups. A crawl with no revisits is indexed without it, which saves a sort."""
+        self.database.run("CREATE INDEX IF NOT EXISTS by_url ON captures (url, time)")
+
+    def lines(self) -> Iterator[tuple[str, Capture]]:
+        """In byte order."""
+        for _, group in groupby(self.select("ORDER BY key, time"), attrgetter("key", "time")):
+            yield from sorted(((line_of(it), it) for it in group), key=lambda pair: pair[0])
+
+    def without_original(self) -> tuple[int, str]:
+        """How many revisits cannot be replayed from these captures, and the URL of one."""
+        if not self.count("original_url != ''"):
+            return 0, ""
+        self.sort_by_url()
+        count, url = self.database.run(_WITHOUT_ORIGINAL)
+        return count, url or ""
 
     def close(self) -> None:
-        self._database.close()
+        self.database.close()
 
 
 def _check_names(archives: list[Archive]) -> None:
@@ -89,28 +108,3 @@ def _check_names(archives: list[Archive]) -> None:
                 f"{other.listed} and {archive.listed} have the same name, and replay tools know "
                 "a file by its name alone; rename one"
             )
-
-
-def _marks_a_seed(record: Record) -> bool:
-    start = next(record.blocks(), b"")
-    return start.startswith(_SEED_FIELD) or b"\n" + _SEED_FIELD in start
-
-
-def _row(record: Record, name: str) -> _Row:
-    response = Recorded(record.blocks())
-    mime = media_type(response.headers)
-    stands_for = record.fields.get(ORIGINAL_TYPE.lower())
-    entry = {
-        "url": record.url,
-        "mime": "warc/revisit" if record.kind == "revisit" else mime or "unk",
-        "status": str(response.status or "-"),
-        "digest": record.fields.get("warc-payload-digest") or digest(response.payload()),
-        "length": str(record.finish()),
-        "offset": str(record.offset),
-        "filename": name,
-    }
-    entry["digest"] = entry["digest"].removeprefix("sha1:")
-    place = f"{replay_key(record.url)} {record.timestamp}"
-    is_page = (mime if response.status == 200 else stands_for) in _PAGE_TYPES
-    is_arc, is_revisit = record.format == "arc", record.kind == "revisit"
-    return _Row(place, record.url, is_arc, is_page, is_revisit, entry["digest"], json.dumps(entry))

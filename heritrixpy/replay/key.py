@@ -1,15 +1,20 @@
-"""The key under which replay tools look a URL up: org,example)/a/b?x=1.
+"""The keys under which replay tools look a URL up: org,example)/a/b?x=1.
 
-It is the Wayback Machine's canonical form, and has to be that to the byte. It is not the SURT
-form that the scope uses, which loses nothing.
+pywb's is the Wayback Machine's canonical form, and has to be that to the byte. ReplayWeb.page's
+changes less of the URL. Neither is the SURT form that the scope uses, which loses nothing.
 """
 
 import re
 from urllib.parse import quote_from_bytes, unquote_to_bytes
 
+from heritrixpy.text import one_field
+from heritrixpy.urls import BadURL, authority_of, host_of, is_web, normalize, target_of
+
 _PARTS = re.compile(
-    r"(https?)://(?:[^/?#]*@)?([^/?#]*?)(?::(\d*))?(?=[/?#]|$)([^?#]*)\??([^#]*)", re.I
+    r"([a-z][a-z0-9+.-]*)://(?:[^/?#]*@)?([^/?#]*?)(?::(\d*))?(?=[/?#]|$)([^?#]*)\??([^#]*)", re.I
 )
+_DROPPED = re.compile(r"[\t\n\r]")
+_DEFAULT_PORTS = {"http": "80", "https": "443"}
 _UNESCAPED = bytes(set(range(0x21, 0x7F)) - set(b"#%"))
 _WWW = re.compile(r"^www\d*\.")
 _PATH_SESSIONS = [
@@ -58,12 +63,39 @@ def _query(text: str) -> str:
 
 
 def replay_key(url: str) -> str:
-    """`url` must be http or https."""
-    parts = _PARTS.match(url)
-    assert parts, url
-    scheme, host, port, path, query = parts.groups("")
-    labels = _WWW.sub("", host.lower().strip("[].")).split(".")
-    port = port.lstrip("0")
-    port = "" if port in ("", "443" if scheme.lower() == "https" else "80") else f":{port}"
+    url = _DROPPED.sub("", url.strip(" \t\n\r\v\f"))
+    if not (parts := _PARTS.match(url)):  # Such as urn:view:http://example.org/
+        name, _, query = url.partition("#")[0].partition("?")
+        start = _escaped(_unescaped(name)).removesuffix("/")
+    else:
+        scheme, host, port, path, query = parts.groups("")
+        labels = _WWW.sub("", host.lower().strip("[].")).split(".")
+        port = port.lstrip("0")
+        port = "" if port in ("", _DEFAULT_PORTS.get(scheme.lower())) else f":{port}"
+        start = f"{','.join(reversed(labels))}{port})" if host else f"{scheme.lower()}:"
+        start += _path(path)
     query = _query(query) if query else ""
-    return f"{','.join(reversed(labels))}{port}){_path(path)}{'?' if query else ''}{query}"
+    return f"{start}?{query}" if query else start
+
+
+def browser_spellings(url: str) -> list[str]:
+    """The URL standard's, and Chromium's if that differs: it escapes a | in the path."""
+    try:
+        standard = normalize(url) if is_web(url.lower()) else url
+    except BadURL:
+        return [url]
+    path, mark, query = standard.partition("?")
+    if "|" in path and is_web(path):
+        return [standard, path.replace("|", "%7C") + mark + query]
+    return [standard]
+
+
+def viewer_key(url: str) -> str:
+    """ReplayWeb.page's, for a URL that was put in lower case and then spelled by the browser."""
+    if not (is_web(url) and "/" in url[8:]):
+        return one_field(url)
+    host = host_of(url)
+    labels, port = _WWW.sub("", host).split("."), authority_of(url).removeprefix(host)
+    path, _, query = target_of(url).partition("?")
+    query = query and "?" + "&".join(sorted(query.split("&")))
+    return one_field(f"{','.join(reversed(labels))}{port}){path}{query}")

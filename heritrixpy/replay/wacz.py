@@ -5,27 +5,24 @@ import re
 import time
 import zipfile
 from collections.abc import Iterable, Iterator
-from contextlib import closing
 from hashlib import sha256
-from itertools import count, islice
-from pathlib import Path
+from itertools import count
 from typing import IO, NamedTuple
 
-from heritrixpy.archive.format import member
-from heritrixpy.crawl.holdings import Archive
+from heritrixpy.replay import members
 from heritrixpy.replay.cdxj import Index
+from heritrixpy.replay.pages import pages
+from heritrixpy.replay.supplement import Supplement, bytes_of
 from heritrixpy.text import iso_second
 from heritrixpy.version import VERSION
 
-_BLOCK = 1024 * 1024
-_LINES_IN_A_MEMBER = 1024
-_INDEX = "index.cdx.gz"
-
 
 class Packed(NamedTuple):
+    files: int
     captures: int
     pages: int
-    revisits_without_original: int
+    originals: int
+    """From earlier crawls. They are not counted among the captures."""
 
 
 class _Package:
@@ -54,68 +51,44 @@ def _resource_name(path: str, taken: set[object]) -> str:
     return next(it for it in names if it not in taken)
 
 
-def _content(path: Path, size: int) -> Iterator[bytes]:
-    with open(path, "rb") as file:
-        while block := file.read(min(_BLOCK, size - file.tell())):
-            yield block
-
-
 def _line(value: object) -> bytes:
     return json.dumps(value).encode() + b"\n"
 
 
-class _Members:
-    """The index in gzip members, and a table of them, so a reader needs only one for a look-up."""
-
-    def __init__(self, lines: Iterator[str]) -> None:
-        self.count = 0
-        self.table = [b"!meta 0 " + _line({"format": "cdxj-gzip-1.0", "filename": _INDEX})]
-        self._lines = lines
-
-    def __iter__(self) -> Iterator[bytes]:
-        offset = 0
-        while lines := list(islice(self._lines, _LINES_IN_A_MEMBER)):
-            data = member("".join(lines).encode())
-            digest = f"sha256:{sha256(data).hexdigest()}"
-            place = {"offset": offset, "length": len(data), "digest": digest}
-            self.table.append(" ".join([*lines[0].split(" ", 2)[:2], ""]).encode() + _line(place))
-            self.count += len(lines)
-            offset += len(data)
-            yield data
+def _page_list(index: Index, id: str, seeds: bool) -> Iterator[bytes]:
+    yield _line({"format": "json-pages-1.0", "id": id, "title": "Seed Pages" if seeds else "Pages"})
+    yield from (_line(page._asdict()) for page in pages(index, seeds))
 
 
-def _pages(index: Index, is_main: bool, all_are_main: bool) -> Iterator[bytes]:
-    title = "Seed Pages" if is_main and not all_are_main else "Pages"
-    yield _line(
-        {"format": "json-pages-1.0", "id": "pages" if is_main else "extra-pages", "title": title}
-    )
-    for number, (url, at, is_seed) in enumerate(index.pages()):
-        if (is_seed or all_are_main) == is_main:
-            moment = f"{at[:4]}-{at[4:6]}-{at[6:8]}T{at[8:10]}:{at[10:12]}:{at[12:]}Z"
-            yield _line({"id": str(number), "url": url, "ts": moment, "title": url})
+def write_wacz(index: Index, title: str, lacking: list[str], out: IO[bytes]) -> Packed:
+    """Of an unclosed file the committed part is packed, under the name that it will have.
 
-
-def write_wacz(archives: list[Archive], title: str, out: IO[bytes]) -> Packed:
-    """Of an unclosed file the committed part is packed, under the name that it will have."""
-    with closing(Index(archives)) as index, zipfile.ZipFile(out, "w") as file:
-        package, members = _Package(file), _Members(index.lines())
-        for archive in archives:
-            size = archive.committed or archive.path.stat().st_size
+    `lacking` says what is missing, and goes into the description that viewers show.
+    """
+    index.sort_by_url()
+    with zipfile.ZipFile(out, "w") as file:
+        package, warcs = _Package(file), [it for it in index.readable if not it.is_arc]
+        for archive in warcs:
+            size = archive.path.stat().st_size
+            size = min(size, archive.committed or size)
             is_large = size > zipfile.ZIP64_LIMIT
-            package.add(f"archive/{archive.name}", _content(archive.path, size), is_large)
-        is_large = out.tell() > zipfile.ZIP64_LIMIT
-        package.add(f"indexes/{_INDEX}", members, is_large)
-        package.add("indexes/index.idx", members.table, is_large)
+            package.add(f"archive/{archive.name}", bytes_of(archive.path, 0, size), is_large)
+        if (supplement := Supplement(index)).is_needed:
+            package.add(f"archive/{supplement.name}", supplement, supplement.may_be_large)
+        is_large, parts = out.tell() > zipfile.ZIP64_LIMIT, members.Members(index)
+        package.add(f"indexes/{members.FILE}", parts, is_large)
+        package.add("indexes/index.idx", map(str.encode, parts.table), is_large)
 
         # A viewer loads the main list whole, so it has the seeds alone, if any are known.
-        has_seeds = any(is_seed for _, _, is_seed in index.pages())
-        package.add("pages/pages.jsonl", _pages(index, True, not has_seeds), is_large)
+        has_seeds = any(it.url in index.seeds for it in index.select("WHERE is_page"))
+        package.add("pages/pages.jsonl", _page_list(index, "pages", has_seeds), is_large)
         if has_seeds:
-            package.add("pages/extraPages.jsonl", _pages(index, False, False), is_large)
+            package.add("pages/extraPages.jsonl", _page_list(index, "extra-pages", False), is_large)
         description = {
             "profile": "data-package",
             "wacz_version": "1.1.1",
             "title": title,
+            **({"description": f"Incomplete: {'; '.join(lacking)}."} if lacking else {}),
             "created": iso_second(time.time()),
             "software": f"heritrixpy {VERSION}",
             "resources": package.resources,
@@ -125,5 +98,5 @@ def write_wacz(archives: list[Archive], title: str, out: IO[bytes]) -> Packed:
         )
         seal = {"path": "datapackage.json", "hash": digest}
         package.add("datapackage-digest.json", [_line(seal)], False)
-        pages = sum(1 for _ in index.pages())
-        return Packed(members.count, pages, index.revisits_without_original())
+    counts = map(index.count, ("NOT is_borrowed", "is_page", "is_borrowed"))
+    return Packed(len(index.readable), *counts)

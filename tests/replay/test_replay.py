@@ -1,4 +1,3 @@
-import gzip
 import json
 import os
 import random
@@ -16,7 +15,7 @@ from tests.support.commands import program, run, until
 from tests.support.inline import command
 from tests.support.mishaps import chain, crash_before_commit, fail_to_write
 from tests.support.nginx import listens
-from tests.support.recrawls import A, Changing, image, tagged
+from tests.support.replay import entries, packed_captures
 from tests.support.samples import sample
 from tests.support.simulation import Web
 from tests.support.web import free_port, page, response
@@ -37,12 +36,6 @@ def jobs(tmp_path_factory):
     )
     Web(site).crawl(root / "two", "http://b.test/", "archive.format=arc", "archive.prefix=TWO")
     return root / "one", root / "two"
-
-
-def entries(text):
-    return [
-        (*line.split(" ", 2)[:2], json.loads(line.split(" ", 2)[2])) for line in text.splitlines()
-    ]
 
 
 def test_keys_are_the_ones_that_pywb_looks_up():
@@ -105,33 +98,16 @@ def test_pywb_replays_two_jobs_from_the_index_as_it_is(jobs, tmp_path):
             server.terminate()
 
 
-def packed_captures(path):
-    """Each URL's record, reached as a viewer would: by the table, the index and an offset."""
-    found = {}
-    with zipfile.ZipFile(path) as package:
-        assert {it.compress_type for it in package.infolist()} == {zipfile.ZIP_STORED}
-        index = package.read("indexes/index.cdx.gz")
-        for key, time, place in entries(package.read("indexes/index.idx").decode())[1:]:
-            lines = entries(gzip.decompress(index[place["offset"] :][: place["length"]]).decode())
-            assert lines[0][:2] == (key, time)
-            for _, _, it in lines:
-                content = package.read(f"archive/{it['filename']}")
-                found[it["url"]] = gzip.decompress(
-                    content[int(it["offset"]) :][: int(it["length"])]
-                )
-    assert all(f"WARC-Target-URI: {url}\r\n".encode() in record for url, record in found.items())
-    return found
-
-
 def test_wacz_validates_and_leads_to_every_capture(jobs, tmp_path, monkeypatch):
-    monkeypatch.setattr("heritrixpy.replay.wacz._LINES_IN_A_MEMBER", 4)
+    monkeypatch.setattr("heritrixpy.replay.members._LINES_IN_A_MEMBER", 4)
     other = tmp_path / "other"
     Web(site).crawl(other, "http://c.test/", "archive.prefix=${X}")
     done = command("wacz", *jobs, other, "-o", tmp_path / "all.wacz")
-    assert "ARC files" in done.stderr and len(packed_captures(tmp_path / "all.wacz")) == 12
+    assert "Packed 18 captures" in done.stderr
+    assert len(packed_captures(tmp_path / "all.wacz")) == 18
     with zipfile.ZipFile(tmp_path / "all.wacz") as package:
         pages = [json.loads(it) for it in package.read("pages/pages.jsonl").splitlines()]
-        assert len(package.read("pages/extraPages.jsonl").splitlines()) == 11
+        assert len(package.read("pages/extraPages.jsonl").splitlines()) == 17
     assert [it["url"] for it in pages[1:]] == ["https://www.a.test/", "http://c.test/"]
     assert "is valid" in run(program("wacz"), "validate", "-f", tmp_path / "all.wacz").stdout
 
@@ -153,7 +129,6 @@ def test_unclosed_file_is_packed_to_its_last_commit_and_not_indexed(tmp_path, mi
 def test_refusals_leave_what_was_there(jobs, tmp_path):
     copy = shutil.copytree(jobs[0], tmp_path / "copy")
     assert "--output" in command("cdxj", *jobs, status=2).stderr
-    assert "cannot hold ARC" in command("wacz", jobs[1], status=1).stderr
     assert "same name" in command("cdxj", jobs[0], copy, "-o", "-", status=2).stderr
     warc = next(copy.glob("warcs/*"))
     assert "would replace" in command("cdxj", copy, "-o", warc, status=2).stderr
@@ -161,15 +136,5 @@ def test_refusals_leave_what_was_there(jobs, tmp_path):
     before = {path: path.read_bytes() for path in copy.iterdir() if path.is_file()}
     os.truncate(warc, 900)
     assert f"{warc}, offset" in command("wacz", copy, status=1).stderr
-    assert {path: path.read_bytes() for path in copy.iterdir() if path.is_file()} == before
-
-
-def test_wacz_of_a_recrawl_warns_until_the_earlier_job_is_named(tmp_path):
-    one, two = tmp_path / "one", tmp_path / "two"
-    web = Changing({A: page(embeds=["same", "tagged"]), A + "same": image("a")})
-    web.pages[A + "tagged"] = tagged(image("b"))
-    web.crawl(one, A)
-    web.next_day({A: page("new", embeds=["same", "tagged"])}).crawl(two, A, "dedup.since=../one")
-    assert web.conditional == {A + "tagged"}
-    assert "2 revisits will not replay" in command("wacz", two).stderr
-    assert "revisit" not in command("wacz", one, two, "-o", tmp_path / "both.wacz").stderr
+    assert {path: path.read_bytes() for path in before} == before
+    assert packed_captures(copy / "copy.incomplete.wacz")

@@ -1,0 +1,73 @@
+"""A WACZ's index: gzip members, and a table of them, so a reader needs only one for a look-up.
+
+pywb reads it by `replay_key`. ReplayWeb.page picks a member by `viewer_key`, and then needs a line
+with the very URL that its browser asks for. A capture that it would miss gets one more line.
+"""
+
+import json
+from bisect import bisect_right
+from collections.abc import Iterator
+from contextlib import closing
+from hashlib import sha256
+from itertools import groupby
+
+from msgspec.structs import replace
+
+from heritrixpy.archive.format import member
+from heritrixpy.replay.captures import Capture
+from heritrixpy.replay.cdxj import Index, line_of
+from heritrixpy.replay.key import browser_spellings, viewer_key
+from heritrixpy.replay.requests import with_query
+from heritrixpy.tempdb import TempDatabase
+
+FILE = "index.cdx.gz"
+_LINES_IN_A_MEMBER = 1024
+
+
+def _place(line: str) -> str:
+    """The key and the timestamp."""
+    return " ".join(line.split(" ", 2)[:2])
+
+
+class Members:
+    def __init__(self, index: Index) -> None:
+        self.table = [f"!meta 0 {json.dumps({'format': 'cdxj-gzip-1.0', 'filename': FILE})}\n"]
+        self._index = index
+        self._starts: list[str] = []
+        """The place at which each member but the first begins."""
+
+    def _number(self, place: str) -> int:
+        return bisect_right(self._starts, place)
+
+    def _own_lines(self) -> Iterator[tuple[str]]:
+        for number, (line, _) in enumerate(self._index.lines()):
+            if number and not number % _LINES_IN_A_MEMBER:
+                self._starts.append(_place(line))
+            yield (line,)
+
+    def _more_lines(self, capture: Capture) -> Iterator[tuple[str]]:
+        found = {(capture.url, self._number(f"{capture.key} {capture.time}"))}
+        for url in dict.fromkeys([capture.url, *browser_spellings(capture.url)]):
+            if url != capture.url and next(self._index.select("WHERE url = ?", url), None):
+                continue  # That spelling has a capture of its own.
+            asked = with_query(url, capture.method, capture.request_body) if capture.method else url
+            for key in map(viewer_key, browser_spellings(asked.lower())):
+                if (target := (url, self._number(f"{key} {capture.time}"))) not in found:
+                    found.add(target)
+                    yield (line_of(replace(capture, key=key, url=url)),)
+
+    def __iter__(self) -> Iterator[bytes]:
+        with closing(TempDatabase("lines (line)")) as database:
+            database.load("INSERT INTO lines VALUES (?)", self._own_lines())
+            more = (it for capture in self._index.select("") for it in self._more_lines(capture))
+            database.load("INSERT INTO lines VALUES (?)", more)
+            lines = (line for (line,) in database.rows("SELECT line FROM lines ORDER BY line"))
+            offset = 0
+            for _, group in groupby(lines, lambda line: self._number(_place(line))):
+                text = "".join(group)
+                data = member(text.encode())
+                digest = f"sha256:{sha256(data).hexdigest()}"
+                where = {"offset": offset, "length": len(data), "digest": digest}
+                self.table.append(f"{_place(text)} {json.dumps(where)}\n")
+                offset += len(data)
+                yield data

@@ -1,0 +1,101 @@
+"""The pages that a WACZ lists, with their titles."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import NamedTuple
+
+from lxml import etree
+from msgspec.structs import replace
+from w3lib.encoding import html_to_unicode
+
+from heritrixpy import model
+from heritrixpy.archive.reader import iso_of_digits, read_records
+from heritrixpy.extract.codings import first
+from heritrixpy.fetch.payload import decoded
+from heritrixpy.fetch.recorded import Recorded
+from heritrixpy.replay.captures import Capture
+from heritrixpy.replay.cdxj import Index
+
+_MOST_READ = 4 * 1024 * 1024
+_LONGEST_TITLE = 1000
+_ORIGINAL = """WHERE url = ? AND kind != 'revisit' AND ? IN (digest, '')
+    ORDER BY time != ? LIMIT 1"""
+
+
+class Page(NamedTuple):
+    id: str
+    url: str
+    ts: str
+    title: str
+
+
+class _Ended(Exception):
+    pass
+
+
+class _Title:
+    """An lxml parser target, which stops at the end of the first title that is not an image's."""
+
+    def __init__(self) -> None:
+        self.pieces: list[str] = []
+        self._is_inside = False
+        self._in_svg = 0
+
+    def start(self, tag: str, attributes: object) -> None:
+        self._in_svg += tag == "svg"
+        self._is_inside |= tag == "title" and not self._in_svg
+
+    def data(self, text: str) -> None:
+        if self._is_inside:
+            self.pieces.append(text)
+
+    def end(self, tag: str) -> None:
+        self._in_svg -= tag == "svg"
+        if self._is_inside:
+            raise _Ended
+
+    def close(self) -> None:
+        pass
+
+
+def title_in(markup: str) -> str:
+    if "<title" not in markup.lower():
+        return ""
+    title = _Title()
+    parser = etree.HTMLParser(  # type: ignore[call-overload]
+        target=title, encoding="utf-8", huge_tree=True
+    )
+    with suppress(_Ended):
+        etree.fromstring(markup.encode(errors="replace"), parser)
+    return " ".join("".join(title.pieces).split())[:_LONGEST_TITLE]
+
+
+def _stored(capture: Capture, index: Index) -> model.Capture:
+    """With the start of its payload for a body."""
+    records = read_records(index.sources[capture.source].path, capture.source_offset)
+    record = next(records)
+    if record.kind == "resource":
+        headers, payload = record.fields, record.blocks()
+    else:
+        response = Recorded(record.blocks())
+        headers, payload = response.headers, response.payload()
+    return model.Capture(capture.status, 0, 0, "", first(payload, _MOST_READ), headers=headers)
+
+
+def _title(page: Capture, index: Index) -> str:
+    stored = _stored(page, index)
+    if page.original_url:
+        wanted = page.original_url, page.digest, page.original_time
+        if not (original := next(index.select(_ORIGINAL, *wanted), None)):
+            return ""
+        own, stored = stored, _stored(original, index)
+        stored = replace(stored, headers=own.headers) if page.status == 200 else stored
+    content_type, body = stored.headers.get("content-type", ""), decoded(stored, _MOST_READ)
+    return title_in(html_to_unicode(content_type, body, url=page.url)[1])
+
+
+def pages(index: Index, seeds: bool) -> Iterator[Page]:
+    """The HTML pages that are seeds, or those that are not, in the order of the archives."""
+    for number, it in enumerate(index.select("WHERE is_page ORDER BY source, source_offset")):
+        if (it.url in index.seeds) == seeds:
+            yield Page(str(number), it.url, iso_of_digits(it.time), _title(it, index) or it.url)
