@@ -5,9 +5,9 @@ from typing import Annotated, Any
 
 import click
 
-from heritrixpy.arguments import argument, checked, click_parameters, from_click
+from heritrixpy.arguments import argument, checked, click_parameters
 from heritrixpy.cli.crawl import CrawlOptions, run_job
-from heritrixpy.cli.files import read_file
+from heritrixpy.cli.files import read_arguments, stored_settings
 from heritrixpy.crawl.observe import require_job
 
 _LEFT_OUT = ("urls", "seeds", "checkpoint", "recover")
@@ -26,6 +26,7 @@ def command(**values: Any) -> int:
     `heritrixpy report JOB quality` lists these gaps. One that a setting caused, such as an embed
     outside the scope, is fetched once that setting is changed, which --set can do here.
     """
-    options = checked(PatchOptions, from_click(PatchOptions, values, read_file))
+    given = read_arguments(PatchOptions, values, lambda: stored_settings(Path(values["job"])))
+    options = checked(PatchOptions, given)
     require_job(Path(options.job))
     return run_job(options, [], patch=True)

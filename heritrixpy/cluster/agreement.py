@@ -162,7 +162,7 @@ class Agreement:
         lines: list[str] = []
         for at in range(0, count, _PAGE):
             lines += map(bytes.decode, await self._first.call("seeds", at, _PAGE))
-        return await self._thread(parse_lines, lines, "the cluster's seed")
+        return await self._thread(parse_lines, lines, "the cluster's seed", exact=True)
 
     def _own_file_names(self, table: Table) -> list[tuple[KeyPath, Any]]:
         """Two nodes on machines of one name would otherwise make archives of one name."""

@@ -19,11 +19,12 @@ from heritrixpy.fetch.cookie_file import parse_cookie_file
 from heritrixpy.fetch.cookies import Cookie
 from heritrixpy.frontier.interface import JOB_NOTE
 from heritrixpy.frontier.store import Store
-from heritrixpy.seeds import SeedList, parse_file, parse_near
+from heritrixpy.seeds import STORED_HEADER, SeedList, parse_file, parse_near
 from heritrixpy.settings.overrides import JobSettings
 from heritrixpy.settings.parse import KeyPath, assign, flatten, parse_toml
 from heritrixpy.settings.schema import FORMAT_VERSION, FrontierSettings, Table
 from heritrixpy.settings.secrets import holds_secret
+from heritrixpy.settings.slips import refuse_slips
 from heritrixpy.tempdb import require_sqlite
 from heritrixpy.text import decode
 
@@ -31,7 +32,6 @@ CANONICALIZE = "canonicalize"
 KEY_RULES: KeyPath = ("frontier", "canonicalize")
 HERITRIX_FILES = ("crawler-beans.cxml", "order.xml")
 
-_SEEDS_HEADER = b"# The seeds of this job. heritrixpy adds to this file, and so may you.\n"
 _SETTINGS_HEADER = "# The settings of this job that differ from the defaults.\n"
 
 
@@ -130,9 +130,11 @@ class Job:
             allowed = list(dict.fromkeys(settings.base.network.allow + changes.networks))
             settings = JobSettings(assign(table, [(("network", "allow"), allowed)]))
         Rules(self.name, settings, SeedList())
+        if not self.state_file.exists():
+            refuse_slips(table)
         self._cookies_to_keep(changes, settings)
         check_parts(self.path, settings)
-        is_ours = not self._stored[1] or self._stored[1].startswith(_SEEDS_HEADER)
+        is_ours = not self._stored[1] or self._stored[1].startswith(STORED_HEADER)
         if not is_ours and self._new_seed_lines(changes):
             raise UsageError(f"{self.seeds_file} is your own file; add the new seeds to it there")
         self._check_cluster(bool(settings.base.cluster.redis))
@@ -199,10 +201,14 @@ class Job:
         elif holds_secret(table) and self.settings_file.stat().st_mode & 0o077:
             self.settings_file.chmod(0o600)
         cookies, notices = self._cookies_to_keep(changes, JobSettings(table))
+        try:
+            refuse_slips(table, f"{self.settings_file}: ")
+        except UsageError as slip:  # The job has begun with it, and must be able to go on.
+            notices.append(str(slip))
         if cookies is not None:
             disk.replace_file(self.cookies_file, cookies, private=True)
         if lines := self._new_seed_lines(changes):
-            start = (seeds_text or _SEEDS_HEADER).removesuffix(b"\n")
+            start = (seeds_text or STORED_HEADER).removesuffix(b"\n")
             seeds_text = b"\n".join([start, *map(str.encode, lines), b""])
             disk.replace_file(self.seeds_file, seeds_text)
             self.seeds.extend(replace(changes.seeds, problems=[]))

@@ -125,7 +125,7 @@ def own_cookie_file(content: bytes, own: OwnSites) -> tuple[bytes, list[str]]:
     """A cookies.txt with only the cookies of `own`, and what its operator should be told."""
     cookies = parse_cookie_file(content, "the cookie file")
     kept = [cookie for cookie in cookies if cookie.domain in own]
-    if cookies and not kept:
+    if not kept:
         raise UsageError(
             "the cookie file has no cookie of a site that is being crawled; give the site as "
             "a seed, or log in to it with your browser and export the cookies again"

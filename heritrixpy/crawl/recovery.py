@@ -54,7 +54,7 @@ def check_journal(path: Path) -> None:
 def seeds_in(path: Path) -> SeedList:
     queued = (it for it in read_journal(path) if it.tag == journal.QUEUED)
     urls = {it.url: None for it in queued if not (it.hops or it.via)}
-    return parse_lines(urls, f"{path}, seed")
+    return parse_lines(urls, f"{path}, seed", exact=True)
 
 
 def _request(job: Job) -> Path:

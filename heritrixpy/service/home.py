@@ -208,7 +208,7 @@ def _create(path: Path, options: JobOptions, base: Path | None) -> Done:
         base = path.parent / options.since
     if base:
         earlier = Job(base)
-        changes.settings[:0] = inherited(earlier.settings.table, base, path, path.parent.parent)
+        changes.settings[:0] = inherited(earlier.table, base, path, path.parent.parent)
         if changes.cookies is None and earlier.cookies_file.exists():
             changes.cookies = earlier.cookies_file.read_bytes()
         if not options.urls and not options.seeds:
@@ -221,12 +221,14 @@ def _create(path: Path, options: JobOptions, base: Path | None) -> Done:
     job.check(changes)
     job.lock()
     try:
-        job.change(changes)
+        notices = job.change(changes)
     finally:
         job.unlock()
     disk.rename(draft, path)
     count = len(changes.seeds.seeds)
-    return Done(f"Added {path.name}, with {counted(count, 'seed')}", count, skipped(changes.seeds))
+    return Done(
+        f"Added {path.name}, with {counted(count, 'seed')}", count, skipped(changes.seeds) + notices
+    )
 
 
 def _remove(job: Path, everything: bool) -> Path | None:

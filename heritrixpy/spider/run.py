@@ -13,6 +13,7 @@ from heritrixpy.crawl.machine import Machine
 from heritrixpy.crawl.parts import SPIDER
 from heritrixpy.crawl.status import State, Status, write_status
 from heritrixpy.model import Result
+from heritrixpy.service.unmanaged import run_unmanaged
 from heritrixpy.settings.parse import KeyPath, flatten
 from heritrixpy.settings.paths import anchored
 from heritrixpy.spider.callbacks import Callbacks
@@ -66,7 +67,7 @@ class Traversal:
             try:
                 job = await thread(_prepare, stack, self._directory, self._changes)
                 async with assemble(job, machine) as crawl:
-                    ending = await self._traverse(crawl)
+                    ending = await self._traverse(crawl, machine)
                 state = State.STOPPED if ending == Ending.STOPPED else State.FINISHED
                 await thread(
                     write_status, job.path, Status(state, ending, machine.reactor.seconds())
@@ -80,7 +81,7 @@ class Traversal:
         if self._crawl:
             self._crawl.stop(grace=0)
 
-    async def _traverse(self, crawl: Crawl) -> Ending:
+    async def _traverse(self, crawl: Crawl, machine: Machine) -> Ending:
         self._crawl, stage = crawl, crawl.stage
         stage.workers.processors[SPIDER] = {"scratch": str(crawl.job.scratch)}
         stage.conditions = None  # A 304 has no page to show.
@@ -90,7 +91,7 @@ class Traversal:
         await stage.thread(write_status, crawl.job.path, Status(State.RUNNING))
         if self._callbacks.is_stopped:
             self.stop()
-        ending = await crawl.run()
+        ending = await run_unmanaged(crawl, machine)
         if ending == Ending.SET_ASIDE:
             await self._tell_of_dead_hosts(crawl)
         return ending

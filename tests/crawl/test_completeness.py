@@ -4,10 +4,11 @@ import random
 
 import pytest
 
-from heritrixpy.crawl.job import Job
+from heritrixpy.crawl.job import Changes, Job
 from heritrixpy.crawl.loop import Ending
 from heritrixpy.crawl.status import read_progress
 from heritrixpy.crawl.why import why
+from heritrixpy.errors import UsageError
 from tests.support.output import check_sound, gaps, log, statuses
 from tests.support.simulation import REFUSED, Web
 from tests.support.web import page, redirect, response
@@ -219,3 +220,18 @@ def test_exclusion_line_of_the_seeds(tmp_path):
     web.crawl(tmp_path, A, "-http://(example,a,)/calendar/")
     assert web.urls == [f"{A}robots.txt", A, f"{A}news"]
     assert why(Job(tmp_path), f"{A}calendar/1").setting == "seeds.txt"
+
+
+def test_slip_in_job_toml_refuses_a_new_job_and_is_told_of_a_begun_one(tmp_path):
+    slip = 'format-version = 1\nscope.include = ["http://(example,org,"]\n'
+    Web({A: page()}).crawl(tmp_path / "begun", A)
+    (tmp_path / "new").mkdir()
+    for name in ("new", "begun"):
+        (tmp_path / name / "job.toml").write_text(slip)
+    with pytest.raises(UsageError, match=r"http://\(org,example,"):
+        Job(tmp_path / "new").check(Changes())
+    job = Job(tmp_path / "begun")
+    job.lock()
+    (notice,) = job.change(Changes())
+    job.unlock()
+    assert "http://(org,example," in notice

@@ -61,7 +61,7 @@ def test_lines(twistd):
     assert json.loads(ok.removeprefix(b"OK "))["state"] == "created"
     assert [line[:4] for line in errors] == [b"ERR "] * 5
     assert b"the nearest is stats" in errors[0] and b"cannot name a file" in errors[4]
-    assert last == b'OK {"scope.max-hops":20}'
+    assert last == b'OK {"scope.max-hops":null}'
 
 
 def test_nothing_answers_before_login(twistd):

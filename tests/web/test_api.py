@@ -46,7 +46,7 @@ def test_it_is_the_command_table(twistd):
     assert twistd.api("jobs/j") == stats
     assert twistd.api("jobs/j/get?keys=state&keys=scope.max-hops") == {
         "state": "finished",
-        "scope.max-hops": 20,
+        "scope.max-hops": None,
     }
 
 
@@ -113,7 +113,7 @@ def test_gaps_page_by_page_are_the_quality_report(twistd):
     while cursor != "":
         found = twistd.api(f"jobs/j/gaps?limit=1&cursor={cursor or ''}")
         gaps, cursor = gaps + found["gaps"], found["cursor"]
-    assert gaps == twistd.api("jobs/j/gaps")["gaps"] and len(gaps) == 3
+    assert gaps == twistd.api("jobs/j/gaps")["gaps"] and len(gaps) == 4
     assert sorted(gaps, key=str) == sorted(twistd.api("jobs/j/report?name=quality"), key=str)
 
 
@@ -168,7 +168,7 @@ def test_preview_makes_no_job(twistd):
         ("hosts j --limit 1", "1 of 2; --start"),
         ("gaps j --limit 1", "--cursor"),
         ("history j", "URLS PER SECOND"),
-        ("settings j", "scope.max-hops = 20"),
+        ("settings j", "scope.max-redirects = 20"),
         ("preview a.invalid", "all of a.invalid"),
     ],
 )
