@@ -93,8 +93,9 @@ def _records(content: bytes) -> Iterator[tuple[int, bytes, bytes]]:
 
 
 def parse(content: bytes, agent: str) -> Robots:
-    """Merge the groups that name `agent` or, if there is none, those for *."""
+    """Merge the groups for any of the names in `agent` or, if there is none, those for *."""
     agent = agent.lower()
+    names = agent.split()
     rules: dict[str, list[Rule]] = {}
     delays: dict[str, float] = {}
     group: set[str] = set()
@@ -105,6 +106,7 @@ def parse(content: bytes, agent: str) -> Robots:
                 group, has_rules = set(), False
             named = value.decode("latin-1").lower()
             token = "*" if named.split()[:1] == ["*"] else re.split(r"[^a-z_-]", named)[0]
+            token = agent if token in names else token
             if token in (agent, "*"):
                 group.add(token)
                 rules.setdefault(token, [])

@@ -25,6 +25,7 @@ def _connected(path: Path | None, mode: str) -> Iterator[sqlite3.Connection]:
         )
         with closing(connection):
             connection.execute("PRAGMA cache_size = -32000")
+            connection.execute("PRAGMA fullfsync = ON")  # For macOS, as in disk.sync.
             connection.execute("PRAGMA threads = 2")  # For large sorts.
             yield connection
     except sqlite3.Error as error:

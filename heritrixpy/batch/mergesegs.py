@@ -152,7 +152,7 @@ class _Merge:
 def _copy(originals: Iterator[_Stored], chosen: Iterator[_Stored], job: Job) -> None:
     """Through a crawl's own output and store, so that what is made is an ordinary job."""
     rules = Rules("merged segment", job.settings, job.seeds)
-    job.scratch.mkdir()
+    job.scratch.mkdir(0o700)
     with (
         closing(Store(job.state_file, writable=True)) as store,
         closing(Output(job.path, None)) as output,

@@ -126,11 +126,11 @@ def forbids(document: Document, agent: str, directive: str) -> bool:
     """Whether a robots meta tag or an X-Robots-Tag header gives `agent` the directive."""
     if not document.robots and "x-robots-tag" not in document.headers:
         return False
-    agent = agent.lower()
-    said = [document.robots.get("robots", ""), document.robots.get(agent, "")]
+    names = agent.lower().split()
+    said = [document.robots.get(name, "") for name in ("robots", *names)]
     for line in document.headers.get("x-robots-tag", "").lower().split("\n"):
         addressee = re.match(r"(?!max-|unavailable_after)([\w-]+)\s*:", line)
-        if not addressee or addressee[1] == agent:
+        if not addressee or addressee[1] in names:
             said.append(line)
     # "none" is also a value, as in max-image-preview:none.
     return any(re.search(rf"\b{directive}\b|(?:^|,)\s*none\s*(?:,|$)", text) for text in said)

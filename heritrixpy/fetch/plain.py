@@ -1,5 +1,6 @@
 """HTTP that is not archived, to URLs that the operator gave: seed lists and webhooks."""
 
+from io import BytesIO
 from typing import Any
 
 from treq.client import HTTPClient
@@ -8,8 +9,9 @@ from twisted.internet.defer import Deferred
 from twisted.internet.endpoints import HostnameEndpoint, connectProtocol
 from twisted.internet.interfaces import IHandshakeListener, IStreamClientEndpoint
 from twisted.internet.protocol import Protocol, connectionDone
+from twisted.internet.task import Cooperator
 from twisted.python.failure import Failure as Reason
-from twisted.web.client import Agent, ProxyAgent
+from twisted.web.client import Agent, FileBodyProducer, ProxyAgent
 from twisted.web.iweb import IAgent, IAgentEndpointFactory
 from zope.interface import implementer
 
@@ -143,6 +145,9 @@ async def request(
         headers["Content-Type"] = "application/json"
     body, route = bytearray(), _Route(reactor, network)
 
+    # The default one runs on the global reactor, which a spider's program may never start.
+    cooperator: Any = Cooperator(scheduler=lambda step: reactor.callLater(0, step))
+
     def collect(data: bytes) -> None:
         body.extend(data)
         if len(body) > most:
@@ -153,7 +158,7 @@ async def request(
             "POST" if json else "GET",
             url,
             headers=headers,
-            data=json,
+            data=FileBodyProducer(BytesIO(json), cooperator) if json else None,
             reactor=reactor,
             unbuffered=True,
         )

@@ -54,7 +54,8 @@ def carry_identity(module: Module, draft: Draft) -> None:
         draft.set("fetch.user-agent", " ".join(agent.split()), module.place)
     # A site that has shut this crawler out by name must still be obeyed.
     if names:
-        draft.set("robots.agent", names[0], module.place)
+        names += ["heritrixpy"] * ("heritrixpy/" in agent and "heritrixpy" not in names)
+        draft.set("robots.agent", " ".join(names), module.place)
     if sender := module.text("from") or module.text("operatorFrom"):
         draft.append("fetch.headers", f"From: {sender}", module.place)
 

@@ -135,7 +135,7 @@ DEFAULTS: dict[str, Any] = {
     "politeness.delay-factor": 5.0,
     "politeness.min-delay-seconds": 3.0,
     "politeness.max-delay-seconds": 30.0,
-    "robots.agent": "heritrix",
+    "robots.agent": "heritrix heritrixpy",
 }
 
 EXTRACTORS = {

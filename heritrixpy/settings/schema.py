@@ -130,8 +130,8 @@ class RobotsSettings(Section, frozen=True):
         doc("With `ignore`, robots.txt is archived but neither it nor a meta tag is obeyed."),
     ] = "obey"
     agent: Annotated[
-        Annotated[str, Meta(pattern=r"\A[A-Za-z_-]+\Z")],
-        doc("The name that picks our group in robots.txt."),
+        Annotated[str, Meta(pattern=r"\A[A-Za-z_-]+( [A-Za-z_-]+)*\Z")],
+        doc("The name that picks our group in robots.txt, or several with spaces between."),
     ] = "heritrixpy"
     obey_meta: Annotated[
         bool, doc("Follow no links from a page marked `nofollow`. Its embeds are still fetched.")

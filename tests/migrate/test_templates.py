@@ -157,6 +157,9 @@ def test_the_stock_profile_obeys_the_name_heritrix(imported, serve):
         ("Mozilla/5.0 (X11; Linux x86_64; rv:1) Gecko/2 Firefox/3 KbBot/1 (a@x.example)", "kbbot"),
         ("Mozilla/4.0 (compatible; MSIE 6.0; Windows NT 5.1; kb-bot)", "kb-bot"),
         ("#{names.agent}", "heritrix"),
+        ("", "heritrixpy"),
+        ("Mozilla/5.0 (compatible; heritrix/@VERSION@)", "heritrixpy"),
+        ("Mozilla/5.0 (compatible; heritrix/3.4 +http://x.example/) kb_bot", "kb_bot"),
     ],
 )
 def test_a_ban_of_the_name_in_the_template_holds(imported, template, name):

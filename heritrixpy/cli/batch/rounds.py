@@ -37,6 +37,7 @@ from heritrixpy.crawl.job import Changes, Job
 from heritrixpy.crawl.machine import Machine
 from heritrixpy.errors import CrawlError
 from heritrixpy.frontier.progress import Progress
+from heritrixpy.service.unmanaged import run_unmanaged
 from heritrixpy.text import byte_size, counted, digits14, duration
 from heritrixpy.threads import Reactor
 
@@ -78,7 +79,7 @@ async def _fetch(run: Session, segment: Segment, changes: Changes, machine: Mach
             if not signals:
                 ticker.start(run.interval, now=False)
                 try:
-                    await crawl.run()
+                    await run_unmanaged(crawl, machine)
                 finally:
                     ticker.stop()
             progress = crawl.meter.progress()

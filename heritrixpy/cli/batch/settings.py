@@ -4,9 +4,9 @@ from typing import Any
 
 import click
 
-from heritrixpy.arguments import checked, click_parameters, from_click
+from heritrixpy.arguments import checked, click_parameters
 from heritrixpy.batch.properties import Properties
-from heritrixpy.cli.files import read_file
+from heritrixpy.cli.files import read_arguments
 from heritrixpy.crawl.job import Changes
 from heritrixpy.service.options import JobOptions
 
@@ -21,6 +21,6 @@ def settings_options(command: click.Command) -> click.Command:
 def changes_in(given: dict[str, Any], rules: Properties) -> Changes:
     """Our own options win over Nutch's properties."""
     values = dict.fromkeys(JobOptions.__struct_fields__) | given
-    changes: Changes = checked(JobOptions, from_click(JobOptions, values, read_file)).changes()
+    changes: Changes = checked(JobOptions, read_arguments(JobOptions, values)).changes()
     changes.settings[:0] = rules.settings()
     return changes
