@@ -25,6 +25,7 @@ from heritrixpy.batch.datum import (
 from heritrixpy.batch.files import input_files, text_lines
 from heritrixpy.batch.watcher import Watcher
 from heritrixpy.errors import UsageError
+from heritrixpy.reports.sheet import unguarded
 from heritrixpy.text import counted
 from heritrixpy.urls import BadURL, is_web, normalize
 
@@ -175,7 +176,8 @@ def _csv_rows(header: str, lines: Iterator[str]) -> Iterator[Row]:
         raise ValueError(_NOT_A_DUMP)
     rows = csv.reader(chain([header], lines), delimiter=start[1], skipinitialspace=True)
     keys = [_COLUMNS.get(name.strip().lower(), "") for name in next(rows)]
-    for cells in rows:
+    for row in rows:
+        cells = list(map(unguarded, row))
         # Nutch does not escape a quote or a comma in its last cell, the metadata.
         rest = start[1].join(cells[len(keys) - 1 :])
         if len(cells) > len(keys) and "|||" not in rest:

@@ -143,7 +143,12 @@ def holdings(path: Path) -> Holdings:
         raise UsageError(f"{path} does not exist; give a job directory, or WARC or ARC files")
     if path.is_file() and not (is_archive(path) or CUT in path.suffixes or _has_record(path)):
         raise UsageError(f"{path} is not a WARC or ARC file; give those, or a job directory")
-    held = Holdings(path, job=enclosing_job(path))
+    try:
+        held = Holdings(path, job=enclosing_job(path))
+    except PermissionError:  # A job's state is private, and a closed archive is whole without it.
+        if not (path.is_file() and Archive(path).is_closed):
+            raise
+        held = Holdings(path, job=None)
     if held.job:  # Before the files are listed, so that they are at least as far along.
         try:
             held.is_running = in_use(held.job)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import msgspec
 
+from heritrixpy import disk
 from heritrixpy.crawl.holdings import Holdings, holdings
 from heritrixpy.dedup import sources
 from heritrixpy.dedup.index import About, drafting, since_file
@@ -59,6 +60,7 @@ def take_in(job: Path, settings: JobSettings, warn: Warn = ignore, watch: Watch 
         if not (trust_links := _finds_same_links(held, settings)):
             warn(f"{held.path} may have found other links, so its pages are downloaded in full")
         draft.add_pages(pages_among(watch(archived(held, warn)), trust_links))
+    disk.make_private(since_file(job))
 
 
 def _finds_same_links(held: Holdings, settings: JobSettings) -> bool:

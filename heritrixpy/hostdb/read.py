@@ -10,7 +10,7 @@ from heritrixpy.batch.inject import FIXED
 from heritrixpy.batch.spelling import fields, java_float, pairs
 from heritrixpy.expressions import Expression
 from heritrixpy.hostdb.store import Host, HostDb
-from heritrixpy.reports.sheet import Cell, as_csv
+from heritrixpy.reports.sheet import Cell, as_csv, inert
 from heritrixpy.scope.denylist import covering
 
 COLUMNS = (
@@ -40,7 +40,7 @@ def _tsv(hosts: Iterable[Host], header: bool) -> Iterator[str]:
     if header:
         yield fields(*COLUMNS)
     for host in hosts:
-        yield fields(*cells(host))
+        yield fields(*(inert(it) if isinstance(it, str) else it for it in cells(host)))
 
 
 def _csv(hosts: Iterable[Host], header: bool) -> Iterator[str]:

@@ -17,7 +17,8 @@ Format = Literal["text", "json", "csv"]
 Cell = str | int | float
 Row = Sequence[Cell]
 
-_FORMULA = re.compile(r"""(?:^|(?<=;))(?=[\s"']*[-=+@\uff0d\uff1d\uff0b\uff20])""")
+_CELL_START, _SIGN = r"(?:^|(?<=;))", r"""(?=[\s"']*[-=+@\uff0d\uff1d\uff0b\uff20])"""
+_FORMULA, _GUARDED = re.compile(_CELL_START + _SIGN), re.compile(f"{_CELL_START}'{_SIGN}")
 _NEEDS_QUOTES = re.compile(r'[",;]')
 _ROWS_IN_A_PIECE = 1000
 
@@ -95,6 +96,11 @@ def inert(text: str) -> str:
     around a comma-separated cell. Tabs and line ends are escaped, so nothing splits at them.
     """
     return _FORMULA.sub("'", one_line(text))
+
+
+def unguarded(cell: str) -> str:
+    """Undoes `inert`, for a table of ours that is read back."""
+    return _GUARDED.sub("", cell)
 
 
 def _csv_cell(cell: Cell | None) -> str:

@@ -383,3 +383,15 @@ def test_plugin_lists_and_runs(monkeypatch):
     assert "cannot be loaded" in batch("plugin", "broken", status=2).stderr
     assert "is built in" in batch("plugin", "html", status=2).stderr
     assert "the nearest is shout" in batch("plugin", "shot", status=2).stderr
+
+
+def test_csv_dump_with_a_guarded_url_reads_back(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    url = "http://a.example/c;=1+1;-x"
+    (tmp_path / "seeds.txt").write_text(f'"{url}"\n')
+    batch("inject", "db", "seeds.txt")
+    table = batch("readdb", "db", "-dump", "-", "-format", "csv").stdout
+    assert ";'=1+1" in table
+    (tmp_path / "dump.csv").write_text(table)
+    batch("convdb", "dump.csv", "again")
+    assert url in batch("readdb", "again", "-dump", "-").stdout
