@@ -3,20 +3,20 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from heritrixpy.version import VERSION as __version__
+from heritrixpy.util.version import VERSION as __version__
 
 if TYPE_CHECKING:
-    from heritrixpy.errors import CrawlError
     from heritrixpy.extract.plugin import Extractor
-    from heritrixpy.logs.hoppath import hop_path
-    from heritrixpy.logs.mapper import RecoveryLogMapper
-    from heritrixpy.processor import Processor
-    from heritrixpy.reports.bundle import bundle_manifest
+    from heritrixpy.extract.processor import Processor
+    from heritrixpy.heritrix.bundle import bundle_manifest
+    from heritrixpy.heritrix.hoppath import hop_path
+    from heritrixpy.heritrix.mapper import RecoveryLogMapper
+    from heritrixpy.plugins.views import Document, Links, Response
+    from heritrixpy.policy.scope.rule import Candidate, Rule
     from heritrixpy.reports.plugin import Fetch, JobSnapshot, Report
-    from heritrixpy.scope.rule import Candidate, Rule
     from heritrixpy.spider.page import PageInfo
     from heritrixpy.spider.visitor import Spider
-    from heritrixpy.views import Document, Links, Response
+    from heritrixpy.util.errors import CrawlError
 
 __all__ = [
     "Candidate",
@@ -40,22 +40,22 @@ __all__ = [
 
 # Loaded on first use, since every command and every worker imports this package.
 _MODULES = {
-    "Candidate": "scope.rule",
-    "CrawlError": "errors",
-    "Document": "views",
+    "Candidate": "policy.scope.rule",
+    "CrawlError": "util.errors",
+    "Document": "plugins.views",
     "Extractor": "extract.plugin",
     "Fetch": "reports.plugin",
     "JobSnapshot": "reports.plugin",
-    "Links": "views",
+    "Links": "plugins.views",
     "PageInfo": "spider.page",
-    "Processor": "processor",
+    "Processor": "extract.processor",
     "Report": "reports.plugin",
-    "Response": "views",
-    "Rule": "scope.rule",
+    "Response": "plugins.views",
+    "Rule": "policy.scope.rule",
     "Spider": "spider.visitor",
-    "RecoveryLogMapper": "logs.mapper",
-    "bundle_manifest": "reports.bundle",
-    "hop_path": "logs.hoppath",
+    "RecoveryLogMapper": "heritrix.mapper",
+    "bundle_manifest": "heritrix.bundle",
+    "hop_path": "heritrix.hoppath",
 }
 
 if not TYPE_CHECKING:  # A type checker would take it to mean that any name can be imported.

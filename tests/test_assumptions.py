@@ -8,9 +8,9 @@ from contextlib import closing
 
 import pytest
 
-from heritrixpy import disk
 from heritrixpy.frontier.database import Database
 from heritrixpy.service.config import provide_token
+from heritrixpy.util import disk
 from tests.support.commands import run
 
 OLD = "import sqlite3; sqlite3.sqlite_version_info = (3, 34, 1); "

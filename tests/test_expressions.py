@@ -1,7 +1,7 @@
 import pytest
 
-from heritrixpy.errors import UsageError
-from heritrixpy.expressions import Expression
+from heritrixpy.batch.expressions import Expression
+from heritrixpy.util.errors import UsageError
 
 RECORD = {
     "gone": 6,

@@ -10,9 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from openpyxl import Workbook
 
-from heritrixpy.errors import UsageError
-from heritrixpy.scope.denylist import DenyList, parse_denylist
-from heritrixpy.seeds import parse_file, parse_near
+from heritrixpy.policy.scope.denylist import DenyList, parse_denylist
+from heritrixpy.seeds.parse import parse_file, parse_near
+from heritrixpy.util.errors import UsageError
 from tests.support.workbooks import saved, workbook
 
 HOME, NEWS = "http://town.test/", "http://town.test/news/"

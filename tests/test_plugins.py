@@ -7,7 +7,7 @@ import sys
 import pytest
 
 import heritrixpy
-from heritrixpy import registry
+from heritrixpy.plugins import registry
 from tests.support.commands import ROOT, crawl, run
 from tests.support.examples import examples, run_line, write_files
 from tests.support.inline import command

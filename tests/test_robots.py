@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from heritrixpy import robots
+from heritrixpy.policy import robots
 
 ALL = "User-agent: *\n"
 

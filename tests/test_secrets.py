@@ -1,6 +1,6 @@
 import tomllib
 
-from heritrixpy.crawl.job import Changes, Job
+from heritrixpy.job.directory import Changes, Job
 from heritrixpy.settings.secrets import holds_secret, masked, masked_file, masked_value
 
 FILE = b"""# the old one was s3cret

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from heritrixpy.crawl.job import Changes, Job
-from heritrixpy.seeds import parse_file, parse_lines, parse_near
+from heritrixpy.job.directory import Changes, Job
+from heritrixpy.seeds.parse import parse_file, parse_lines, parse_near
 
 CLEAN = "# Ours\nexample.org\n\nhttps://bücher.example/a # why\n+http://(org,other,\n"
 

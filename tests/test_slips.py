@@ -4,14 +4,14 @@ import re
 
 import pytest
 
-from heritrixpy.arguments import File
-from heritrixpy.errors import UsageError
-from heritrixpy.scope.chain import Scope
-from heritrixpy.scope.rule import Candidate
-from heritrixpy.seeds import parse_prefixes
+from heritrixpy.policy.scope.chain import Scope
+from heritrixpy.policy.scope.rule import Candidate
+from heritrixpy.seeds.parse import parse_prefixes
 from heritrixpy.service.options import JobOptions
 from heritrixpy.settings.overrides import JobSettings
 from heritrixpy.settings.parse import assign, parse_assignment
+from heritrixpy.util.arguments import File
+from heritrixpy.util.errors import UsageError
 from tests.support.commands import crawl, heritrixpy
 from tests.support.web import page
 

@@ -3,9 +3,9 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from heritrixpy.seeds import parse_prefixes
-from heritrixpy.surt import Prefixes, directory_prefix, domain_prefixes, surt
-from heritrixpy.urls import BadURL, address_in, authority_of, host_of, normalize, path_of
+from heritrixpy.seeds.parse import parse_prefixes
+from heritrixpy.urls.parse import BadURL, address_in, authority_of, host_of, normalize, path_of
+from heritrixpy.urls.surt import Prefixes, directory_prefix, domain_prefixes, surt
 
 NAMES = st.lists(st.sampled_from(["a", "ab", "a,b", "a)"]), min_size=1, max_size=3).map(".".join)
 HOSTS = NAMES | st.sampled_from(["11.0.0.1", "11.0.0.10", "[::1]", "[::1:1]"])

@@ -1,7 +1,7 @@
 import pytest
 
-from heritrixpy.surt import Prefixes, surt
-from heritrixpy.urls import BadURL, SeenKeys, normalize
+from heritrixpy.urls.parse import BadURL, SeenKeys, normalize
+from heritrixpy.urls.surt import Prefixes, surt
 
 BASE = "http://a.example/d/p"
 

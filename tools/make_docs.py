@@ -9,12 +9,12 @@ from typing import get_args, get_origin
 
 import msgspec
 
-from heritrixpy.arguments import parameters
-from heritrixpy.crawl.status import Stats
-from heritrixpy.scope.chain import RULES
-from heritrixpy.scope.rule import Predicate
-from heritrixpy.service.operations import OPERATIONS, result_type
+from heritrixpy.control.operations import OPERATIONS, result_type
+from heritrixpy.job.status import Stats
+from heritrixpy.policy.scope.chain import RULES
+from heritrixpy.policy.scope.rule import Predicate
 from heritrixpy.settings.schema import OVERRIDABLE, Section, Settings
+from heritrixpy.util.arguments import parameters
 
 DOCS = Path(__file__).parents[1] / "docs"
 BLOCK = re.compile(r"(<!-- generated: ([\w-]+) -->\n).*?(<!-- end -->)", re.S)

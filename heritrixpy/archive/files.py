@@ -16,14 +16,14 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from heritrixpy import disk
 from heritrixpy.archive import arc, warc
 from heritrixpy.archive.format import Fields, Format
 from heritrixpy.archive.reader import whole_length
-from heritrixpy.errors import CrawlError
 from heritrixpy.model import Blob
 from heritrixpy.settings.schema import ArchiveSettings
-from heritrixpy.text import digits14
+from heritrixpy.util import disk
+from heritrixpy.util.errors import CrawlError
+from heritrixpy.util.text import digits14
 
 FORMATS: dict[str, Format] = {"warc": warc.FORMAT, "arc": arc.FORMAT}
 

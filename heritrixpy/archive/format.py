@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from heritrixpy.model import Blob, Capture, CrawlURI, Original
 from heritrixpy.settings.schema import ArchiveSettings
-from heritrixpy.spool import Spool, blocks
+from heritrixpy.util.spool import Spool, blocks
 
 Fields = list[tuple[str, str]]
 

@@ -11,8 +11,8 @@ from functools import lru_cache
 from pathlib import Path
 from typing import BinaryIO, TypeVar
 
-from heritrixpy.errors import CrawlError, explain
-from heritrixpy.text import one_field
+from heritrixpy.util.errors import CrawlError, explain
+from heritrixpy.util.text import one_field
 
 _GZIP = b"\x1f\x8b\x08"
 _STEP = 16 * 1024

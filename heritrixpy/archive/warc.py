@@ -9,8 +9,8 @@ from mimetypes import MimeTypes
 from heritrixpy.archive.format import Entry, Fields, Format, digest, member, member_around
 from heritrixpy.model import Blob, size_of
 from heritrixpy.settings.schema import ArchiveSettings
-from heritrixpy.spool import Spool, blocks
-from heritrixpy.text import iso_second, one_line
+from heritrixpy.util.spool import Spool, blocks
+from heritrixpy.util.text import iso_second, one_line
 
 ORIGINAL_TYPE = "Original-Content-Type"
 """A field of our own. A not-modified revisit has no HTTP headers to tell what it stands for."""

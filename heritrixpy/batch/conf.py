@@ -7,8 +7,8 @@ from pathlib import Path
 
 from lxml import etree
 
-from heritrixpy.batch.watcher import Watcher
-from heritrixpy.errors import UsageError
+from heritrixpy.util.errors import UsageError
+from heritrixpy.util.progress import Watcher
 
 _VARIABLE = re.compile(r"\$\{([^}$\s]+)\}")
 _MOST_EXPANSIONS = 20

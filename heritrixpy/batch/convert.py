@@ -22,12 +22,12 @@ from heritrixpy.batch.datum import (
     Datum,
     Metadata,
 )
-from heritrixpy.batch.files import input_files, text_lines
-from heritrixpy.batch.watcher import Watcher
-from heritrixpy.errors import UsageError
-from heritrixpy.reports.sheet import unguarded
-from heritrixpy.text import counted
-from heritrixpy.urls import BadURL, is_web, normalize
+from heritrixpy.reports.table import unguarded
+from heritrixpy.urls.parse import BadURL, is_web, normalize
+from heritrixpy.util.errors import UsageError
+from heritrixpy.util.files import input_files, text_lines
+from heritrixpy.util.progress import Watcher
+from heritrixpy.util.text import counted
 
 _COLUMNS = {
     "url": "url",

@@ -15,11 +15,11 @@ from msgspec import msgpack
 
 from heritrixpy.batch.database import Database
 from heritrixpy.batch.datum import Datum, Metadata, State
-from heritrixpy.batch.files import chunks
-from heritrixpy.crawl.status import state_file
-from heritrixpy.errors import UsageError
-from heritrixpy.fetch.addresses import LOCALHOST, is_public
-from heritrixpy.urls import address_in
+from heritrixpy.job.status import state_file
+from heritrixpy.policy.addresses import LOCALHOST, is_public
+from heritrixpy.urls.parse import address_in
+from heritrixpy.util.errors import UsageError
+from heritrixpy.util.files import chunks
 
 Key = tuple[str, str, int]
 Brief = tuple[str, str, int, int, int, bytes | None]

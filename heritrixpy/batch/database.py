@@ -6,10 +6,10 @@ from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
-from heritrixpy import disk
-from heritrixpy.batch.files import locked, new_directory, visible
-from heritrixpy.batch.watcher import Watcher
-from heritrixpy.errors import CrawlError, UsageError
+from heritrixpy.util import disk
+from heritrixpy.util.errors import CrawlError, UsageError
+from heritrixpy.util.files import locked, new_directory, visible
+from heritrixpy.util.progress import Watcher
 
 _STEPS_BETWEEN_TICKS = 1_000_000
 _COMMON = "CREATE TABLE names (kind TEXT, name TEXT, PRIMARY KEY (kind, name)) WITHOUT ROWID;"

@@ -10,9 +10,9 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
-from heritrixpy.errors import UsageError
 from heritrixpy.settings.parse import nearest
-from heritrixpy.urls import BadURL, is_web, normalize
+from heritrixpy.urls.parse import BadURL, is_web, normalize
+from heritrixpy.util.errors import UsageError
 
 Metadata = dict[str, str | int | float]
 

@@ -9,10 +9,10 @@ from urllib.parse import unquote
 from heritrixpy.batch.crawldb import AT, CrawlDb, key_of
 from heritrixpy.batch.datum import SUCCESSES, Datum, State
 from heritrixpy.batch.properties import listed
-from heritrixpy.batch.watcher import Watcher
-from heritrixpy.errors import UsageError
-from heritrixpy.tempdb import TempDatabase
-from heritrixpy.urls import host_of, site_of
+from heritrixpy.urls.parse import host_of, site_of
+from heritrixpy.util.errors import UsageError
+from heritrixpy.util.progress import Watcher
+from heritrixpy.util.tempdb import TempDatabase
 
 DEFAULT_ORDER = "score,fetchTime,urlLength"
 GROUPS: dict[str, Callable[[str], str]] = {

@@ -8,19 +8,19 @@ from typing import Any
 from twisted.internet.defer import succeed
 
 from heritrixpy.batch.crawldb import Fetchlist, private_addresses
-from heritrixpy.batch.files import chunks
 from heritrixpy.batch.segment import Segment
-from heritrixpy.batch.watcher import Watcher
-from heritrixpy.crawl.assembly import Crawl, assemble
-from heritrixpy.crawl.job import Changes, Job
-from heritrixpy.crawl.machine import Machine
-from heritrixpy.errors import UsageError
+from heritrixpy.engine.assembly import Crawl, assemble
+from heritrixpy.engine.runtime import Machine
 from heritrixpy.frontier.interface import JOB_NOTE, Batch
 from heritrixpy.frontier.local import LocalFrontier
 from heritrixpy.frontier.store import Store
+from heritrixpy.job.directory import Changes, Job
 from heritrixpy.model import CrawlURI
 from heritrixpy.settings.parse import KeyPath
-from heritrixpy.urls import SeenKeys
+from heritrixpy.urls.parse import SeenKeys
+from heritrixpy.util.errors import UsageError
+from heritrixpy.util.files import chunks
+from heritrixpy.util.progress import Watcher
 
 LOADED = "fetchlist"
 """The note that says that the whole fetchlist has been queued."""

@@ -12,9 +12,9 @@ from heritrixpy.batch.normalizers import Rewrite
 from heritrixpy.batch.properties import Properties
 from heritrixpy.batch.rulefiles import JavaPattern, RuleFile
 from heritrixpy.batch.urlfilters import Test
-from heritrixpy.batch.watcher import Watcher
-from heritrixpy.text import decode
-from heritrixpy.urls import CANONICALIZERS, BadURL, is_web, normalize
+from heritrixpy.urls.parse import CANONICALIZERS, BadURL, is_web, normalize
+from heritrixpy.util.progress import Watcher
+from heritrixpy.util.text import decode
 
 T = TypeVar("T")
 

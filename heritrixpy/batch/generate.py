@@ -11,14 +11,14 @@ from pathlib import Path
 
 from heritrixpy.batch.crawldb import CrawlDb, Fetchlist
 from heritrixpy.batch.datum import DAY, GENERATE_TIME, Datum, now, state_named, variables
-from heritrixpy.batch.files import chunks
+from heritrixpy.batch.expressions import Expression
 from heritrixpy.batch.filters import Sieve
 from heritrixpy.batch.inject import SeedReader
 from heritrixpy.batch.properties import Properties
 from heritrixpy.batch.segment import new_segments
-from heritrixpy.batch.watcher import Watcher
-from heritrixpy.expressions import Expression
-from heritrixpy.urls import host_of, site_of
+from heritrixpy.urls.parse import host_of, site_of
+from heritrixpy.util.files import chunks
+from heritrixpy.util.progress import Watcher
 
 _FIRST_PAGE_MOST = 300_000
 _SAMPLED = 64

@@ -9,15 +9,15 @@ from msgspec.structs import replace
 
 from heritrixpy.batch.crawldb import CrawlDb, private_addresses
 from heritrixpy.batch.datum import FIXED_INTERVAL, Datum, State, now
-from heritrixpy.batch.files import input_files, text_lines
 from heritrixpy.batch.filters import Sieve
 from heritrixpy.batch.properties import Properties
-from heritrixpy.batch.watcher import Watcher
-from heritrixpy.errors import UsageError
-from heritrixpy.lists import Entry, file_entries, text_entries
-from heritrixpy.seeds import parse_entries
-from heritrixpy.urls import host_of
-from heritrixpy.workbooks import START_BYTES, is_workbook
+from heritrixpy.seeds.lists import Entry, file_entries, text_entries
+from heritrixpy.seeds.parse import parse_entries
+from heritrixpy.seeds.workbooks import START_BYTES, is_workbook
+from heritrixpy.urls.parse import host_of
+from heritrixpy.util.errors import UsageError
+from heritrixpy.util.files import input_files, text_lines
+from heritrixpy.util.progress import Watcher
 
 SCORE, INTERVAL, FIXED = "nutch.score", "nutch.fetchInterval", "nutch.fetchInterval.fixed"
 

@@ -6,15 +6,15 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from heritrixpy.batch.database import Database
-from heritrixpy.batch.files import chunks
 from heritrixpy.batch.filters import OPEN, Sieve
 from heritrixpy.batch.pages import Pages
 from heritrixpy.batch.parse import parse_what_is_new
 from heritrixpy.batch.properties import Properties
 from heritrixpy.batch.segment import Segment, is_segment
-from heritrixpy.batch.watcher import SILENT, Watcher
-from heritrixpy.text import counted
-from heritrixpy.urls import host_of
+from heritrixpy.urls.parse import host_of
+from heritrixpy.util.files import chunks
+from heritrixpy.util.progress import SILENT, Watcher
+from heritrixpy.util.text import counted
 
 Link = tuple[str, str, str]
 """Target, source and anchor."""

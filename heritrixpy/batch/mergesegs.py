@@ -12,26 +12,26 @@ from msgspec.structs import replace
 from heritrixpy.batch.crawldb import Fetchlist
 from heritrixpy.batch.datum import Datum, State
 from heritrixpy.batch.fetch import LOADED, key_in_segment, segment_job
-from heritrixpy.batch.files import chunks
 from heritrixpy.batch.filters import Sieve
 from heritrixpy.batch.originals import Originals
 from heritrixpy.batch.pages import Pages, packed
 from heritrixpy.batch.records import Place, copy_records, format_of, has_content
 from heritrixpy.batch.schedule import fetch_state
 from heritrixpy.batch.segment import Segment, jobs_among, new_segments, outcomes
-from heritrixpy.batch.watcher import Watcher
-from heritrixpy.crawl.commit import MARKS
-from heritrixpy.crawl.job import Changes, Job
-from heritrixpy.crawl.output import Output
-from heritrixpy.crawl.rules import Rules
-from heritrixpy.errors import CrawlError, UsageError
+from heritrixpy.engine.commit import MARKS
+from heritrixpy.frontier.counts import tally
 from heritrixpy.frontier.interface import JOB_NOTE, Batch
 from heritrixpy.frontier.store import Store
-from heritrixpy.frontier.tallies import tally
+from heritrixpy.job.config import Rules
+from heritrixpy.job.directory import Changes, Job
+from heritrixpy.job.output import Output
 from heritrixpy.model import Finished, Result
-from heritrixpy.spool import Spool
-from heritrixpy.tempdb import TempDatabase
-from heritrixpy.text import counted
+from heritrixpy.util.errors import CrawlError, UsageError
+from heritrixpy.util.files import chunks
+from heritrixpy.util.progress import Watcher
+from heritrixpy.util.spool import Spool
+from heritrixpy.util.tempdb import TempDatabase
+from heritrixpy.util.text import counted
 
 _Stored = tuple[Path, Finished]
 """A job, and one of its outcomes."""

@@ -8,9 +8,9 @@ from collections.abc import Callable
 
 from heritrixpy.batch.conf import parse_xml
 from heritrixpy.batch.rulefiles import JavaPattern, RuleFile, domains_of, host_in
-from heritrixpy.errors import UsageError
-from heritrixpy.migrate.java_regex import python_template
-from heritrixpy.urls import authority_of, host_of, path_of
+from heritrixpy.urls.parse import authority_of, host_of, path_of
+from heritrixpy.util.errors import UsageError
+from heritrixpy.util.java_regex import python_template
 
 Rewrite = Callable[[str], str]
 

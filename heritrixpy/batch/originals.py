@@ -7,13 +7,13 @@ from pathlib import Path
 from heritrixpy.archive.reader import Record, read_whole_records
 from heritrixpy.batch.records import Place
 from heritrixpy.batch.segment import JobHistory
-from heritrixpy.crawl.holdings import archives_under
-from heritrixpy.crawl.lineage import lineage
-from heritrixpy.crawl.status import state_file
+from heritrixpy.captures.lineage import lineage
 from heritrixpy.dedup.marks import original_in
+from heritrixpy.job.files import archives_under
+from heritrixpy.job.status import state_file
 from heritrixpy.logs.lines import ignore
 from heritrixpy.model import Finished, Outcome
-from heritrixpy.tempdb import TempDatabase
+from heritrixpy.util.tempdb import TempDatabase
 
 
 def original_url(outcome: Outcome) -> str:

@@ -7,8 +7,8 @@ from itertools import islice
 from heritrixpy.batch.filters import Sieve
 from heritrixpy.batch.pages import Page
 from heritrixpy.batch.properties import Properties
-from heritrixpy.text import counted
-from heritrixpy.urls import host_of, site_of
+from heritrixpy.urls.parse import host_of, site_of
+from heritrixpy.util.text import counted
 
 
 class Losses:

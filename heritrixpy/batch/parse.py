@@ -20,13 +20,13 @@ from heritrixpy.batch.parser import Answer, Order, receive, send
 from heritrixpy.batch.properties import Properties
 from heritrixpy.batch.records import Place, has_content
 from heritrixpy.batch.segment import Segment, jobs_among, outcomes
-from heritrixpy.batch.watcher import Watcher
-from heritrixpy.crawl.job import Job
-from heritrixpy.errors import CrawlError, UsageError
 from heritrixpy.extract.links import EXTRACTORS
 from heritrixpy.frontier.store import Store
+from heritrixpy.job.directory import Job
 from heritrixpy.model import Finished
-from heritrixpy.urls import is_web
+from heritrixpy.urls.parse import is_web
+from heritrixpy.util.errors import CrawlError, UsageError
+from heritrixpy.util.progress import Watcher
 
 _Process = subprocess.Popen[bytes]
 

@@ -9,19 +9,19 @@ from typing import IO, NamedTuple
 
 from msgspec import msgpack
 
-from heritrixpy.batch.content import MAX_TEXT, Content, Unreadable, read_content
 from heritrixpy.batch.pages import Page, packed
 from heritrixpy.batch.records import Place, read_capture, read_metadata
-from heritrixpy.errors import CrawlError, explain
 from heritrixpy.extract.document import Document
 from heritrixpy.extract.links import EXTRACTORS, extract, forbids, forbids_following
 from heritrixpy.extract.plugin import Extractor
-from heritrixpy.fetch.payload import decoded
+from heritrixpy.extract.text import MAX_TEXT, Content, Unreadable, read_content
+from heritrixpy.http.payload import decoded
 from heritrixpy.model import Finished, Hop, Outcome
 from heritrixpy.settings.overrides import JobSettings
 from heritrixpy.settings.schema import Settings, Table
-from heritrixpy.text import one_line
-from heritrixpy.urls import is_web
+from heritrixpy.urls.parse import is_web
+from heritrixpy.util.errors import CrawlError, explain
+from heritrixpy.util.text import one_line
 
 _UNFOLLOWED = (Hop.LINK, Hop.GUESS)
 _TEXTLESS = ("image/", "audio/", "video/", "font/")

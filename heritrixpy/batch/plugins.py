@@ -4,13 +4,13 @@ import sys
 from collections.abc import Iterator
 from typing import Any
 
-from heritrixpy.crawl.parts import PROCESSORS
-from heritrixpy.errors import UsageError
 from heritrixpy.extract.links import EXTRACTORS
-from heritrixpy.registry import Registry
+from heritrixpy.plugins.registry import Registry
+from heritrixpy.policy.scope.chain import RULES
+from heritrixpy.process.parts import PROCESSORS
 from heritrixpy.reports.registry import REPORTS
-from heritrixpy.scope.chain import RULES
 from heritrixpy.settings.parse import nearest
+from heritrixpy.util.errors import UsageError
 
 _REGISTRIES: list[Registry[Any]] = [EXTRACTORS, RULES, PROCESSORS, REPORTS]
 

@@ -12,9 +12,9 @@ import msgspec
 from msgspec import Meta, Struct, field, inspect
 
 from heritrixpy.batch.conf import conf_directory, expanded, properties_in
-from heritrixpy.batch.watcher import Watcher
-from heritrixpy.errors import UsageError
 from heritrixpy.settings.parse import KeyPath, describe
+from heritrixpy.util.errors import UsageError
+from heritrixpy.util.progress import Watcher
 
 Interval = Annotated[int, Meta(ge=0, le=2**31)]
 Count = Annotated[int, Meta(ge=0, le=2**53)]

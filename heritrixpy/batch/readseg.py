@@ -15,11 +15,11 @@ from heritrixpy.batch.records import Place, has_content, read_capture
 from heritrixpy.batch.schedule import fetch_time, result_of
 from heritrixpy.batch.segment import JobHistory, Segment, outcomes
 from heritrixpy.batch.spelling import fields, record_lines
-from heritrixpy.batch.watcher import Watcher
-from heritrixpy.fetch.payload import decoded
+from heritrixpy.http.payload import decoded
 from heritrixpy.model import Finished
-from heritrixpy.tempdb import TempDatabase
-from heritrixpy.text import one_line
+from heritrixpy.util.progress import Watcher
+from heritrixpy.util.tempdb import TempDatabase
+from heritrixpy.util.text import one_line
 
 LIST_HEADER = fields("NAME", "GENERATED", "FETCHER START", "FETCHER END", "FETCHED", "PARSED")
 PARTS = {

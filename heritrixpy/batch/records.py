@@ -9,10 +9,10 @@ from msgspec import Struct
 
 from heritrixpy.archive.files import FORMATS, INVALID, OPEN
 from heritrixpy.archive.reader import Damage, Record, read_records
-from heritrixpy.errors import CrawlError
-from heritrixpy.fetch.recorded import Recorded
+from heritrixpy.http.recorded import Recorded
 from heritrixpy.model import Capture, Finished, Outcome
-from heritrixpy.spool import Spool
+from heritrixpy.util.errors import CrawlError
+from heritrixpy.util.spool import Spool
 
 _BLOCK = 1 << 20
 

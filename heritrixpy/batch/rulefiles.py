@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from heritrixpy.batch.watcher import SILENT, Watcher
-from heritrixpy.errors import UsageError
-from heritrixpy.migrate.java_regex import python_regex
-from heritrixpy.patterns import Pattern
-from heritrixpy.scope.denylist import host_name
-from heritrixpy.text import decode
-from heritrixpy.urls import BadURL
+from heritrixpy.policy.scope.denylist import host_name
+from heritrixpy.urls.parse import BadURL
+from heritrixpy.util.errors import UsageError
+from heritrixpy.util.java_regex import python_regex
+from heritrixpy.util.patterns import Pattern
+from heritrixpy.util.progress import SILENT, Watcher
+from heritrixpy.util.text import decode
 
 
 class RuleFile(NamedTuple):

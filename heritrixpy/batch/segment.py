@@ -12,18 +12,18 @@ from contextlib import closing, contextmanager
 from functools import cached_property
 from pathlib import Path
 
-from heritrixpy import disk
 from heritrixpy.batch.crawldb import Fetchlist
-from heritrixpy.batch.files import empty, locked, sync_tree, visible
-from heritrixpy.crawl.job import Job
-from heritrixpy.crawl.status import state_file
-from heritrixpy.errors import UsageError
 from heritrixpy.frontier.interface import JOB_NOTE
 from heritrixpy.frontier.progress import times_in
 from heritrixpy.frontier.store import Store
+from heritrixpy.job.directory import Job
+from heritrixpy.job.status import state_file
 from heritrixpy.model import CrawlURI, Finished
-from heritrixpy.text import digits14
-from heritrixpy.urls import REDIRECT_SALT, SeenKeys, fingerprint, host_of, is_web
+from heritrixpy.urls.parse import REDIRECT_SALT, SeenKeys, fingerprint, host_of, is_web
+from heritrixpy.util import disk
+from heritrixpy.util.errors import UsageError
+from heritrixpy.util.files import empty, locked, sync_tree, visible
+from heritrixpy.util.text import digits14
 
 _NAME = re.compile(r"\d{14}")
 _PAGE = 2000

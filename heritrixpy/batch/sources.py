@@ -16,11 +16,11 @@ from heritrixpy.batch.originals import Originals, original_url
 from heritrixpy.batch.properties import Properties
 from heritrixpy.batch.schedule import result_of, updated
 from heritrixpy.batch.segment import Segment, outcomes, queued
-from heritrixpy.batch.watcher import Watcher
-from heritrixpy.crawl.status import state_file
 from heritrixpy.frontier.interface import JOB_NOTE
 from heritrixpy.frontier.progress import times_in
+from heritrixpy.job.status import state_file
 from heritrixpy.model import CrawlURI, Outcome, Status, disposition
+from heritrixpy.util.progress import Watcher
 
 
 def payload_signature(outcome: Outcome) -> bytes:

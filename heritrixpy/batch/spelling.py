@@ -11,8 +11,8 @@ from typing import Any
 import msgspec
 
 from heritrixpy.batch.datum import DAY, NAMES, Datum
-from heritrixpy.reports.sheet import inert
-from heritrixpy.text import one_line
+from heritrixpy.reports.table import inert
+from heritrixpy.util.text import one_line
 
 CSV_HEADER = (
     "Url,Status code,Status name,Fetch Time,Modified Time,Retries since fetch,"

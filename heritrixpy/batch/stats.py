@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from heritrixpy.batch.crawldb import CrawlDb
 from heritrixpy.batch.datum import DAY, NAMES
 from heritrixpy.batch.spelling import java_date, java_float
-from heritrixpy.batch.watcher import Watcher
-from heritrixpy.percentiles import percentiles
+from heritrixpy.util.percentiles import percentiles
+from heritrixpy.util.progress import Watcher
 
 _POINTS = (1, 5, 10, 20, 25, 30, 40, 50, 60, 70, 75, 80, 90, 95, 99)
 

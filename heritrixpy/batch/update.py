@@ -13,15 +13,15 @@ from msgspec.structs import replace
 
 from heritrixpy.batch.crawldb import CrawlDb, Fetchlist
 from heritrixpy.batch.datum import Datum, State, merged, now
-from heritrixpy.batch.files import chunks
 from heritrixpy.batch.filters import Sieve
 from heritrixpy.batch.pages import Page, Pages
 from heritrixpy.batch.properties import Properties
 from heritrixpy.batch.schedule import result_of, updated
 from heritrixpy.batch.segment import Segment, queued
 from heritrixpy.batch.sources import payload_signature, unfetched
-from heritrixpy.batch.watcher import Watcher
-from heritrixpy.urls import host_of
+from heritrixpy.urls.parse import host_of
+from heritrixpy.util.files import chunks
+from heritrixpy.util.progress import Watcher
 
 _PENDING_MOST = 200_000
 

@@ -8,9 +8,9 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from heritrixpy.batch.rulefiles import JavaPattern, RuleFile, domains_of, host_in
-from heritrixpy.errors import UsageError
-from heritrixpy.scope.denylist import DenyList, parse_denylist
-from heritrixpy.urls import BadURL, host_of, normalize, path_of, site_of, target_of
+from heritrixpy.policy.scope.denylist import DenyList, parse_denylist
+from heritrixpy.urls.parse import BadURL, host_of, normalize, path_of, site_of, target_of
+from heritrixpy.util.errors import UsageError
 
 Test = Callable[[str], bool]
 

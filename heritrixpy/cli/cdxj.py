@@ -7,9 +7,9 @@ import click
 
 from heritrixpy.cli.running import say
 from heritrixpy.cli.sources import Sources, output_path, paths_argument, writing
-from heritrixpy.errors import CrawlError
 from heritrixpy.replay.cdxj import Index
-from heritrixpy.text import counted
+from heritrixpy.util.errors import CrawlError
+from heritrixpy.util.text import counted
 
 
 @click.command("cdxj")

@@ -13,9 +13,9 @@ from heritrixpy.cli.running import say
 from heritrixpy.cli.spiders import make_spider, spider_parameters
 from heritrixpy.spider.page import PageInfo
 from heritrixpy.spider.visitor import Spider
-from heritrixpy.tempdb import TempDatabase
-from heritrixpy.text import counted, one_line
-from heritrixpy.urls import BadURL, normalize
+from heritrixpy.urls.parse import BadURL, normalize
+from heritrixpy.util.tempdb import TempDatabase
+from heritrixpy.util.text import counted, one_line
 
 # A link is as broken as the end of its redirects. A circle of them has no end.
 _BROKEN = """

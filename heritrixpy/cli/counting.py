@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import TypeVar
 
 from heritrixpy.cli.running import say
-from heritrixpy.text import counted
+from heritrixpy.util.text import counted
 
 T = TypeVar("T")
 

@@ -10,30 +10,30 @@ import click
 import msgspec
 from twisted.internet.defer import Deferred
 
-from heritrixpy.arguments import checked, click_parameters, flag, option
 from heritrixpy.cli import display
 from heritrixpy.cli.counting import counting
 from heritrixpy.cli.files import read_arguments, refuse_files_as_urls, stored_settings
 from heritrixpy.cli.reacting import react
 from heritrixpy.cli.running import INTERRUPTED, say
-from heritrixpy.crawl.job import Job
-from heritrixpy.crawl.machine import Machine
-from heritrixpy.crawl.observe import observe
-from heritrixpy.crawl.output import refuse_foreign_output
-from heritrixpy.crawl.recovery import check_journal, request_recovery, seeds_in
-from heritrixpy.crawl.recrawl import take_in
-from heritrixpy.crawl.status import State, Stats
-from heritrixpy.errors import CrawlError, UsageError
-from heritrixpy.seeds import SeedList, parse_lines
-from heritrixpy.service.checkpoints import find_checkpoint
+from heritrixpy.control.listeners import Listeners
+from heritrixpy.dedup.recrawl import take_in
+from heritrixpy.engine.recovery import check_journal, request_recovery, seeds_in
+from heritrixpy.engine.runtime import Machine
+from heritrixpy.job.checkpoints import find_checkpoint
+from heritrixpy.job.directory import Job
+from heritrixpy.job.observe import observe
+from heritrixpy.job.output import refuse_foreign_output
+from heritrixpy.job.status import State, Stats
+from heritrixpy.runner.managed import NO_SEED, ManagedJob
+from heritrixpy.seeds.parse import SeedList, parse_lines
 from heritrixpy.service.config import ServiceSettings, provide_token
 from heritrixpy.service.home import Service
-from heritrixpy.service.listeners import Listeners
-from heritrixpy.service.managed import NO_SEED, ManagedJob
 from heritrixpy.service.options import JobOptions
 from heritrixpy.settings.paths import anchored, inherited
-from heritrixpy.threads import Reactor
-from heritrixpy.urls import host_of
+from heritrixpy.urls.parse import host_of
+from heritrixpy.util.arguments import checked, click_parameters, flag, option
+from heritrixpy.util.errors import CrawlError, UsageError
+from heritrixpy.util.threads import Reactor
 
 
 class CrawlOptions(JobOptions, frozen=True, kw_only=True):

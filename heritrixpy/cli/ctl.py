@@ -13,18 +13,18 @@ import click
 import msgspec
 from click.shell_completion import get_completion_class
 
-from heritrixpy.arguments import checked
 from heritrixpy.cli.files import read_arguments, read_file, refuse_files_as_urls, stored_settings
 from heritrixpy.cli.results import as_text
 from heritrixpy.cli.running import run_command, say
-from heritrixpy.crawl.status import State
-from heritrixpy.errors import CrawlError
-from heritrixpy.service.client import Client, job_at
-from heritrixpy.service.grammar import Words
-from heritrixpy.service.operations import OPERATIONS
+from heritrixpy.control.client import Client, job_at
+from heritrixpy.control.grammar import Words
+from heritrixpy.control.operations import OPERATIONS
+from heritrixpy.job.status import State
 from heritrixpy.service.results import Done, Text
-from heritrixpy.text import decode
-from heritrixpy.version import VERSION
+from heritrixpy.util.arguments import checked
+from heritrixpy.util.errors import CrawlError
+from heritrixpy.util.text import decode
+from heritrixpy.util.version import VERSION
 
 _FOLLOW_SECONDS = 0.5
 _JSON = partial(click.Option, ["--json", "as_json"], is_flag=True, help="Print the result as JSON.")

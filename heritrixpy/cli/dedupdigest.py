@@ -10,18 +10,18 @@ from typing import Any
 import click
 from msgspec.structs import replace
 
-from heritrixpy import disk
 from heritrixpy.cli.counting import counting
 from heritrixpy.cli.running import say
-from heritrixpy.crawl.holdings import Holdings, archives_under, holdings, is_archive
-from heritrixpy.crawl.lock import Lock
-from heritrixpy.crawl.recrawl import archived, logged
-from heritrixpy.crawl.status import state_file
 from heritrixpy.dedup.index import FILE, About, Entry, Index, draft_of, drafting
+from heritrixpy.dedup.recrawl import archived, logged
 from heritrixpy.dedup.sources import Sighting, type_filter
-from heritrixpy.errors import CrawlError, UsageError
+from heritrixpy.job.files import Holdings, archives_under, holdings, is_archive
+from heritrixpy.job.status import state_file
 from heritrixpy.logs.crawl_log import CRAWL
-from heritrixpy.text import counted
+from heritrixpy.util import disk
+from heritrixpy.util.errors import CrawlError, UsageError
+from heritrixpy.util.lock import Lock
+from heritrixpy.util.text import counted
 
 _LOCK = "lock"
 

@@ -15,16 +15,16 @@ from twisted.internet.task import LoopingCall
 from heritrixpy.archive.files import FORMATS
 from heritrixpy.cli.results import progress_line, trouble_lines
 from heritrixpy.cli.running import say
-from heritrixpy.crawl.job import Job
-from heritrixpy.crawl.loop import LIMITS
-from heritrixpy.crawl.queues import describe, describe_visit
-from heritrixpy.crawl.status import State, Stats
-from heritrixpy.errors import CrawlError
-from heritrixpy.frontier.tallies import SAVED
+from heritrixpy.engine.loop import LIMITS
+from heritrixpy.engine.queues import describe, describe_visit
+from heritrixpy.frontier.counts import SAVED
+from heritrixpy.job.directory import Job
+from heritrixpy.job.status import State, Stats
 from heritrixpy.reports.snapshot import snapshot
-from heritrixpy.service.managed import ManagedJob
-from heritrixpy.text import byte_size, counted, duration, one_line
-from heritrixpy.threads import Reactor
+from heritrixpy.runner.managed import ManagedJob
+from heritrixpy.util.errors import CrawlError
+from heritrixpy.util.text import byte_size, counted, duration, one_line
+from heritrixpy.util.threads import Reactor
 
 _PLAIN_SECONDS = 5
 _LIVE_SECONDS = 0.5

@@ -7,8 +7,8 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from heritrixpy.arguments import Arguments, File, from_click
-from heritrixpy.errors import CrawlError, UsageError, explain
+from heritrixpy.util.arguments import Arguments, File, from_click
+from heritrixpy.util.errors import CrawlError, UsageError, explain
 
 if TYPE_CHECKING:
     from heritrixpy.settings.schema import NetworkSettings, Table

@@ -5,8 +5,8 @@ from typing import Any, TypeVar
 
 import click
 
-from heritrixpy.errors import UsageError
-from heritrixpy.reports.sheet import Format
+from heritrixpy.reports.table import Format
+from heritrixpy.util.errors import UsageError
 
 F = TypeVar("F", bound=Callable[..., Any])
 

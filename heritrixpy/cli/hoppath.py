@@ -7,8 +7,8 @@ import click
 import msgspec
 
 from heritrixpy.cli.running import say
-from heritrixpy.logs.hoppath import trace
-from heritrixpy.text import one_line
+from heritrixpy.heritrix.hoppath import trace
+from heritrixpy.util.text import one_line
 
 
 @click.command("hoppath")

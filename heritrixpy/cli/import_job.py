@@ -6,10 +6,10 @@ from pathlib import Path
 import click
 import msgspec
 
-from heritrixpy.crawl.job import HERITRIX_FILES, Job
-from heritrixpy.errors import UsageError
-from heritrixpy.migrate.job import read_job
-from heritrixpy.text import counted, one_line
+from heritrixpy.heritrix.importer.job import read_job
+from heritrixpy.job.directory import HERITRIX_FILES, Job
+from heritrixpy.util.errors import UsageError
+from heritrixpy.util.text import counted, one_line
 
 
 @click.command("import-job")

@@ -7,8 +7,8 @@ from importlib import import_module
 import click
 
 from heritrixpy.cli.running import run_command
-from heritrixpy.tempdb import require_sqlite
-from heritrixpy.version import VERSION
+from heritrixpy.util.tempdb import require_sqlite
+from heritrixpy.util.version import VERSION
 
 COMMANDS = {
     "crawl": ("crawl", "Archive sites into WARC files, or resume doing so."),

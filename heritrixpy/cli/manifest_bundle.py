@@ -7,8 +7,8 @@ from pathlib import Path
 import click
 
 from heritrixpy.cli.running import say
-from heritrixpy.errors import UsageError
-from heritrixpy.reports.bundle import bundle_manifest
+from heritrixpy.heritrix.bundle import bundle_manifest
+from heritrixpy.util.errors import UsageError
 
 
 @click.command(

@@ -4,15 +4,15 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
-from heritrixpy.crawl.status import node_file
-from heritrixpy.errors import CrawlError
+from heritrixpy.job.status import node_file
+from heritrixpy.util.errors import CrawlError
 
 
 def ask_node(job: Path, operation: str, **given: object) -> Any:
     """None if the job is no node, or does not answer."""
     if not node_file(job).exists():
         return None
-    from heritrixpy.service.client import Client
+    from heritrixpy.control.client import Client
 
     with suppress(CrawlError, OSError), closing(Client(str(job.absolute()))) as client:
         return client.call(operation, job=job.resolve().name, **given)

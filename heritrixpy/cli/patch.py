@@ -5,10 +5,10 @@ from typing import Annotated, Any
 
 import click
 
-from heritrixpy.arguments import argument, checked, click_parameters
 from heritrixpy.cli.crawl import CrawlOptions, run_job
 from heritrixpy.cli.files import read_arguments, stored_settings
-from heritrixpy.crawl.observe import require_job
+from heritrixpy.job.observe import require_job
+from heritrixpy.util.arguments import argument, checked, click_parameters
 
 _LEFT_OUT = ("urls", "seeds", "checkpoint", "recover")
 

@@ -15,7 +15,7 @@ from twisted.logger import (
 )
 from twisted.python.failure import Failure
 
-from heritrixpy.threads import Reactor, prepare_process
+from heritrixpy.util.threads import Reactor, prepare_process
 
 T = TypeVar("T")
 

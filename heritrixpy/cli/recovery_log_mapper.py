@@ -7,8 +7,8 @@ from pathlib import Path
 import click
 
 from heritrixpy.cli.running import say
-from heritrixpy.logs.mapper import RecoveryLogMapper
-from heritrixpy.text import one_line
+from heritrixpy.heritrix.mapper import RecoveryLogMapper
+from heritrixpy.util.text import one_line
 
 
 def _write(line: str) -> None:

@@ -9,12 +9,12 @@ import click
 from heritrixpy.cli.formats import chosen_format, format_options
 from heritrixpy.cli.nodes import ask_node
 from heritrixpy.cli.running import say
-from heritrixpy.crawl.observe import observe
-from heritrixpy.crawl.status import state_file
-from heritrixpy.errors import CrawlError, UsageError
+from heritrixpy.job.observe import observe
+from heritrixpy.job.status import state_file
 from heritrixpy.logs.crawl_log import find_crawl_log
 from heritrixpy.reports.registry import REPORTS, made, made_from_log, write_reports
-from heritrixpy.text import one_line
+from heritrixpy.util.errors import CrawlError, UsageError
+from heritrixpy.util.text import one_line
 
 
 def _has_only_a_log(job: Path) -> bool:

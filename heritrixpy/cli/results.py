@@ -6,12 +6,12 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from heritrixpy.crawl.status import Checkpoint, HostQueue, Stats, Why
 from heritrixpy.frontier.progress import Problem, Progress
+from heritrixpy.job.status import Checkpoint, HostQueue, Stats, Why
 from heritrixpy.logs.history import Sample
 from heritrixpy.service import findings
 from heritrixpy.service.results import Done, Event, Lines, ManagedObject, NodeRow, QueuedURL, Text
-from heritrixpy.text import byte_size, counted, duration, one_line
+from heritrixpy.util.text import byte_size, counted, duration, one_line
 
 _PROBLEMS_SHOWN = 12
 

@@ -5,8 +5,8 @@ import sys
 
 import click
 
-from heritrixpy.errors import CrawlError, UsageError, explain
-from heritrixpy.text import one_line
+from heritrixpy.util.errors import CrawlError, UsageError, explain
+from heritrixpy.util.text import one_line
 
 INTERRUPTED = 130
 

@@ -6,10 +6,10 @@ import click
 import msgspec
 
 from heritrixpy.cli.batch.common import Terminal
-from heritrixpy.errors import UsageError
 from heritrixpy.search.find import MAX_HITS, Results, search
 from heritrixpy.search.upkeep import is_searchable
-from heritrixpy.text import counted, one_line
+from heritrixpy.util.errors import UsageError
+from heritrixpy.util.text import counted, one_line
 
 
 # A query may start with a word to leave out, which looks like a flag.

@@ -12,10 +12,10 @@ import click
 from heritrixpy.cli.counting import counting
 from heritrixpy.cli.running import say
 from heritrixpy.cli.spiders import make_spider, spider_parameters
-from heritrixpy.errors import CrawlError
 from heritrixpy.spider.page import PageInfo
 from heritrixpy.spider.visitor import Spider
-from heritrixpy.text import counted, one_line
+from heritrixpy.util.errors import CrawlError
+from heritrixpy.util.text import counted, one_line
 
 _MOST_IN_XML = 50_000
 

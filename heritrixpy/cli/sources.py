@@ -8,12 +8,12 @@ from typing import IO
 
 import click
 
-from heritrixpy import disk
 from heritrixpy.archive.files import serial_of
 from heritrixpy.cli.running import say
-from heritrixpy.crawl.holdings import all_holdings
-from heritrixpy.errors import UsageError
-from heritrixpy.text import counted
+from heritrixpy.job.files import all_holdings
+from heritrixpy.util import disk
+from heritrixpy.util.errors import UsageError
+from heritrixpy.util.text import counted
 
 paths_argument = click.argument(
     "paths", metavar="JOB|FILE...", nargs=-1, required=True, type=click.Path(path_type=Path)

@@ -5,9 +5,9 @@ from typing import Any, TypeVar
 
 import click
 
-from heritrixpy.errors import UsageError
 from heritrixpy.settings.parse import assign, parse_assignment
 from heritrixpy.spider.visitor import Spider
+from heritrixpy.util.errors import UsageError
 
 F = TypeVar("F", bound=Callable[..., Any])
 S = TypeVar("S", bound=Spider)

@@ -10,10 +10,10 @@ import msgspec
 from heritrixpy.cli.formats import chosen_format, format_options
 from heritrixpy.cli.nodes import ask_node
 from heritrixpy.cli.results import problem_lines
-from heritrixpy.crawl.observe import observe
-from heritrixpy.crawl.status import State, Stats
-from heritrixpy.reports.sheet import as_csv as csv_text
-from heritrixpy.text import byte_size, duration, one_line
+from heritrixpy.job.observe import observe
+from heritrixpy.job.status import State, Stats
+from heritrixpy.reports.table import as_csv as csv_text
+from heritrixpy.util.text import byte_size, duration, one_line
 
 _PROBLEMS_SHOWN = 5
 

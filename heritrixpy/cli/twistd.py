@@ -21,17 +21,17 @@ from twisted.logger import (
 )
 from twisted.python import usage
 
-from heritrixpy import disk
-from heritrixpy.crawl.lock import Lock, last_holder
-from heritrixpy.crawl.machine import Machine
-from heritrixpy.errors import CrawlError, UsageError, explain
+from heritrixpy.control.listeners import Listeners, check_endpoint
+from heritrixpy.engine.runtime import Machine
 from heritrixpy.service import hostdb_updates
 from heritrixpy.service.config import provide_token, read_service_settings
 from heritrixpy.service.home import Service
-from heritrixpy.service.listeners import Listeners, check_endpoint
-from heritrixpy.tempdb import require_sqlite
-from heritrixpy.threads import Reactor, prepare_process
-from heritrixpy.version import VERSION
+from heritrixpy.util import disk
+from heritrixpy.util.errors import CrawlError, UsageError, explain
+from heritrixpy.util.lock import Lock, last_holder
+from heritrixpy.util.tempdb import require_sqlite
+from heritrixpy.util.threads import Reactor, prepare_process
+from heritrixpy.util.version import VERSION
 
 LOG = "heritrix_out.log"
 _log = Logger(namespace="heritrixpy")

@@ -8,11 +8,11 @@ import click
 import msgspec
 
 from heritrixpy.cli.sources import paths_argument
-from heritrixpy.crawl.holdings import all_holdings
-from heritrixpy.text import counted, one_line
+from heritrixpy.job.files import all_holdings
+from heritrixpy.job.repair import Repair, repair
+from heritrixpy.util.text import counted, one_line
 from heritrixpy.verify.check import Totals, verify
 from heritrixpy.verify.finding import Finding
-from heritrixpy.verify.repair import Repair, repair
 
 
 def _show(text: object) -> None:

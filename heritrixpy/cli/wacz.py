@@ -6,14 +6,14 @@ from pathlib import Path
 import click
 import msgspec
 
+from heritrixpy.captures.lineage import lineage
 from heritrixpy.cli.running import say
 from heritrixpy.cli.sources import Sources, output_path, paths_argument, writing
-from heritrixpy.crawl.lineage import lineage
-from heritrixpy.errors import CrawlError, UsageError
 from heritrixpy.replay.cdxj import Index
 from heritrixpy.replay.originals import borrow_originals
 from heritrixpy.replay.wacz import write_wacz
-from heritrixpy.text import counted, one_line
+from heritrixpy.util.errors import CrawlError, UsageError
+from heritrixpy.util.text import counted, one_line
 
 
 @click.command("wacz")

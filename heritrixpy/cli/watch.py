@@ -9,8 +9,8 @@ from rich.live import Live
 from rich.text import Text
 
 from heritrixpy.cli.results import as_text, progress_line
-from heritrixpy.crawl.status import State, Stats
-from heritrixpy.service.client import Client
+from heritrixpy.control.client import Client
+from heritrixpy.job.status import State, Stats
 
 _EVERY_SECONDS = 1
 _ENDED = (State.STOPPED, State.FINISHED, State.FAILED)

@@ -8,16 +8,16 @@ import msgspec
 
 from heritrixpy.cli.nodes import ask_node
 from heritrixpy.cli.results import why_text
-from heritrixpy.crawl.job import Job
-from heritrixpy.crawl.observe import require_job
-from heritrixpy.crawl.status import Why, node_file
-from heritrixpy.crawl.why import why
+from heritrixpy.job.directory import Job
+from heritrixpy.job.observe import require_job
+from heritrixpy.job.status import Why, node_file
+from heritrixpy.reports.why import why
 
 
 def _ask_redis(job: Job, url: str) -> Why:
     from heritrixpy.cli.reacting import react
     from heritrixpy.cluster.why import why_in_cluster
-    from heritrixpy.threads import Reactor, Threads
+    from heritrixpy.util.threads import Reactor, Threads
 
     async def ask(reactor: Reactor) -> Why:
         with closing(Threads(reactor, "why")) as thread:

@@ -12,17 +12,17 @@ import msgspec
 import tomlkit
 from msgspec.structs import replace
 
-from heritrixpy.cluster.card import Card, write_card
-from heritrixpy.cluster.orders import nodes
+from heritrixpy.cluster.commands import nodes
+from heritrixpy.cluster.node_info import Card, write_card
 from heritrixpy.cluster.servers import Servers
-from heritrixpy.crawl.job import KEY_RULES, Changes, Job
-from heritrixpy.errors import UsageError
-from heritrixpy.seeds import SeedList, parse_lines
+from heritrixpy.job.directory import KEY_RULES, Changes, Job
+from heritrixpy.seeds.parse import SeedList, parse_lines
 from heritrixpy.settings.overrides import JobSettings
 from heritrixpy.settings.parse import KeyPath, assign, flatten, parse_toml
 from heritrixpy.settings.schema import OF_ONE_NODE, Settings, Table
-from heritrixpy.text import one_line
-from heritrixpy.threads import Offload
+from heritrixpy.util.errors import UsageError
+from heritrixpy.util.text import one_line
+from heritrixpy.util.threads import Offload
 
 Flat = dict[KeyPath, Any]
 

@@ -1,6 +1,6 @@
 """What can come between a node and its cluster."""
 
-from heritrixpy.errors import CrawlError
+from heritrixpy.util.errors import CrawlError
 
 
 class Outage(CrawlError):

@@ -18,11 +18,11 @@ from twisted.internet.task import deferLater
 
 from heritrixpy.cluster.errors import LeaseLost
 from heritrixpy.cluster.lease import NodeLease
-from heritrixpy.cluster.ledger import Ledger
+from heritrixpy.cluster.node_store import Ledger
 from heritrixpy.cluster.plan import Plan, is_shared, plan
 from heritrixpy.cluster.reader import Reader, by_place, uris_in
 from heritrixpy.cluster.servers import Servers, together
-from heritrixpy.crawl.loop import LOOK_AHEAD
+from heritrixpy.engine.loop import LOOK_AHEAD
 from heritrixpy.frontier.gaps import gap_in
 from heritrixpy.frontier.interface import (
     JOB_NOTE,
@@ -35,7 +35,7 @@ from heritrixpy.frontier.interface import (
 )
 from heritrixpy.frontier.local import LocalFrontier
 from heritrixpy.model import CrawlURI, Finished, Outcome, Rank, Rejection
-from heritrixpy.threads import Offload
+from heritrixpy.util.threads import Offload
 
 _RANK_SHIFT = 51
 _PAGE = 1000

@@ -18,7 +18,7 @@ from twisted.internet.task import deferLater
 
 from heritrixpy.cluster.errors import LeaseLost
 from heritrixpy.cluster.servers import Servers, together
-from heritrixpy.errors import CrawlError
+from heritrixpy.util.errors import CrawlError
 
 _USED_PART = 0.8
 _RENEWALS = 6

@@ -22,11 +22,11 @@ from twisted.python.failure import Failure
 
 from heritrixpy.cluster.errors import LeaseLost, Outage
 from heritrixpy.cluster.passwords import VARIABLE, password_for
-from heritrixpy.errors import CrawlError
 from heritrixpy.fetch.tls import trust_roots
 from heritrixpy.settings.redis import parse_redis_url
-from heritrixpy.text import one_line
-from heritrixpy.threads import Reactor
+from heritrixpy.util.errors import CrawlError
+from heritrixpy.util.text import one_line
+from heritrixpy.util.threads import Reactor
 
 _SCRIPT_PARTS = ("common", "hosts", "leases", "commit", "orders", "main")
 _GREETING_SECONDS = 10

@@ -5,10 +5,10 @@ Any node may be given any host, so a node without a site's login would archive i
 
 from heritrixpy.cluster.frontier import RedisFrontier
 from heritrixpy.cluster.reader import Reader
-from heritrixpy.crawl.jars import FILE_NOTE
-from heritrixpy.crawl.own_sites import OwnSites, named
-from heritrixpy.errors import UsageError
+from heritrixpy.engine.jars import FILE_NOTE
 from heritrixpy.frontier.interface import JOB_NOTE, Batch
+from heritrixpy.policy.own_sites import OwnSites, named
+from heritrixpy.util.errors import UsageError
 
 _LOGIN_NOTE = "login"
 """By site: some node has a login or cookies for it."""

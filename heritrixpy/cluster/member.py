@@ -5,20 +5,20 @@ from contextlib import asynccontextmanager
 from math import ceil
 from pathlib import Path
 
-from heritrixpy.cluster.card import Card
+from heritrixpy.cluster.commands import Orders, orders_in
 from heritrixpy.cluster.errors import Outage
 from heritrixpy.cluster.frontier import RedisFrontier
 from heritrixpy.cluster.lease import NodeLease, Stance
 from heritrixpy.cluster.logins import SharedLogins
-from heritrixpy.cluster.orders import Orders, orders_in
+from heritrixpy.cluster.node_info import Card
 from heritrixpy.cluster.overview import write_overview
 from heritrixpy.cluster.servers import Servers
-from heritrixpy.crawl.assembly import Crawl, assemble
-from heritrixpy.crawl.job import Job
-from heritrixpy.crawl.machine import Machine
-from heritrixpy.crawl.status import State
-from heritrixpy.errors import CrawlError
-from heritrixpy.threads import Offload
+from heritrixpy.engine.assembly import Crawl, assemble
+from heritrixpy.engine.runtime import Machine
+from heritrixpy.job.directory import Job
+from heritrixpy.job.status import State
+from heritrixpy.util.errors import CrawlError
+from heritrixpy.util.threads import Offload
 
 _IDLE_SECONDS = 0.1
 

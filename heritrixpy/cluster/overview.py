@@ -13,16 +13,16 @@ from msgspec.structs import replace
 
 from heritrixpy.cluster.reader import Reader, tallies_in
 from heritrixpy.cluster.servers import Servers
-from heritrixpy.crawl.queues import all_queues
+from heritrixpy.engine.queues import all_queues
 from heritrixpy.frontier.census import MOST_UNFETCHED, take_census
+from heritrixpy.frontier.counts import SEED_NOTE
 from heritrixpy.frontier.database import replace_database
 from heritrixpy.frontier.gaps import SET_ASIDE_NOTE
 from heritrixpy.frontier.interface import JOB_NOTE, Batch, Queue, Standing
 from heritrixpy.frontier.progress import CENSUS, TIMES, Times, overview_file
 from heritrixpy.frontier.store import Store, pack_uri
-from heritrixpy.frontier.tallies import SEED_NOTE
 from heritrixpy.model import CrawlURI, Finished, Rejection
-from heritrixpy.threads import Offload
+from heritrixpy.util.threads import Offload
 
 _PAGE = 5000
 _decode_finished = msgpack.Decoder(Finished).decode

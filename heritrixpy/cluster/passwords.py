@@ -4,8 +4,8 @@ import os
 import re
 from urllib.parse import unquote
 
-from heritrixpy.errors import UsageError
 from heritrixpy.settings.redis import parse_redis_url
+from heritrixpy.util.errors import UsageError
 
 VARIABLE = "HERITRIXPY_REDIS_PASSWORD"
 

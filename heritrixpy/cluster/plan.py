@@ -14,13 +14,13 @@ from msgspec.structs import replace
 from heritrixpy.cluster.lease import NodeLease
 from heritrixpy.cluster.link import pack
 from heritrixpy.cluster.servers import Servers
-from heritrixpy.crawl.visit import PREFIX_NOTE
+from heritrixpy.engine.visit import PREFIX_NOTE
+from heritrixpy.frontier.counts import CAUSE, TOTAL
 from heritrixpy.frontier.gaps import gap_in, gap_in_link
 from heritrixpy.frontier.interface import JOB_NOTE, SESSION_NOTE, Batch, Tally
 from heritrixpy.frontier.store import pack_uri
-from heritrixpy.frontier.tallies import CAUSE, TOTAL
 from heritrixpy.model import CrawlURI, Hop
-from heritrixpy.urls import host_of
+from heritrixpy.urls.parse import host_of
 
 _SHARED_JOB_NOTES = ("amnesty", "seeds")
 """The others are about one node's files, or the links that it has rejected."""

@@ -8,10 +8,10 @@ from typing import Any, TypeVar
 from heritrixpy.cluster.link import unpack
 from heritrixpy.cluster.plan import place_of_entry
 from heritrixpy.cluster.servers import Servers
+from heritrixpy.frontier.counts import CAUSE, TOTAL
 from heritrixpy.frontier.interface import Depths, Queue, Standing, Tally
 from heritrixpy.frontier.progress import Progress, summarize
 from heritrixpy.frontier.store import unpack_uri
-from heritrixpy.frontier.tallies import CAUSE, TOTAL
 from heritrixpy.model import CrawlURI
 
 T = TypeVar("T")

@@ -10,11 +10,11 @@ from zlib import crc32
 from twisted.internet.defer import Deferred, DeferredList
 
 from heritrixpy.cluster.link import Link
-from heritrixpy.errors import CrawlError, UsageError
 from heritrixpy.settings.paths import located
 from heritrixpy.settings.schema import Settings
-from heritrixpy.threads import Reactor
-from heritrixpy.urls import CANONICALIZERS
+from heritrixpy.urls.parse import CANONICALIZERS
+from heritrixpy.util.errors import CrawlError, UsageError
+from heritrixpy.util.threads import Reactor
 
 FORMAT_VERSION = 1
 

@@ -4,15 +4,15 @@ from contextlib import suppress
 
 from msgspec import msgpack
 
-from heritrixpy.cluster.card import read_card
+from heritrixpy.cluster.node_info import read_card
 from heritrixpy.cluster.reader import Reader
 from heritrixpy.cluster.servers import connected
-from heritrixpy.crawl.job import Job
-from heritrixpy.crawl.status import Why
-from heritrixpy.crawl.why import Shared, why
-from heritrixpy.errors import CrawlError
+from heritrixpy.job.directory import Job
+from heritrixpy.job.status import Why
 from heritrixpy.model import Finished
-from heritrixpy.threads import Offload, Reactor
+from heritrixpy.reports.why import Shared, why
+from heritrixpy.util.errors import CrawlError
+from heritrixpy.util.threads import Offload, Reactor
 
 _PAGE = 5000
 

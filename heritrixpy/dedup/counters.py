@@ -1,6 +1,6 @@
 """What the DeDuplicator counts."""
 
-from heritrixpy.frontier.tallies import report_host
+from heritrixpy.frontier.counts import report_host
 
 NAME = "DeDuplicator"
 

@@ -18,8 +18,8 @@ from zlib import crc32
 import msgspec
 from msgspec.structs import astuple
 
-from heritrixpy import disk
-from heritrixpy.errors import CrawlError, UsageError
+from heritrixpy.util import disk
+from heritrixpy.util.errors import CrawlError, UsageError
 
 FILE = "index.sqlite"
 FORMAT_VERSION = 1

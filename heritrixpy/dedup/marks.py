@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from heritrixpy.logs.crawl_log import LogLine
 from heritrixpy.model import DUPLICATE, NOT_MODIFIED, Original
-from heritrixpy.text import one_field
+from heritrixpy.util.text import one_field
 
 UNEXTRACTED = "unextracted"
 MAYBE_TRAP = "maybe-trap"

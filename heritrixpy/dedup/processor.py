@@ -12,11 +12,11 @@ from pathlib import Path
 from heritrixpy.dedup import counters, marks, pages
 from heritrixpy.dedup.index import CHUNKED, Entry, Index, Page
 from heritrixpy.dedup.sources import is_whole, type_filter
-from heritrixpy.extract.codings import first
 from heritrixpy.extract.links import Extraction
-from heritrixpy.fetch.payload import payload
+from heritrixpy.extract.processor import Processor, Response
+from heritrixpy.http.codings import first
+from heritrixpy.http.payload import payload
 from heritrixpy.model import NOT_MODIFIED, Capture, Original, size_of
-from heritrixpy.processor import Processor, Response
 from heritrixpy.settings.schema import DedupSettings
 
 # Whatever any replay tool takes for a chunk size. pywb takes all that Python's int() does.

@@ -17,8 +17,8 @@ from heritrixpy.dedup.processor import can_stand_in
 from heritrixpy.frontier.interface import Batch
 from heritrixpy.model import Original, Result
 from heritrixpy.settings.schema import ArchiveSettings
-from heritrixpy.spool import discard
-from heritrixpy.text import iso_second
+from heritrixpy.util.spool import discard
+from heritrixpy.util.text import iso_second
 
 PAYLOAD_NOTE = "payload"
 

@@ -7,10 +7,10 @@ from pathlib import Path
 import msgspec
 
 from heritrixpy.dedup.index import FILE, Index, since_file
-from heritrixpy.errors import UsageError
 from heritrixpy.settings.overrides import JobSettings
 from heritrixpy.settings.paths import located
 from heritrixpy.settings.schema import DedupSettings, Table
+from heritrixpy.util.errors import UsageError
 
 _SIGNS_OF_A_CRAWL = [
     place + name

@@ -15,13 +15,13 @@ from heritrixpy.archive.warc import ORIGINAL_TYPE
 from heritrixpy.dedup import marks
 from heritrixpy.dedup.index import CHUNKED, Entry
 from heritrixpy.extract.document import media_type
-from heritrixpy.fetch.payload import dechunked
-from heritrixpy.fetch.recorded import Recorded
+from heritrixpy.http.payload import dechunked
+from heritrixpy.http.recorded import Recorded
 from heritrixpy.logs.crawl_log import LogLine, read_crawl_log
 from heritrixpy.logs.lines import Warn
 from heritrixpy.model import BOT_CHALLENGE, Hop
-from heritrixpy.patterns import Pattern
-from heritrixpy.urls import is_web
+from heritrixpy.urls.parse import is_web
+from heritrixpy.util.patterns import Pattern
 
 _DATE = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d{1,9})?Z", re.A)
 _LARGEST_METADATA = 32_000_000

@@ -5,11 +5,11 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import NamedTuple
 
-from heritrixpy.extract.codings import Partial
+from heritrixpy.http.codings import Partial
 from heritrixpy.model import CrawlURI, Hop
 from heritrixpy.settings.schema import ExtractSettings
-from heritrixpy.text import one_field
-from heritrixpy.urls import path_of
+from heritrixpy.urls.parse import path_of
+from heritrixpy.util.text import one_field
 
 _SNIFFED_BYTES = 2048
 _MEDIA_TYPE = re.compile(r"[\w.+-]{1,100}/[\w.+-]{1,100}", re.A)

@@ -6,8 +6,8 @@ from urllib.parse import urlencode
 from lxml import etree
 from w3lib.encoding import html_to_unicode
 
-from heritrixpy.charsets import encode
-from heritrixpy.urls import BadURL, is_web, normalize
+from heritrixpy.urls.charsets import encode
+from heritrixpy.urls.parse import BadURL, is_web, normalize
 
 _NOT_SENT = ("button", "reset", "file", "image")
 

@@ -6,7 +6,7 @@ from urllib.parse import quote_from_bytes
 
 from heritrixpy.extract.document import Document, Extractor, Links
 from heritrixpy.model import Hop
-from heritrixpy.urls import BadURL, is_web, normalize
+from heritrixpy.urls.parse import BadURL, is_web, normalize
 
 # WHATWG HTML, "shared declarative refresh steps".
 _REFRESH = re.compile(r"\s*[\d.]+(?=[\s;,])\s*[;,]?\s*(?:url\s*=\s*)?(.*)", re.I | re.S | re.A)

@@ -10,8 +10,8 @@ from typing import NamedTuple
 from heritrixpy.extract import css, html, http, pdf, plugin, robots, script, xml
 from heritrixpy.extract.document import Document, Extractor, Links
 from heritrixpy.model import BadLink, Hop
-from heritrixpy.registry import Registry
-from heritrixpy.urls import MAX_LENGTH, PLAIN_PATH, BadURL, TooLong, normalize, origin_of
+from heritrixpy.plugins.registry import Registry
+from heritrixpy.urls.parse import MAX_LENGTH, PLAIN_PATH, BadURL, TooLong, normalize, origin_of
 
 _OWN: dict[str, Extractor] = {
     "http": http.EXTRACTOR,

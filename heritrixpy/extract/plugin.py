@@ -1,8 +1,8 @@
 """An extractor from another package."""
 
-from heritrixpy import views
 from heritrixpy.extract.document import Links
 from heritrixpy.model import Hop
+from heritrixpy.plugins import views
 from heritrixpy.settings.schema import Section
 
 CONTEXT = "plug-in"

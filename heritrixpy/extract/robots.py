@@ -2,8 +2,8 @@
 
 from heritrixpy.extract.document import Document, Extractor, Links
 from heritrixpy.model import Hop
-from heritrixpy.robots import sitemaps
-from heritrixpy.urls import target_of
+from heritrixpy.policy.robots import sitemaps
+from heritrixpy.urls.parse import target_of
 
 
 def _accepts(document: Document) -> bool:

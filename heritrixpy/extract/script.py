@@ -11,7 +11,7 @@ from w3lib.encoding import html_to_unicode
 
 from heritrixpy.extract.document import Document, Extractor, Links
 from heritrixpy.model import Hop
-from heritrixpy.urls import BadURL, is_web, normalize, origin_of
+from heritrixpy.urls.parse import BadURL, is_web, normalize, origin_of
 
 # The closing quote is not consumed, so text between two strings cannot hide the second.
 _STRING = re.compile(r"""(["'`])([^\s"'`<>{}|^*]{2,2048}+)(?=\1)""")

@@ -10,7 +10,7 @@ from lxml import etree
 from w3lib.encoding import html_to_unicode
 
 from heritrixpy.extract.document import Document
-from heritrixpy.urls import BadURL, host_of, is_web, normalize, site_of, target_of
+from heritrixpy.urls.parse import BadURL, host_of, is_web, normalize, site_of, target_of
 
 # These are matched against whole names, from which all but the letters have been removed.
 _OUT = (

@@ -6,9 +6,9 @@ from collections.abc import Mapping
 from lxml import etree
 from w3lib.encoding import html_to_unicode
 
-from heritrixpy.extract.codings import GZIP, MAX_LAYERS, undo
 from heritrixpy.extract.css import add_css_links
 from heritrixpy.extract.document import Document, Extractor, Links
+from heritrixpy.http.codings import GZIP, MAX_LAYERS, undo
 from heritrixpy.model import Hop
 
 # A licence or a generator's notes may come before the root element.

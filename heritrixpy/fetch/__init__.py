@@ -1,1 +1,1 @@
-"""DNS and HTTP, recorded as they cross the wire."""
+"""The network: DNS, TLS and HTTP, recorded as they cross the wire."""

@@ -14,17 +14,17 @@ from twisted.internet.protocol import ClientFactory, Protocol
 from twisted.internet.task import deferLater
 from twisted.python.failure import Failure as Reason
 
-from heritrixpy.errors import OUT_OF_DESCRIPTORS, CrawlError
 from heritrixpy.fetch.bandwidth import Allowance, Throttle
 from heritrixpy.fetch.connection import TLS_FAILED, Connection
-from heritrixpy.fetch.request import Request
 from heritrixpy.fetch.tls import Encrypted, Handshake, Mode, is_old_version
 from heritrixpy.fetch.tunnel import NO_TUNNEL, PROXY_FAILED, PROXY_LOGIN_REFUSED, Tunnel
+from heritrixpy.http.request import Request
 from heritrixpy.model import Capture, Failure, Status
 from heritrixpy.settings.schema import NetworkSettings, parse_proxy
-from heritrixpy.spool import discard
-from heritrixpy.threads import Reactor
-from heritrixpy.urls import host_of, origin_of, port_of
+from heritrixpy.urls.parse import host_of, origin_of, port_of
+from heritrixpy.util.errors import OUT_OF_DESCRIPTORS, CrawlError
+from heritrixpy.util.spool import discard
+from heritrixpy.util.threads import Reactor
 
 _REMEMBERED_MODES = 10_000
 # An offer is weakened only if each of these tries ends in an objection. A close is no objection.

@@ -15,12 +15,12 @@ from twisted.python.failure import Failure as Reason
 from zope.interface import implementer
 
 from heritrixpy.fetch.bandwidth import Throttle
-from heritrixpy.fetch.request import Request
-from heritrixpy.fetch.response import BadResponse, ResponseParser
 from heritrixpy.fetch.tls import Handshake, Mode, fallback
+from heritrixpy.http.request import Request
+from heritrixpy.http.response import BadResponse, ResponseParser
 from heritrixpy.model import Capture, Failure, Status
-from heritrixpy.spool import Spool
-from heritrixpy.threads import Reactor
+from heritrixpy.util.spool import Spool
+from heritrixpy.util.threads import Reactor
 
 STALE = Failure(Status.CONNECTION_LOST, "connection-lost", "a kept-alive connection was closed")
 """The server closed an idle connection just as we used it, which is nobody's fault."""

@@ -15,12 +15,12 @@ from twisted.internet.error import CannotListenError
 from twisted.names import client, dns
 from twisted.names.error import DNSNameError, DNSQueryTimeoutError
 
-from heritrixpy.errors import OUT_OF_DESCRIPTORS
-from heritrixpy.fetch.addresses import LOCALHOST
 from heritrixpy.model import Capture, Failure, Status
+from heritrixpy.policy.addresses import LOCALHOST
 from heritrixpy.settings.schema import DnsSettings, parse_dns_server
-from heritrixpy.text import digits14, one_field
-from heritrixpy.threads import Reactor, Threads
+from heritrixpy.util.errors import OUT_OF_DESCRIPTORS
+from heritrixpy.util.text import digits14, one_field
+from heritrixpy.util.threads import Reactor, Threads
 
 NO_SUCH_HOST = Failure(Status.DNS_FAILED, "no-such-host", "the name has no address")
 _MAX_ADDRESSES = 16

@@ -15,15 +15,15 @@ from twisted.web.client import Agent, FileBodyProducer, ProxyAgent
 from twisted.web.iweb import IAgent, IAgentEndpointFactory
 from zope.interface import implementer
 
-from heritrixpy.errors import CrawlError
-from heritrixpy.fetch.request import basic, build_request
 from heritrixpy.fetch.tls import Encrypted, Handshake, Mode
 from heritrixpy.fetch.tunnel import PROXY_LOGIN_REFUSED, Tunnel
+from heritrixpy.http.request import basic, build_request
 from heritrixpy.model import CrawlURI
 from heritrixpy.settings.schema import NetworkSettings, Settings, parse_proxy
-from heritrixpy.threads import Reactor
-from heritrixpy.urls import host_of, is_web, normalize, port_of
-from heritrixpy.version import VERSION
+from heritrixpy.urls.parse import host_of, is_web, normalize, port_of
+from heritrixpy.util.errors import CrawlError
+from heritrixpy.util.threads import Reactor
+from heritrixpy.util.version import VERSION
 
 _DIRECT = NetworkSettings()
 

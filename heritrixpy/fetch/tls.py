@@ -16,8 +16,8 @@ from twisted.python.failure import Failure as Reason
 from zope.interface import implementer
 
 from heritrixpy.fetch.roots import more_roots
-from heritrixpy.threads import Reactor
-from heritrixpy.urls import address_in
+from heritrixpy.urls.parse import address_in
+from heritrixpy.util.threads import Reactor
 
 _CODES = SSL.X509VerificationCodes
 _LABELS = {

@@ -6,7 +6,7 @@ from twisted.internet.defer import Deferred
 from twisted.internet.protocol import Protocol, connectionDone
 from twisted.python.failure import Failure as Reason
 
-from heritrixpy.fetch.response import BadResponse, ResponseParser
+from heritrixpy.http.response import BadResponse, ResponseParser
 from heritrixpy.model import Failure, Status
 
 PROXY_FAILED = "proxy-failed"

@@ -7,10 +7,10 @@ from typing import Literal
 
 from msgspec import msgpack
 
+from heritrixpy.frontier.counts import HOST, SEED_NOTE
 from heritrixpy.frontier.gaps import gap_in
 from heritrixpy.frontier.interface import Queue, Tally
 from heritrixpy.frontier.store import IS_PROBLEM, IS_REJECTED_GAP, Store
-from heritrixpy.frontier.tallies import HOST, SEED_NOTE
 from heritrixpy.model import Finished, Outcome, Rejection
 
 HostOrder = Literal["queued", "urls", "bytes", "host"]

@@ -11,9 +11,9 @@ from typing import Any
 
 from msgspec import DecodeError
 
-from heritrixpy import disk
-from heritrixpy.errors import CrawlError, DamagedState
-from heritrixpy.tempdb import require_sqlite
+from heritrixpy.util import disk
+from heritrixpy.util.errors import CrawlError, DamagedState
+from heritrixpy.util.tempdb import require_sqlite
 
 FORMAT_VERSION = 1
 _APPLICATION_ID = int.from_bytes(b"HxPy")

@@ -16,7 +16,7 @@ from heritrixpy.frontier.interface import (
 )
 from heritrixpy.frontier.store import Store
 from heritrixpy.model import CrawlURI, Finished, Outcome, Rejection
-from heritrixpy.threads import Offload
+from heritrixpy.util.threads import Offload
 
 _PAGE = 5000
 

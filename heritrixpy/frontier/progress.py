@@ -5,9 +5,9 @@ from pathlib import Path
 from msgspec import Struct, msgpack
 
 from heritrixpy.frontier.advice import advice_on
+from heritrixpy.frontier.counts import CAUSE, TOTAL
 from heritrixpy.frontier.interface import JOB_NOTE, Standing, Tally
 from heritrixpy.frontier.store import Store
-from heritrixpy.frontier.tallies import CAUSE, TOTAL
 
 TIMES, CENSUS = "times", "census"
 

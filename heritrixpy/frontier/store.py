@@ -13,7 +13,7 @@ from heritrixpy.frontier.database import Database, decoding
 from heritrixpy.frontier.gaps import precedence
 from heritrixpy.frontier.interface import Batch, Depths, History, Lease, Queue, Standing, Tally
 from heritrixpy.model import CrawlURI, Finished, Hop, Outcome, Rank, Rejection, Trap
-from heritrixpy.urls import host_of
+from heritrixpy.urls.parse import host_of
 
 # A ticket is a rank and then a serial number, so that tickets sort in the order of service.
 _RANK_SHIFT = 56

@@ -6,10 +6,10 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from heritrixpy.errors import CrawlError
 from heritrixpy.logs.lines import Warn, find_log, ignore, read_lines
 from heritrixpy.model import BadLink, Outcome
-from heritrixpy.text import counted, digits17, iso_millisecond, one_field, one_line
+from heritrixpy.util.errors import CrawlError
+from heritrixpy.util.text import counted, digits17, iso_millisecond, one_field, one_line
 
 CRAWL = "crawl.log"
 URI_ERRORS = "uri-errors.log"

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from heritrixpy.errors import CrawlError
 from heritrixpy.logs.lines import Warn, find_log, ignore, read_lines
 from heritrixpy.model import CrawlURI, Outcome, disposition
-from heritrixpy.text import counted
+from heritrixpy.util.errors import CrawlError
+from heritrixpy.util.text import counted
 
 JOURNAL = "recover.gz"
 

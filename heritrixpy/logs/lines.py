@@ -9,7 +9,7 @@ from pathlib import Path
 
 import webencodings
 
-from heritrixpy.errors import CrawlError
+from heritrixpy.util.errors import CrawlError
 
 Warn = Callable[[str], object]
 

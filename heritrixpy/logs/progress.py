@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from heritrixpy.text import digits14, iso_second
+from heritrixpy.util.text import digits14, iso_second
 
 PROGRESS = "progress-statistics.log"
 

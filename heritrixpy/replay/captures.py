@@ -10,17 +10,17 @@ from msgspec import Struct
 from heritrixpy.archive.format import digest
 from heritrixpy.archive.reader import Record, read_whole_records
 from heritrixpy.archive.warc import ORIGINAL_TYPE, guessed_type
-from heritrixpy.crawl.holdings import Archive
 from heritrixpy.dedup.processor import starts_like_a_chunk
 from heritrixpy.extract.document import media_type
-from heritrixpy.fetch.payload import dechunked
-from heritrixpy.fetch.recorded import Recorded
-from heritrixpy.fetch.recorded_request import RecordedRequest
+from heritrixpy.http.payload import dechunked
+from heritrixpy.http.recorded import Recorded
+from heritrixpy.http.recorded_request import RecordedRequest
+from heritrixpy.job.files import Archive
 from heritrixpy.logs.lines import Warn
-from heritrixpy.replay.key import replay_key
 from heritrixpy.replay.requests import Query, query_of, with_query
 from heritrixpy.replay.syntax import is_irregular
-from heritrixpy.urls import is_web
+from heritrixpy.urls.parse import is_web
+from heritrixpy.urls.replay_key import replay_key
 
 _PAGE_TYPES = ("text/html", "application/xhtml+xml")
 _SEED_FIELD = b"seed:"

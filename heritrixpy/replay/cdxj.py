@@ -7,11 +7,11 @@ from operator import attrgetter
 
 from msgspec.structs import astuple
 
-from heritrixpy.crawl.holdings import Archive
-from heritrixpy.errors import UsageError
+from heritrixpy.job.files import Archive
 from heritrixpy.logs.lines import Warn
 from heritrixpy.replay.captures import Capture, Reading
-from heritrixpy.tempdb import TempDatabase
+from heritrixpy.util.errors import UsageError
+from heritrixpy.util.tempdb import TempDatabase
 
 COLUMNS = ", ".join(f'"{name}"' for name in Capture.__struct_fields__)
 PLACES = ", ".join("?" * len(Capture.__struct_fields__))

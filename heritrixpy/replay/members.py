@@ -16,9 +16,9 @@ from msgspec.structs import replace
 from heritrixpy.archive.format import member
 from heritrixpy.replay.captures import Capture
 from heritrixpy.replay.cdxj import Index, line_of
-from heritrixpy.replay.key import browser_spellings, viewer_key
 from heritrixpy.replay.requests import with_query
-from heritrixpy.tempdb import TempDatabase
+from heritrixpy.urls.replay_key import browser_spellings, viewer_key
+from heritrixpy.util.tempdb import TempDatabase
 
 FILE = "index.cdx.gz"
 _LINES_IN_A_MEMBER = 1024

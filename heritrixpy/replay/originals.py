@@ -7,7 +7,7 @@ from pathlib import Path
 from msgspec.structs import astuple
 
 from heritrixpy.archive.reader import Record, read_whole_records
-from heritrixpy.crawl.holdings import Archive, archives_under
+from heritrixpy.job.files import Archive, archives_under
 from heritrixpy.logs.lines import ignore
 from heritrixpy.replay.captures import Capture, capture_in
 from heritrixpy.replay.cdxj import COLUMNS, ORIGINALS, PLACES, Index

@@ -10,9 +10,9 @@ from w3lib.encoding import html_to_unicode
 
 from heritrixpy import model
 from heritrixpy.archive.reader import iso_of_digits, read_records
-from heritrixpy.extract.codings import first
-from heritrixpy.fetch.payload import decoded
-from heritrixpy.fetch.recorded import Recorded
+from heritrixpy.http.codings import first
+from heritrixpy.http.payload import decoded
+from heritrixpy.http.recorded import Recorded
 from heritrixpy.replay.captures import Capture
 from heritrixpy.replay.cdxj import Index
 

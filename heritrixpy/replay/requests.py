@@ -13,9 +13,9 @@ from email import message_from_bytes, policy
 from typing import NamedTuple
 from urllib.parse import unquote_plus, urlencode
 
-from heritrixpy.extract.codings import first
 from heritrixpy.extract.document import media_type
-from heritrixpy.fetch.recorded_request import RecordedRequest
+from heritrixpy.http.codings import first
+from heritrixpy.http.recorded_request import RecordedRequest
 
 _LONGEST_QUERY = 4096
 _LONGEST_BODY = 16_000_000

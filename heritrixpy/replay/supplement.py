@@ -14,14 +14,14 @@ from zipfile import ZIP64_LIMIT
 
 from heritrixpy.archive import warc
 from heritrixpy.archive.reader import iso_of_digits, read_records
-from heritrixpy.errors import CrawlError
-from heritrixpy.extract.codings import GZIP
-from heritrixpy.fetch.recorded import Recorded
+from heritrixpy.http.codings import GZIP
+from heritrixpy.http.recorded import Recorded
 from heritrixpy.replay.captures import Capture
 from heritrixpy.replay.cdxj import ORIGINALS, Index
 from heritrixpy.replay.syntax import is_only_chunked, regular_head
-from heritrixpy.text import digits14
-from heritrixpy.version import VERSION
+from heritrixpy.util.errors import CrawlError
+from heritrixpy.util.text import digits14
+from heritrixpy.util.version import VERSION
 
 _BLOCK = 1024 * 1024
 _NEEDED = "is_borrowed OR is_arc OR is_headless OR is_irregular"

@@ -5,8 +5,8 @@ It needs CRLF line ends, at least one header, and chunks with nothing but a size
 
 import re
 
-from heritrixpy.fetch.recorded import Recorded
-from heritrixpy.fetch.response import tokens
+from heritrixpy.http.recorded import Recorded
+from heritrixpy.http.response import tokens
 
 _LINE_END = re.compile(rb"\r?\n")
 _BARE_LF = re.compile(rb"(?<!\r)\n")

@@ -13,8 +13,8 @@ from heritrixpy.replay import members
 from heritrixpy.replay.cdxj import Index
 from heritrixpy.replay.pages import pages
 from heritrixpy.replay.supplement import Supplement, bytes_of
-from heritrixpy.text import iso_second
-from heritrixpy.version import VERSION
+from heritrixpy.util.text import iso_second
+from heritrixpy.util.version import VERSION
 
 
 class Packed(NamedTuple):

@@ -5,9 +5,9 @@ from contextlib import closing
 
 from heritrixpy.dedup.index import Index, since_file
 from heritrixpy.dedup.sources import is_whole
-from heritrixpy.reports.sheet import Inapplicable, Row, Sheet, table
 from heritrixpy.reports.snapshot import Snapshot
-from heritrixpy.tempdb import TempDatabase
+from heritrixpy.reports.table import Inapplicable, Row, Sheet, table
+from heritrixpy.util.tempdb import TempDatabase
 
 _KINDS = ("new", "changed", "gone", "unknown", "unchanged")
 _COMPARED = """

@@ -2,9 +2,9 @@
 
 from collections import Counter
 
-from heritrixpy.frontier import tallies
-from heritrixpy.reports.sheet import Cell, Sheet, binary_size
+from heritrixpy.frontier import counts as tallies
 from heritrixpy.reports.snapshot import Snapshot
+from heritrixpy.reports.table import Cell, Sheet, binary_size
 
 _LABELS = {
     "name": "Crawl Name",

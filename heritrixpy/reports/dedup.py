@@ -4,9 +4,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from heritrixpy.dedup import counters as counted
-from heritrixpy.frontier.tallies import PROCESSOR, counter_kind
-from heritrixpy.reports.sheet import Block, Cell, binary_size
+from heritrixpy.frontier.counts import PROCESSOR, counter_kind
 from heritrixpy.reports.snapshot import Snapshot
+from heritrixpy.reports.table import Block, Cell, binary_size
 from heritrixpy.settings.schema import DedupSettings
 
 _NEW = "new"

@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-from heritrixpy.reports.sheet import Sheet, sorted_table
 from heritrixpy.reports.snapshot import Snapshot
-from heritrixpy.text import iso_second
+from heritrixpy.reports.table import Sheet, sorted_table
+from heritrixpy.util.text import iso_second
 
 
 def _due(wake: float | None, now: float) -> str:

@@ -10,14 +10,14 @@ from datetime import datetime
 from pathlib import Path
 
 from heritrixpy.dedup.marks import is_duplicate
-from heritrixpy.frontier import tallies
+from heritrixpy.frontier import counts as tallies
 from heritrixpy.frontier.interface import Tally
 from heritrixpy.frontier.progress import Times
 from heritrixpy.logs.crawl_log import LogLine, find_crawl_log, read_crawl_log
 from heritrixpy.logs.lines import Warn
 from heritrixpy.model import Hop, Status, disposition
 from heritrixpy.reports.snapshot import SeedOutcome, Snapshot
-from heritrixpy.tempdb import TempDatabase
+from heritrixpy.util.tempdb import TempDatabase
 
 LOGGED_REPORTS = ("crawl", "hosts", "mimetype", "responsecode", "seeds", "source")
 

@@ -3,8 +3,8 @@
 import os
 from pathlib import Path
 
-from heritrixpy import disk
 from heritrixpy.logs import crawl_log, journal, progress
+from heritrixpy.util import disk
 
 MANIFEST = "crawl-manifest.txt"
 

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar
 
-from heritrixpy.errors import CrawlError
-from heritrixpy.frontier.tallies import counter_kind
-from heritrixpy.reports.sheet import Row, Sheet, table
+from heritrixpy.frontier.counts import counter_kind
 from heritrixpy.reports.snapshot import Snapshot
+from heritrixpy.reports.table import Row, Sheet, table
 from heritrixpy.settings.schema import Section
+from heritrixpy.util.errors import CrawlError
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,11 +3,11 @@
 from collections.abc import Callable, Iterable, Iterator
 
 from heritrixpy.dedup import counters
-from heritrixpy.frontier import tallies
+from heritrixpy.frontier import counts as tallies
 from heritrixpy.reports import dedup
-from heritrixpy.reports.sheet import Block, Cell, Sheet, binary_size
 from heritrixpy.reports.snapshot import Snapshot
-from heritrixpy.text import digits14
+from heritrixpy.reports.table import Block, Cell, Sheet, binary_size
+from heritrixpy.util.text import digits14
 
 _VALUE_COLUMN = 18
 

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from itertools import islice
 
 from heritrixpy.frontier.census import MOST_UNFETCHED, unfetched
+from heritrixpy.frontier.counts import TRAP
 from heritrixpy.frontier.gaps import UNFETCHED, gap_in, gap_in_link
 from heritrixpy.frontier.store import Store
-from heritrixpy.frontier.tallies import TRAP
-from heritrixpy.reports.sheet import Sheet, sorted_table, table
 from heritrixpy.reports.snapshot import Snapshot
+from heritrixpy.reports.table import Sheet, sorted_table, table
 
 MOST_GAPS = 1_000_000
 

@@ -6,16 +6,16 @@ from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 
-from heritrixpy import disk
-from heritrixpy.errors import UsageError
 from heritrixpy.logs.lines import Warn
-from heritrixpy.registry import Registry
+from heritrixpy.plugins.registry import Registry
 from heritrixpy.reports import changes, crawl, frontier, plugin, processors, quality, tables
 from heritrixpy.reports.logged import LOGGED_REPORTS, logged_snapshot
 from heritrixpy.reports.manifest import write_manifest
-from heritrixpy.reports.sheet import Format, Inapplicable, Sheet
 from heritrixpy.reports.snapshot import Snapshot, snapshot
-from heritrixpy.text import one_line
+from heritrixpy.reports.table import Format, Inapplicable, Sheet
+from heritrixpy.util import disk
+from heritrixpy.util.errors import UsageError
+from heritrixpy.util.text import one_line
 
 Report = Callable[[Snapshot], Sheet]
 

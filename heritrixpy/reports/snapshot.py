@@ -7,10 +7,10 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
+from heritrixpy.frontier.counts import SEED_NOTE, TOTAL
 from heritrixpy.frontier.interface import JOB_NOTE, Queue, Tally
 from heritrixpy.frontier.progress import Times, overview_file, summary_file, times_in
 from heritrixpy.frontier.store import Store
-from heritrixpy.frontier.tallies import SEED_NOTE, TOTAL
 from heritrixpy.model import Outcome
 from heritrixpy.settings.parse import convert, parse_toml
 from heritrixpy.settings.schema import Settings, Table

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from contextlib import closing
 
-from heritrixpy.frontier import tallies
-from heritrixpy.reports.sheet import Row, Sheet, sorted_table, table
+from heritrixpy.frontier import counts as tallies
 from heritrixpy.reports.snapshot import Snapshot
-from heritrixpy.tempdb import TempDatabase
-from heritrixpy.urls import host_of
+from heritrixpy.reports.table import Row, Sheet, sorted_table, table
+from heritrixpy.urls.parse import host_of
+from heritrixpy.util.tempdb import TempDatabase
 
 _HOST_HEADINGS = {
     "urls": "#urls",

@@ -8,8 +8,8 @@ from threading import Thread
 
 import msgspec
 
-from heritrixpy.errors import CrawlError, UsageError, explain
 from heritrixpy.search.find import search
+from heritrixpy.util.errors import CrawlError, UsageError, explain
 
 
 def _end_with_parent() -> None:

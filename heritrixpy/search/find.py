@@ -5,12 +5,12 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from heritrixpy.batch.watcher import SILENT, Watcher
 from heritrixpy.search.index import explained
 from heritrixpy.search.query import BadQuery, compiled, parse_query
 from heritrixpy.search.snippets import Piece, snippet
 from heritrixpy.search.upkeep import open_index
-from heritrixpy.text import iso_second
+from heritrixpy.util.progress import SILENT, Watcher
+from heritrixpy.util.text import iso_second
 
 MAX_HITS = 10_000
 

@@ -10,12 +10,12 @@ import msgspec
 import tantivy
 from msgspec import Struct, msgpack
 
-from heritrixpy import disk
 from heritrixpy.batch.pages import Mark
-from heritrixpy.errors import CrawlError, UsageError
 from heritrixpy.search.query import BOOSTS, SITE
 from heritrixpy.search.words import ANALYZER, folded
-from heritrixpy.urls import host_of
+from heritrixpy.urls.parse import host_of
+from heritrixpy.util import disk
+from heritrixpy.util.errors import CrawlError, UsageError
 
 FORMAT_VERSION = 1
 

@@ -7,14 +7,14 @@ from pathlib import Path
 
 from heritrixpy.batch.crawldb import CrawlDb
 from heritrixpy.batch.datum import SUCCESSES, Datum, State
-from heritrixpy.batch.files import locked, new_directory
 from heritrixpy.batch.linkdb import LinkDb
 from heritrixpy.batch.pages import Page, Pages
 from heritrixpy.batch.schedule import fetch_time
 from heritrixpy.batch.segment import Segment
-from heritrixpy.batch.watcher import Watcher
 from heritrixpy.search.index import Entry, Index, Manifest, write_manifest
-from heritrixpy.tempdb import TempDatabase
+from heritrixpy.util.files import locked, new_directory
+from heritrixpy.util.progress import Watcher
+from heritrixpy.util.tempdb import TempDatabase
 
 _ANCHORS_MOST = 1000
 # A page whose latest fetch failed, or that updatedb has not seen yet, is still worth finding.

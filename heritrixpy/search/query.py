@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 from tantivy import Occur, Query, Schema
 
-from heritrixpy.errors import UsageError
-from heritrixpy.scope.denylist import host_name
+from heritrixpy.policy.scope.denylist import host_name
 from heritrixpy.search.words import words
-from heritrixpy.urls import BadURL
+from heritrixpy.urls.parse import BadURL
+from heritrixpy.util.errors import UsageError
 
 BOOSTS = {"url": 4.0, "anchor": 2.0, "host": 2.0, "title": 1.5, "content": 1.0}
 SITE = "site"

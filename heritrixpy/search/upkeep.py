@@ -10,9 +10,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
 
-from heritrixpy import disk
 from heritrixpy.batch.crawldb import CrawlDb
-from heritrixpy.batch.files import empty, locked, new_directory
 from heritrixpy.batch.filters import OPEN
 from heritrixpy.batch.linkdb import LinkDb, inverted
 from heritrixpy.batch.pages import START, Mark, Pages
@@ -20,11 +18,13 @@ from heritrixpy.batch.parse import is_still_there, parse
 from heritrixpy.batch.properties import Properties
 from heritrixpy.batch.segment import Segment, find_segments, is_segment, outcomes
 from heritrixpy.batch.update import Updater
-from heritrixpy.batch.watcher import Watcher
-from heritrixpy.errors import UsageError
 from heritrixpy.search.index import Index, Manifest, is_index, read_manifest, write_manifest
 from heritrixpy.search.indexing import entry_of
-from heritrixpy.tempdb import TempDatabase
+from heritrixpy.util import disk
+from heritrixpy.util.errors import UsageError
+from heritrixpy.util.files import empty, locked, new_directory
+from heritrixpy.util.progress import Watcher
+from heritrixpy.util.tempdb import TempDatabase
 
 _RULES = Properties(linkdb_ignores_internal=False, max_inlinks=200)
 _SIGN = "CACHEDIR.TAG"

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import msgspec
 
-from heritrixpy import disk
-from heritrixpy.errors import CrawlError
+from heritrixpy.util import disk
+from heritrixpy.util.errors import CrawlError
 
 FORMAT_VERSION = 1
 _SHORTEST_TOKEN = 16

@@ -3,22 +3,22 @@
 import tempfile
 from pathlib import Path
 
-from heritrixpy.arguments import File
-from heritrixpy.crawl.job import Changes
-from heritrixpy.crawl.queues import delete_matching
-from heritrixpy.errors import CrawlError, UsageError
+from heritrixpy.engine.queues import delete_matching
+from heritrixpy.job.directory import Changes
 from heritrixpy.logs.crawl_log import read_crawl_log
 from heritrixpy.logs.journal import QUEUED, read_journal
 from heritrixpy.model import CrawlURI
-from heritrixpy.seeds import SeedList, parse_file, parse_lines
-from heritrixpy.service.managed import ENDED, ManagedJob, Owner
+from heritrixpy.runner.managed import ENDED, ManagedJob, Owner
+from heritrixpy.seeds.parse import SeedList, parse_file, parse_lines
 from heritrixpy.service.results import Done
 from heritrixpy.service.view import pattern_of
 from heritrixpy.settings.parse import parse_assignment
 from heritrixpy.settings.paths import anchored
 from heritrixpy.settings.secrets import masked_value
-from heritrixpy.text import counted, one_line
-from heritrixpy.urls import is_web
+from heritrixpy.urls.parse import is_web
+from heritrixpy.util.arguments import File
+from heritrixpy.util.errors import CrawlError, UsageError
+from heritrixpy.util.text import counted, one_line
 
 _MOST_WARNINGS = 1000
 _READ_AT_START = ("dedup.", "dns.", "cluster.", "engine.workers")

@@ -10,27 +10,27 @@ from typing import Any
 import msgspec
 from twisted.internet.defer import Deferred, DeferredList, DeferredLock
 
-from heritrixpy import disk
-from heritrixpy.crawl.job import Job, is_job
-from heritrixpy.crawl.machine import Machine
-from heritrixpy.crawl.status import State, Stats
-from heritrixpy.errors import CrawlError, UsageError
+from heritrixpy.control.operations import SERVICE
+from heritrixpy.control.wire import SOCKET
+from heritrixpy.engine.runtime import Machine
+from heritrixpy.job.directory import Job, is_job
+from heritrixpy.job.status import State, Stats
+from heritrixpy.runner.managed import ACTIVE, ManagedJob
 from heritrixpy.service.config import ServiceSettings, write_service_settings
 from heritrixpy.service.editor import Editor, skipped
 from heritrixpy.service.kinds import manage
-from heritrixpy.service.managed import ACTIVE, ManagedJob
-from heritrixpy.service.operations import SERVICE
 from heritrixpy.service.options import JobOptions
 from heritrixpy.service.results import Attribute, Done
 from heritrixpy.service.searcher import Searcher
 from heritrixpy.service.survey import Survey
 from heritrixpy.service.view import View
-from heritrixpy.service.wire import SOCKET
 from heritrixpy.settings.parse import flatten, nearest
 from heritrixpy.settings.paths import anchored, inherited
 from heritrixpy.settings.secrets import masked
-from heritrixpy.text import counted, one_line
-from heritrixpy.version import VERSION
+from heritrixpy.util import disk
+from heritrixpy.util.errors import CrawlError, UsageError
+from heritrixpy.util.text import counted, one_line
+from heritrixpy.util.version import VERSION
 
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,99}")
 _BOOKKEEPING = {"logs", "reports", "crawl-manifest.txt"}

@@ -16,9 +16,9 @@ from twisted.internet.defer import CancelledError, Deferred
 from twisted.internet.task import deferLater
 from twisted.logger import Logger
 
-from heritrixpy.crawl.status import state_file
-from heritrixpy.errors import UsageError, explain
-from heritrixpy.threads import Reactor, Threads
+from heritrixpy.job.status import state_file
+from heritrixpy.util.errors import UsageError, explain
+from heritrixpy.util.threads import Reactor, Threads
 
 PARAMETERS = [
     ["hostdb-every", None, None, "Update HOME/hostdb from all jobs every so many seconds.", float],

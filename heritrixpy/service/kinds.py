@@ -3,11 +3,11 @@
 from contextlib import suppress
 from pathlib import Path
 
-from heritrixpy.crawl.job import Job
-from heritrixpy.crawl.status import node_file
-from heritrixpy.errors import CrawlError
-from heritrixpy.service.keeper import Owner
-from heritrixpy.service.managed import ManagedJob
+from heritrixpy.job.directory import Job
+from heritrixpy.job.status import node_file
+from heritrixpy.runner.keeper import Owner
+from heritrixpy.runner.managed import ManagedJob
+from heritrixpy.util.errors import CrawlError
 
 
 def manage(
@@ -18,6 +18,6 @@ def manage(
         is_node = is_node or bool((locked or Job(path)).settings.base.cluster.redis)
     if not is_node:
         return ManagedJob(owner, path, locked, runs_on)
-    from heritrixpy.service.node import NodeJob  # Nothing else loads the Redis client.
+    from heritrixpy.cluster.node import NodeJob  # Nothing else loads the Redis client.
 
     return NodeJob(owner, path, locked, runs_on)

@@ -4,10 +4,10 @@ from typing import TYPE_CHECKING, Annotated
 
 from msgspec import Meta
 
-from heritrixpy.arguments import Arguments, File, argument, flag, option
+from heritrixpy.util.arguments import Arguments, File, argument, flag, option
 
 if TYPE_CHECKING:
-    from heritrixpy.crawl.job import Changes
+    from heritrixpy.job.directory import Changes
 
 
 class JobOptions(Arguments, frozen=True, kw_only=True):
@@ -56,10 +56,10 @@ class JobOptions(Arguments, frozen=True, kw_only=True):
     def changes(self) -> "Changes":
         # A client only passes these on, and starts faster without all this.
         from heritrixpy.cluster.passwords import without_password
-        from heritrixpy.crawl.job import Changes
-        from heritrixpy.fetch.cookie_file import parse_cookie_file
-        from heritrixpy.scope.denylist import parse_denylist
-        from heritrixpy.seeds import parse_file, parse_lines
+        from heritrixpy.http.cookie_file import parse_cookie_file
+        from heritrixpy.job.directory import Changes
+        from heritrixpy.policy.scope.denylist import parse_denylist
+        from heritrixpy.seeds.parse import parse_file, parse_lines
         from heritrixpy.settings.overrides import JobSettings
         from heritrixpy.settings.parse import flatten, parse_assignment, parse_toml
         from heritrixpy.settings.slips import refuse_slips

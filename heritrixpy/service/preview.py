@@ -1,15 +1,15 @@
 """The scope that seeds and settings would give, in words."""
 
-from heritrixpy.crawl.rules import Rules
-from heritrixpy.errors import UsageError
+from heritrixpy.job.config import Rules
 from heritrixpy.model import CrawlURI, Hop
-from heritrixpy.scope.places import prefixes_of
-from heritrixpy.seeds import parse_lines
+from heritrixpy.policy.scope.places import prefixes_of
+from heritrixpy.seeds.parse import parse_lines
 from heritrixpy.service.editor import skipped
 from heritrixpy.service.findings import Reach, ScopePreview, Verdict
 from heritrixpy.service.options import JobOptions
 from heritrixpy.settings.overrides import JobSettings
 from heritrixpy.settings.parse import assign
+from heritrixpy.util.errors import UsageError
 
 _MOST_SHOWN = 100
 

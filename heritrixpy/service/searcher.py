@@ -16,9 +16,9 @@ from twisted.internet.error import ProcessExitedAlready
 from twisted.internet.protocol import ProcessProtocol
 from twisted.python.failure import Failure
 
-from heritrixpy.errors import CrawlError, UsageError
 from heritrixpy.service.findings import HitPage
-from heritrixpy.threads import Reactor
+from heritrixpy.util.errors import CrawlError, UsageError
+from heritrixpy.util.threads import Reactor
 
 _AT_ONCE = 2
 _COMMAND = [sys.executable, "-P", "-m", "heritrixpy.search.child"]

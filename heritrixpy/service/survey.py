@@ -7,14 +7,13 @@ from math import inf
 from pathlib import Path
 from typing import TypeVar
 
-from heritrixpy.crawl import queues
-from heritrixpy.crawl.job import Job
-from heritrixpy.crawl.status import State
-from heritrixpy.errors import CrawlError
+from heritrixpy.engine import queues
 from heritrixpy.frontier import browse
 from heritrixpy.frontier.census import unfetched
 from heritrixpy.frontier.gaps import UNFETCHED, gap_in, gap_in_link
 from heritrixpy.frontier.store import Store
+from heritrixpy.job.directory import Job
+from heritrixpy.job.status import State
 from heritrixpy.logs.backwards import last_lines
 from heritrixpy.logs.crawl_log import CRAWL
 from heritrixpy.logs.history import Sample, read_history
@@ -22,6 +21,7 @@ from heritrixpy.logs.progress import PROGRESS
 from heritrixpy.reports import changes
 from heritrixpy.reports.registry import REPORTS
 from heritrixpy.reports.snapshot import snapshot
+from heritrixpy.runner.managed import ManagedJob, Owner
 from heritrixpy.service.catalogue import catalogue
 from heritrixpy.service.findings import (
     Counted,
@@ -35,9 +35,9 @@ from heritrixpy.service.findings import (
     SeedPage,
     Setting,
 )
-from heritrixpy.service.managed import ManagedJob, Owner
-from heritrixpy.text import one_line
-from heritrixpy.urls import host_of
+from heritrixpy.urls.parse import host_of
+from heritrixpy.util.errors import CrawlError
+from heritrixpy.util.text import one_line
 
 T = TypeVar("T")
 

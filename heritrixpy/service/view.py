@@ -3,15 +3,15 @@
 from pathlib import Path
 from typing import Literal
 
-from heritrixpy.crawl import queues
-from heritrixpy.crawl.status import Checkpoint, HostQueue, Why
-from heritrixpy.errors import UsageError
-from heritrixpy.patterns import Pattern
+from heritrixpy.engine import queues
+from heritrixpy.job.checkpoints import list_checkpoints
+from heritrixpy.job.status import Checkpoint, HostQueue, Why
 from heritrixpy.reports.registry import render
-from heritrixpy.service.checkpoints import list_checkpoints
-from heritrixpy.service.managed import ManagedJob, Owner
+from heritrixpy.runner.managed import ManagedJob, Owner
 from heritrixpy.service.results import Lines, QueuedURL, Text
-from heritrixpy.text import one_line
+from heritrixpy.util.errors import UsageError
+from heritrixpy.util.patterns import Pattern
+from heritrixpy.util.text import one_line
 
 _BLOCK = 1 << 16
 _MOST_BYTES = 16 << 20

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
-from heritrixpy.errors import UsageError
-from heritrixpy.seeds import parse_prefixes
+from heritrixpy.seeds.parse import parse_prefixes
 from heritrixpy.settings.parse import convert, flatten, merge
 from heritrixpy.settings.schema import OVERRIDABLE, Settings, Table
-from heritrixpy.surt import Prefixes, surt
-from heritrixpy.text import one_line
-from heritrixpy.urls import BadURL
+from heritrixpy.urls.parse import BadURL
+from heritrixpy.urls.surt import Prefixes, surt
+from heritrixpy.util.errors import UsageError
+from heritrixpy.util.text import one_line
 
 
 class JobSettings:

@@ -10,10 +10,10 @@ from typing import Any, TypeVar, get_args, get_origin
 import msgspec
 from msgspec import inspect
 
-from heritrixpy.errors import UsageError
 from heritrixpy.settings.schema import FORMAT_VERSION, Section, Settings, Table
 from heritrixpy.settings.slips import is_broken_list, is_comma_list, refuse_slips
-from heritrixpy.text import decode, one_line
+from heritrixpy.util.errors import UsageError
+from heritrixpy.util.text import decode, one_line
 
 S = TypeVar("S", bound=Section)
 KeyPath = tuple[str, ...]

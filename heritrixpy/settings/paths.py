@@ -8,10 +8,10 @@ import os
 from pathlib import Path
 from typing import Any
 
-from heritrixpy.errors import UsageError
 from heritrixpy.settings.parse import KEYS, KeyPath, flatten
 from heritrixpy.settings.schema import PATH, Table
-from heritrixpy.text import one_line
+from heritrixpy.util.errors import UsageError
+from heritrixpy.util.text import one_line
 
 Assignments = list[tuple[KeyPath, Any]]
 

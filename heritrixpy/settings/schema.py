@@ -7,8 +7,8 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct, field
 
-from heritrixpy.patterns import Pattern
 from heritrixpy.settings.redis import parse_redis_url
+from heritrixpy.util.patterns import Pattern
 
 FORMAT_VERSION = 1
 

@@ -8,7 +8,7 @@ from msgspec import inspect
 
 from heritrixpy.settings.parse import KeyPath, parse_toml
 from heritrixpy.settings.schema import Settings, Table, is_public_header
-from heritrixpy.text import MASK
+from heritrixpy.util.text import MASK
 
 
 @cache

@@ -8,10 +8,10 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from heritrixpy.errors import UsageError
-from heritrixpy.seeds import check_entry
-from heritrixpy.text import one_line
-from heritrixpy.urls import BadURL
+from heritrixpy.seeds.parse import check_entry
+from heritrixpy.urls.parse import BadURL
+from heritrixpy.util.errors import UsageError
+from heritrixpy.util.text import one_line
 
 _PATTERN_KEYS = ("exclude", "regexp", "regexp-list", "mime-filter")
 _PREFIX_KEYS = ("include", "prefixes")

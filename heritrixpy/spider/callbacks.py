@@ -9,8 +9,8 @@ from msgspec.structs import replace
 from heritrixpy.model import CrawlURI, Outcome, Outlink, Result, Status
 from heritrixpy.spider.page import Headers, PageInfo
 from heritrixpy.spider.reader import Read
-from heritrixpy.spool import blocks, discard
-from heritrixpy.urls import is_web
+from heritrixpy.urls.parse import is_web
+from heritrixpy.util.spool import blocks, discard
 
 if TYPE_CHECKING:
     from heritrixpy.spider.visitor import Spider

@@ -8,10 +8,10 @@ from collections.abc import Callable, Generator, Iterator
 from twisted.internet.defer import CancelledError, Deferred
 from twisted.python.failure import Failure
 
-from heritrixpy.crawl.machine import Machine
+from heritrixpy.engine.runtime import Machine
 from heritrixpy.spider.page import PageInfo
 from heritrixpy.spider.run import Traversal
-from heritrixpy.threads import Reactor
+from heritrixpy.util.threads import Reactor
 
 if sys.platform == "linux":
     from twisted.internet.epollreactor import EPollReactor as _Reactor

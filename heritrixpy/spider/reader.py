@@ -5,9 +5,9 @@ from msgspec import Struct, msgpack
 from heritrixpy.extract import html, plugin
 from heritrixpy.extract.document import Links
 from heritrixpy.extract.links import Extraction
+from heritrixpy.extract.processor import Processor, Response
 from heritrixpy.model import Blob, Hop
-from heritrixpy.processor import Processor, Response
-from heritrixpy.spool import Spool
+from heritrixpy.util.spool import Spool
 
 _LINKS = frozenset({"a/@href", "a/@xlink:href", "area/@href", "frame/@src", "iframe/@src"})
 

@@ -5,15 +5,15 @@ from collections.abc import Awaitable, Callable, Iterator
 from contextlib import ExitStack, closing
 from pathlib import Path
 
-from heritrixpy.crawl.assembly import Crawl, assemble
-from heritrixpy.crawl.host import decode_state
-from heritrixpy.crawl.job import Changes, Job
-from heritrixpy.crawl.loop import Ending
-from heritrixpy.crawl.machine import Machine
-from heritrixpy.crawl.parts import SPIDER
-from heritrixpy.crawl.status import State, Status, write_status
+from heritrixpy.engine.assembly import Crawl, assemble
+from heritrixpy.engine.loop import Ending
+from heritrixpy.engine.runtime import Machine
+from heritrixpy.frontier.host import decode_state
+from heritrixpy.job.directory import Changes, Job
+from heritrixpy.job.status import State, Status, write_status
 from heritrixpy.model import Result
-from heritrixpy.service.unmanaged import run_unmanaged
+from heritrixpy.process.parts import SPIDER
+from heritrixpy.runner.unmanaged import run_unmanaged
 from heritrixpy.settings.parse import KeyPath, flatten
 from heritrixpy.settings.paths import anchored
 from heritrixpy.spider.callbacks import Callbacks

@@ -9,16 +9,16 @@ from typing import Any
 
 from twisted.internet.defer import Deferred
 
-from heritrixpy.crawl.job import Changes
-from heritrixpy.errors import UsageError
-from heritrixpy.seeds import Seed, SeedList, parse_seed
+from heritrixpy.job.directory import Changes
+from heritrixpy.seeds.parse import Seed, SeedList, parse_seed
 from heritrixpy.settings.overrides import JobSettings
 from heritrixpy.settings.parse import KeyPath, assign, flatten, parse_key
 from heritrixpy.spider.callbacks import Callbacks
 from heritrixpy.spider.drive import Background, on_reactor
 from heritrixpy.spider.page import PageInfo
 from heritrixpy.spider.run import Traversal
-from heritrixpy.urls import BadURL
+from heritrixpy.urls.parse import BadURL
+from heritrixpy.util.errors import UsageError
 
 
 def _assignments(settings: Mapping[str, Any]) -> list[tuple[KeyPath, Any]]:

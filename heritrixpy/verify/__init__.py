@@ -1,1 +1,1 @@
-"""Checking archives against themselves and against crawl.log, and closing unclosed ones."""
+"""Checking archives against themselves and against crawl.log."""

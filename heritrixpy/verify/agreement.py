@@ -8,10 +8,10 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
-from heritrixpy.crawl.holdings import Holdings
+from heritrixpy.job.files import Holdings
 from heritrixpy.logs.crawl_log import CRAWL, read_crawl_log
-from heritrixpy.tempdb import TempDatabase
-from heritrixpy.text import counted, one_field
+from heritrixpy.util.tempdb import TempDatabase
+from heritrixpy.util.text import counted, one_field
 from heritrixpy.verify.finding import Finding
 
 Held = tuple[str, str, str, str, str, int]

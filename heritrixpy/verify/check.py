@@ -7,8 +7,8 @@ from pathlib import Path
 
 from heritrixpy.archive.files import INVALID
 from heritrixpy.archive.reader import Damage, next_whole_record, read_records
-from heritrixpy.crawl.holdings import Archive, Holdings, all_holdings
-from heritrixpy.crawl.status import state_file
+from heritrixpy.job.files import Archive, Holdings, all_holdings
+from heritrixpy.job.status import state_file
 from heritrixpy.logs.crawl_log import CRAWL
 from heritrixpy.verify.agreement import Agreement, Held
 from heritrixpy.verify.digests import check_record

@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from heritrixpy.archive.reader import Record
-from heritrixpy.fetch.payload import dechunked
-from heritrixpy.fetch.recorded import Recorded
-from heritrixpy.fetch.recorded_request import RecordedRequest
-from heritrixpy.urls import is_web
+from heritrixpy.http.payload import dechunked
+from heritrixpy.http.recorded import Recorded
+from heritrixpy.http.recorded_request import RecordedRequest
+from heritrixpy.urls.parse import is_web
 
 _ALGORITHMS = {
     name.replace("_", ""): name for name in hashlib.algorithms_guaranteed if "shake" not in name

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from itertools import islice
 
 from heritrixpy.archive.reader import Record
-from heritrixpy.tempdb import TempDatabase
-from heritrixpy.text import counted
+from heritrixpy.util.tempdb import TempDatabase
+from heritrixpy.util.text import counted
 from heritrixpy.verify.finding import Finding
 
 _MOST_LISTED = 100

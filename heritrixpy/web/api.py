@@ -10,13 +10,13 @@ from urllib.parse import parse_qs
 import msgspec
 from msgspec import Struct, inspect
 
-from heritrixpy.arguments import File, Parameter, parameters
-from heritrixpy.errors import CrawlError, UsageError
-from heritrixpy.service.operations import INQUIRIES, OPERATIONS, SERVICE, Get, Set, result_type
+from heritrixpy.control.operations import INQUIRIES, OPERATIONS, SERVICE, Get, Set, result_type
+from heritrixpy.control.session import Session
 from heritrixpy.service.results import Text
-from heritrixpy.service.session import Session
 from heritrixpy.settings.parse import nearest
-from heritrixpy.text import decode
+from heritrixpy.util.arguments import File, Parameter, parameters
+from heritrixpy.util.errors import CrawlError, UsageError
+from heritrixpy.util.text import decode
 from heritrixpy.web.replies import JSON, Refusal, Reply, allow_only, as_json
 
 _SCALARS: dict[type, type] = {

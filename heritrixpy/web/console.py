@@ -9,9 +9,9 @@ from twisted.internet.defer import maybeDeferred
 from twisted.internet.task import deferLater
 from twisted.protocols.policies import WrappingFactory
 
+from heritrixpy.control.listeners import listen_on
+from heritrixpy.control.session import Session
 from heritrixpy.service.home import Service
-from heritrixpy.service.listeners import listen_on
-from heritrixpy.service.session import Session
 from heritrixpy.web.keys import Keys
 from heritrixpy.web.logins import LOGINS, read_logins, write_logins
 from heritrixpy.web.names import Names

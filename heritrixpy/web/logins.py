@@ -4,8 +4,8 @@ from pathlib import Path
 
 import msgspec
 
-from heritrixpy import disk
-from heritrixpy.crawl.status import read_record
+from heritrixpy.job.status import read_record
+from heritrixpy.util import disk
 
 LOGINS = "console.json"
 

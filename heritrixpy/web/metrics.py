@@ -7,8 +7,8 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, InfoM
 from prometheus_client.exposition import choose_encoder
 from prometheus_client.registry import Collector
 
-from heritrixpy.crawl.status import State, Stats
-from heritrixpy.version import VERSION
+from heritrixpy.job.status import State, Stats
+from heritrixpy.util.version import VERSION
 from heritrixpy.web.replies import Reply
 
 # Each metric's field of the stats, and its help.

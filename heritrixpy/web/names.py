@@ -12,7 +12,7 @@ from typing import Any
 
 from cryptography import x509
 
-from heritrixpy.errors import CrawlError
+from heritrixpy.util.errors import CrawlError
 
 _HOST = re.compile(r"(?:\[([\da-f:.]+)\]|([\w.-]+?)\.?)(?::\d{1,5})?", re.A)
 

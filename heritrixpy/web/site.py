@@ -11,10 +11,10 @@ from twisted.logger import Logger
 from twisted.web.resource import Resource
 from twisted.web.server import NOT_DONE_YET, Request, Site
 
-from heritrixpy.errors import CrawlError
-from heritrixpy.service.session import Session
-from heritrixpy.text import byte_size
-from heritrixpy.threads import Reactor
+from heritrixpy.control.session import Session
+from heritrixpy.util.errors import CrawlError
+from heritrixpy.util.text import byte_size
+from heritrixpy.util.threads import Reactor
 from heritrixpy.web import api
 from heritrixpy.web.keys import Keys
 from heritrixpy.web.metrics import metrics

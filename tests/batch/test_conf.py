@@ -7,7 +7,7 @@ import pytest
 from heritrixpy.batch.filters import OPEN
 from heritrixpy.batch.linkdb import LinkDb
 from heritrixpy.batch.properties import Properties, read_properties
-from heritrixpy.batch.watcher import SILENT
+from heritrixpy.util.progress import SILENT
 from tests.support.rounds import batch, inject, records
 
 A, B = "http://a.test/", "http://b.test/"

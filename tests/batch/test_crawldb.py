@@ -14,7 +14,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from heritrixpy import registry
 from heritrixpy.batch import database
 from heritrixpy.batch.crawldb import CrawlDb, Fetchlist
 from heritrixpy.batch.datum import State, now
@@ -22,8 +21,9 @@ from heritrixpy.batch.inject import _NORMAL
 from heritrixpy.batch.properties import KINDS
 from heritrixpy.batch.spelling import java_float
 from heritrixpy.cli.batch import COMMANDS, common
-from heritrixpy.seeds import parse_seed
-from heritrixpy.urls import host_of
+from heritrixpy.plugins import registry
+from heritrixpy.seeds.parse import parse_seed
+from heritrixpy.urls.parse import host_of
 from tests.support.commands import ROOT
 from tests.support.rounds import batch, datum, generate, inject, make_crawldb, records, states
 
@@ -180,7 +180,7 @@ def test_progress_is_shown_even_during_one_long_statement(monkeypatch):
 def test_ctrl_c_ends_a_long_statement():
     script = """if True:
         from heritrixpy.batch.crawldb import CrawlDb
-        from heritrixpy.batch.watcher import Watcher
+        from heritrixpy.util.progress import Watcher
         watcher = Watcher()
         watcher.tick = lambda *_: print(flush=True)
         with CrawlDb.scratch() as db, db.watched(watcher, ""):

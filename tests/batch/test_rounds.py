@@ -17,7 +17,7 @@ from heritrixpy.batch.pages import Pages
 from heritrixpy.batch.properties import Properties
 from heritrixpy.batch.segment import Segment
 from heritrixpy.batch.update import Updater
-from heritrixpy.batch.watcher import SILENT
+from heritrixpy.util.progress import SILENT
 from tests.support.commands import BIN, heritrixpy, until
 from tests.support.inline import command
 from tests.support.output import check_sound, log_lines, responses, statuses

@@ -168,5 +168,5 @@ def test_mistakes_get_one_line(redis, serve, tmp_path, monkeypatch):
     assert "no seeds yet" in crawl(tmp_path / "b", "--redis", redis.url(), status=2).stderr
     monkeypatch.setenv("PYTHONPROFILEIMPORTTIME", "1")
     imported = crawl(tmp_path / "job", site.url).stderr
-    assert "heritrixpy.crawl.loop" in imported and "txredisapi" not in imported
+    assert "heritrixpy.engine.loop" in imported and "txredisapi" not in imported
     assert "has crawled on its own" in refusal("--redis", redis.url())

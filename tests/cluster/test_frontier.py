@@ -9,7 +9,7 @@ import pytest
 from heritrixpy.cluster.errors import LeaseLost, Outage
 from heritrixpy.cluster.lease import Stance
 from heritrixpy.frontier.interface import HostUpdate, Standing, Tally
-from heritrixpy.threads import Threads
+from heritrixpy.util.threads import Threads
 from tests.support.commands import until
 from tests.support.frontiers import Blocking, done, names, uri
 from tests.support.redis import Cluster, Redis

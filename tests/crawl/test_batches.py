@@ -3,10 +3,10 @@ import tracemalloc
 
 import pytest
 
-from heritrixpy.crawl.messages import Setup, Task
-from heritrixpy.crawl.process import Pipeline
 from heritrixpy.model import Capture, CrawlURI, Status
-from heritrixpy.urls import fingerprint
+from heritrixpy.process.messages import Setup, Task
+from heritrixpy.process.pipeline import Pipeline
+from heritrixpy.urls.parse import fingerprint
 
 
 def task(url, body, **headers):

@@ -4,11 +4,11 @@ import random
 
 import pytest
 
-from heritrixpy.crawl.job import Changes, Job
-from heritrixpy.crawl.loop import Ending
-from heritrixpy.crawl.status import read_progress
-from heritrixpy.crawl.why import why
-from heritrixpy.errors import UsageError
+from heritrixpy.engine.loop import Ending
+from heritrixpy.job.directory import Changes, Job
+from heritrixpy.job.status import read_progress
+from heritrixpy.reports.why import why
+from heritrixpy.util.errors import UsageError
 from tests.support.output import check_sound, gaps, log, statuses
 from tests.support.simulation import REFUSED, Web
 from tests.support.web import page, redirect, response

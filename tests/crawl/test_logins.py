@@ -5,10 +5,10 @@ from base64 import b64encode
 
 import pytest
 
-from heritrixpy.crawl.job import Changes, Job
-from heritrixpy.errors import UsageError
 from heritrixpy.fetch.tunnel import PROXY_LOGIN_REFUSED
+from heritrixpy.job.directory import Changes, Job
 from heritrixpy.settings.parse import parse_assignment
+from heritrixpy.util.errors import UsageError
 from tests.support.output import check_sound, log, records, statuses
 from tests.support.simulation import Web
 from tests.support.web import page, redirect, response

@@ -3,10 +3,10 @@ from itertools import groupby
 
 import pytest
 
-from heritrixpy.crawl.loop import Ending
+from heritrixpy.engine.loop import Ending
 from heritrixpy.model import Failure
 from heritrixpy.reports.registry import render
-from heritrixpy.urls import host_of
+from heritrixpy.urls.parse import host_of
 from tests.support.output import check_sound, log, log_lines, responses, statuses
 from tests.support.simulation import REFUSED, START, TIMED_OUT, Web
 from tests.support.web import page, redirect, response
@@ -346,7 +346,7 @@ def test_the_reactor_gets_a_turn_in_a_burst_of_requests_and_none_is_delayed(tmp_
 
 
 def test_hosts_that_wait_for_room_do_not_hoard_urls(tmp_path, monkeypatch):
-    monkeypatch.setattr("heritrixpy.crawl.visit._SPARE_URLS", 120)
+    monkeypatch.setattr("heritrixpy.engine.visit._SPARE_URLS", 120)
     roots = [f"http://{number}.example/" for number in range(40)]
     web = Web({url: it for root in roots for url, it in fan(100, root).items()}, latency=0.05)
     run, held = web.start(tmp_path, *roots, NO_DELAY, "network.max-connections=4"), []

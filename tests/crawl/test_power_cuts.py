@@ -13,9 +13,9 @@ from unittest.mock import patch
 
 import pytest
 
-from heritrixpy import disk
 from heritrixpy.frontier.store import Store
 from heritrixpy.logs.journal import read_journal
+from heritrixpy.util import disk
 from tests.support.output import check_sound, records, statuses
 from tests.support.simulation import REFUSED, Web
 from tests.support.web import page

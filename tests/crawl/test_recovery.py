@@ -8,11 +8,11 @@ from unittest.mock import patch
 
 import pytest
 
-from heritrixpy.crawl import recovery
-from heritrixpy.crawl.job import Job
-from heritrixpy.errors import CrawlError
+from heritrixpy.engine import recovery
 from heritrixpy.frontier.store import Store
+from heritrixpy.job.directory import Job
 from heritrixpy.logs.journal import read_journal
+from heritrixpy.util.errors import CrawlError
 from tests.support.commands import crawl, heritrixpy, start_crawl, until
 from tests.support.inline import command
 from tests.support.mishaps import chain, crash

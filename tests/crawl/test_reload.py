@@ -1,6 +1,6 @@
 from twisted.internet.defer import ensureDeferred
 
-from heritrixpy.crawl.job import Changes
+from heritrixpy.job.directory import Changes
 from heritrixpy.settings.parse import parse_assignment
 from tests.support.simulation import Web
 from tests.support.web import page

@@ -2,13 +2,13 @@
 
 import pytest
 
-from heritrixpy.crawl.job import Changes, Job
-from heritrixpy.crawl.loop import Ending
-from heritrixpy.errors import UsageError
+from heritrixpy.engine.loop import Ending
 from heritrixpy.extract.sign_in import is_sign_out
-from heritrixpy.fetch.masking import without_secrets
+from heritrixpy.http.masking import without_secrets
+from heritrixpy.job.directory import Changes, Job
 from heritrixpy.model import Capture
-from heritrixpy.seeds import parse_lines
+from heritrixpy.seeds.parse import parse_lines
+from heritrixpy.util.errors import UsageError
 from tests.support.output import check_sound, gaps, log, records, responses
 from tests.support.simulation import Web
 from tests.support.web import page, redirect, response

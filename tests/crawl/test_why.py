@@ -3,7 +3,7 @@ import json
 import pytest
 
 from heritrixpy.archive.reader import read_records
-from heritrixpy.crawl.job import Job
+from heritrixpy.job.directory import Job
 from heritrixpy.model import CrawlURI
 from tests.support.commands import crawl, heritrixpy
 from tests.support.inline import command

@@ -8,9 +8,9 @@ from unittest.mock import patch
 
 import pytest
 
-from heritrixpy.crawl.lock import Lock
 from heritrixpy.dedup import index as index_module
 from heritrixpy.dedup.index import FILE, Index, stripped
+from heritrixpy.util.lock import Lock
 from tests.support.commands import BIN, ROOT, run
 from tests.support.inline import command
 from tests.support.mishaps import crash_before_commit

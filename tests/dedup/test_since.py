@@ -6,7 +6,7 @@ import shutil
 import pytest
 from warcio.archiveiterator import ArchiveIterator
 
-from heritrixpy.errors import UsageError
+from heritrixpy.util.errors import UsageError
 from tests.support.inline import command
 from tests.support.mishaps import crash_before_commit
 from tests.support.output import check_sound, log, records, statuses

@@ -8,9 +8,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from heritrixpy import robots
 from heritrixpy.extract import css
-from heritrixpy.fetch.response import ResponseParser
+from heritrixpy.http.response import ResponseParser
+from heritrixpy.policy import robots
 from tests.extract.test_links import ORIGIN, found
 from tests.support.output import check_sound, log, responses
 from tests.support.simulation import Web

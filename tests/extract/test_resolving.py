@@ -3,7 +3,7 @@ from hypothesis import strategies as st
 
 from heritrixpy.extract.document import Links
 from heritrixpy.extract.links import Extraction
-from heritrixpy.urls import MAX_LENGTH, BadURL, normalize
+from heritrixpy.urls.parse import MAX_LENGTH, BadURL, normalize
 
 BASES = ["http://a.test/", "https://a.test:81/b/c.html?d=/e", "http://[::1]//b;c/%7e/"]
 PIECES = st.sampled_from(

@@ -1,10 +1,10 @@
 import pytest
 
 from heritrixpy.fetch.client import Client
-from heritrixpy.fetch.request import build_request
+from heritrixpy.http.request import build_request
 from heritrixpy.model import CrawlURI
 from heritrixpy.settings.schema import FetchSettings, NetworkSettings, Settings
-from heritrixpy.urls import host_of
+from heritrixpy.urls.parse import host_of
 
 
 @pytest.fixture

@@ -1,7 +1,7 @@
 import pytest
 
-from heritrixpy.fetch.challenge import Use, answer, challenges
-from heritrixpy.fetch.credentials import Credentials
+from heritrixpy.http.auth import Use, answer, challenges
+from heritrixpy.http.credentials import Credentials
 from heritrixpy.model import Capture
 from heritrixpy.settings.schema import Login
 

@@ -8,7 +8,7 @@ from twisted.internet.defer import CancelledError
 
 from heritrixpy.model import Spooled
 from heritrixpy.settings.schema import NetworkSettings
-from heritrixpy.urls import authority_of, normalize
+from heritrixpy.urls.parse import authority_of, normalize
 from tests.support.certificates import self_signed, server_context
 from tests.support.web import CLOSE, free_port, response
 

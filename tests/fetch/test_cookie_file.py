@@ -1,7 +1,7 @@
 import pytest
 
-from heritrixpy.errors import UsageError
-from heritrixpy.fetch.cookie_file import parse_cookie_file, unreadable_lines
+from heritrixpy.http.cookie_file import parse_cookie_file, unreadable_lines
+from heritrixpy.util.errors import UsageError
 
 GOOD = "town.test\tFALSE\t/\tFALSE\t0\tsession\tabc\n"
 

@@ -1,8 +1,8 @@
 import pytest
 
-from heritrixpy.errors import UsageError
-from heritrixpy.fetch.cookie_file import parse_cookie_file
-from heritrixpy.fetch.cookies import MAX_COOKIES, Jar
+from heritrixpy.http.cookie_file import parse_cookie_file
+from heritrixpy.http.cookies import MAX_COOKIES, Jar
+from heritrixpy.util.errors import UsageError
 from tests.support.simulation import Web
 from tests.support.web import page, response
 

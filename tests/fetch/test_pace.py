@@ -8,7 +8,7 @@ from twisted.internet.defer import ensureDeferred
 from twisted.internet.testing import MemoryReactorClock, StringTransport
 
 from heritrixpy.fetch.client import Client
-from heritrixpy.fetch.request import build_request
+from heritrixpy.http.request import build_request
 from heritrixpy.model import CrawlURI, size_of
 from heritrixpy.settings.overrides import JobSettings
 from heritrixpy.settings.parse import assign, parse_assignment

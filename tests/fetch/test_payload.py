@@ -7,8 +7,8 @@ import brotli
 import pytest
 import zstandard
 
-from heritrixpy.extract.codings import Partial
-from heritrixpy.fetch.payload import decoded
+from heritrixpy.http.codings import Partial
+from heritrixpy.http.payload import decoded
 from heritrixpy.model import Capture
 
 TEXT = b"".join(b"<a href=%d>\n" % n for n in random.Random(0).choices(range(10**9), k=40_000))

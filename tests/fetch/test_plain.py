@@ -6,10 +6,10 @@ import certifi
 import pytest
 from OpenSSL import SSL
 
-from heritrixpy.errors import CrawlError
 from heritrixpy.fetch import tls
 from heritrixpy.fetch.plain import request
 from heritrixpy.settings.schema import NetworkSettings
+from heritrixpy.util.errors import CrawlError
 from tests.support.certificates import self_signed, server_context, trusting
 from tests.support.proxy import proxy, raw_server, reset
 from tests.support.web import CLOSE, free_port, redirect, response

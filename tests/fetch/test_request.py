@@ -1,8 +1,8 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from heritrixpy.fetch.challenge import Challenge, Use, answer
-from heritrixpy.fetch.request import Secrets, build_request
+from heritrixpy.http.auth import Challenge, Use, answer
+from heritrixpy.http.request import Secrets, build_request
 from heritrixpy.model import CrawlURI
 from heritrixpy.settings.schema import NetworkSettings, Settings
 

@@ -8,8 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from heritrixpy.archive.format import digest
-from heritrixpy.fetch.payload import payload
-from heritrixpy.fetch.response import MAX_HEAD_BYTES, BadResponse, ResponseParser
+from heritrixpy.http.payload import payload
+from heritrixpy.http.response import MAX_HEAD_BYTES, BadResponse, ResponseParser
 from heritrixpy.model import Capture
 
 

@@ -12,7 +12,7 @@ from tlslite.constants import ExtensionType
 from tlslite.mathtls import FFDHE_PARAMETERS
 from tlslite.messages import ServerHello
 
-from heritrixpy.fetch.request import Secrets, build_request
+from heritrixpy.http.request import Secrets, build_request
 from heritrixpy.model import CrawlURI
 from heritrixpy.settings.schema import Settings
 from tests.support.certificates import self_signed, server_context, trusting

@@ -1,11 +1,11 @@
 from contextlib import closing
 
 from heritrixpy.frontier import browse
+from heritrixpy.frontier.counts import HOST
 from heritrixpy.frontier.interface import Batch, Tally
 from heritrixpy.frontier.store import Store
-from heritrixpy.frontier.tallies import HOST
 from heritrixpy.model import CrawlURI
-from heritrixpy.urls import fingerprint
+from heritrixpy.urls.parse import fingerprint
 
 
 def test_a_host_counts_its_ports_and_not_its_namesakes(tmp_path):

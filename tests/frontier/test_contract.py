@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from heritrixpy.frontier.interface import Depths, HostUpdate, Standing, Tally
 from heritrixpy.frontier.local import LocalFrontier
 from heritrixpy.model import Rejection
-from heritrixpy.threads import Threads
+from heritrixpy.util.threads import Threads
 from tests.support.frontiers import Blocking, done, names, uri
 from tests.support.redis import Cluster, Redis
 

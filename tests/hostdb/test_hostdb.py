@@ -14,12 +14,12 @@ from twisted.internet.defer import CancelledError, Deferred
 from heritrixpy.batch.crawldb import Fetchlist
 from heritrixpy.batch.datum import State
 from heritrixpy.batch.filters import read_sieve
+from heritrixpy.batch.hostdb.store import HostDb
+from heritrixpy.batch.hostdb.update import Options, update
 from heritrixpy.batch.properties import Properties
-from heritrixpy.batch.watcher import SILENT, Watcher
-from heritrixpy.hostdb.store import HostDb
-from heritrixpy.hostdb.update import Options, update
-from heritrixpy.percentiles import percentiles
 from heritrixpy.settings.overrides import JobSettings
+from heritrixpy.util.percentiles import percentiles
+from heritrixpy.util.progress import SILENT, Watcher
 from tests.support.certificates import self_signed, server_context
 from tests.support.commands import crawl, heritrixpy
 from tests.support.output import statuses

@@ -7,12 +7,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from heritrixpy.errors import CrawlError
 from heritrixpy.logs.crawl_log import crawl_line, read_crawl_log
 from heritrixpy.logs.journal import QUEUED, Event, event_line, read_journal
 from heritrixpy.model import CrawlURI, Outcome
-from heritrixpy.text import one_field
-from heritrixpy.urls import normalize
+from heritrixpy.urls.parse import normalize
+from heritrixpy.util.errors import CrawlError
+from heritrixpy.util.text import one_field
 
 TEXT = st.text(max_size=8) | st.text(" \t\r\n\x0b\x1c\x85\u2028:,%a", max_size=8)
 URLS = TEXT.map(lambda path: normalize(f"http://a.example/{path}"))

@@ -10,8 +10,8 @@ import pytest
 from msgspec.structs import astuple
 
 import heritrixpy
-from heritrixpy.errors import CrawlError
 from heritrixpy.logs.crawl_log import read_crawl_log
+from heritrixpy.util.errors import CrawlError
 from tests.support.commands import BIN, ROOT, run
 from tests.support.inline import command
 from tests.support.samples import crawl_sample, sample

@@ -1,6 +1,6 @@
 import pytest
 
-from heritrixpy.migrate.java import properties
+from heritrixpy.heritrix.importer.java import properties
 from tests.support.simulation import Web
 from tests.support.web import page
 

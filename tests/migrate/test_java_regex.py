@@ -2,8 +2,8 @@
 
 import pytest
 
-from heritrixpy.migrate.java_regex import python_regex, python_template
-from heritrixpy.patterns import Pattern
+from heritrixpy.util.java_regex import python_regex, python_template
+from heritrixpy.util.patterns import Pattern
 
 MATCHES = [
     (r"[a-z&&[^x]]+", "abc", "axc"),

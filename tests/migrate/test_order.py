@@ -1,6 +1,6 @@
 import pytest
 
-from heritrixpy.errors import UsageError
+from heritrixpy.util.errors import UsageError
 from tests.support.commands import ROOT, heritrixpy
 from tests.support.inline import command
 from tests.support.output import responses, statuses

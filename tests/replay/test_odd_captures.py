@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from heritrixpy.replay.key import replay_key
+from heritrixpy.urls.replay_key import replay_key
 from tests.support.browser import chromium
 from tests.support.commands import program, run
 from tests.support.inline import command

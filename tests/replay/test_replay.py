@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from heritrixpy.replay.key import replay_key
-from heritrixpy.urls import normalize
+from heritrixpy.urls.parse import normalize
+from heritrixpy.urls.replay_key import replay_key
 from tests.support.commands import program, run, until
 from tests.support.inline import command
 from tests.support.mishaps import chain, crash_before_commit, fail_to_write

@@ -10,14 +10,14 @@ from pathlib import Path
 
 import pytest
 
-from heritrixpy.crawl.status import State, Status, state_file, write_status
-from heritrixpy.frontier import tallies
+from heritrixpy.frontier import counts as tallies
 from heritrixpy.frontier.interface import Batch, Tally
 from heritrixpy.frontier.store import Store
+from heritrixpy.job.status import State, Status, state_file, write_status
 from heritrixpy.reports import logged
 from heritrixpy.reports.registry import REPORTS, made_from_log, render
-from heritrixpy.reports.sheet import table
 from heritrixpy.reports.snapshot import snapshot
+from heritrixpy.reports.table import table
 from tests.support.inline import command
 from tests.support.mishaps import chain, crash
 from tests.support.output import log_lines, records

@@ -6,7 +6,7 @@ import io
 import pytest
 
 from heritrixpy.batch import spelling
-from heritrixpy.reports.sheet import as_csv
+from heritrixpy.reports.table import as_csv
 
 FORMULAS = [
     *("=1+1", "http://h/c;=1+1;", "a;+1", "a;-1", "a;@SUM(1)", 'a;"=1+1";', "a; =1", " =1"),

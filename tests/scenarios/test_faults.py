@@ -13,7 +13,7 @@ from itertools import pairwise
 
 import pytest
 
-from heritrixpy.errors import DamagedState
+from heritrixpy.util.errors import DamagedState
 from tests.support.commands import crawl, crawl_arguments, heritrixpy, run
 from tests.support.inline import command
 from tests.support.output import check_sound, log_lines, records, statuses

@@ -2,7 +2,7 @@
 
 from warcio.archiveiterator import ArchiveIterator
 
-from heritrixpy.fetch.response import MAX_HEAD_BYTES
+from heritrixpy.http.response import MAX_HEAD_BYTES
 from tests.fetch.test_client import drip
 from tests.fetch.test_response import CHUNKED, CUT, FRAMED, OK, TO_THE_CLOSE
 from tests.support.commands import crawl, heritrixpy

@@ -3,10 +3,10 @@ import weakref
 
 import pytest
 
-from heritrixpy.errors import UsageError
-from heritrixpy.scope.chain import Scope
-from heritrixpy.scope.rule import Candidate
+from heritrixpy.policy.scope.chain import Scope
+from heritrixpy.policy.scope.rule import Candidate
 from heritrixpy.settings.overrides import JobSettings
+from heritrixpy.util.errors import UsageError
 
 IN, OUT = "http://www.a.example/d/", "http://b.example/"
 

@@ -8,10 +8,10 @@ from collections import Counter, namedtuple
 import pytest
 from twisted.internet import defer
 
-from heritrixpy.errors import CrawlError, UsageError
+from heritrixpy.control.session import Session
 from heritrixpy.service.config import read_service_settings
 from heritrixpy.service.home import Service
-from heritrixpy.service.session import Session
+from heritrixpy.util.errors import CrawlError, UsageError
 from tests.support.output import check_sound, log_lines, statuses
 from tests.support.simulation import REFUSED, Web
 from tests.support.web import page, response

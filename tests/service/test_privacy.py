@@ -6,8 +6,9 @@ import stat
 import click
 import pytest
 
-from heritrixpy import bundle_manifest, disk
+from heritrixpy import bundle_manifest
 from heritrixpy.cli.running import run_command
+from heritrixpy.util import disk
 from tests.service.test_jobs import A, Driver, fan
 from tests.support.simulation import Web
 

@@ -11,11 +11,11 @@ from twisted.internet.endpoints import TCP4ClientEndpoint, UNIXClientEndpoint, c
 from twisted.internet.testing import StringTransport
 from twisted.protocols import amp
 
-from heritrixpy.errors import UsageError
-from heritrixpy.service import door
-from heritrixpy.service.amp import COMMANDS, Denied, Login, More
+from heritrixpy.control import connection as door
+from heritrixpy.control.amp import COMMANDS, Denied, Login, More
 from heritrixpy.service.config import ServiceSettings
 from heritrixpy.service.home import Service
+from heritrixpy.util.errors import UsageError
 from tests.support.certificates import self_signed
 from tests.support.commands import BIN, run
 from tests.support.service import Twistd, heritrixctl

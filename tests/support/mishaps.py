@@ -8,8 +8,8 @@ from unittest.mock import patch
 
 import pytest
 
-from heritrixpy import disk
 from heritrixpy.frontier.store import Store
+from heritrixpy.util import disk
 from tests.support.web import page
 
 

@@ -5,8 +5,8 @@ from collections import Counter
 from contextlib import closing
 from itertools import pairwise
 
-from heritrixpy.errors import CrawlError
-from heritrixpy.service.client import Client
+from heritrixpy.control.client import Client
+from heritrixpy.util.errors import CrawlError
 from tests.support.commands import start_crawl, until
 from tests.support.output import check_sound, log_lines
 from tests.support.web import page

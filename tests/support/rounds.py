@@ -9,12 +9,12 @@ from heritrixpy.batch.crawldb import CrawlDb
 from heritrixpy.batch.datum import Datum, State
 from heritrixpy.batch.fetch import fetching
 from heritrixpy.batch.segment import Segment
-from heritrixpy.batch.watcher import SILENT
-from heritrixpy.crawl.assembly import assemble
-from heritrixpy.crawl.job import Changes, Job
-from heritrixpy.crawl.machine import Machine
-from heritrixpy.seeds import parse_lines
+from heritrixpy.engine.assembly import assemble
+from heritrixpy.engine.runtime import Machine
+from heritrixpy.job.directory import Changes, Job
+from heritrixpy.seeds.parse import parse_lines
 from heritrixpy.settings.parse import parse_assignment
+from heritrixpy.util.progress import SILENT
 from tests.support.inline import command
 from tests.support.simulation import InlineWorker
 from tests.support.web import response

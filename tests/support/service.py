@@ -5,8 +5,8 @@ import socket
 import subprocess
 from contextlib import closing
 
-from heritrixpy.errors import CrawlError
-from heritrixpy.service.client import Client
+from heritrixpy.control.client import Client
+from heritrixpy.util.errors import CrawlError
 from tests.support.commands import BIN, run, until
 
 

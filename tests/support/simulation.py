@@ -6,15 +6,15 @@ from itertools import pairwise
 from twisted.internet import defer, task
 from twisted.python.failure import Failure as Reason
 
-from heritrixpy.crawl.assembly import assemble
-from heritrixpy.crawl.job import Changes, Job
-from heritrixpy.crawl.machine import Machine
-from heritrixpy.crawl.messages import Tasks, decode_answer, decode_order, encode
-from heritrixpy.crawl.worker import Worker
+from heritrixpy.engine.assembly import assemble
+from heritrixpy.engine.runtime import Machine
 from heritrixpy.fetch.dns import NO_SUCH_HOST, Lookup
-from heritrixpy.fetch.response import ResponseParser
+from heritrixpy.http.response import ResponseParser
+from heritrixpy.job.directory import Changes, Job
 from heritrixpy.model import Capture, Failure, Status
-from heritrixpy.seeds import parse_lines
+from heritrixpy.process.messages import Tasks, decode_answer, decode_order, encode
+from heritrixpy.process.worker import Worker
+from heritrixpy.seeds.parse import parse_lines
 from heritrixpy.settings.parse import parse_assignment
 from tests.support.web import response
 

@@ -236,7 +236,7 @@ def test_repair_leaves_a_file_that_another_program_has_open(
 ):
     if platform == "darwin":
         program("lsof")
-        monkeypatch.setattr("heritrixpy.verify.writers.sys", SimpleNamespace(platform=platform))
+        monkeypatch.setattr("heritrixpy.job.writers.sys", SimpleNamespace(platform=platform))
     path = tmp_path / "a.warc.gz.open"
     with open(path, "wb", buffering=0) as writer:
         writer.write(IN_FLIGHT + IN_FLIGHT[:50])

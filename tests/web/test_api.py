@@ -7,7 +7,7 @@ import pytest
 from prometheus_client.openmetrics import parser as open_metrics
 from prometheus_client.parser import text_string_to_metric_families
 
-from heritrixpy.service.operations import OPERATIONS
+from heritrixpy.control.operations import OPERATIONS
 from tests.support.commands import until
 from tests.support.console import WebTwistd
 from tests.support.output import log_lines

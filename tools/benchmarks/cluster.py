@@ -11,8 +11,8 @@ from statistics import median
 from typing import NamedTuple
 
 from benchmarks import manual, rig
-from heritrixpy.crawl.status import read_progress
 from heritrixpy.frontier.progress import Progress
+from heritrixpy.job.status import read_progress
 
 HOSTS, CONNECTIONS, LATENCY, SECONDS = 200, 25, 0.1, 20
 MEMORY = 64e9

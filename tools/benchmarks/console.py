@@ -14,13 +14,13 @@ from pathlib import Path
 from statistics import median
 
 from benchmarks import rig
-from heritrixpy.crawl.status import state_file
-from heritrixpy.frontier import tallies
+from heritrixpy.frontier import counts as tallies
 from heritrixpy.frontier.interface import Batch, Tally
 from heritrixpy.frontier.store import Store
+from heritrixpy.job.status import state_file
 from heritrixpy.logs import progress
 from heritrixpy.model import CrawlURI, Finished, Outcome
-from heritrixpy.urls import fingerprint
+from heritrixpy.urls.parse import fingerprint
 
 HOSTS = int(os.environ.get("HOSTS", 100_000))
 LINES = int(os.environ.get("LOG_LINES", 10_000_000))

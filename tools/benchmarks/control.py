@@ -10,7 +10,7 @@ from pathlib import Path
 from statistics import median
 
 from benchmarks import manual, rig
-from heritrixpy.service.client import Client
+from heritrixpy.control.client import Client
 
 SEEDS, SEED_HOSTS = 1_000_000, 100_000
 

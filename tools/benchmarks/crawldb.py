@@ -15,11 +15,11 @@ from statistics import median
 from benchmarks import rig
 from heritrixpy.batch.crawldb import CrawlDb, Fetchlist
 from heritrixpy.batch.pages import Page, Pages
-from heritrixpy.crawl.status import state_file
 from heritrixpy.frontier.interface import Batch
 from heritrixpy.frontier.store import Store
+from heritrixpy.job.status import state_file
 from heritrixpy.model import CrawlURI, Finished, Outcome
-from heritrixpy.urls import fingerprint
+from heritrixpy.urls.parse import fingerprint
 
 URLS = int(os.environ.get("BENCHMARK_URLS", 5_000_000))
 HOSTS = max(1, URLS // 25)

@@ -7,7 +7,7 @@ from pathlib import Path
 from statistics import median
 
 from benchmarks import rig
-from heritrixpy.crawl.status import read_progress
+from heritrixpy.job.status import read_progress
 from heritrixpy.logs.crawl_log import read_crawl_log
 
 URLS, HOSTS = 10_000_000, 100_000

@@ -12,7 +12,7 @@ from pathlib import Path
 from benchmarks.crawldb import HOSTS, URLS, batch, figures, url
 from heritrixpy.batch.crawldb import CrawlDb
 from heritrixpy.batch.datum import Datum, Metadata, State
-from heritrixpy.hostdb.store import HostDb
+from heritrixpy.batch.hostdb.store import HostDb
 
 STATES = [State.DB_FETCHED] * 16 + [State.DB_UNFETCHED] * 2 + [State.DB_GONE, State.DB_REDIR_PERM]
 TYPES = ["text/html"] * 6 + ["image/jpeg", "image/png", "application/pdf", "text/css"]

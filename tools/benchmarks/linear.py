@@ -7,11 +7,11 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from heritrixpy import robots
 from heritrixpy.extract.links import extract
-from heritrixpy.fetch.response import ResponseParser
+from heritrixpy.extract.processor import Response
+from heritrixpy.http.response import ResponseParser
 from heritrixpy.model import Capture, CrawlURI
-from heritrixpy.processor import Response
+from heritrixpy.policy import robots
 from heritrixpy.settings.schema import ExtractSettings
 
 Work = Callable[[], int]

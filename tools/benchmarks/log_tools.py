@@ -9,12 +9,12 @@ from contextlib import closing
 from pathlib import Path
 
 from benchmarks import rig
-from heritrixpy.crawl.status import state_file
-from heritrixpy.frontier import tallies
+from heritrixpy.frontier import counts as tallies
 from heritrixpy.frontier.interface import Batch, Tally
 from heritrixpy.frontier.store import Store
+from heritrixpy.job.status import state_file
 from heritrixpy.model import CrawlURI
-from heritrixpy.urls import fingerprint
+from heritrixpy.urls.parse import fingerprint
 
 LINES = int(os.environ.get("LOG_LINES", 10_000_000))
 HOSTS = min(100_000, LINES // 100)

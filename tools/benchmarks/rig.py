@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from warcio.archiveiterator import ArchiveIterator
 
-from heritrixpy.crawl.status import read_progress
+from heritrixpy.job.status import read_progress
 
 BIN = Path(sys.executable).parent
 MANUAL = Path("/usr/share/doc/postgresql-doc-15/html")

@@ -6,7 +6,7 @@ from pathlib import Path
 from statistics import median
 
 from benchmarks import manual, rig
-from heritrixpy.crawl.status import read_progress
+from heritrixpy.job.status import read_progress
 
 HOSTS, PAGES_A_HOST, DELAY = 5000, 16, 1
 

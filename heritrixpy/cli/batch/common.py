@@ -10,16 +10,16 @@ from typing import Any, TypeVar
 
 import click
 
-from heritrixpy.batch.files import chunks, new_directory
 from heritrixpy.batch.filters import Sieve, read_sieve
 from heritrixpy.batch.properties import Properties, read_properties
-from heritrixpy.batch.watcher import Watcher
 from heritrixpy.cli.running import say
-from heritrixpy.errors import UsageError
-from heritrixpy.seeds import parse_seed
+from heritrixpy.seeds.parse import parse_seed
 from heritrixpy.settings.parse import nearest
-from heritrixpy.text import counted, duration, one_line
-from heritrixpy.urls import BadURL, is_web, normalize
+from heritrixpy.urls.parse import BadURL, is_web, normalize
+from heritrixpy.util.errors import UsageError
+from heritrixpy.util.files import chunks, new_directory
+from heritrixpy.util.progress import Watcher
+from heritrixpy.util.text import counted, duration, one_line
 
 F = TypeVar("F", bound=Callable[..., Any])
 

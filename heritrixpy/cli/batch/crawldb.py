@@ -13,18 +13,18 @@ from heritrixpy.batch import inject as injecting
 from heritrixpy.batch.convert import DumpReader
 from heritrixpy.batch.crawldb import CrawlDb
 from heritrixpy.batch.datum import merged
-from heritrixpy.batch.files import refuse_existing
 from heritrixpy.batch.filters import OPEN, Sieve
+from heritrixpy.batch.hostdb.read import host_limits
+from heritrixpy.batch.hostdb.store import HostDb
 from heritrixpy.batch.parse import parse_what_is_new
 from heritrixpy.batch.segment import Segment, find_segments, is_segment
 from heritrixpy.batch.sources import merge_into, open_crawldb
 from heritrixpy.batch.update import Updater
 from heritrixpy.cli.batch import common
 from heritrixpy.cli.batch.common import COUNT, PATH, Session, batch_command, flag, path
-from heritrixpy.errors import CrawlError, UsageError
-from heritrixpy.hostdb.read import host_limits
-from heritrixpy.hostdb.store import HostDb
-from heritrixpy.text import counted
+from heritrixpy.util.errors import CrawlError, UsageError
+from heritrixpy.util.files import refuse_existing
+from heritrixpy.util.text import counted
 
 _FEW = click.IntRange(1, 100)
 

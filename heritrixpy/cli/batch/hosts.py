@@ -7,21 +7,21 @@ from typing import Any
 import click
 from msgspec.structs import replace
 
+from heritrixpy.batch.expressions import Expression
+from heritrixpy.batch.hostdb import read
+from heritrixpy.batch.hostdb.store import HostDb
+from heritrixpy.batch.hostdb.update import Options, update
 from heritrixpy.batch.spelling import fields
 from heritrixpy.cli.batch import common
 from heritrixpy.cli.batch.common import PATH, Session, batch_command, flag, path, whole_number
 from heritrixpy.cli.batch.settings import changes_in, settings_options
 from heritrixpy.cli.batch.stopping import until_interrupted
-from heritrixpy.errors import CrawlError, UsageError
-from heritrixpy.expressions import Expression
-from heritrixpy.hostdb import read
-from heritrixpy.hostdb.store import HostDb
-from heritrixpy.hostdb.update import Options, update
-from heritrixpy.scope.denylist import host_name
+from heritrixpy.policy.scope.denylist import host_name
 from heritrixpy.settings.overrides import JobSettings
 from heritrixpy.settings.parse import assign
-from heritrixpy.text import counted
-from heritrixpy.urls import BadURL
+from heritrixpy.urls.parse import BadURL
+from heritrixpy.util.errors import CrawlError, UsageError
+from heritrixpy.util.text import counted
 
 _SWITCHES = (
     *("check_new", "check_known", "check_failed"),

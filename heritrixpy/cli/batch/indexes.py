@@ -7,17 +7,17 @@ import click
 
 from heritrixpy.batch.crawldb import CrawlDb
 from heritrixpy.batch.duplicates import DEFAULT_ORDER, GROUPS, mark_duplicates
-from heritrixpy.batch.files import refuse_existing
 from heritrixpy.batch.linkdb import open_linkdb
 from heritrixpy.batch.parse import parse_what_is_new
 from heritrixpy.batch.segment import Segment, find_segments, is_segment
 from heritrixpy.batch.sources import open_crawldb
 from heritrixpy.cli.batch import common
 from heritrixpy.cli.batch.common import Session, batch_command, path
-from heritrixpy.errors import UsageError
 from heritrixpy.search import indexing
 from heritrixpy.search.index import Index, read_manifest
-from heritrixpy.text import counted
+from heritrixpy.util.errors import UsageError
+from heritrixpy.util.files import refuse_existing
+from heritrixpy.util.text import counted
 
 
 def index_into(run: Session, out: Path, crawldb: Path, linkdb: Path, found: list[Segment]) -> None:

@@ -12,7 +12,7 @@ import click
 from heritrixpy.batch import readseg as reading
 from heritrixpy.batch.crawldb import CrawlDb
 from heritrixpy.batch.datum import Datum, state_named, variables
-from heritrixpy.batch.files import refuse_existing
+from heritrixpy.batch.expressions import Expression
 from heritrixpy.batch.linkdb import Link, open_linkdb
 from heritrixpy.batch.rulefiles import JavaPattern
 from heritrixpy.batch.segment import Segment, find_segments
@@ -29,9 +29,9 @@ from heritrixpy.cli.batch.common import (
     path,
     whole_number,
 )
-from heritrixpy.errors import CrawlError, UsageError
-from heritrixpy.expressions import Expression
-from heritrixpy.text import one_line
+from heritrixpy.util.errors import CrawlError, UsageError
+from heritrixpy.util.files import refuse_existing
+from heritrixpy.util.text import one_line
 
 _dump = click.option(
     "-dump", "out", metavar="OUT", type=PATH, help="Write all into a new directory; - prints it."

@@ -14,11 +14,9 @@ import click
 from msgspec.structs import replace
 from twisted.internet.task import LoopingCall
 
-from heritrixpy import disk
 from heritrixpy.batch.crawldb import CrawlDb
 from heritrixpy.batch.datum import State
 from heritrixpy.batch.fetch import SEGMENT_SETTINGS, fetching
-from heritrixpy.batch.files import input_files, locked, refuse_existing, visible
 from heritrixpy.batch.filters import OPEN, Sieve, crawl_filter
 from heritrixpy.batch.generate import Choice, generate
 from heritrixpy.batch.parse import is_parsed
@@ -32,14 +30,16 @@ from heritrixpy.cli.batch.settings import changes_in, settings_options
 from heritrixpy.cli.reacting import react
 from heritrixpy.cli.results import problem_lines, progress_line
 from heritrixpy.cli.running import INTERRUPTED
-from heritrixpy.crawl.assembly import Crawl
-from heritrixpy.crawl.job import Changes, Job
-from heritrixpy.crawl.machine import Machine
-from heritrixpy.errors import CrawlError
+from heritrixpy.engine.assembly import Crawl
+from heritrixpy.engine.runtime import Machine
 from heritrixpy.frontier.progress import Progress
-from heritrixpy.service.unmanaged import run_unmanaged
-from heritrixpy.text import byte_size, counted, digits14, duration
-from heritrixpy.threads import Reactor
+from heritrixpy.job.directory import Changes, Job
+from heritrixpy.runner.unmanaged import run_unmanaged
+from heritrixpy.util import disk
+from heritrixpy.util.errors import CrawlError
+from heritrixpy.util.files import input_files, locked, refuse_existing, visible
+from heritrixpy.util.text import byte_size, counted, digits14, duration
+from heritrixpy.util.threads import Reactor
 
 _GRACE_SECONDS = 3
 

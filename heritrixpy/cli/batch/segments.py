@@ -7,14 +7,14 @@ from pathlib import Path
 import click
 
 from heritrixpy.batch import parse as parsing
-from heritrixpy.batch.files import refuse_existing
 from heritrixpy.batch.filters import Sieve
 from heritrixpy.batch.linkdb import LinkDb, inverted, open_linkdb
 from heritrixpy.batch.mergesegs import merge_segments
 from heritrixpy.batch.segment import Segment, find_segments
 from heritrixpy.cli.batch import common
 from heritrixpy.cli.batch.common import COUNT, Session, batch_command, path
-from heritrixpy.text import counted
+from heritrixpy.util.files import refuse_existing
+from heritrixpy.util.text import counted
 
 
 def parse_segment(run: Session, segment: Segment, sieve: Sieve) -> None:

@@ -10,10 +10,10 @@ from twisted.internet.error import CannotListenError
 
 from heritrixpy.cli.batch.common import Session, batch_command, path
 from heritrixpy.cli.batch.stopping import until_interrupted
-from heritrixpy.errors import CrawlError, UsageError, explain
-from heritrixpy.search.server import search_site
 from heritrixpy.search.upkeep import open_index
-from heritrixpy.threads import Reactor, Threads
+from heritrixpy.util.errors import CrawlError, UsageError, explain
+from heritrixpy.util.threads import Reactor, Threads
+from heritrixpy.web.search_server import search_site
 
 _THREADS = 4
 

@@ -4,11 +4,11 @@ from typing import Any
 
 import click
 
-from heritrixpy.arguments import checked, click_parameters
 from heritrixpy.batch.properties import Properties
 from heritrixpy.cli.files import read_arguments
-from heritrixpy.crawl.job import Changes
+from heritrixpy.job.directory import Changes
 from heritrixpy.service.options import JobOptions
+from heritrixpy.util.arguments import checked, click_parameters
 
 _SHARED = ("config", "set", "delay", "workers", "allow_network")
 

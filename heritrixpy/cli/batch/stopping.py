@@ -8,7 +8,7 @@ import click
 from twisted.internet.defer import CancelledError, Deferred
 
 from heritrixpy.cli.reacting import react
-from heritrixpy.threads import Reactor
+from heritrixpy.util.threads import Reactor
 
 T = TypeVar("T")
 

@@ -11,11 +11,11 @@ from itertools import count
 from pathlib import Path
 
 from benchmarks.rig import loopback_address
-from heritrixpy.crawl.status import state_file
 from heritrixpy.frontier.interface import Batch, HostUpdate
 from heritrixpy.frontier.store import Store
+from heritrixpy.job.status import state_file
 from heritrixpy.model import CrawlURI, Finished, Outcome
-from heritrixpy.urls import fingerprint
+from heritrixpy.urls.parse import fingerprint
 
 PAGES, NEW_LINKS, TIMED_CYCLES = 100, 25, 100
 

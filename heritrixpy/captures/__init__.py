@@ -1,0 +1,1 @@
+"""Reading archived responses back."""

@@ -1,0 +1,44 @@
+"""The earlier crawls in which a job's revisits may have their originals."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator
+from contextlib import closing, suppress
+from pathlib import Path
+
+from heritrixpy.dedup.index import Index
+from heritrixpy.dedup.setup import index_file
+from heritrixpy.job.directory import Job
+from heritrixpy.settings.paths import located
+from heritrixpy.util.errors import UsageError
+
+
+def _here(path: Path, job: Path) -> Path:
+    """Jobs that were moved together are still beside each other."""
+    return path if path.exists() else job.parent / path.name
+
+
+def _earlier(job: Path) -> Iterator[Path]:
+    if not (job / "job.toml").is_file():
+        return
+    with suppress(UsageError):  # The caller says which originals it has not found.
+        dedup = Job(job).settings.base.dedup
+        if dedup.since:
+            yield _here(located(dedup.since, job), job)
+        if dedup.index_location:
+            file = index_file(job, dedup)
+            with closing(Index(_here(file.parent, job) / file.name)) as index:
+                yield from (_here(Path(it), job) for it in index.about.crawls)
+
+
+def lineage(starts: Iterable[Path]) -> Iterator[Path]:
+    """`starts`, what they are recrawls of, what their indexes were made from, and so on.
+
+    Each comes once, the nearest first. What no longer exists is left out.
+    """
+    waiting, seen = deque(starts), set[Path]()
+    while waiting:
+        path = waiting.popleft().resolve()
+        if path.exists() and path not in seen:
+            seen.add(path)
+            yield path
+            waiting += _earlier(path)

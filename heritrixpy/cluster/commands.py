@@ -1,0 +1,87 @@
+"""What an operator has ordered of the whole crawl, and what each node says of itself."""
+
+from typing import Any
+
+from msgspec import Struct, msgpack
+from twisted.internet.task import deferLater
+
+from heritrixpy.cluster.link import Link
+from heritrixpy.cluster.servers import Servers
+from heritrixpy.job.status import State
+from heritrixpy.util.errors import CrawlError
+
+_PRESENT = (State.RUNNING, State.PAUSING, State.PAUSED)
+_STILL_MILLISECONDS = 30_000
+_POLL_SECONDS = 0.1
+
+
+class Orders(Struct, frozen=True):
+    wish: State = State.RUNNING
+    """Running, paused or stopped."""
+    revision: int = 0
+    """Of the settings and seeds."""
+    checkpoints: int = 0
+    """How many have been asked for."""
+
+
+class Presence(Struct, frozen=True):
+    place: str
+    state: State
+    lease_seconds: float
+    revision: int
+    checkpoints: int
+    """With `revision`, how far it has followed the orders."""
+    active_hosts: int
+    fetching: int
+    urls_per_second: float
+
+
+class Node(Struct, frozen=True):
+    node: str
+    silent_seconds: float
+    documents: int
+    said: Presence
+
+    @property
+    def is_lost(self) -> bool:
+        return self.said.state in _PRESENT and self.silent_seconds > self.said.lease_seconds
+
+    @property
+    def is_live(self) -> bool:
+        return self.said.state in _PRESENT and not self.is_lost
+
+
+def orders_in(reply: dict[bytes, Any]) -> Orders:
+    return Orders(State(reply[b"wish"].decode()), reply[b"revision"], reply[b"checkpoints"])
+
+
+async def attend(link: Link, node: str, presence: Presence) -> Orders:
+    return orders_in(await link.call("attend", node, msgpack.encode(presence)))
+
+
+async def wish(link: Link, state: State, only_after: State | None = None) -> Orders:
+    return orders_in(
+        await link.call("wish", state.value, only_after.value if only_after else False)
+    )
+
+
+async def nodes(link: Link) -> list[Node]:
+    return [
+        Node(node.decode(), max(0.0, silent), documents, msgpack.decode(said, type=Presence))
+        for node, silent, documents, said in await link.call("nodes")
+    ]
+
+
+async def save_snapshots(servers: Servers) -> None:
+    """Each server writes its dump.rdb, all as of one moment."""
+    try:
+        await servers.each("keep_still", _STILL_MILLISECONDS)
+        for link in servers.links:
+            await link.command("BGSAVE")
+    finally:
+        await servers.each("keep_still", 0)
+    for link in servers.links:
+        while (info := await link.info("persistence")).get("rdb_bgsave_in_progress") == "1":
+            await deferLater(servers.clock, _POLL_SECONDS)
+        if info.get("rdb_last_bgsave_status") == "err":
+            raise CrawlError(f"Redis at {link.url} could not write its snapshot; see its log")

@@ -1,0 +1,205 @@
+"""Control connections: which protocol one speaks, and the limits that keep it harmless.
+
+The client speaks first. An AMP box starts with a zero byte, and a line never does.
+"""
+
+from typing import Any
+
+from twisted.internet import defer
+from twisted.internet.defer import Deferred
+from twisted.internet.interfaces import IDelayedCall, IHalfCloseableProtocol, IPushProducer
+from twisted.internet.protocol import Factory, Protocol, connectionDone
+from twisted.internet.task import deferLater
+from twisted.protocols import amp
+from twisted.python.failure import Failure
+from zope.interface import implementer
+
+from heritrixpy.control import lines
+from heritrixpy.control.amp import Responders
+from heritrixpy.control.session import Session
+from heritrixpy.service.home import Service
+
+MOST_CONNECTIONS = 128
+LOGIN_SECONDS = 10
+IDLE_SECONDS = 600
+_MOST_BEFORE_LOGIN = 4096
+_MOST_UNANSWERED_BYTES = 1 << 20
+_MOST_CALLS = 64
+
+
+class _Boxes(amp.BoxDispatcher):
+    def __init__(self, door: "Door") -> None:
+        super().__init__(Responders(door.session, door.track))  # type: ignore[no-untyped-call]
+        self._door = door
+
+    def ampBoxReceived(self, box: Any) -> None:
+        self._door.unanswered = 0
+        super().ampBoxReceived(box)  # type: ignore[no-untyped-call]
+
+
+@implementer(IHalfCloseableProtocol, IPushProducer)
+class Door(Protocol):
+    transport: Any
+
+    def __init__(self, doors: "Doors", session: Session) -> None:
+        self.session = session
+        self.unanswered = 0
+        """Bytes that have not yet made a whole request."""
+        self.calls: set[Deferred[Any]] = set()
+        self.heard = 0.0
+        self.closed: Deferred[None] = Deferred()
+        self._doors = doors
+        self._clock = session.service.machine.reactor
+        self._boxes: Any = None
+        self._text: bytearray | None = None
+        self._received = 0
+        self.has_ended = self._is_backed_up = self._is_serving = False
+        self._timer: IDelayedCall
+
+    def connectionMade(self) -> None:
+        self.heard = self._clock.seconds()
+        patience = IDLE_SECONDS if self.session.is_trusted else LOGIN_SECONDS
+        self._timer = self._clock.callLater(patience, self._check_time)
+        self.transport.registerProducer(self, True)
+        self._doors.admit(self)
+
+    def dataReceived(self, data: bytes) -> None:
+        self.heard = self._clock.seconds()
+        self._received += len(data)
+        self.unanswered += len(data)
+        if self._boxes is None and self._text is None:
+            if data[0]:
+                self._text = bytearray()
+            else:
+                self._boxes = amp.BinaryBoxProtocol(_Boxes(self))
+                self._boxes.makeConnection(self.transport)
+        if self._text is not None:
+            self._text += data
+            self._serve_lines()
+        else:
+            try:
+                self._boxes.dataReceived(data)
+            except Exception:  # AMP raises whatever junk makes it trip over.
+                self.drop()
+        is_prying = not self.session.is_trusted and self._received > _MOST_BEFORE_LOGIN
+        if is_prying or self.unanswered > _MOST_UNANSWERED_BYTES or len(self.calls) > _MOST_CALLS:
+            self.drop()
+
+    def track(self, call: Deferred[Any]) -> Deferred[Any]:
+        def ended(result: Any) -> Any:
+            self.calls.discard(call)
+            self.heard = self._clock.seconds()
+            self._clock.callLater(0, self._close_if_done)  # After its answer is written.
+            return result
+
+        self.calls.add(call)
+        return call.addBoth(ended)
+
+    def _serve_lines(self) -> None:
+        if not self._is_serving:
+            self._is_serving = True
+            self.track(Deferred.fromCoroutine(self._answer_lines()))
+
+    async def _answer_lines(self) -> None:
+        text = self._text
+        while text and not self._is_backed_up and (end := text.find(b"\n") + 1):
+            line = bytes(text[:end])
+            del text[:end]
+            self.unanswered = len(text)
+            if line.strip():
+                self.transport.write(await lines.answer(self.session, line))
+                if not self.session.is_trusted:
+                    text.clear()
+                    self.finish()
+                await deferLater(self._clock, 0)  # A flood of lines must not keep the reactor.
+        self._is_serving = False
+
+    def readConnectionLost(self) -> None:
+        """`echo stats | nc` closes its side at once, and still wants the answer."""
+        if self._text:
+            self._text += b"\n"
+            self._serve_lines()
+        self.finish()
+
+    def writeConnectionLost(self) -> None:
+        self.drop()
+
+    def finish(self) -> None:
+        """Close, once what was asked has been answered."""
+        self.has_ended = True
+        self._close_if_done()
+
+    def _close_if_done(self) -> None:
+        is_done = not self.calls and not (self._text and self._is_backed_up)
+        if self.has_ended and is_done and not self.closed.called:
+            self.transport.unregisterProducer()
+            self.transport.loseConnection()
+
+    def drop(self) -> None:
+        self.transport.abortConnection()
+
+    def _check_time(self) -> None:
+        is_silent = not self.calls and self._clock.seconds() - self.heard >= IDLE_SECONDS
+        if is_silent or not self.session.is_trusted:
+            self.drop()
+        else:
+            self._timer = self._clock.callLater(IDLE_SECONDS / 4, self._check_time)
+
+    def connectionLost(self, reason: Failure = connectionDone) -> None:
+        """Calls under way run to their end: half an import would serve nobody."""
+        if self._timer.active():
+            self._timer.cancel()
+        if self._text:
+            self._text.clear()
+        self._doors.open.discard(self)
+        self.closed.callback(None)
+
+    # A client that does not read its answers is asked nothing more.
+
+    def pauseProducing(self) -> None:
+        self._is_backed_up = True
+        self.transport.pauseProducing()
+
+    def resumeProducing(self) -> None:
+        self._is_backed_up = False
+        if not self.has_ended:
+            self.transport.resumeProducing()
+        if self._text:
+            self._serve_lines()
+
+    def stopProducing(self) -> None:
+        pass
+
+
+class Doors(Factory):
+    noisy = False
+
+    def __init__(self, service: Service, token: str | None) -> None:
+        self.open: set[Door] = set()
+        self._service = service
+        self._token = token
+
+    def buildProtocol(self, addr: object) -> Door:
+        return Door(self, Session(self._service, self._token))
+
+    def admit(self, door: Door) -> None:
+        """When full, strangers make way first, then the half-closed, then the longest silent."""
+        if len(self.open) >= MOST_CONNECTIONS:
+            least = min(
+                self.open, key=lambda it: (it.session.is_trusted, not it.has_ended, it.heard)
+            )
+            self.open.discard(least)
+            least.drop()
+        self.open.add(door)
+
+    async def close(self, patience: float) -> None:
+        for door in list(self.open):
+            door.finish()
+        timer = self._service.machine.reactor.callLater(patience, self._drop_all)
+        await defer.DeferredList([door.closed for door in self.open])
+        if timer.active():
+            timer.cancel()
+
+    def _drop_all(self) -> None:
+        for door in list(self.open):
+            door.drop()

@@ -1,0 +1,346 @@
+"""The command table. AMP, the line protocol, heritrixctl and the reference all come from it.
+
+An operation is a struct of typed arguments. Its docstring is its help, and the return type of
+`run` is its result. Clients load this module, so it imports nothing slow.
+"""
+
+import re
+from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar
+
+from msgspec import Meta
+
+from heritrixpy.job.status import Checkpoint as CheckpointInfo
+from heritrixpy.job.status import HostQueue
+from heritrixpy.job.status import Stats as JobStats
+from heritrixpy.job.status import Why as Answer
+from heritrixpy.service.options import JobOptions
+from heritrixpy.service.results import Done, Event, Lines, ManagedObject, NodeRow, QueuedURL, Text
+from heritrixpy.util.arguments import Arguments, File, argument, flag, option
+
+if TYPE_CHECKING:
+    from heritrixpy.service.home import Service
+
+OPERATIONS: dict[str, Any] = {}
+INQUIRIES: set[Any] = set()
+SERVICE = "service"
+"""The name of the one managed object that is not a job."""
+
+A = TypeVar("A", bound=type[Arguments])
+Count = Annotated[int, Meta(ge=0)]
+
+
+def operation(arguments: A) -> A:
+    OPERATIONS[re.sub("(?<=.)(?=[A-Z])", "-", arguments.__name__).lower()] = arguments
+    return arguments
+
+
+def inquiry(arguments: A) -> A:
+    """An operation that changes nothing, so HTTP may ask for it with GET."""
+    INQUIRIES.add(arguments)
+    return operation(arguments)
+
+
+def result_type(arguments: Any) -> Any:
+    return arguments.run.__annotations__["return"]
+
+
+class OnJob(Arguments, frozen=True, kw_only=True):
+    job: Annotated[str, argument("JOB")]
+
+
+@operation
+class Add(JobOptions, frozen=True, kw_only=True):
+    """Create a job. It takes the options of `heritrixpy crawl`."""
+
+    name: Annotated[str, argument("NAME")]
+    based_on: Annotated[
+        str, option("JOB", "Begin with that job's settings, and its seeds if none are given.")
+    ] = ""
+    start: Annotated[bool, flag("Start it too.")] = False
+
+    async def run(self, service: "Service") -> Done:
+        done = await service.add(self.name, self, self.based_on)
+        if self.start:
+            await service.job(self.name).start()
+        return done
+
+
+@operation
+class Start(OnJob, frozen=True, kw_only=True):
+    """Run a job from where it stopped, or queue it if enough others are running."""
+
+    checkpoint: Annotated[
+        str, option("NAME", "Go back to this checkpoint first, or to `latest`.")
+    ] = ""
+
+    async def run(self, service: "Service") -> JobStats:
+        return await service.job(self.job).start(self.checkpoint)
+
+
+@operation
+class Pause(OnJob, frozen=True):
+    """Start no more requests. Returns once nothing is in flight and all is committed."""
+
+    async def run(self, service: "Service") -> JobStats:
+        return await service.job(self.job).pause()
+
+
+@operation
+class Resume(OnJob, frozen=True):
+    """Let a paused job go on."""
+
+    async def run(self, service: "Service") -> JobStats:
+        return await service.job(self.job).resume()
+
+
+@operation
+class Stop(OnJob, frozen=True):
+    """End a job's run, giving requests under way a few seconds. It can be started again."""
+
+    async def run(self, service: "Service") -> JobStats:
+        return await service.job(self.job).stop()
+
+
+@inquiry
+class Wait(OnJob, frozen=True, kw_only=True):
+    """Return once a job has finished, stopped or failed, and its reports are written."""
+
+    timeout: Annotated[
+        Annotated[float, Meta(ge=0, le=1e9)] | None, option("SECONDS", "Give up after this long.")
+    ] = None
+
+    async def run(self, service: "Service") -> JobStats:
+        return await service.job(self.job).wait(self.timeout)
+
+
+@operation
+class Checkpoint(OnJob, frozen=True):
+    """Close the open archives and copy the job's state. The crawl goes on meanwhile."""
+
+    async def run(self, service: "Service") -> CheckpointInfo:
+        return await service.job(self.job).checkpoint()
+
+
+@inquiry
+class Checkpoints(OnJob, frozen=True):
+    """List a job's checkpoints."""
+
+    async def run(self, service: "Service") -> list[CheckpointInfo]:
+        return await service.view(self.job).checkpoints()
+
+
+@operation
+class Delete(OnJob, frozen=True, kw_only=True):
+    """Remove a job that is not running. Its archives, logs and reports stay."""
+
+    archives: Annotated[bool, flag("Remove those too.")] = False
+
+    async def run(self, service: "Service") -> Done:
+        return await service.delete(self.job, self.archives)
+
+
+@inquiry
+class Jobs(Arguments, frozen=True):
+    """List the jobs."""
+
+    async def run(self, service: "Service") -> list[JobStats]:
+        return [await job.stats() for job in service.jobs()]
+
+
+@inquiry
+class Stats(OnJob, frozen=True):
+    """Show a job's state, counts, rates and problems."""
+
+    async def run(self, service: "Service") -> JobStats:
+        return await service.job(self.job).stats()
+
+
+@inquiry
+class Nodes(OnJob, frozen=True):
+    """List the nodes of a job's cluster. A job without --redis has none."""
+
+    async def run(self, service: "Service") -> list[NodeRow]:
+        return await service.job(self.job).nodes()
+
+
+@inquiry
+class Report(OnJob, frozen=True, kw_only=True):
+    """Make a report, as of the last commit: crawl, hosts, mimetype, responsecode, seeds, …"""
+
+    name: Annotated[str, argument("NAME")] = "crawl"
+    format: Annotated[Literal["text", "json", "csv"], option("FORMAT", "text, json or csv.")] = (
+        "text"
+    )
+
+    async def run(self, service: "Service") -> Text:
+        return await service.view(self.job).report(self.name, self.format)
+
+
+@inquiry
+class Tail(OnJob, frozen=True, kw_only=True):
+    """Show the last lines of a log."""
+
+    lines: Annotated[Annotated[int, Meta(ge=0, le=100_000)], option("N", "Default: 10.")] = 10
+    log: Annotated[str, option("NAME", "Such as progress-statistics. Default: crawl.")] = "crawl"
+    after: Annotated[Count | None, option("OFFSET", "The lines from this byte on instead.")] = None
+
+    async def run(self, service: "Service") -> Lines:
+        return await service.view(self.job).tail(self.log, self.lines, self.after)
+
+
+@inquiry
+class Alerts(Arguments, frozen=True, kw_only=True):
+    """List what has needed an operator's attention, in one job or in all."""
+
+    job: Annotated[str, argument("JOB")] = ""
+    after: Annotated[Count, option("NUMBER", "Only a job's later ones.")] = 0
+    last: Annotated[Count, option("N", "Only so many of each job's latest.")] = 0
+
+    async def run(self, service: "Service") -> list[Event]:
+        jobs = [service.job(self.job)] if self.job else service.jobs()
+        latest = [it for job in jobs for it in (await job.events.alerts())[-self.last :]]
+        return [it for it in latest if it.number > self.after]
+
+
+@operation
+class Log(OnJob, frozen=True, kw_only=True):
+    """Add a line of your own to a job's events.log."""
+
+    words: Annotated[list[str], argument("TEXT")]
+    alert: Annotated[bool, flag("Make it an alert.")] = False
+
+    async def run(self, service: "Service") -> Done:
+        await service.job(self.job).events.write(" ".join(self.words), self.alert)
+        return Done("Logged")
+
+
+@inquiry
+class Queues(OnJob, frozen=True, kw_only=True):
+    """For each host with URLs queued: what it waits for, and until when."""
+
+    limit: Annotated[Count, option("N", "At most so many hosts.")] = 0
+
+    async def run(self, service: "Service") -> list[HostQueue]:
+        return await service.view(self.job).queues(self.limit)
+
+
+@inquiry
+class Queued(OnJob, frozen=True, kw_only=True):
+    """List the queued URLs that contain a match for a regular expression."""
+
+    pattern: Annotated[str, argument("PATTERN")] = ""
+    limit: Annotated[
+        Annotated[int, Meta(ge=1, le=1_000_000)], option("N", "At most so many. Default: 1000.")
+    ] = 1000
+
+    async def run(self, service: "Service") -> list[QueuedURL]:
+        return await service.view(self.job).queued(self.pattern, self.limit)
+
+
+@operation
+class DeleteQueued(OnJob, frozen=True, kw_only=True):
+    """Take every URL that contains a match out of the queues. They are logged as -6000."""
+
+    pattern: Annotated[Annotated[str, Meta(min_length=1)], argument("PATTERN")]
+
+    async def run(self, service: "Service") -> Done:
+        return await service.editor(self.job).delete_queued(self.pattern)
+
+
+@operation
+class Import(OnJob, frozen=True, kw_only=True):
+    """Queue URLs. Unless they are seeds, those outside the scope end as -5000."""
+
+    urls: Annotated[list[str], argument("URL")] = []
+    file: Annotated[list[File], option("FILE", "More of them: a file, a URL, or -.")] = []
+    style: Annotated[
+        Literal["list", "crawl-log", "journal"],
+        option("STYLE", "What the file is: list (the default), crawl-log or journal."),
+    ] = "list"
+    as_seeds: Annotated[bool, flag("Make them seeds, which widens the scope.")] = False
+    force: Annotated[bool, flag("Fetch them even if they have been fetched before.")] = False
+
+    async def run(self, service: "Service") -> Done:
+        editor = service.editor(self.job)
+        return await editor.import_urls(self.urls, self.file, self.style, self.as_seeds, self.force)
+
+
+@inquiry
+class Why(OnJob, frozen=True, kw_only=True):
+    """Say whether a URL was captured, failed, is queued, was rejected or never seen, and why."""
+
+    url: Annotated[str, argument("URL")]
+
+    async def run(self, service: "Service") -> Answer:
+        return await service.view(self.job).why(self.url)
+
+
+@operation
+class Patch(OnJob, frozen=True):
+    """Queue again the gaps that the quality report lists."""
+
+    async def run(self, service: "Service") -> Done:
+        return await service.editor(self.job).patch()
+
+
+@operation
+class Interrupt(OnJob, frozen=True, kw_only=True):
+    """Break off the request to a host that is under way. Its URL is logged as -5001."""
+
+    host: Annotated[str, argument("HOST")]
+
+    async def run(self, service: "Service") -> Done:
+        return service.editor(self.job).interrupt(self.host)
+
+
+@inquiry
+class Get(OnJob, frozen=True, kw_only=True):
+    """Read attributes and settings of a job, or of `service`. A KEY may be a whole section."""
+
+    keys: Annotated[list[str], argument("KEY")] = []
+
+    async def run(self, service: "Service") -> dict[str, Any]:
+        return await service.get(self.job, self.keys)
+
+
+@operation
+class Set(OnJob, frozen=True, kw_only=True):
+    """Change settings of a job, running or not, or of `service`. All are made, or none."""
+
+    changes: Annotated[list[str], argument("KEY=VALUE")]
+
+    async def run(self, service: "Service") -> Done:
+        # "set JOB KEY VALUE" is as natural as the other way.
+        is_pair = len(self.changes) == 2 and "=" not in self.changes[0]
+        return await service.set(self.job, ["=".join(self.changes)] if is_pair else self.changes)
+
+
+@inquiry
+class Objects(Arguments, frozen=True, kw_only=True):
+    """List the managed objects, or one of them, with their attributes and operations."""
+
+    name: Annotated[str, argument("NAME")] = ""
+
+    async def run(self, service: "Service") -> list[ManagedObject]:
+        objects = []
+        for name in [self.name] if self.name else [SERVICE, *(job.name for job in service.jobs())]:
+            is_job = name != SERVICE
+            operations = [
+                word
+                for word, it in OPERATIONS.items()
+                if it in (Get, Set, Alerts) or issubclass(it, OnJob) == is_job
+            ]
+            attributes = await service.attributes(name)
+            objects.append(
+                ManagedObject(name, "job" if is_job else SERVICE, attributes, operations)
+            )
+        return objects
+
+
+@operation
+class Shutdown(Arguments, frozen=True):
+    """Drain, commit and end the process. A service's running jobs run on when it next starts."""
+
+    async def run(self, service: "Service") -> Done:
+        service.machine.reactor.callLater(0, service.on_shutdown)
+        return Done("Shutting down")

@@ -1,0 +1,42 @@
+"""One client's right to call operations, whichever protocol it speaks."""
+
+import hmac
+from typing import Any
+
+from twisted.internet.defer import CancelledError
+from twisted.logger import Logger
+
+from heritrixpy.control.operations import OPERATIONS
+from heritrixpy.service.home import Service
+from heritrixpy.util.arguments import checked
+from heritrixpy.util.errors import CrawlError, explain
+
+_log = Logger(namespace="heritrixpy")
+
+
+class Session:
+    def __init__(self, service: Service, token: str | None) -> None:
+        """With no `token`, the socket's permissions have already vouched for the client."""
+        self.service = service
+        self.is_trusted = token is None
+        self._token = token
+        self._was_denied = False
+
+    def log_in(self, token: bytes) -> bool:
+        """There is one try, however many were sent at once."""
+        is_right = self._token is None or hmac.compare_digest(token, self._token.encode())
+        self._was_denied |= not is_right
+        self.is_trusted = not self._was_denied
+        return self.is_trusted
+
+    async def call(self, name: str, given: object) -> Any:
+        """Raises nothing but CrawlError."""
+        assert self.is_trusted
+        try:
+            return await checked(OPERATIONS[name], given).run(self.service)
+        except CrawlError:
+            raise
+        except Exception as error:
+            if not isinstance(error, OSError | CancelledError):
+                _log.failure("{name} failed", name=name)
+            raise CrawlError(explain(error)) from error

@@ -1,1 +1,0 @@
-"""The one crawl loop, and the job that it works on."""

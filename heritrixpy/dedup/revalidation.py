@@ -1,0 +1,25 @@
+"""Makes a recrawl's requests conditional."""
+
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from heritrixpy.dedup.index import Index, since_file
+from heritrixpy.model import CrawlURI
+from heritrixpy.util.threads import Offload
+
+
+class Conditions:
+    def __init__(self, job: Path, thread: Offload) -> None:
+        self._index = Index(since_file(job))
+        self._thread = thread
+
+    async def added_to(self, uri: CrawlURI) -> CrawlURI:
+        page = await self._thread(self._index.page, uri.url)
+        if not page:
+            return uri
+        headers = {"If-None-Match": page.etag, "If-Modified-Since": page.modified}
+        return replace(uri, conditions=headers)
+
+    async def close(self) -> None:
+        await self._thread(self._index.close)  # After any look-up whose visit has been cancelled.

@@ -1,0 +1,1 @@
+"""The crawl loop: one run of one job."""

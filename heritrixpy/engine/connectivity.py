@@ -1,0 +1,86 @@
+"""Tells a dead host from a dead network, by asking again for something that last worked."""
+
+from msgspec import Struct, msgpack
+from msgspec.structs import replace
+
+from heritrixpy.fetch.fetcher import Fetcher
+from heritrixpy.fetch.slots import Activity, Slots
+from heritrixpy.fetch.tunnel import PROXY_FAILED
+from heritrixpy.frontier.interface import JOB_NOTE, Batch
+from heritrixpy.job.config import Rules
+from heritrixpy.model import Capture, CrawlURI, Failure, Status
+from heritrixpy.settings.schema import Settings
+from heritrixpy.util.spool import discard
+from heritrixpy.util.threads import Reactor
+
+_NOTE = "landmarks"
+_FRESH_SECONDS = 5
+# Any other failure took a packet from the far end.
+_SILENCE = frozenset({"connect-timeout", "connect-failed"})
+
+
+class _Landmarks(Struct):
+    name: str = ""
+    url: str = ""
+    address: str = ""
+
+
+def for_probe(settings: Settings) -> Settings:
+    """Only the status matters."""
+    return replace(settings, fetch=replace(settings.fetch, max_bytes=1))
+
+
+class Lookout:
+    def __init__(self, clock: Reactor, fetcher: Fetcher, job_notes: dict[str, bytes]) -> None:
+        self._clock = clock
+        self._fetcher = fetcher
+        stored = job_notes.get(_NOTE)
+        self._known = msgpack.decode(stored, type=_Landmarks) if stored else _Landmarks()
+        self._asking = Slots(clock, lambda held: not held)
+        self._news = {"dns": (0.0, True), "web": (0.0, True)}
+
+    def resolved(self, name: str) -> None:
+        self._known.name, self._news["dns"] = name, (self._clock.seconds(), True)
+
+    def answered(self, url: str, address: str) -> None:
+        self._known.url, self._known.address = url, address
+        self._news["web"] = self._clock.seconds(), True
+
+    def save(self, batch: Batch) -> None:
+        batch.notes[JOB_NOTE, _NOTE] = msgpack.encode(self._known)
+
+    async def blames_network(self, failure: Failure, rules: Rules, activity: Activity) -> bool:
+        if failure.cause == PROXY_FAILED:
+            return bool(self._known.url)
+        if failure.status == Status.DNS_FAILED and self._known.name:
+            kind = "dns"
+        elif failure.cause in _SILENCE and self._known.url:
+            kind = "web"
+        else:
+            return False
+        if turn := self._asking.take(kind):
+            await activity.wait(turn, "a check of the network")
+        try:
+            if not 0 <= self._clock.seconds() - self._news[kind][0] < _FRESH_SECONDS:
+                works = await (
+                    self._resolves(activity) if kind == "dns" else self._answers(rules, activity)
+                )
+                self._news[kind] = self._clock.seconds(), works
+        finally:
+            self._asking.give_back(kind)
+        return not self._news[kind][1]
+
+    async def _resolves(self, activity: Activity) -> bool:
+        return not isinstance(await self._fetcher.look_up(self._known.name, activity), Failure)
+
+    async def _answers(self, rules: Rules, activity: Activity) -> bool:
+        url, address = self._known.url, self._known.address
+        if not rules.addresses.permits(address):
+            return True
+        settings = for_probe(rules.settings.for_url(url))
+        got = await self._fetcher.fetch(
+            CrawlURI(url, b""), settings, [address], activity, rested=False
+        )
+        if isinstance(got, Capture):
+            discard(got.body)
+        return isinstance(got, Capture) or got.cause not in _SILENCE

@@ -1,0 +1,85 @@
+"""The cookie jars of the sites that are being visited."""
+
+import time
+from collections import Counter
+from hashlib import sha256
+
+from msgspec import msgpack
+
+from heritrixpy.frontier.database import decoding
+from heritrixpy.frontier.interface import JOB_NOTE, SESSION_NOTE, Batch, Frontier
+from heritrixpy.http.cookies import Cookie, Jar
+from heritrixpy.policy.own_sites import OwnSites, refuse_expired
+from heritrixpy.urls.parse import site_of
+
+COOKIES_NOTE = "cookies"
+"""The jars of the sites that have no login."""
+FILE_NOTE = "cookies.txt"
+_decode = msgpack.Decoder(Jar).decode
+
+
+class Jars:
+    def __init__(self, frontier: Frontier) -> None:
+        self._frontier = frontier
+        self._jars: dict[str, Jar] = {}
+        self._users: Counter[str] = Counter()
+        self._changed: dict[str, Jar] = {}
+
+    async def borrow(self, hosts: list[str], own: OwnSites) -> list[Jar]:
+        sites = [site_of(host) for host in hosts]
+        missing = list({site for site in sites if site not in self._jars})
+        stored = await self._frontier.notes(COOKIES_NOTE, missing)
+        if private := [site for site in missing if site in own.with_login]:
+            stored |= await self._frontier.notes(SESSION_NOTE, private)
+        with decoding():
+            for site in missing:
+                jar = _decode(stored[site]) if site in stored else Jar(site)
+                self._jars[site] = self._changed.get(site, jar)
+        self._users.update(sites)
+        jars = [self._jars[site] for site in sites]
+        for jar in jars:
+            if jar.is_secret != (jar.site in own.with_login):
+                self._convert(jar, own)
+        return jars
+
+    def _convert(self, jar: Jar, own: OwnSites) -> None:
+        """Its site has gained a login, or has lost it, and then its session is forgotten."""
+        jar.is_secret = not jar.is_secret
+        if jar.is_secret:
+            jar.add(own.cookies.get(jar.site, ()), time.time())
+        else:
+            jar.cookies = []
+        self.changed(jar)
+
+    async def take_in(self, cookies: list[Cookie], own: OwnSites, batch: Batch) -> None:
+        """Those of cookies.txt, once: later, the sites' own updates are newer than the file."""
+        digest = sha256(msgpack.encode(cookies)).digest()
+        known = await self._frontier.notes(JOB_NOTE, [FILE_NOTE])
+        is_new = bool(cookies) and known.get(FILE_NOTE) != digest
+        if is_new:
+            refuse_expired([cookie for its in own.cookies.values() for cookie in its])
+            batch.notes[JOB_NOTE, FILE_NOTE] = digest
+        # Each jar that may hold a session is stored anew, as its site's login now demands.
+        hosts = {*own.credentials.hosts, *(cookie.domain for cookie in cookies)}
+        hosts.update(await self._frontier.notes(SESSION_NOTE))
+        for jar in await self.borrow(sorted(hosts), own):
+            jar.add(own.cookies.get(jar.site, ()) if is_new else (), time.time())
+            self.changed(jar)
+            self.give_back(jar)
+        self.save(batch)
+
+    def give_back(self, jar: Jar) -> None:
+        """Only after the commit that follows the borrower's last change."""
+        self._users[jar.site] -= 1
+        if not self._users[jar.site]:
+            del self._users[jar.site], self._jars[jar.site]
+
+    def changed(self, jar: Jar) -> None:
+        self._changed[jar.site] = jar
+
+    def save(self, batch: Batch) -> None:
+        for site, jar in self._changed.items():
+            stored = msgpack.encode(jar)
+            batch.notes[SESSION_NOTE, site] = stored if jar.is_secret else b""
+            batch.notes[COOKIES_NOTE, site] = stored if jar.cookies and not jar.is_secret else b""
+        self._changed.clear()

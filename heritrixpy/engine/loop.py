@@ -1,0 +1,295 @@
+"""The crawl loop.
+
+Each held host has a visit, which fetches and hands its results on. Only the exchange in this
+module talks to the frontier about them: it commits what they did, tops up their URLs, lets go
+of those that are done and claims new hosts. It runs about once a second, and sooner when a
+visit is waiting for it.
+"""
+
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import asynccontextmanager, contextmanager
+from enum import StrEnum
+
+from twisted.internet.defer import Deferred, DeferredLock
+from twisted.internet.interfaces import IDelayedCall
+
+from heritrixpy.engine.context import Peers, Stage
+from heritrixpy.engine.jars import Jars
+from heritrixpy.engine.session import HostSession
+from heritrixpy.engine.stats import Meter
+from heritrixpy.engine.visit import LONGEST_NAP, Visit, largest_window
+from heritrixpy.frontier.host import ROBOTS_NOTE, decode_state
+from heritrixpy.frontier.interface import Frontier
+from heritrixpy.model import LOGGED_OUT, Result
+
+LOOK_AHEAD = LONGEST_NAP / 2
+"""A host is claimed this long before it is due."""
+
+_CLAIMS_PER_EXCHANGE = 1000
+_GRACE_AT_LIMIT = 30
+# Visits that run dry can keep the exchange busy for at most one part in this many of the time.
+_SPACING = 10
+_ALERTS = {
+    "runtime-error": "An error of ours is in runtime-errors.log",
+    "worker-died": "A document has killed its worker",
+    "extract-timeout": "A document took longer than extract.timeout-seconds",
+    LOGGED_OUT: "A site asks us to sign in despite its login or cookies",
+}
+
+
+class Ending(StrEnum):
+    """Heritrix's words, where it has any."""
+
+    FINISHED = "Finished"
+    SET_ASIDE = "Finished - Incomplete, with URLs queued on hosts that are set aside"
+    PAUSED = "Paused"
+    STOPPED = "Finished - Ended by operator"
+    DOCUMENTS = "Finished - Maximum number of documents limit hit"
+    BYTES = "Finished - Maximum amount of data limit hit"
+    TIME = "Finished - Timelimit hit"
+    FAILED = "Finished - Abnormal exit from crawling"
+
+
+LIMITS: dict[str, str] = {
+    Ending.DOCUMENTS: "limits.max-documents",
+    Ending.BYTES: "limits.max-bytes",
+    Ending.TIME: "limits.max-seconds",
+}
+RAN_OUT = (Ending.FINISHED, Ending.SET_ASIDE)
+"""The run fetched all that it could."""
+
+
+class Loop:
+    def __init__(self, stage: Stage, frontier: Frontier, jars: Jars, meter: Meter) -> None:
+        self.visits: dict[str, Visit] = {}
+        self.ending: Ending | None = None
+        self.is_over = False
+        self.on_alert: Callable[[str], object] = lambda text: None
+        self.peers: Peers | None = None
+        self._alerted: set[str] = set()
+        self.stage = stage
+        self._clock = stage.clock
+        self._frontier = frontier
+        self._jars = jars
+        self._meter = meter
+        self._fault: Exception | None = None
+        self._lock = DeferredLock()
+        self._holds = 0
+        self._revived_at = 0.0
+        self._alarm: IDelayedCall | None = None
+        self._deadline: IDelayedCall | None = None
+        self._is_needed = False
+        self._exchanged_at = self._exchange_took = 0.0
+
+    async def run(self) -> Ending:
+        """After a fault nothing more is committed, so it leaves what a crash would."""
+        self._was_stopped_early = bool(self.ending)  # Then not all its seeds may be queued.
+        try:
+            while True:
+                async with self.alone():
+                    if await self._exchange():
+                        break
+                await self._rest()
+        finally:
+            self.is_over = True
+            self._abort()
+        return self.ending or (Ending.SET_ASIDE if self._meter.standing.queued else Ending.FINISHED)
+
+    def stop(self, ending: Ending, grace: float) -> None:
+        """Requests under way get `grace` seconds. What they have not finished stays queued."""
+        if self.is_over:
+            return
+        self.ending = ending if self.ending in (None, Ending.PAUSED) else self.ending
+        if self._deadline and self._deadline.active():
+            self._deadline.reset(
+                min(grace, max(0, self._deadline.getTime() - self._clock.seconds()))
+            )
+        else:
+            self._deadline = self._clock.callLater(grace, self._abort)
+        self.recall()
+
+    def _abort(self) -> None:
+        if self._deadline and self._deadline.active():
+            self._deadline.cancel()
+        for visit in list(self.visits.values()):
+            visit.abort()
+
+    def recall(self) -> None:
+        """Send every host back to the frontier. They are claimed again under the present rules."""
+        for visit in list(self.visits.values()):
+            visit.dismiss()
+        self.hasten()
+
+    @asynccontextmanager
+    async def alone(self) -> AsyncIterator[None]:
+        """Meanwhile there is no exchange, and `commit` may be called."""
+        async with self._lock:
+            if self._fault:
+                raise self._fault
+            yield
+
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        """Meanwhile the crawl does not end, since more work may be coming."""
+        self._holds += 1
+        try:
+            yield
+        finally:
+            self._holds -= 1
+            self.hasten()
+
+    @property
+    def is_held(self) -> bool:
+        return bool(self._holds)
+
+    def fail(self, error: Exception) -> None:
+        self._fault = self._fault or error
+        self._wake_in(0)
+
+    def has_room(self, fetching: int) -> bool:
+        stage, limits = self.stage, self.stage.rules.base.limits
+        if 0 < limits.max_documents <= stage.spent.documents + fetching:
+            return False
+        if self.peers and not self.peers.may_fetch(fetching):
+            return False
+        over = 0 < limits.max_bytes <= stage.spent.bytes
+        return not (over or stage.workers.congested or stage.committer.congested)
+
+    def alert(self, kind: str, text: str) -> None:
+        if kind not in self._alerted:
+            self._alerted.add(kind)
+            self.on_alert(text)
+
+    def on_result(self, result: Result) -> None:
+        cause = "runtime-error" if result.traceback else result.outcome.cause
+        if cause in _ALERTS:
+            self.alert(cause, f"{_ALERTS[cause]}, first at {result.outcome.uri.url}")
+        self.stage.fetcher.connections.review()
+        if self.stage.committer.full:
+            self._wake_in(0)
+        elif self.limit_reached():
+            self.hasten()
+
+    def hasten(self) -> None:
+        self._is_needed = True
+        is_idle = self.stage.workers.idle and not self.stage.fetcher.connections.held()
+        spacing = self._exchange_took * (1 if is_idle else _SPACING)
+        self._wake_in(self._exchanged_at + spacing - self._clock.seconds())
+
+    def _wake_in(self, seconds: float) -> None:
+        alarm = self._alarm
+        if alarm and alarm.active() and self._clock.seconds() + seconds < alarm.getTime():
+            alarm.reset(max(0, seconds))
+
+    async def _rest(self) -> None:
+        rested: Deferred[None] = Deferred()
+        longest = self.stage.rules.base.engine.commit_seconds
+        seconds = max(longest - self._exchange_took, longest / 10)
+        self._alarm = self._clock.callLater(seconds, rested.callback, None)
+        if self._fault or self.stage.committer.full:
+            self._wake_in(0)
+        elif self._is_needed:
+            self.hasten()
+        await rested
+
+    def limit_reached(self) -> Ending | None:
+        limits, spent = self.stage.rules.base.limits, self.stage.spent
+        if 0 < limits.max_documents <= spent.documents:
+            return Ending.DOCUMENTS
+        if 0 < limits.max_bytes <= spent.bytes:
+            return Ending.BYTES
+        return Ending.TIME if 0 < limits.max_seconds <= self._meter.seconds else None
+
+    async def _exchange(self) -> bool:
+        """Returns whether the crawl is over."""
+        began, self._is_needed = self._clock.seconds(), False
+        if not self.ending and (limit := self.limit_reached()):
+            self.stop(limit, _GRACE_AT_LIMIT)
+        await self.commit()
+        await self._supply(list(self.visits.values()))
+        await self._release()
+        if not self.ending:
+            await self._claim()
+        standing = self._meter.standing = await self._frontier.standing()
+        self._make_way(standing.next_wake)
+        is_awaited = self.peers and await self.peers.confer()
+        self._exchanged_at = self._clock.seconds()
+        self._exchange_took = max(0, self._exchanged_at - began)
+
+        if self.visits or self._holds or self._fault or self.stage.committer.pending or is_awaited:
+            return False
+        if not standing.queued and not self._was_stopped_early:
+            self.ending = Ending.FINISHED
+        return bool(self.ending) or standing.queued == standing.retired
+
+    async def commit(self) -> None:
+        committer, rules = self.stage.committer, self.stage.rules
+        await self._meter.log_progress(self.stage.fetcher.connections.held(), len(self.visits))
+        batch = committer.pending.batch
+        batch.hosts = [visit.update() for visit in self.visits.values() if visit.session.changed]
+        self._jars.save(batch)
+        if committer.pending:
+            self._meter.save(batch)
+            self.stage.lookout.save(batch)
+            pending = committer.cut(self._clock.seconds())
+            self.stage.fetcher.connections.review()
+            try:
+                await committer.commit(pending, rules.base.archive, rules.about)
+            except Exception as error:
+                self.fail(error)
+                raise
+            self._meter.add(batch.tallies)
+
+    async def _supply(self, visits: list[Visit]) -> None:
+        largest = largest_window(visits)
+        wanted = {visit.session.host: most for visit in visits if (most := visit.wants(largest))}
+        if wanted:
+            for host, uris in (await self._frontier.take(wanted)).items():
+                self.visits[host].supply(uris)
+
+    async def _release(self) -> None:
+        done = [host for host, visit in self.visits.items() if visit.is_done]
+        for host in done:
+            visit = self.visits.pop(host)
+            visit.dismiss()
+            self._jars.give_back(visit.session.jar)
+        if done:
+            await self._frontier.release(done)
+
+    async def _claim(self) -> None:
+        stage, rules, now = self.stage, self.stage.rules, self._clock.seconds()
+        if not 0 <= now - self._revived_at < rules.base.retry.forget_seconds:
+            self._revived_at = now
+            await self._frontier.reconsider(only_retired=True)
+        room = min(stage.rules.base.frontier.active_hosts - len(self.visits), _CLAIMS_PER_EXCHANGE)
+        due_by = now + LOOK_AHEAD
+        leases = await self._frontier.claim(room, due_by) if room > 0 else []
+        if not leases:
+            return
+        hosts = [lease.host for lease in leases]
+        robots = await self._frontier.notes(ROBOTS_NOTE, hosts)
+        visits = []
+        for lease, jar in zip(leases, await self._jars.borrow(hosts, rules.own_sites), strict=True):
+            state = decode_state(lease.state)
+            if lease.shift:
+                state.shift(lease.shift)
+            if lease.abandoned:
+                state.last_ended = self._clock.seconds()
+            visits.append(
+                Visit(HostSession(self, lease.host, state, robots.get(lease.host, b""), jar))
+            )
+        self.visits |= dict(zip(hosts, visits, strict=True))
+        await self._supply(visits)
+        for visit in visits:
+            if self.ending or self.stage.rules is not rules:
+                visit.dismiss()
+            visit.start()
+        self._is_needed |= len(leases) == _CLAIMS_PER_EXCHANGE
+
+    def _make_way(self, next_wake: float | None) -> None:
+        settings = self.stage.rules.base.frontier
+        others_wait = next_wake is not None and next_wake <= self._clock.seconds()
+        if others_wait and len(self.visits) >= settings.active_hosts:
+            for visit in self.visits.values():
+                if visit.served >= settings.host_turn:
+                    visit.dismiss()

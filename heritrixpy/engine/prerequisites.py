@@ -1,0 +1,194 @@
+"""What comes before a host's first page: its addresses, and each origin's robots.txt.
+
+A host's state changes in the same step in which the result that shows why is handed to the
+committer. So a crash can neither repeat a prerequisite in the archive nor lose one.
+"""
+
+from msgspec.structs import replace
+
+from heritrixpy.engine.session import HostSession, Outlook, refusal
+from heritrixpy.extract.http import redirect_target
+from heritrixpy.fetch.dns import NO_SUCH_HOST
+from heritrixpy.frontier.host import ROBOTS_NOTE, Health, encode
+from heritrixpy.http.payload import decoded
+from heritrixpy.http.response import HEAD_TOO_LARGE
+from heritrixpy.model import Capture, CrawlURI, Failure, Hop, Status
+from heritrixpy.policy import robots
+from heritrixpy.policy.politeness import retry_after
+from heritrixpy.policy.scope.chain import EXCLUSION
+from heritrixpy.policy.scope.rule import Candidate
+from heritrixpy.settings.schema import RobotsSettings, Settings
+from heritrixpy.urls.parse import address_in, host_of, origin_of
+from heritrixpy.util.spool import discard
+
+_ROBOTS_REDIRECTS = 5
+
+
+def _prerequisite(session: HostSession, url: str, page: CrawlURI, health: Health) -> CrawlURI:
+    uri = page.leading_to(url, session.stage.rules.key(url), Hop.PREREQUISITE)
+    return replace(uri, attempts=health.failures)
+
+
+async def look_up(session: HostSession, page: CrawlURI, settings: Settings) -> None:
+    state, stage, policy = session.state, session.stage, settings.retry
+    uri = _prerequisite(session, f"dns:{session.host}", page, state.dns)
+    found = await stage.fetcher.look_up(session.host, session.activity)
+    if isinstance(found, Failure):
+        if found is NO_SUCH_HOST:  # A clear answer, which is asked for once more and no more.
+            policy = replace(policy, attempts=min(2, policy.attempts))
+        if await session.set_back(state.dns, found, policy) is Outlook.DEAD:
+            session.give_up(
+                state.dns, replace(found, status=Status.DNS_PREREQUISITE_FAILED), policy
+            )
+            session.submit(await session.result_of(uri, found))
+        else:
+            session.log_attempt(uri, found)
+        return
+    if set(found.addresses) != set(state.addresses):
+        if found.capture:
+            session.submit(await session.result_of(uri, found.capture))
+        session.use_addresses(found.addresses)
+    if found.capture and found.capture.status == Status.DNS_SUCCESS:
+        stage.lookout.resolved(session.host)
+    state.dns.succeed()
+    state.addresses_until, session.changed = stage.clock.seconds() + found.ttl, True
+
+
+async def fetch_robots(session: HostSession, page: CrawlURI) -> bool:
+    """One try. Returns whether that finished `page`, which may be the robots.txt itself."""
+    name = origin_of(page.url)
+    url, health = name + "/robots.txt", session.state.origin(name).health
+    settings = _for_robots(session.stage.rules.settings.for_url(url))
+    uri = page if page.url == url and page.seed else _prerequisite(session, url, page, health)
+    first = await session.fetch(uri, settings)
+    rules, asked = await _read_robots(session, uri, first, settings)
+
+    obeys = settings.robots.policy == "obey"
+    # RFC 9309 section 2.4: an old copy may serve while the file is unreachable.
+    has_old_copy = name in session.robots and health.failures + 1 >= settings.retry.attempts
+    if isinstance(rules, Failure) and obeys and not has_old_copy:
+        outlook = await session.set_back(health, rules, settings.retry, asked)
+        if outlook is not Outlook.DEAD:
+            session.log_attempt(uri, rules)
+            discard(first.body if isinstance(first, Capture) else b"")
+            return False
+    if isinstance(rules, robots.Robots) and isinstance(first, Capture):
+        first = replace(first, annotations=(*first.annotations, *_past_limits(rules, settings)))
+    session.submit(await session.result_of(uri, first))
+
+    if not isinstance(rules, Failure):
+        session.succeed(health)
+    elif obeys and settings.robots.unreachable == "disallow" and name not in session.robots:
+        detail = f"its robots.txt could not be had: {rules.detail}"
+        verdict = Failure(Status.ROBOTS_PREREQUISITE_FAILED, rules.cause, detail)
+        session.give_up(health, verdict, settings.retry)
+        return uri is page
+    else:
+        rules, health.failures = session.robots.get(name, robots.Robots()), 0
+    _adopt(session, name, rules, settings)
+    return uri is page
+
+
+def _past_limits(rules: robots.Robots, settings: Settings) -> list[str]:
+    is_capped = rules.crawl_delay > settings.politeness.max_crawl_delay_seconds
+    notes = {
+        "robots-too-large": rules.is_cut,
+        f"crawl-delay-capped:{rules.crawl_delay:g}": is_capped,
+    }
+    return [note for note, applies in notes.items() if applies]
+
+
+def _reader(settings: RobotsSettings) -> str:
+    return f"{settings.policy} {settings.agent}"
+
+
+def _adopt(session: HostSession, name: str, rules: robots.Robots, settings: Settings) -> None:
+    state, origin = session.state, session.state.origin(name)
+    origin.robots_agent = _reader(settings.robots)
+    origin.crawl_delay = rules.crawl_delay if settings.robots.policy == "obey" else 0.0
+    session.crawl_delay = state.crawl_delay
+    # Counted from the next request, or a long Crawl-delay would let nothing else through.
+    origin.robots_at = state.wake(settings.politeness, session.crawl_delay)
+    session.robots = {it: session.robots[it] for it in state.origins if it in session.robots}
+    session.robots[name] = rules
+    session.stage.committer.pending.batch.notes[ROBOTS_NOTE, session.host] = encode(session.robots)
+
+
+def expire_robots_of_other_settings(session: HostSession) -> None:
+    for name, origin in session.state.origins.items():
+        settings = session.stage.rules.settings.for_url(name + "/robots.txt").robots
+        if origin.robots_at and origin.robots_agent != _reader(settings):
+            origin.robots_at, origin.crawl_delay = None, 0.0
+    session.crawl_delay = session.state.crawl_delay
+
+
+async def _read_robots(
+    session: HostSession, uri: CrawlURI, first: Capture | Failure, settings: Settings
+) -> tuple[robots.Robots | Failure, float]:
+    """The rules, and any pause that was asked for. Later hops are read but not archived."""
+    fetched, visited = first, {uri.url}
+    while isinstance(fetched, Capture):
+        try:
+            target = redirect_target(uri.url, fetched.status, fetched.headers)
+            if not target or target in visited or len(visited) > _ROBOTS_REDIRECTS:
+                asked = retry_after(settings.politeness, fetched.headers, fetched.began)
+                return await session.stage.thread(_rules_in, fetched, settings.robots.agent), asked
+        finally:
+            if fetched is not first:
+                discard(fetched.body)
+        visited.add(target)
+        uri = replace(uri, url=target)
+        fetched = await _consult(session, uri, settings)
+    return fetched, 0.0
+
+
+async def _consult(session: HostSession, uri: CrawlURI, settings: Settings) -> Capture | Failure:
+    stage, host = session.stage, host_of(uri.url)
+    # It is followed out of scope, as RFC 9309 asks, but not to where the operator has said no.
+    rule = stage.rules.scope.against_fetching(Candidate(uri.url, Hop.REDIRECT, uri.via))
+    if rule.startswith(("scope.exclude", "scope.deny", "scope.rules[", EXCLUSION)):
+        detail = f"it redirects to {uri.url}, which {rule} rejects"
+        return Failure(Status.OUT_OF_SCOPE, "robots-excluded", detail)
+    if host == session.host:
+        wake = session.state.wake(settings.politeness, session.crawl_delay)
+        await session.activity.sleep(wake, "politeness")
+        return await session.fetch(uri, settings)
+    reachable = await addresses_of(session, host)
+    if isinstance(reachable, Failure):
+        return reachable
+    return await stage.fetcher.fetch(uri, settings, reachable, session.activity, rested=False)
+
+
+async def addresses_of(session: HostSession, host: str) -> list[str] | Failure:
+    """Where another host may be reached, on an errand for this one."""
+    stage = session.stage
+    if literal := address_in(host):
+        addresses = [literal]
+    else:
+        found = await stage.fetcher.look_up(host, session.activity)
+        if isinstance(found, Failure):
+            return found
+        addresses = found.addresses
+    return stage.rules.addresses.usable(addresses) or refusal(addresses, stage.rules.addresses)
+
+
+def _for_robots(settings: Settings) -> Settings:
+    fetch = replace(
+        settings.fetch,
+        timeout_seconds=settings.robots.timeout_seconds,
+        min_bytes_per_second=0,
+        max_bytes=8 * robots.MAX_BYTES,
+    )
+    return replace(settings, fetch=fetch)
+
+
+def _rules_in(capture: Capture, agent: str) -> robots.Robots | Failure:
+    """RFC 9309 section 2.3.1. A 202 is a bot challenge standing in for the file."""
+    status = capture.status
+    if status in (202, 429) or status >= 500:
+        return Failure(Status.TOO_MANY_RETRIES, f"robots-{status}", f"it answered {status}")
+    if status >= 300:
+        return robots.Robots()
+    if capture.truncated in ("time", "disconnect") or HEAD_TOO_LARGE in capture.annotations:
+        return Failure(Status.CONNECTION_LOST, "robots-cut-short", "it did not arrive whole")
+    return robots.parse(decoded(capture, robots.MAX_BYTES + 1), agent)

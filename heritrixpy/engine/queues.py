@@ -1,0 +1,83 @@
+"""Looking into a frontier's queues, and taking URLs out of them."""
+
+from collections.abc import AsyncIterator, Mapping
+
+from heritrixpy.engine.loop import Loop
+from heritrixpy.engine.visit import Visit
+from heritrixpy.frontier.host import decode_state
+from heritrixpy.frontier.interface import Frontier, Queue, Queues
+from heritrixpy.job.status import HostQueue
+from heritrixpy.model import CrawlURI, Failure, Outcome, Result, Status
+from heritrixpy.util.errors import UsageError
+from heritrixpy.util.patterns import Pattern
+from heritrixpy.util.text import iso_second
+
+_PAGE = 1000
+_DELETED = Failure(Status.DELETED, "deleted", "the operator took it out of the queue")
+
+
+def describe(queue: Queue, visits: Mapping[str, Visit] | None, now: float) -> HostQueue:
+    """`visits` is None if the job is not running."""
+    if visit := (visits or {}).get(queue.host):
+        return describe_visit(visit, queue.length)
+    is_due = queue.wake is not None and queue.wake <= now
+    reason = decode_state(queue.state).reason_to_wait(queue.wake, now)
+    if is_due and visits is None:
+        reason = "the job to run"
+    until = "" if is_due or queue.wake is None else iso_second(queue.wake)
+    return HostQueue(queue.host, queue.length, reason, until)
+
+
+def describe_visit(visit: Visit, length: int = 0) -> HostQueue:
+    activity, url = visit.session.activity, visit.current.url if visit.current else ""
+    reason = activity.waiting_for or ("a response" if url else "the next commit")
+    until = iso_second(activity.until) if activity.until else ""
+    return HostQueue(visit.session.host, length, reason, until, url)
+
+
+async def all_queues(frontier: Queues) -> AsyncIterator[Queue]:
+    after = ""
+    while page := await frontier.queues(after, _PAGE):
+        after = page[-1].host
+        for queue in page:
+            yield queue
+
+
+def _matching(page: list[CrawlURI], pattern: Pattern) -> list[CrawlURI]:
+    found = []
+    for uri in page:
+        found += [uri] * pattern.search(uri.url)
+        if pattern.has_timed_out:
+            raise UsageError(f"the pattern takes too long on {uri.url}; avoid nested repeats in it")
+    return found
+
+
+async def matching(frontier: Queues, pattern: Pattern) -> AsyncIterator[list[CrawlURI]]:
+    async for queue in all_queues(frontier):
+        after = 0
+        while page := await frontier.queued(queue.host, after, _PAGE):
+            after = page[-1].ticket
+            yield _matching(page, pattern)
+
+
+async def delete_matching(loop: Loop, frontier: Frontier, pattern: Pattern) -> int:
+    """Each is logged as -6000. One that is being fetched is left to finish."""
+    count, pending = 0, 0
+    async for queue in all_queues(frontier):
+        after = 0
+        while True:
+            # Between reading a page and withdrawing its URLs, no exchange may move them.
+            async with loop.alone():
+                page = await frontier.queued(queue.host, after, _PAGE)
+                visit = loop.visits.get(queue.host)
+                for uri in _matching(page, pattern):
+                    if not visit or visit.withdraw(uri):
+                        loop.stage.committer.pending.add(Result(Outcome.of_failure(uri, _DELETED)))
+                        pending += 1
+                if pending:
+                    await loop.commit()
+            count, pending = count + pending, 0
+            if len(page) < _PAGE:
+                break
+            after = page[-1].ticket
+    return count

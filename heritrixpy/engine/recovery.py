@@ -1,0 +1,213 @@
+"""Rebuilding a frontier from another crawl's journal, before the loop runs.
+
+One pass marks as done what that crawl fetched, and the next queues what it had not. Both skip
+what the frontier has seen, so they can be repeated. The request is a file in the job, which goes
+only when the import has ended. Until then, every run starts with it again.
+"""
+
+import os
+import re
+from collections.abc import Callable, Iterator
+from itertools import islice
+from pathlib import Path
+
+from msgspec import msgpack
+from msgspec.structs import replace
+
+from heritrixpy.engine.commit import Pending
+from heritrixpy.engine.loop import Loop
+from heritrixpy.engine.updater import PAGE
+from heritrixpy.engine.visit import PREFIX_NOTE
+from heritrixpy.frontier.counts import TOTAL
+from heritrixpy.frontier.interface import JOB_NOTE, Frontier, Tally
+from heritrixpy.job.config import Rules
+from heritrixpy.job.directory import Job
+from heritrixpy.logs import journal
+from heritrixpy.logs.journal import Event, find_journal, read_journal
+from heritrixpy.logs.lines import Warn, ignore
+from heritrixpy.model import CrawlURI, Finished, Hop, Outcome, Rejection
+from heritrixpy.seeds.parse import SeedList, parse_lines
+from heritrixpy.urls.parse import REDIRECT_SALT, BadURL, fingerprint, is_web, normalize
+from heritrixpy.urls.surt import redirect_prefixes
+from heritrixpy.util import disk
+from heritrixpy.util.errors import CrawlError
+from heritrixpy.util.text import counted
+
+RECOVERED = "recovered"
+"""The annotation on the outcome, with status 0, of a URL that the other crawl fetched."""
+
+_IMPORTED = "journal"
+_HOPS = re.compile(r"(?:(\d{1,4})\+)?([A-Z]*)")
+
+_Entries = Iterator[tuple[str, CrawlURI]]
+
+
+def check_journal(path: Path) -> None:
+    """Raises if it is missing or is something else."""
+    for file in find_journal(path):
+        if not file.is_file():
+            problem = "is not a plain file" if file.exists() else "does not exist"
+            raise CrawlError(f"{file} {problem}; --recover takes a job's logs/{journal.JOURNAL}")
+    next(read_journal(path), None)
+
+
+def seeds_in(path: Path) -> SeedList:
+    queued = (it for it in read_journal(path) if it.tag == journal.QUEUED)
+    urls = {it.url: None for it in queued if not (it.hops or it.via)}
+    return parse_lines(urls, f"{path}, seed", exact=True)
+
+
+def _request(job: Job) -> Path:
+    return job.state_file.with_name("recover-path")
+
+
+def request_recovery(job: Job, path: Path) -> None:
+    """The job must be locked. Its next run imports the journal first."""
+    disk.replace_file(_request(job), os.fsencode(path.absolute()), private=True)
+
+
+def _uri(event: Event, rules: Rules) -> CrawlURI:
+    hops = _HOPS.fullmatch(event.hops.removeprefix("-"))
+    url = normalize(event.url)
+    if not hops or not is_web(url):
+        raise BadURL
+    try:
+        via = normalize(event.via) if event.via else ""
+    except BadURL:
+        via = ""
+    # Heritrix 3 gives only the number of the hops before the last fifty.
+    path, key = Hop.LINK * int(hops[1] or 0) + hops[2], rules.key(url)
+    if path.endswith(Hop.REDIRECT) and is_web(via) and url != via and key == rules.key(via):
+        key = fingerprint(url, REDIRECT_SALT)  # As a worker would have keyed it.
+    return CrawlURI(url, key, path, via)
+
+
+class _Import:
+    def __init__(self, path: Path, loop: Loop, frontier: Frontier, seeds: SeedList) -> None:
+        self.done = self.queued = self.out_of_scope = 0
+        self.warnings: list[str] = []
+        self._path, self._loop, self._frontier = path, loop, frontier
+        self._stage, self._rules = loop.stage, loop.stage.rules
+        self._seeds = seeds
+
+    async def run(self) -> None:
+        await self._take(self._seed_redirects(), self._widen, only_unseen=False)
+        await self._take(self._finished(), self._mark_done)
+        await self._take(self._found(), self._queue)
+
+    async def _take(
+        self,
+        entries: _Entries,
+        take: Callable[[Pending, str, CrawlURI], None],
+        only_unseen: bool = True,
+    ) -> None:
+        while not self._loop.ending and (
+            page := await self._stage.thread(lambda: list(islice(entries, PAGE)))
+        ):
+            async with self._loop.alone():
+                keys = {uri.key for _, uri in page}
+                wanted = await self._frontier.unseen(list(keys)) if only_unseen else keys
+                for label, uri in page:
+                    if uri.key in wanted:
+                        wanted.remove(uri.key)
+                        take(self._stage.committer.pending, label, uri)
+                await self._loop.commit()
+
+    def _read(self, tags: set[str], warn: Warn = ignore) -> _Entries:
+        unusable = 0
+        for event in read_journal(self._path, warn):
+            # Each crawl sees to DNS and robots.txt itself.
+            if event.tag in tags and not event.hops.endswith(Hop.PREREQUISITE):
+                try:
+                    yield event.tag, _uri(event, self._rules)
+                except BadURL:
+                    unusable += not event.url.startswith("dns:")
+        if unusable:
+            warn(f"{self._path}: skipped {counted(unusable, 'URL')} that heritrixpy cannot fetch")
+
+    def _seed_redirects(self) -> _Entries:
+        """The scope has to be as wide as it was before the first URL is judged."""
+        rules, sources = self._rules, {seed.url: seed.url for seed in self._seeds.seeds}
+        for event in read_journal(self._path):
+            if event.via in sources and set(event.hops) == {Hop.REDIRECT}:
+                try:
+                    uri = replace(_uri(event, rules), source=sources[event.via], seed=True)
+                except BadURL:
+                    continue
+                widens = rules.settings.for_url(event.via).scope.seed_redirects
+                if widens and not rules.objection(uri):
+                    sources.setdefault(uri.url, uri.source)
+                    yield event.tag, uri
+
+    def _widen(self, pending: Pending, tag: str, uri: CrawlURI) -> None:
+        pending.batch.discovered.append(uri)
+        for prefix in redirect_prefixes(uri.via, uri.url):
+            self._stage.widened.append(prefix)
+            self._stage.workers.widen(prefix)
+            pending.batch.notes[PREFIX_NOTE, prefix] = uri.url.encode()
+
+    def _finished(self) -> _Entries:
+        settings, tags = self._rules.base.recover, {journal.SUCCEEDED, journal.INCLUDED}
+        for tag, uri in self._read(tags | {journal.FAILED} if settings.retain_failures else tags):
+            if not (settings.scope_includes and self._rules.objection(uri)):
+                yield tag, uri
+
+    def _mark_done(self, pending: Pending, tag: str, uri: CrawlURI) -> None:
+        """Its line is copied, so that this job's journal can stand in for both."""
+        outcome = Outcome(uri, 0, annotations=(RECOVERED,))
+        pending.batch.finished.append(Finished(outcome, self._stage.clock.seconds()))
+        pending.lines[journal.JOURNAL].append(journal.event_line(tag, uri))
+        self.done += 1
+
+    def _found(self) -> _Entries:
+        is_scoped = self._rules.base.recover.scope_enqueues
+        for _, uri in self._read({journal.QUEUED}, self.warnings.append):
+            yield self._rules.objection(uri) if is_scoped else "", uri
+
+    def _queue(self, pending: Pending, rule: str, uri: CrawlURI) -> None:
+        if rule:
+            pending.batch.rejections.append(Rejection(uri.url, uri.key, uri.hops, uri.via, rule))
+            self.out_of_scope += 1
+        else:
+            pending.batch.discovered.append(uri)
+            pending.batch.tallies.setdefault((TOTAL, "recovered"), Tally()).urls += 1
+            self.queued += 1
+
+
+def _requested(job: Job, rules: Rules) -> tuple[Path, bytes] | None:
+    """The journal, and what tells whether just this import has been done before."""
+    if not _request(job).exists():
+        return None
+    path = Path(os.fsdecode(_request(job).read_bytes()))
+    try:
+        files = [(os.fsencode(it), it.stat()) for it in find_journal(path)]
+    except FileNotFoundError:
+        raise CrawlError(
+            f"the import of {path} was interrupted, and it is gone; name it with --recover"
+        ) from None
+    versions = [(name, it.st_size, it.st_mtime) for name, it in files]
+    return path, msgpack.encode((versions, rules.base.recover))
+
+
+async def recover(job: Job, loop: Loop, frontier: Frontier, tell: Warn) -> None:
+    """Does nothing unless an import was requested."""
+    thread = loop.stage.thread
+    if not (requested := await thread(_requested, job, loop.stage.rules)):
+        return
+    path, identity = requested
+    if (await frontier.notes(JOB_NOTE, [_IMPORTED])).get(_IMPORTED) != identity:
+        tell(f"Importing {', '.join(map(str, await thread(find_journal, path)))}")
+        work = _Import(path, loop, frontier, job.seeds)
+        await work.run()
+        if loop.ending:
+            return
+        async with loop.alone():
+            loop.stage.committer.pending.batch.notes[JOB_NOTE, _IMPORTED] = identity
+            await loop.commit()
+        for warning in work.warnings:
+            tell(warning)
+        tell(
+            f"Imported {counted(work.done, 'URL')} as done, and queued {work.queued:,}"
+            + (f"; left out {work.out_of_scope:,} as out of scope" if work.out_of_scope else "")
+        )
+    await thread(_request(job).unlink)

@@ -1,0 +1,170 @@
+"""One host while it is held: its state, its requests, and what follows when they fail."""
+
+from enum import Enum, auto
+
+from twisted.internet.defer import Deferred
+
+from heritrixpy.engine.context import Conductor
+from heritrixpy.fetch.slots import Activity
+from heritrixpy.frontier.host import Health, HostState, decode_robots
+from heritrixpy.http.cookies import Jar
+from heritrixpy.logs.crawl_log import LOCAL_ERRORS, error_entry
+from heritrixpy.model import Capture, CrawlURI, Failure, Outcome, Result, Status, size_of
+from heritrixpy.policy.addresses import AddressRule
+from heritrixpy.policy.politeness import backoff
+from heritrixpy.settings.schema import RetrySettings, Settings
+from heritrixpy.urls.parse import address_in
+from heritrixpy.util.text import duration
+
+ADDRESS_REFUSED = "address-not-public"
+
+
+def refusal(addresses: list[str], rule: AddressRule) -> Failure:
+    address = min(addresses, key=rule.permits)
+    network = f"{address}/{128 if ':' in address else 32}"
+    detail = f"{address} is not a public address; --allow-network {network} permits it"
+    return Failure(Status.BLOCKED, ADDRESS_REFUSED, detail)
+
+
+class Outlook(Enum):
+    """What to make of a name or server that has just failed."""
+
+    RETRY = auto()
+    DOWN = auto()
+    """It used to work, or the network is at fault. Its URLs stay queued for later."""
+    DEAD = auto()
+
+
+class HostSession:
+    def __init__(
+        self, loop: Conductor, host: str, state: HostState, robots: bytes, jar: Jar
+    ) -> None:
+        self.loop = loop
+        self.stage = loop.stage
+        self.host = host
+        self.state = state
+        self.robots = decode_robots(robots)
+        self.jar = jar
+        self.activity = Activity(self.stage.clock)
+        self.changed = False
+        self.crawl_delay = state.crawl_delay
+        self.reachable: list[str] = []
+        self.showed_sign_out = True
+        """Its last page had a link to sign out, or is not known."""
+        state.is_down = False
+        if state.last_ended <= self.stage.amnesty:
+            for origin in state.origins.values():
+                origin.health.failures, origin.health.waited = 0, 0.0
+        state.follow_clock(self.stage.clock.seconds())
+        if literal := address_in(host):
+            state.addresses, state.addresses_until = [literal], float("inf")
+        self.use_addresses(state.addresses)
+
+    def use_addresses(self, addresses: list[str]) -> None:
+        self.state.addresses = addresses
+        self.reachable = self.stage.rules.addresses.usable(addresses)
+
+    def submit(self, result: Result) -> None:
+        self.changed = True
+        self.stage.committer.pending.add(result)
+        self.loop.on_result(result)
+
+    async def result_of(self, uri: CrawlURI, fetched: Capture | Failure) -> Result:
+        if isinstance(fetched, Failure):
+            return Result(Outcome.of_failure(uri, fetched))
+        self.stage.spent.bytes += len(fetched.head) + size_of(fetched.body)
+        processed: Deferred[Result] = Deferred()
+        self.stage.workers.process(uri, fetched, processed.callback)
+        self.stage.workers.hurry()
+        return await processed
+
+    async def fetch(self, uri: CrawlURI, settings: Settings) -> Capture | Failure:
+        own = self.stage.rules.own_sites
+        result = await self.stage.fetcher.fetch(
+            uri,
+            settings,
+            self.reachable,
+            self.activity,
+            self.jar,
+            self.crawl_delay,
+            keyring=own.credentials.for_url(uri.url),
+            headers=own.secret_headers(uri.url, settings) if settings.fetch.headers else None,
+        )
+        self.state.last_ended = self.stage.clock.seconds()
+        self.state.last_took = result.took if isinstance(result, Capture) else 0.0
+        self.changed = True
+        return result
+
+    def succeed(self, health: Health) -> None:
+        health.succeed()
+        self.state.answers += 1
+
+    async def set_back(
+        self,
+        health: Health,
+        failure: Failure,
+        policy: RetrySettings,
+        asked: float = 0,
+        most: int = 99,
+    ) -> Outlook:
+        """Hold the host back for what it `asked`, or as after at `most` so many failures."""
+        state = self.state
+        if not health.failures:
+            health.answers_before = state.answers
+        health.failures += 1
+        outlook = await self._outlook(health, failure, policy)
+        pause = (
+            backoff(policy, min(health.failures, most)) if outlook is Outlook.RETRY and most else 0
+        )
+        pause = max(pause, asked)
+        health.waited += pause
+        self.hold(failure, pause)
+        if outlook is Outlook.DOWN:
+            health.failures, health.waited = 0, 0.0
+            self.set_aside(failure)
+        return outlook
+
+    def hold(self, failure: Failure, pause: float) -> None:
+        self.state.held_until, self.state.held_for = (
+            self.stage.clock.seconds() + pause,
+            failure.cause,
+        )
+        self.stage.fetcher.hold(self.host, pause)
+        self.changed = True
+
+    def set_aside(self, failure: Failure) -> None:
+        """The host keeps its queue, and is tried again later or when the job is resumed."""
+        self.state.is_down, self.state.held_for, self.changed = True, failure.cause, True
+        self.loop.alert(
+            f"set aside {failure.cause}",
+            f"{self.host} is set aside with its queue: {failure.detail}",
+        )
+
+    async def _outlook(self, health: Health, failure: Failure, policy: RetrySettings) -> Outlook:
+        is_late = health.is_out_of_time(policy)
+        if not is_late and (health.has_answered or health.failures < policy.attempts):
+            return Outlook.RETRY
+        if self.state.answers > health.answers_before:
+            return Outlook.DEAD  # Another port of the host is fine, and must not wait for this one.
+        stage = self.stage
+        if health.has_answered or await stage.lookout.blames_network(
+            failure, stage.rules, self.activity
+        ):
+            return Outlook.DOWN if is_late else Outlook.RETRY
+        return Outlook.DEAD
+
+    def give_up(self, health: Health, verdict: Failure, policy: RetrySettings) -> None:
+        health.verdict, health.verdict_at = verdict, self.stage.clock.seconds()
+        health.verdict_until = max(health.verdict_at, self.state.held_until) + policy.forget_seconds
+
+    def log_attempt(self, uri: CrawlURI, failure: Failure) -> None:
+        """A try that will be repeated is in no other log."""
+        now = self.stage.clock.seconds()
+        wait = (
+            "is set aside"
+            if self.state.is_down
+            else f"rests {duration(self.state.held_until - now)}"
+        )
+        text = f"{failure.detail}; it will be tried again, and its host {wait}"
+        entry = error_entry(Outcome.of_failure(uri, failure), now, text)
+        self.stage.committer.pending.lines[LOCAL_ERRORS].append(entry)

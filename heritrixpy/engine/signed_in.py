@@ -1,0 +1,148 @@
+"""Fetching from a site that has a login, and noticing when its session has ended.
+
+A response that looks signed out is only a suspicion, since some pages are not for our account. It
+is settled by asking again for a page that the site has served us. That request is not archived.
+"""
+
+from functools import partial
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from heritrixpy.engine.logins import log_in
+from heritrixpy.engine.session import HostSession
+from heritrixpy.extract.document import Document
+from heritrixpy.extract.http import redirect_target
+from heritrixpy.extract.sign_in import is_sign_in, session_signs
+from heritrixpy.frontier.host import Origin
+from heritrixpy.http.credentials import Account
+from heritrixpy.http.payload import decoded
+from heritrixpy.model import LOGGED_OUT, LOGIN_REQUIRED, Capture, CrawlURI, Failure, Status
+from heritrixpy.settings.schema import Settings
+from heritrixpy.urls.parse import origin_of
+from heritrixpy.util.spool import discard
+
+SESSION_ENDED = Failure(
+    Status.PREREQUISITE_FAILED,
+    LOGGED_OUT,
+    "its session has ended; log in again, and resume with --cookies or a new login",
+)
+
+
+class _Look(NamedTuple):
+    is_page: bool
+    can_sign_out: bool
+    is_doubtful: bool
+    """A visitor who is not signed in might get this."""
+    is_barred: bool
+    """The site asks us to sign in, and gives nothing else."""
+
+
+def _look(uri: CrawlURI, got: Capture, account: Account | None, settings: Settings) -> _Look:
+    def is_form(url: str) -> bool:
+        form = account.form.partition("?")[0] if account else ""
+        return bool(url) and (url.partition("?")[0] == form or is_sign_in(url))
+
+    document = Document(uri, got.status, got.headers, partial(decoded, got), settings.extract)
+    is_page = got.status == 200 and "html" in document.mime and not got.truncated
+    signs, target = session_signs(document), redirect_target(uri.url, got.status, got.headers)
+    is_demand = got.status in (200, 403) and signs.is_demand
+    is_barred = got.status == 401 or (not is_form(uri.url) and (is_demand or is_form(target)))
+    is_doubtful = bool(target) or got.status == 403 or signs.can_sign_in
+    return _Look(is_page and not is_form(uri.url), signs.can_sign_out, is_doubtful, is_barred)
+
+
+class _Fetch:
+    def __init__(self, session: HostSession, uri: CrawlURI, settings: Settings) -> None:
+        self._session, self._uri = session, uri
+        self._origin: Origin = session.state.origin(origin_of(uri.url))
+        own = _form_account(session, uri.url)
+        self._must_log_in = own is not None
+        self._account = own or _form_account(session, self._origin.members_page or uri.url)
+        cookies = settings.fetch.cookies or bool(self._account)
+        self._settings = replace(settings, fetch=replace(settings.fetch, cookies=cookies))
+
+    async def run(self) -> Capture | Failure:
+        account, origin = self._account, self._origin
+        while True:
+            if failure := await self._log_in():
+                return failure
+            got = await self._session.fetch(self._uri, self._settings)
+            if isinstance(got, Failure):
+                return got
+            look = await self._look_at(self._uri, got)
+            has_ended = await self._has_ended(look)
+            if isinstance(has_ended, Failure):
+                discard(got.body)
+                return has_ended
+            if not (has_ended or look.is_barred):
+                self._accept(look)
+                return got
+            is_alive = not has_ended and origin.has_sign_out
+            if account and account.pages != 0 and not is_alive:
+                discard(got.body)
+                account.pages, self._must_log_in = None, True
+            elif has_ended and not account:
+                discard(got.body)
+                return SESSION_ENDED
+            else:
+                note = () if got.status == 401 else (LOGIN_REQUIRED if is_alive else LOGGED_OUT,)
+                return replace(got, annotations=(*got.annotations, *note))
+
+    async def _log_in(self) -> Failure | None:
+        account = self._account
+        if not (account and self._must_log_in and account.pages is None):
+            return None
+        return await log_in(self._session, account, self._settings)
+
+    def _accept(self, look: _Look) -> None:
+        account, origin = self._account, self._origin
+        if account and account.pages is not None:
+            account.pages += 1
+        if look.is_page:
+            self._session.showed_sign_out = look.can_sign_out
+            if look.can_sign_out or not origin.has_sign_out:
+                origin.members_page, origin.has_sign_out = self._uri.url, look.can_sign_out
+
+    async def _look_at(self, uri: CrawlURI, got: Capture) -> _Look:
+        return await self._session.stage.thread(_look, uri, got, self._account, self._settings)
+
+    async def _has_ended(self, look: _Look) -> bool | Failure:
+        """False also if there is no way to tell."""
+        session, origin = self._session, self._origin
+        if origin.has_sign_out:
+            has_changed = look.is_page and session.showed_sign_out
+            is_suspect = look.is_barred or look.is_doubtful or has_changed
+        else:  # With a form, logging in again is as quick as asking.
+            is_suspect = look.is_barred and not self._account
+        if look.can_sign_out or not (is_suspect and origin.members_page):
+            return False
+        wake = session.state.wake(self._settings.politeness, session.crawl_delay)
+        await session.activity.sleep(wake, "politeness")
+        known = CrawlURI(origin.members_page, b"", source=self._uri.source)
+        got = await session.fetch(known, self._settings)
+        if isinstance(got, Failure):
+            return got
+        again = await self._look_at(known, got)
+        discard(got.body)
+        if again.can_sign_out:
+            return False
+        if again.is_barred or (origin.has_sign_out and (again.is_page or again.is_doubtful)):
+            return True
+        origin.members_page, origin.has_sign_out = "", False  # It is public, or gone.
+        return False
+
+
+def _form_account(session: HostSession, url: str) -> Account | None:
+    keyring = session.stage.rules.credentials.for_url(url)
+    return next((it for it in keyring.accounts if it.form), None) if keyring else None
+
+
+async def fetch_page(session: HostSession, uri: CrawlURI, settings: Settings) -> Capture | Failure:
+    """Logs in first if the URL's site has a form, and again if the session turns out to be over.
+
+    Without a form, such a session gives SESSION_ENDED.
+    """
+    if not session.jar.is_secret:
+        return await session.fetch(uri, settings)
+    return await _Fetch(session, uri, settings).run()

@@ -1,0 +1,164 @@
+"""How far a crawl has come, as of its last commit, and the log that records it."""
+
+import resource
+import sys
+from collections import deque
+from pathlib import Path
+
+from msgspec import msgpack
+from msgspec.structs import replace
+
+from heritrixpy.engine.commit import Committer
+from heritrixpy.frontier.counts import CAUSE, TOTAL, Tallies
+from heritrixpy.frontier.interface import JOB_NOTE, Batch, Frontier, Standing, Tally
+from heritrixpy.frontier.progress import CENSUS, TIMES, Census, Progress, Times, summarize, times_in
+from heritrixpy.logs import progress
+from heritrixpy.util.threads import Reactor
+
+_RATE_SECONDS = 10
+
+
+class Meter:
+    def __init__(
+        self, clock: Reactor, frontier: Frontier, committer: Committer, times: Times
+    ) -> None:
+        self.standing = Standing()
+        self.times = times
+        self.has_begun = False
+        self.interval = 20.0
+        self.ending, self.limit = times.ending, times.limit
+        self._census = Census()
+        self._clock = clock
+        self._frontier = frontier
+        self._tallies: dict[str, dict[str, Tally]] = {}
+        self._seconds = times.seconds
+        self._since: float | None = None
+        self._samples: deque[tuple[float, int, int]] = deque()
+        self._row_due = 0.0
+        self._committer = committer
+
+    @classmethod
+    async def load(cls, clock: Reactor, frontier: Frontier, committer: Committer) -> "Meter":
+        meter = cls(clock, frontier, committer, times_in(await frontier.notes(JOB_NOTE)))
+        meter._tallies = {kind: await frontier.tallies(kind) for kind in (TOTAL, CAUSE)}
+        meter.standing = await frontier.standing()
+        return meter
+
+    def begin(self, interval: float) -> None:
+        self.has_begun, self.interval, self.ending = True, interval, ""
+        self.limit = ""
+        self.keep_census(Census())
+        self._row_due = self._clock.seconds() + interval
+        self.times = replace(self.times, began=self.times.began or self._clock.seconds())
+        self.event("RESUMED - Running", running=True)
+        self._log(progress.LEGEND)
+
+    def keep_census(self, census: Census) -> None:
+        self._census = census
+        self._committer.pending.batch.notes[JOB_NOTE, CENSUS] = msgpack.encode(census)
+
+    def event(self, text: str, running: bool) -> None:
+        """Time counts only while the crawl is running."""
+        self._seconds = self.seconds
+        self._since = self._clock.seconds() if running else None
+        self._sample()
+        self.note(text)
+
+    def note(self, text: str) -> None:
+        self._log(progress.event_line(text, self._clock.seconds()))
+
+    @property
+    def seconds(self) -> float:
+        since = self._since
+        return self._seconds + (0 if since is None else max(0, self._clock.seconds() - since))
+
+    def total(self, name: str) -> Tally:
+        return self._tallies[TOTAL].get(name) or Tally()
+
+    @property
+    def got_anywhere(self) -> bool:
+        """A crawl that goes on from a journal does not depend on its seeds."""
+        return bool(self.total("documents" if self.total("recovered").urls else "seeds").urls)
+
+    def save(self, batch: Batch) -> None:
+        self.times = Times(
+            self.times.began, self.seconds, self._clock.seconds(), self.ending, self.limit
+        )
+        batch.notes[JOB_NOTE, TIMES] = msgpack.encode(self.times)
+
+    def add(self, committed: Tallies) -> None:
+        for (kind, name), more in committed.items():
+            if kind in self._tallies:
+                tally = self._tallies[kind].setdefault(name, Tally())
+                if not tally.urls:
+                    tally.example = more.example
+                tally.urls += more.urls
+                tally.bytes += more.bytes
+        self._sample()
+
+    def adopt(self, seconds: float, tallies: dict[str, dict[str, Tally]]) -> None:
+        """The figures of a crawl that other nodes add to as well."""
+        self._seconds, self._tallies = seconds, tallies
+        if self._since is not None:
+            self._since = self._clock.seconds()
+            self._sample()
+        else:
+            self._samples.clear()
+
+    def _sample(self) -> None:
+        now, done = self.seconds, self.total("succeeded")
+        self._samples.append((now, done.urls, done.bytes))
+        while len(self._samples) > 1 and self._samples[1][0] < now - _RATE_SECONDS:
+            self._samples.popleft()
+
+    def progress(self) -> Progress:
+        done = self.total("succeeded")
+        then, urls, size = self._samples[0] if self._samples else (0, done.urls, done.bytes)
+        span = float("inf") if self._since is None else max(self.seconds - then, 0.001)
+        return replace(
+            summarize(
+                self.standing,
+                self._tallies[TOTAL],
+                self._tallies[CAUSE],
+                self.seconds,
+                self._census,
+            ),
+            urls_per_second=round((done.urls - urls) / span, 2),
+            bytes_per_second=round((done.bytes - size) / span, 2),
+        )
+
+    async def log_progress(self, fetching: int, active_hosts: int, due: bool = False) -> None:
+        if not due and (self._since is None or self._clock.seconds() < self._row_due):
+            return
+        self._row_due = self._clock.seconds() + self.interval
+        depths, now = await self._frontier.depths(), self.progress()
+        seconds = max(now.seconds, 0.001)
+        resident, peak = _memory()
+        row = progress.Row(
+            discovered=now.discovered,
+            queued=now.queued,
+            downloaded=now.succeeded,
+            urls_per_second=(now.urls_per_second, now.succeeded / seconds),
+            bytes_per_second=(now.bytes_per_second, now.bytes / seconds),
+            failures=now.failed,
+            fetching=fetching,
+            resident_bytes=resident,
+            peak_resident_bytes=peak,
+            congestion=depths.queues / max(active_hosts, 1),
+            max_depth=depths.longest,
+            average_depth=now.queued // max(depths.queues, 1),
+        )
+        self._log(progress.row_line(row, self._clock.seconds()))
+
+    def _log(self, line: str) -> None:
+        self._committer.pending.lines[progress.PROGRESS].append(line)
+
+
+def _memory() -> tuple[int, int]:
+    """Resident bytes, now and at most. Only Linux tells the first."""
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    if sys.platform != "linux":
+        return peak, peak
+    pages = int(Path("/proc/self/statm").read_text().split()[1])
+    resident = pages * resource.getpagesize()
+    return resident, max(resident, peak * 1024)

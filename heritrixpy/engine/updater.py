@@ -1,0 +1,194 @@
+"""What a change of seeds or settings, or another run, means for a frontier that has a past.
+
+It works a page and a commit at a time, so a running crawl goes on meanwhile. Each change is noted
+as taken in only at its end, so one that is interrupted is taken in again.
+"""
+
+from collections.abc import Callable, Iterable
+from hashlib import blake2b
+from itertools import islice, takewhile
+
+from msgspec import msgpack
+from msgspec.structs import replace
+
+from heritrixpy.engine.loop import Loop
+from heritrixpy.engine.session import ADDRESS_REFUSED
+from heritrixpy.frontier.counts import CAUSE
+from heritrixpy.frontier.gaps import WANTS_LOGIN, gap_in
+from heritrixpy.frontier.interface import JOB_NOTE, Batch, Frontier
+from heritrixpy.job.config import Rules
+from heritrixpy.model import (
+    LINKS_UNREADABLE,
+    NOFOLLOW,
+    SIGN_OUT,
+    CrawlURI,
+    Outcome,
+    Rejection,
+    Status,
+    Trap,
+)
+from heritrixpy.seeds.parse import SeedList
+from heritrixpy.urls.parse import host_of, site_of
+
+AMNESTY = "amnesty"
+PAGE = 5000
+_LOGIN_CAUSES = (*WANTS_LOGIN, "login-failed", "login-untrusted")
+
+
+def queue_again(batch: Batch, outcomes: Iterable[Outcome]) -> None:
+    """Each counts as the problem that it was until it has been fetched again."""
+    batch.forced += [
+        replace(it.uri, attempts=0, ticket=0, earlier_cause=it.cause) for it in outcomes
+    ]
+
+
+def _digest(value: object) -> bytes:
+    return blake2b(msgpack.encode(value, order="sorted"), digest_size=16).digest()
+
+
+def _now_accepted(rules: Rules, rejections: list[Rejection]) -> list[CrawlURI]:
+    def is_barred(link: Rejection) -> bool:
+        settings = rules.settings.for_url(link.via)
+        if link.rule == Trap.CHAIN and settings.scope.max_hops is not None:
+            return False
+        if link.rule.startswith("traps."):
+            return bool(getattr(settings.traps, link.rule[6:].replace("-", "_")))
+        if link.rule == SIGN_OUT:
+            return settings.login.avoid_sign_out
+        robots = settings.robots
+        return link.rule == NOFOLLOW and robots.obey_meta and robots.policy == "obey"
+
+    uris = [
+        CrawlURI(it.url, it.key, it.hops, it.via, it.source)
+        for it in rejections
+        if not is_barred(it)
+    ]
+    return [uri for uri in uris if not rules.objection(uri)]
+
+
+def _is_in_scope_now(rules: Rules, outcome: Outcome) -> bool:
+    if outcome.detail.endswith(SIGN_OUT):
+        return not rules.base.login.avoid_sign_out
+    return not rules.objection(outcome.uri)
+
+
+class Intake:
+    def __init__(self, loop: Loop, frontier: Frontier) -> None:
+        self._loop = loop
+        self._frontier = frontier
+
+    async def _commit(self, fill: Callable[[Batch], object]) -> None:
+        async with self._loop.alone():
+            fill(self._loop.stage.committer.pending.batch)
+            await self._loop.commit()
+        self._loop.hasten()
+
+    async def queue(self, uris: Iterable[CrawlURI], forced: bool = False) -> None:
+        """`uris` is read off the reactor."""
+        remaining = iter(uris)
+        while page := await self._loop.stage.thread(list, islice(remaining, PAGE)):
+            if forced and await self._frontier.tallies(CAUSE):
+                page[:] = [await self._with_earlier_cause(uri) for uri in page]
+            await self._commit(lambda it: (it.forced if forced else it.discovered).extend(page))
+
+    async def _with_earlier_cause(self, uri: CrawlURI) -> CrawlURI:
+        for last in (await self._frontier.history(uri.key)).outcomes[-1:]:
+            if not last.outcome.uri.is_prerequisite:
+                return replace(uri, earlier_cause=last.outcome.cause)
+        return uri
+
+    async def retry(self, cause: str | None, wanted: Callable[[Outcome], object]) -> int:
+        """Queue again the URLs whose latest outcome is `wanted`. Returns how many."""
+        count = 0
+        async for page in self._frontier.problems(cause):
+            if chosen := [it for it in page if not it.uri.is_prerequisite and wanted(it)]:
+                await self._commit(lambda batch: queue_again(batch, chosen))
+                count += len(chosen)
+        return count
+
+    async def pardon(self) -> None:
+        """Hosts that were given up get another chance."""
+        now = self._loop.stage.amnesty = self._loop.stage.clock.seconds()
+        await self._commit(lambda it: it.notes.update({(JOB_NOTE, AMNESTY): msgpack.encode(now)}))
+
+    async def patch(self) -> int:
+        """Queue again what failed or was cut short. A refusal takes a change of settings."""
+        await self.pardon()
+        refusals = (Status.ROBOTS_FORBID, Status.OUT_OF_SCOPE, Status.BLOCKED)
+        return await self.retry(
+            None,
+            lambda it: (
+                gap_in(it) and it.status not in refusals and it.cause not in LINKS_UNREADABLE
+            ),
+        )
+
+    async def catch_up(self, seeds: SeedList) -> None:
+        """Bring the frontier up to date with the job's files."""
+        rules, frontier, thread = self._loop.stage.rules, self._frontier, self._loop.stage.thread
+        old, table = await frontier.notes(JOB_NOTE), rules.settings.table
+        of_seeds = await thread(lambda: _digest(seeds.lines()))
+        scopes = [
+            (it.scope, it.traps, it.robots.obey_meta, it.robots.policy, it.login.avoid_sign_out)
+            for it in rules.settings
+        ]
+        headers = [it.fetch.secret_headers for it in rules.settings]
+        new = {
+            "seeds": of_seeds,
+            "settings": _digest(table),
+            "scope": _digest([scopes, of_seeds]),
+            "addresses": _digest(rules.addresses.exceptions()),
+            "logins": _digest([rules.base.login.sites, rules.own_sites.cookies, headers]),
+        }
+        changed = {name for name in new if old.get(name) != new[name]}
+        if "settings" in changed:
+            await frontier.reconsider()
+        if "seeds" in changed:
+            urls = [seed.url for seed in seeds.seeds]
+            uris = (CrawlURI(url, rules.key(url), source=url, seed=True) for url in urls)
+            await self.queue(takewhile(lambda _: not self._loop.ending, uris))
+        if "scope" in changed:
+            await self._judge_again(rules)
+        if "addresses" in changed and ADDRESS_REFUSED in await frontier.tallies(CAUSE):
+            # The detail of such a refusal starts with the address.
+            await self.retry(
+                ADDRESS_REFUSED, lambda it: rules.addresses.permits(it.detail.split()[0])
+            )
+        if "logins" in changed and rules.own_sites.with_login:
+            await self._retry_with_logins(rules)
+        if self._loop.ending:
+            return
+        await self._commit(
+            lambda batch: batch.notes.update({(JOB_NOTE, it): new[it] for it in new})
+        )
+
+    async def _judge_again(self, rules: Rules) -> None:
+        after = b""
+        while not self._loop.ending and (page := await self._frontier.rejections(after, PAGE)):
+            after = page[-1].key
+            await self.queue(await self._loop.stage.thread(_now_accepted, rules, page))
+        causes = await self._frontier.tallies(CAUSE)
+        if "robots-forbid" in causes and any(it.robots.policy != "obey" for it in rules.settings):
+            await self.retry(
+                "robots-forbid",
+                lambda it: rules.settings.for_url(it.uri.url).robots.policy != "obey",
+            )
+        if "out-of-scope" in causes:
+            await self.retry("out-of-scope", lambda it: _is_in_scope_now(rules, it))
+
+    async def _retry_with_logins(self, rules: Rules) -> None:
+        """What was refused for want of a login, and the seeds that were redirected to a form."""
+        seeds: set[str] = set()
+
+        def has_login(url: str) -> bool:
+            return site_of(host_of(url)) in rules.own_sites.with_login
+
+        def is_worth_it(outcome: Outcome) -> bool:
+            if outcome.uri.seed and outcome.uri.hops and has_login(outcome.uri.source):
+                seeds.add(outcome.uri.source)
+            return has_login(outcome.uri.url)
+
+        for cause in (await self._frontier.tallies(CAUSE)).keys() & _LOGIN_CAUSES:
+            await self.pardon()
+            await self.retry(cause, is_worth_it)
+        uris = (CrawlURI(url, rules.key(url), source=url, seed=True) for url in seeds)
+        await self.queue(uris, forced=True)

@@ -1,0 +1,373 @@
+"""A visit: one coroutine that works through one held host's queue, a request at a time."""
+
+import traceback
+from collections.abc import Collection
+from enum import Enum, auto
+
+from msgspec.structs import replace
+from twisted.internet.defer import CancelledError, Deferred
+
+from heritrixpy.engine.connectivity import for_probe
+from heritrixpy.engine.prerequisites import expire_robots_of_other_settings, fetch_robots, look_up
+from heritrixpy.engine.session import HostSession, Outlook, refusal
+from heritrixpy.engine.signed_in import SESSION_ENDED, fetch_page
+from heritrixpy.engine.traps import cut_traps, try_made_up_path
+from heritrixpy.extract.sign_in import is_sign_out
+from heritrixpy.frontier.counts import count_trap
+from heritrixpy.frontier.gaps import SET_ASIDE_NOTE
+from heritrixpy.frontier.host import Origin, encode
+from heritrixpy.frontier.interface import HostUpdate
+from heritrixpy.model import (
+    SIGN_OUT,
+    Capture,
+    CrawlURI,
+    Failure,
+    Hop,
+    Outcome,
+    Result,
+    Status,
+    Trap,
+    size_of,
+)
+from heritrixpy.policy.politeness import backoff, retry_after
+from heritrixpy.settings.schema import LimitSettings, Settings
+from heritrixpy.urls.parse import origin_of, target_of
+from heritrixpy.urls.surt import redirect_prefixes
+from heritrixpy.util.spool import discard
+
+PREFIX_NOTE = "prefix"
+LONGEST_NAP = 30
+"""A host with a longer wait goes back to the frontier, and makes room for another."""
+
+_SLOW_DOWN = (429, 503)
+_PASSING = (408, 500, 502, 504, 520, 521, 522, 523, 524)
+"""Errors that another try may not meet. Those from 520 on are a CDN's, about its origin server."""
+_SMALLEST_WINDOW = 4
+_LARGEST_WINDOW = 4000
+_SPARE_URLS = 10_000
+"""What all the windows may hold beyond their smallest size, before each keeps to its share."""
+
+
+class _Step(Enum):
+    AGAIN = auto()
+    SETTLED = auto()
+    LEAVE = auto()
+
+
+class Visit:
+    def __init__(self, session: HostSession) -> None:
+        self.session = session
+        self.current: CrawlURI | None = None
+        self.served = 0
+        self.is_over = False
+        self._stage = session.stage
+        # By rank. Deques would take a quarter of a visit's memory, even when empty.
+        self._window: tuple[list[CrawlURI], ...] = ([], [], [])
+        self._supplied = [0, 0, 0]
+        self._window_size = _SMALLEST_WINDOW
+        self._served_before = 0
+        self._parked: Deferred[None] | None = None
+        self._wake: float | None = self._stage.clock.seconds()
+        self._unsettled = 0
+        # Ahead of the host's state, which counts only what has reached the committer.
+        self._documents, self._bytes = session.state.documents, session.state.bytes
+        self._running: Deferred[None] | None = None
+
+    def start(self) -> None:
+        expire_robots_of_other_settings(self.session)
+        self._running = Deferred.fromCoroutine(self._run())
+
+    def dismiss(self) -> None:
+        """End the visit, once any request under way has ended."""
+        self.session.activity.dismiss()
+
+    def abort(self) -> None:
+        """End it now. A URL that was being fetched stays queued."""
+        self.dismiss()
+        if self._running and not self.is_over:
+            self._running.cancel()
+
+    def interrupt(self) -> None:
+        """Give up the URL that is being fetched."""
+        uri = self.current
+        self.abort()
+        if uri:
+            self._fail(uri, Failure(Status.BLOCKED_BY_OPERATOR, "interrupted", "by the operator"))
+
+    @property
+    def is_done(self) -> bool:
+        """It has nothing to do, and all that it did has been cut for a commit."""
+        idle = self.is_over or self._parked is not None
+        return idle and not self._unsettled and not self.session.changed
+
+    def update(self) -> HostUpdate:
+        self.session.changed = False
+        return HostUpdate(self.session.host, encode(self.session.state), self._wake)
+
+    def withdraw(self, uri: CrawlURI) -> bool:
+        """Leave a queued URL alone from now on. False if it is too late for that."""
+        line = self._window[uri.rank]
+        if uri.ticket > self._supplied[uri.rank]:
+            return True
+        if uri == self.current or uri not in line:
+            return False
+        line.remove(uri)
+        return True
+
+    @property
+    def in_window(self) -> int:
+        return sum(map(len, self._window))
+
+    def wants(self, largest: int) -> int:
+        """Enough URLs to last twice as long as the last lot did."""
+        served, self._served_before = self.served - self._served_before, self.served
+        has = self.in_window
+        size = max(2 * served if has else 4 * served, self._window_size * 3 // 4, _SMALLEST_WINDOW)
+        self._window_size = min(size, largest)
+        is_low = has < self._window_size * 3 // 4 and not self.session.activity.dismissed
+        return self._window_size - has if is_low and not self.is_over else 0
+
+    def supply(self, uris: list[CrawlURI]) -> None:
+        for uri in uris:
+            rank = uri.rank
+            self._window[rank].append(uri)
+            self._supplied[rank] = uri.ticket
+        if uris and self._parked:
+            self._parked.callback(None)
+
+    async def _run(self) -> None:
+        try:
+            while not self.session.activity.dismissed and await self._serve_next():
+                pass
+        except CancelledError:
+            if self.current:  # Its request may have gone out.
+                self.session.state.last_ended = self._stage.clock.seconds()
+        except Exception as error:
+            self.session.loop.fail(error)
+        self.is_over = self.session.changed = True
+        self.current = None
+        self.session.loop.hasten()
+
+    async def _serve_next(self) -> bool:
+        """Returns whether the visit goes on."""
+        line = self._window[0] or self._window[1] or self._window[2]
+        if not line:
+            await self._park()
+            return True
+        uri = self.current = line[0]
+        try:
+            step = await self._step(uri, self._stage.rules.settings.for_url(uri.url))
+        except (CancelledError, OSError):
+            raise
+        except Exception as error:
+            failure = Failure(Status.RUNTIME_ERROR, "runtime-error", repr(error))
+            step = self._fail(uri, failure, traceback.format_exc())
+        self.current = None
+        if step is _Step.SETTLED:
+            del line[0]
+            self.served += 1
+        if self.session.state.is_down:
+            self._retire(self.session.state.held_for)
+        return step is not _Step.LEAVE and self._wake is not None
+
+    def _retire(self, cause: str) -> None:
+        self._wake = None
+        self._stage.committer.pending.batch.notes[SET_ASIDE_NOTE, self.session.host] = (
+            cause.encode()
+        )
+
+    async def _park(self) -> None:
+        self._parked = Deferred()
+        self.session.loop.hasten()
+        try:
+            await self.session.activity.wait(self._parked, "more URLs")
+        finally:
+            self._parked = None
+
+    async def _step(self, uri: CrawlURI, settings: Settings) -> _Step:
+        """Do the next thing that `uri` needs. What needs no request does not wait for one."""
+        session, state, stage = self.session, self.session.state, self._stage
+        now, name = stage.clock.seconds(), origin_of(uri.url)
+        origin = state.origin(name)
+        is_fresh = (
+            origin.robots_at is not None
+            and now < origin.robots_at + settings.robots.validity_seconds
+        )
+        verdict = origin.health.standing_verdict(now, stage.amnesty)
+        if uri.url == name + "/robots.txt" and (is_fresh or verdict):
+            stage.committer.pending.batch.dropped.append(uri)  # It is in the log already.
+            session.changed = True
+            return _Step.SETTLED
+        if uri.hops.endswith(Hop.GUESS) and state.traps.guesses_fail(settings.traps):
+            stage.committer.pending.batch.abandoned.append(uri)
+            count_trap(stage.committer.pending.batch.tallies, Trap.GUESSES, uri.url)
+            session.changed = True
+            return _Step.SETTLED
+        verdict = verdict or state.dns.standing_verdict(now, stage.amnesty)
+        if verdict := self._objection(uri, settings, name if is_fresh else "") or verdict:
+            return self._fail(uri, verdict)
+        if budget := self._spent_budget(settings.limits):
+            self._retire(budget)
+            return _Step.LEAVE
+
+        wake = state.wake(settings.politeness, session.crawl_delay)
+        self._wake = max(wake, now)
+        if wake > now + LONGEST_NAP:
+            return _Step.LEAVE
+        if wake > now:
+            self.current = None
+            await session.activity.sleep(wake, state.reason_to_wait(wake, now))
+        elif state.addresses_until <= now:
+            await look_up(session, uri, settings)
+        elif not session.reachable:
+            return self._fail(uri, refusal(state.addresses, stage.rules.addresses))
+        elif not is_fresh:
+            return _Step.SETTLED if await fetch_robots(session, uri) else _Step.AGAIN
+        elif state.traps.to_test:
+            await try_made_up_path(session, settings)
+        elif self._doubts(origin, settings):
+            await self._probe(uri, origin, settings)
+        else:
+            asked = await stage.conditions.added_to(uri) if stage.conditions else uri
+            fetched = await fetch_page(session, asked, settings)
+            if fetched is SESSION_ENDED:
+                session.set_aside(SESSION_ENDED)
+                return _Step.LEAVE
+            await self._conclude(uri, fetched, origin, settings)
+            return _Step.SETTLED
+        return _Step.AGAIN
+
+    def _objection(self, uri: CrawlURI, settings: Settings, robots_of: str) -> Failure | None:
+        if rule := self._stage.rules.objection(uri, is_its_turn=True):
+            return Failure(Status.OUT_OF_SCOPE, "out-of-scope", f"by {rule}")
+        # A page of another site may link to it, or it was queued before the login was given.
+        avoids = self.session.jar.is_secret and settings.login.avoid_sign_out and uri.hops
+        if avoids and is_sign_out(uri.url):
+            return Failure(Status.OUT_OF_SCOPE, "out-of-scope", f"by {SIGN_OUT}")
+        obeyed = self.session.robots.get(robots_of) if settings.robots.policy == "obey" else None
+        if obeyed and (line := obeyed.forbidding(target_of(uri.url))):
+            detail = f"robots.txt, line {line.line}: Disallow: {line.text}"
+            return Failure(Status.ROBOTS_FORBID, "robots-forbid", detail)
+        return None
+
+    def _spent_budget(self, limits: LimitSettings) -> str:
+        if 0 < limits.max_host_documents <= self._documents:
+            return "limits.max-host-documents"
+        return "limits.max-host-bytes" if 0 < limits.max_host_bytes <= self._bytes else ""
+
+    def _fail(self, uri: CrawlURI, failure: Failure, trace: str = "") -> _Step:
+        self.session.submit(Result(Outcome.of_failure(uri, failure), traceback=trace))
+        return _Step.SETTLED
+
+    def _doubts(self, origin: Origin, settings: Settings) -> bool:
+        """A 429 leaves no doubt that the server is there, nor that it wants fewer requests."""
+        keeps_failing = origin.health.failures >= max(settings.retry.attempts, 2)
+        return (
+            keeps_failing and bool(origin.last_good) and self.session.state.held_for != "http-429"
+        )
+
+    async def _probe(self, uri: CrawlURI, origin: Origin, settings: Settings) -> None:
+        """If a page that worked still does, the URLs are broken. If not, they keep their tries."""
+        known = CrawlURI(origin.last_good, b"", source=uri.source)
+        fetched = await self.session.fetch(known, for_probe(settings))
+        discard(fetched.body if isinstance(fetched, Capture) else b"")
+        failure, asked = _setback(fetched, settings)
+        if failure:
+            await self._set_back(origin, failure, settings, asked)
+            self.session.log_attempt(known, failure)
+        else:
+            self.session.succeed(origin.health)
+
+    async def _set_back(
+        self, origin: Origin, failure: Failure, settings: Settings, asked: float, most: int = 99
+    ) -> Outlook:
+        health, policy = origin.health, settings.retry
+        outlook = await self.session.set_back(health, failure, policy, asked, most)
+        if outlook is Outlook.DEAD:
+            detail = f"its server was given up after {health.failures} tries: {failure.detail}"
+            self.session.give_up(health, replace(failure, detail=detail), policy)
+        return outlook
+
+    async def _conclude(
+        self, uri: CrawlURI, fetched: Capture | Failure, origin: Origin, settings: Settings
+    ) -> None:
+        failure, asked = _setback(fetched, settings)
+        if failure:
+            tries = uri.attempts + 1
+            is_last = tries >= settings.retry.attempts
+            # Where a probe will catch a failing server, each URL need only sit out its own tries.
+            is_own = not (isinstance(fetched, Capture) and fetched.status in _SLOW_DOWN)
+            most = (0 if is_last else tries) if is_own else 99
+            if origin.last_good or not (is_own and isinstance(fetched, Capture)):
+                most = most if origin.last_good else 99
+                outlook = await self._set_back(origin, failure, settings, asked, most)
+            else:  # The server may answer like this for every page, and must not be set aside.
+                outlook = Outlook.RETRY
+                self.session.hold(failure, max(backoff(settings.retry, most) if most else 0, asked))
+            if outlook is not Outlook.DEAD and not is_last:
+                self.session.log_attempt(uri, failure)
+                self._stage.committer.pending.batch.retried.append(replace(uri, attempts=tries))
+                discard(fetched.body if isinstance(fetched, Capture) else b"")
+                return
+        elif isinstance(fetched, Capture):
+            self.session.succeed(origin.health)
+            origin.last_good = uri.url
+            self._stage.lookout.answered(uri.url, fetched.address)
+        if isinstance(fetched, Capture):
+            self._archive(uri, fetched)
+        else:
+            self._fail(uri, fetched)
+
+    def _archive(self, uri: CrawlURI, capture: Capture) -> None:
+        """The next request does not wait for the workers."""
+        size, spent = len(capture.head) + size_of(capture.body), self._stage.spent
+        self._unsettled += 1
+        self._documents += 1
+        self._bytes += size
+        spent.documents += 1
+        spent.bytes += size
+        if 300 <= capture.status < 400:
+            capture = self._stage.redirects.follow(uri, capture)
+        self._stage.workers.process(uri, capture, self._settle)
+
+    def _settle(self, result: Result) -> None:
+        session, stage, outcome = self.session, self._stage, result.outcome
+        self._unsettled -= 1
+        session.state.documents += 1
+        session.state.bytes += outcome.size + outcome.head_size
+        for link in result.outlinks if outcome.uri.seed else ():
+            for prefix in redirect_prefixes(outcome.uri.url, link.url) if link.seed else ():
+                stage.widened.append(prefix)
+                stage.workers.widen(prefix)
+                stage.committer.pending.batch.notes[PREFIX_NOTE, prefix] = link.url.encode()
+        session.submit(cut_traps(session, result))
+        if not self._unsettled and (self._parked or self.is_over):
+            session.loop.hasten()
+
+
+def largest_window(visits: Collection[Visit]) -> int:
+    """The most URLs that one window may now hold.
+
+    In a crawl at its limit, each host in turn is quick for a moment, and would keep a large one.
+    """
+    beyond = sum(visit.in_window - _SMALLEST_WINDOW for visit in visits)
+    if beyond < _SPARE_URLS:
+        return _LARGEST_WINDOW
+    return _SMALLEST_WINDOW + _SPARE_URLS // len(visits)
+
+
+def _setback(fetched: Capture | Failure, settings: Settings) -> tuple[Failure | None, float]:
+    """What is worth another try, and any pause that the server asked for."""
+    if isinstance(fetched, Failure):
+        return fetched, 0.0
+    if fetched.status not in _SLOW_DOWN and fetched.status not in _PASSING:
+        # A stream that has reached the deadline would reach it again.
+        has_stalled = fetched.truncated == "time" and fetched.took < settings.fetch.timeout_seconds
+        if fetched.truncated != "disconnect" and not has_stalled:
+            return None, 0.0
+        cause = f"cut-short-{fetched.truncated}"
+        return Failure(Status.CONNECTION_LOST, cause, "its body did not arrive whole"), 0.0
+    failure = Failure(
+        Status.TOO_MANY_RETRIES, f"http-{fetched.status}", f"it answered {fetched.status}"
+    )
+    return failure, retry_after(settings.politeness, fetched.headers, fetched.began)

@@ -1,0 +1,109 @@
+"""What a crawl counts. The counts are committed with the URLs that they count."""
+
+from collections import defaultdict
+
+from heritrixpy.frontier.interface import Tally
+from heritrixpy.model import Rejection, Result, Status, disposition, size_of
+from heritrixpy.urls.parse import authority_of, is_web
+
+Tallies = dict[tuple[str, str], Tally]
+
+TOTAL = "total"
+"""Named succeeded, failed, disregarded, documents (no prerequisites), seeds (that answered, at the
+end of any redirects) and recovered (queued from another crawl's journal)."""
+CAUSE = "cause"
+"""What went wrong, with an example. Prerequisites are left out: the URLs behind them show it."""
+STATUS, MIME, HOST, FORBIDDEN = "status", "mime", "host", "forbidden"
+SOURCE = "source"
+"""Named by seed, a space, and host."""
+EXTRACTOR = "extractor"
+"""Documents read, and in place of bytes, links found."""
+TRAP = "trap"
+"""Links that were cut off, named by host, a space, and the setting that cut them."""
+WRITER = "writer"
+"""By archive format: the captures written, and their size on disk."""
+DUPLICATE, NOT_MODIFIED = "duplicate", "not-modified"
+"""By host: those of its responses that repeat an earlier capture. The rest are novel."""
+SAVED = "saved"
+"""By host: both of those, with the bodies that the archive was spared."""
+PROCESSOR = "processor"
+"""By name: the responses that it was given. Its own counters are of the kind `counter_kind`."""
+
+_TRAP_RULES = ("traps.", "scope.max-repetitions", "scope.max-path-depth", "scope.max-redirects")
+
+SEED_NOTE = "seed"
+"""Every seed that the crawl has been given or redirected to, with its seen-key as the value."""
+
+
+def report_host(url: str) -> str:
+    """As in Heritrix's reports, a port makes another host, and all look-ups share one."""
+    return authority_of(url) if is_web(url) else "dns:"
+
+
+def is_cut_off(link: Rejection) -> bool:
+    """The hop limit also rejects links to other sites, which it has not cut off."""
+    return link.is_wanted if link.rule == "scope.max-hops" else link.rule.startswith(_TRAP_RULES)
+
+
+def count_trap(tallies: Tallies, rule: str, url: str) -> None:
+    entry = tallies.setdefault((TRAP, f"{report_host(url)} {rule}"), Tally(example=url))
+    entry.urls += 1
+    tallies.setdefault((TOTAL, "trapped"), Tally()).urls += 1
+
+
+def counter_kind(processor: str) -> str:
+    return f"{PROCESSOR} {processor}"
+
+
+def tally(results: list[Result]) -> Tallies:
+    tallies: defaultdict[tuple[str, str], Tally] = defaultdict(Tally)
+
+    def add(kind: str, name: str, urls: int, size: int = 0, example: str = "") -> None:
+        entry = tallies[kind, name]
+        entry.urls += urls
+        entry.bytes += size
+        entry.example = entry.example or example
+
+    # Neighbouring results are mostly alike, so they are counted in groups first.
+    groups: defaultdict[tuple[int, str, str, str, bool], Tally] = defaultdict(Tally)
+    for result in results:
+        outcome, uri = result.outcome, result.outcome.uri
+        group = groups[
+            outcome.status, outcome.mime, report_host(uri.url), uri.source, uri.is_prerequisite
+        ]
+        group.urls += 1
+        group.bytes += outcome.size + outcome.head_size
+        if uri.seed and outcome.is_answered and not _passes_on(result):
+            add(TOTAL, "seeds", 1)
+        if uri.earlier_cause:
+            add(CAUSE, uri.earlier_cause, -1)
+        if outcome.cause and not uri.is_prerequisite:
+            add(CAUSE, outcome.cause, 1, example=f"{uri.url} {outcome.detail}".rstrip())
+        for extractor, links in result.counts.items():
+            add(EXTRACTOR, extractor, 1, links)
+        for name, records in result.records.items():
+            add(WRITER, name, 1, size_of(records))
+        for processor, counters in result.counters.items():
+            add(PROCESSOR, processor, 1)
+            for label, amount in counters.items():
+                add(counter_kind(processor), label, amount)
+        if result.counters and outcome.is_duplicate:
+            kind = NOT_MODIFIED if outcome.status == 304 else DUPLICATE
+            add(kind, report_host(uri.url), 1, outcome.size + outcome.head_size)
+            add(SAVED, report_host(uri.url), 1, outcome.bytes_saved)
+
+    for (status, mime, host, source, is_prerequisite), group in groups.items():
+        places = [(TOTAL, disposition(status))]
+        if status > 0:
+            places += [(STATUS, str(status)), (MIME, mime), (HOST, host)]
+            places += [(SOURCE, f"{source} {host}")]
+            places += [] if is_prerequisite else [(TOTAL, "documents")]
+        elif status == Status.ROBOTS_FORBID:
+            places.append((FORBIDDEN, host))
+        for kind, name in places:
+            add(kind, name, group.urls, group.bytes)
+    return tallies
+
+
+def _passes_on(result: Result) -> bool:
+    return bool(result.outcome.redirect) and any(link.seed for link in result.outlinks)

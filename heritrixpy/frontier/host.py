@@ -1,0 +1,136 @@
+"""What is remembered of a host from one visit to the next."""
+
+from msgspec import Struct, field, msgpack
+
+from heritrixpy.frontier.database import decoding
+from heritrixpy.model import LOGGED_OUT, Failure
+from heritrixpy.policy.politeness import pause
+from heritrixpy.policy.robots import Robots
+from heritrixpy.policy.traps.memory import TrapMemory
+from heritrixpy.settings.schema import PolitenessSettings, RetrySettings
+
+ROBOTS_NOTE = "robots"
+
+# A page can link to every port of a host.
+_MOST_ORIGINS = 64
+
+
+class Health(Struct, array_like=True, gc=False):
+    """How a name or a server has been answering."""
+
+    has_answered: bool = False
+    failures: int = 0
+    """In a row."""
+    waited: float = 0.0
+    """The pauses that they have cost. Time in which nobody was trying does not count."""
+    answers_before: int = 0
+    """The host's count of answers when they began."""
+    verdict: Failure | None = None
+    """Once it is given up, what its URLs get without being tried."""
+    verdict_at: float = 0.0
+    verdict_until: float = 0.0
+
+    def succeed(self) -> None:
+        self.has_answered, self.failures, self.waited = True, 0, 0.0
+
+    def is_out_of_time(self, policy: RetrySettings) -> bool:
+        return self.waited >= policy.outage_seconds and self.failures >= min(2, policy.attempts)
+
+    def standing_verdict(self, now: float, amnesty: float) -> Failure | None:
+        """An old verdict lapses, and the next URL gets a fresh start."""
+        if self.verdict and (self.verdict_at <= amnesty or self.verdict_until < now):
+            self.verdict, self.has_answered, self.failures, self.waited = None, False, 0, 0.0
+        return self.verdict
+
+
+class Origin(Struct, array_like=True):
+    """One scheme and port of a host."""
+
+    health: Health = field(default_factory=Health)
+    robots_at: float | None = None
+    """From when its robots.txt counts as fresh."""
+    robots_agent: str = ""
+    crawl_delay: float = 0.0
+    last_good: str = ""
+    """A page that it served, to tell broken URLs from a broken server by."""
+    members_page: str = ""
+    """On a site with a login: a page that it served, to test the session by."""
+    has_sign_out: bool = False
+    """That page had a link to sign out."""
+
+
+class HostState(Struct, array_like=True):
+    addresses: list[str] = []
+    addresses_until: float = 0.0
+    dns: Health = field(default_factory=Health)
+    origins: dict[str, Origin] = {}
+    last_ended: float = 0.0
+    last_took: float = 0.0
+    held_until: float = 0.0
+    held_for: str = ""
+    """The cause of the failure or refusal that it is held back for."""
+    is_down: bool = False
+    """It is set aside, with its queue, after a long outage."""
+    answers: int = 0
+    documents: int = 0
+    bytes: int = 0
+    traps: TrapMemory = field(default_factory=TrapMemory)
+
+    def origin(self, name: str) -> Origin:
+        origin = self.origins.get(name)
+        if origin is None:
+            if len(self.origins) >= _MOST_ORIGINS:
+                del self.origins[next(iter(self.origins))]
+            origin = self.origins[name] = Origin()
+        return origin
+
+    @property
+    def crawl_delay(self) -> float:
+        return max([origin.crawl_delay for origin in self.origins.values()], default=0.0)
+
+    def follow_clock(self, now: float) -> None:
+        """It may have been set back since the last run."""
+        if (step := self.last_ended - now) > 0:
+            self.last_ended, self.held_until = now, self.held_until - step
+            self.addresses_until -= step
+
+    def shift(self, seconds: float) -> None:
+        """From another machine's clock to ours."""
+        self.last_ended += seconds
+        self.held_until += seconds
+        self.addresses_until += seconds
+        for origin in self.origins.values():
+            origin.robots_at = origin.robots_at and origin.robots_at + seconds
+
+    def wake(self, policy: PolitenessSettings, crawl_delay: float) -> float:
+        return max(self.last_ended + pause(policy, self.last_took, crawl_delay), self.held_until)
+
+    def reason_to_wait(self, wake: float | None, now: float) -> str:
+        """For a host that the frontier holds until `wake`."""
+        if wake is None and self.is_down and self.held_for == LOGGED_OUT:
+            return "fresh cookies or a login, since its session has ended"
+        if wake is None and self.is_down:
+            return f"another try, being down ({self.held_for})"
+        if wake is None:
+            return "a higher limits.max-host-documents or limits.max-host-bytes"
+        if wake <= now:
+            return "its turn"
+        if wake == self.held_until:
+            return f"a retry after {self.held_for}"
+        return "its Crawl-delay" if self.crawl_delay else "politeness"
+
+
+encode = msgpack.Encoder().encode
+_decode_state = msgpack.Decoder(HostState).decode
+_decode_robots = msgpack.Decoder(dict[str, Robots]).decode
+
+
+@decoding()
+def decode_state(stored: bytes) -> HostState:
+    return _decode_state(stored) if stored else HostState()
+
+
+@decoding()
+def decode_robots(stored: bytes) -> dict[str, Robots]:
+    """A host's rules by origin. They are large and seldom change, so they are stored apart."""
+    return _decode_robots(stored) if stored else {}

@@ -1,0 +1,1 @@
+"""Heritrix's job files and scripts."""

@@ -1,0 +1,98 @@
+"""The job that is taking shape."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from heritrixpy.heritrix.importer.known import AS_HERE, FILES, REASONS
+from heritrixpy.heritrix.importer.modules import MAP, UNFILLED, Module, Omission, plain
+from heritrixpy.settings.parse import KeyPath, assign, convert
+from heritrixpy.settings.schema import Settings
+from heritrixpy.util.errors import UsageError
+
+
+def _content(module: Module) -> list[object]:
+    """What it says. An empty list, or a sequence of no rules, says nothing."""
+    content: list[object] = []
+    for each in module.walk():
+        content += [] if each.kind in (MAP, "DecideRuleSequence") else [each.kind]
+        texts = {name: it.strip() for name, it in each.values.items() if isinstance(it, str)}
+        content += [(name, text) for name, text in texts.items() if _asks(name, text)]
+    return content
+
+
+def _asks(name: str, text: str) -> bool:
+    return text.lower() not in ("", AS_HERE.get(plain(name)))
+
+
+class Draft:
+    def __init__(self, home: Path, generation: int) -> None:
+        self.home = home
+        self.generation = generation
+        """Heritrix 1 or 3."""
+        self.settings: dict[KeyPath, Any] = {}
+        self.omissions: list[Omission] = []
+        self.unread: dict[Omission, object] = {}
+        """The values behind omissions, which tell whether an override changed one."""
+        self.seeds: list[tuple[bytes, str]] = []
+        """Each list's content and name."""
+        self.cookies: bytes | None = None
+
+    def omit(self, place: str, reason: str) -> None:
+        self.omissions.append(Omission(place, reason))
+
+    def review(self, module: Module) -> None:
+        """List what nobody has taken from `module`."""
+        holders = [module, *(it for it in module.modules() if it.kind in (MAP, *FILES))]
+        for holder in holders:
+            for name in sorted(holder.unfilled):
+                self.omit(holder.place_of(name), REASONS.get(plain(name), UNFILLED))
+        for name, value in module.values.items():
+            if name in module.taken:
+                continue
+            content = _content(value) if isinstance(value, Module) else value.strip()
+            if content and (isinstance(value, Module) or _asks(name, value.strip())):
+                self.omit(module.place_of(name), REASONS.get(plain(name), "it has no equivalent"))
+                self.unread[self.omissions[-1]] = content
+
+    def get(self, setting: str, default: Any = None) -> Any:
+        return self.settings.get(tuple(setting.split(".")), default)
+
+    def set(self, setting: str, value: Any, place: str) -> None:
+        """A value that our settings would refuse is left out, and listed."""
+        path = tuple(setting.split("."))
+        try:
+            convert(assign({}, [(path, value)]), Settings)
+        except UsageError as error:
+            self.omit(place, str(error))
+        else:
+            self.settings[path] = value
+
+    def append(self, setting: str, item: Any, place: str) -> None:
+        self.set(setting, [*self.get(setting, []), item], place)
+
+    def read(self, module: Module, key: str, parse: Callable[[str], Any]) -> Any:
+        """None if the value is missing, or is listed as unreadable."""
+        text = module.text(key)
+        try:
+            return parse(text) if text else None
+        except ValueError:
+            self.omit(module.place_of(key), "its value cannot be read or has no equivalent")
+            return None
+
+    def file(self, module: Module, key: str) -> tuple[bytes, str] | None:
+        """The content and name of what a path, a ConfigFile or a ConfigString stands for."""
+        source = module.take(key)
+        if isinstance(source, Module) and source.kind == "ConfigString":
+            return source.text("value").encode(), module.place_of(key)
+        if isinstance(source, Module):
+            source = source.text("path") or source.text("constructor-arg")
+        if not (name := (source or "").strip()):
+            return None
+        # A job that was copied from a server has its files beside it, wherever they once were.
+        path = self.home / name
+        path = path if path.is_file() else self.home / name.replace("\\", "/").rpartition("/")[2]
+        if not path.is_file():
+            self.omit(module.place_of(key), f"there is no file {self.home / name}")
+            return None
+        return path.read_bytes(), str(path)

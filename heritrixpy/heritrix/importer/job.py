@@ -1,0 +1,132 @@
+"""A whole Heritrix job: its order or beans, their overrides, and the files that they name."""
+
+from copy import deepcopy
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import msgspec
+
+from heritrixpy.heritrix.importer.beans import read_beans
+from heritrixpy.heritrix.importer.draft import Draft
+from heritrixpy.heritrix.importer.known import INTERNAL
+from heritrixpy.heritrix.importer.modules import Configuration, Omission, read_xml, tag_of
+from heritrixpy.heritrix.importer.order import read_order
+from heritrixpy.heritrix.importer.translate import translate
+from heritrixpy.job.directory import HERITRIX_FILES, Changes
+from heritrixpy.seeds.parse import SeedList, parse_file, parse_prefixes
+from heritrixpy.settings.parse import KeyPath, flatten
+from heritrixpy.settings.schema import OVERRIDABLE, Settings
+from heritrixpy.urls.parse import BadURL
+from heritrixpy.util.errors import UsageError
+
+_READERS = {"crawl-order": (1, read_order), "beans": (3, read_beans)}
+_DEFAULTS = flatten(msgspec.to_builtins(Settings()))
+# These are written even where they equal our defaults, since they say how Heritrix crawled.
+_ALWAYS_WRITTEN = [("scope", "max-hops"), ("frontier", "canonicalize")]
+
+
+@dataclass
+class Import:
+    changes: Changes
+    omissions: list[Omission]
+    variables: tuple[str, ...]
+    """The environment variables that filled in placeholders."""
+
+
+class _Layer(NamedTuple):
+    """What holds under one prefix."""
+
+    prefix: str
+    overlays: tuple[int, ...]
+    draft: Draft
+
+
+def _differences(new: dict[KeyPath, Any], old: dict[KeyPath, Any]) -> dict[KeyPath, Any]:
+    before = _DEFAULTS | old
+    return {path: value for path, value in (_DEFAULTS | new).items() if value != before.get(path)}
+
+
+class _Importer:
+    def __init__(self, configuration: Configuration, home: Path, generation: int) -> None:
+        self._configuration, self._home, self._generation = configuration, home, generation
+        self._drafts: dict[tuple[int, ...], Draft] = {}
+        self.base = self._draft(())
+        self.settings = _differences(self.base.settings, {})
+        self.settings |= {
+            it: value for it, value in self.base.settings.items() if it in _ALWAYS_WRITTEN
+        }
+        self.omissions = configuration.omissions + self.base.omissions
+
+    def _draft(self, overlays: tuple[int, ...]) -> Draft:
+        """An override may touch any module, so the whole job is translated again with it."""
+        if overlays not in self._drafts:
+            root = deepcopy(self._configuration.root)
+            applied = [self._configuration.overlays[number] for number in overlays]
+            omissions = [omission for overlay in applied for omission in overlay.apply(root)]
+            draft = self._drafts[overlays] = translate(root, self._home, self._generation)
+            draft.omissions += omissions
+        return self._drafts[overlays]
+
+    def _by_prefix(self) -> list[tuple[str, str, list[int]]]:
+        """Each prefix, how it was written, and its overlays. Wider prefixes come first."""
+        found: dict[str, tuple[str, list[int]]] = {}
+        for number, overlay in enumerate(self._configuration.overlays):
+            for name in overlay.prefixes:
+                try:
+                    found.setdefault(parse_prefixes(name)[0], (name, []))[1].append(number)
+                except BadURL as error:
+                    self.omissions.append(Omission(overlay.name, f"{name}: {error}"))
+        return [(prefix, *found[prefix]) for prefix in sorted(found)]
+
+    def add_overrides(self) -> None:
+        layers = [_Layer("", (), self.base)]
+        for prefix, name, numbers in self._by_prefix():
+            while not prefix.startswith(layers[-1].prefix):
+                layers.pop()
+            wider, overlays = layers[-1].draft, (*layers[-1].overlays, *numbers)
+            draft = self._draft(overlays)
+            layers.append(_Layer(prefix, overlays, draft))
+            omissions = [it for it in draft.omissions if it not in wider.omissions]
+            omissions += [it for it, value in draft.unread.items() if wider.unread.get(it) != value]
+            for path, value in _differences(draft.settings, wider.settings).items():
+                setting = ".".join(path)
+                # A login names its site, so it needs no override.
+                if setting == "login.sites":
+                    held = self.settings.get(path, [])
+                    self.settings[path] = held + [login for login in value if login not in held]
+                elif path[0] == "limits" and prefix.partition(")/")[2]:
+                    omissions.append(Omission(setting, "here it holds for a whole host"))
+                elif path[0] in OVERRIDABLE or setting in OVERRIDABLE:
+                    self.settings["overrides", name, *path] = value
+                else:
+                    omissions.append(Omission(setting, "here it holds for the whole job"))
+            if draft.cookies != wider.cookies or draft.seeds != wider.seeds:
+                omissions.append(Omission("its seeds or cookies", "a job has one file of each"))
+            source = ", ".join(self._configuration.overlays[number].name for number in numbers)
+            self.omissions += [Omission(f"{source}: {it.setting}", it.reason) for it in omissions]
+
+    def seeds(self) -> SeedList:
+        seeds = SeedList()
+        for source in self.base.seeds:
+            seeds.extend(parse_file(*source))
+        self.omissions += [Omission("seeds", problem) for problem in seeds.problems]
+        return seeds
+
+
+def read_job(path: Path) -> Import:
+    """`path` is an order.xml or a crawler-beans.cxml, or the directory that holds one."""
+    if path.is_dir():
+        names = [path / name for name in HERITRIX_FILES]
+        path = next(filter(Path.exists, names), names[-1])
+    document = read_xml(path)
+    if tag_of(document) not in _READERS:
+        raise UsageError(f"{path} is neither an order.xml nor a crawler-beans.cxml")
+    generation, read = _READERS[tag_of(document)]
+    configuration = read(document, path.parent)
+    importer = _Importer(configuration, path.parent, generation)
+    importer.add_overrides()
+    changes = Changes(list(importer.settings.items()), importer.seeds())
+    changes.cookies = importer.base.cookies
+    omissions = sorted(dict.fromkeys(importer.omissions), key=lambda it: it.reason == INTERNAL)
+    return Import(changes, omissions, configuration.variables)

@@ -1,0 +1,1 @@
+"""HTTP messages, cookies and authentication, without any I/O."""

@@ -1,0 +1,139 @@
+"""The requests that we send."""
+
+import re
+from base64 import b64encode
+from functools import lru_cache
+from urllib.parse import quote
+
+from msgspec import Struct
+
+from heritrixpy.model import CrawlURI
+from heritrixpy.settings.schema import FetchSettings, NetworkSettings, Settings, parse_header
+from heritrixpy.urls.parse import authority_of, host_of, is_web, port_of, target_of
+from heritrixpy.util.text import MASK, one_field
+from heritrixpy.util.version import VERSION
+
+_EMAIL = re.compile(r"(?:mailto:)?([^\s@/:]+@[^\s@/:]+)")
+_NON_ASCII = re.compile(r"[^\x00-\x7f]+")
+_NOT_IN_HEADER = re.compile(r"[^\t -~\x80-\xff]")
+_FORM = "application/x-www-form-urlencoded"
+
+
+class Request(Struct, frozen=True, gc=False):
+    url: str
+    wire: bytes
+    record: bytes
+    """What the archive gets: `wire`, but for any credentials that are masked."""
+    settings: FetchSettings
+    proxy: str = ""
+    tunnel: bytes = b""
+    """The CONNECT that must go before it."""
+    bytes_per_second: int = 0
+    needs_trust: bool = False
+    """It must not be sent to a server with a bad certificate."""
+    untrusted: "Request | None" = None
+    """What such a server gets in its place: the same request without its Secure cookies."""
+
+
+class Secrets(Struct, frozen=True, gc=False):
+    """What a request carries that only its own site may see."""
+
+    headers: dict[str, str] = {}
+    form: bytes | None = None
+    needs_trust: bool = False
+    cookies_if_untrusted: str | None = None
+    """Set if a server with a bad certificate may have only these cookies, and no header."""
+
+
+def _ascii(text: str) -> str:
+    return text if text.isascii() else _NON_ASCII.sub(lambda match: quote(match[0]), text)
+
+
+def octets(text: str) -> str:
+    """Typed text as UTF-8, in the form that headers have here: a character for each byte."""
+    return text.encode(errors="surrogateescape").decode("latin-1")
+
+
+def basic(user: str, password: str) -> str:
+    return "Basic " + b64encode(octets(f"{user}:{password}").encode("latin-1")).decode()
+
+
+@lru_cache(maxsize=256)
+def typed_header(line: str) -> tuple[str, str]:
+    name, value = parse_header(line)
+    return name.title(), octets(value)
+
+
+def user_agent(settings: Settings) -> str:
+    own, contact = settings.fetch.user_agent, settings.operator.contact
+    if not own:
+        details = f"heritrixpy/{VERSION} +{contact}" if contact else f"heritrixpy/{VERSION}"
+        return _ascii(f"Mozilla/5.0 (compatible; {details})")
+    return _ascii(own if contact in own else f"{own} (+{contact})")
+
+
+def from_address(settings: Settings) -> str:
+    email = _EMAIL.fullmatch(settings.operator.contact)
+    return dict(map(typed_header, settings.fetch.headers)).get("From", email[1] if email else "")
+
+
+def _head(method: str, target: str, headers: dict[str, str]) -> bytes:
+    """Every request is spelled here, and nothing in a target or a value can end its line."""
+    lines = [f"{name}: {value}" for name, value in headers.items() if value]
+    if _NOT_IN_HEADER.search("".join(lines)):
+        lines = [_NOT_IN_HEADER.sub(lambda it: one_field(it[0]), line) for line in lines]
+    return "\r\n".join([f"{method} {one_field(target)} HTTP/1.1", *lines, "\r\n"]).encode("latin-1")
+
+
+def _for_proxy(network: NetworkSettings) -> dict[str, str]:
+    user = network.proxy_user
+    return {"Proxy-Authorization": basic(user, network.proxy_password)} if user else {}
+
+
+def build_request(
+    uri: CrawlURI, settings: Settings, cookies: str, secrets: Secrets | None = None
+) -> Request:
+    """With `secrets`, the cookies count as secret too."""
+    url, fetch, proxy = uri.url, settings.fetch, settings.network.proxy
+    is_secure = url.startswith("https")
+    # Browsers do not tell a plain site which secure page they came from.
+    downgrade = uri.via.startswith("https") and not is_secure
+    refers = fetch.send_referer and is_web(uri.via) and not downgrade and not uri.is_prerequisite
+    headers = {
+        "Host": authority_of(url),
+        "User-Agent": user_agent(settings),
+        "From": _ascii(from_address(settings)),
+        "Accept": "*/*",
+        "Accept-Encoding": _ascii(fetch.accept_encoding),
+        "Referer": uri.via if refers else "",
+        "Cookie": cookies,
+        "Connection": "" if fetch.keep_alive else "close",
+        **(uri.conditions or {}),
+    }
+    if fetch.headers:
+        secret = fetch.secret_headers
+        headers.update(typed_header(line) for line in fetch.headers if line not in secret)
+    method, target, body, tunnel = "GET", target_of(url), b"", b""
+    hidden: dict[str, str] = {}
+    if secrets:
+        hidden = dict(secrets.headers)
+        hidden["Cookie"] = "; ".join(filter(None, [hidden.get("Cookie"), cookies]))
+        if secrets.form is not None:
+            method, body = "POST", secrets.form
+            origin = f"{url.partition(':')[0]}://{authority_of(uri.via or url)}"
+            headers |= {"Origin": origin, "Content-Type": _FORM, "Content-Length": str(len(body))}
+    if proxy and is_secure:
+        server = f"{host_of(url)}:{port_of(url)}"
+        about = {"Host": server, "User-Agent": headers["User-Agent"]}
+        tunnel = _head("CONNECT", server, about | _for_proxy(settings.network))
+    elif proxy:
+        target = url
+        hidden |= _for_proxy(settings.network)
+    record = wire = _head(method, target, headers | hidden) + body
+    if hidden and settings.login.mask_requests:
+        record = _head(method, target, headers | {name: it and MASK for name, it in hidden.items()})
+    rate, needs_trust = settings.politeness.max_bytes_per_second, secrets and secrets.needs_trust
+    untrusted = None
+    if secrets and secrets.cookies_if_untrusted is not None:
+        untrusted = build_request(uri, settings, secrets.cookies_if_untrusted, Secrets())
+    return Request(url, wire, record, fetch, proxy, tunnel, rate, bool(needs_trust), untrusted)

@@ -1,0 +1,1 @@
+"""A job directory and the files in it."""

@@ -1,0 +1,152 @@
+"""Checkpoints: copies of a job's state that it can go back to. All of this blocks.
+
+One is built under a hidden name and then renamed, so it is whole or absent. Going back works on
+a copy, and never changes the checkpoint, a closed archive or what the logs hold.
+"""
+
+import shutil
+import time
+from contextlib import closing
+from pathlib import Path
+
+import msgspec
+from msgspec import msgpack
+
+from heritrixpy.archive.files import FORMATS, Marks, serial_of
+from heritrixpy.engine.commit import MARKS
+from heritrixpy.frontier.database import replace_database
+from heritrixpy.frontier.interface import JOB_NOTE, Batch, Snapshot
+from heritrixpy.frontier.progress import stored_progress
+from heritrixpy.frontier.store import Store
+from heritrixpy.job.directory import Job
+from heritrixpy.job.files import holdings
+from heritrixpy.job.output import LOGS, Output, OutputMarks
+from heritrixpy.job.repair import close_archive
+from heritrixpy.job.status import Checkpoint
+from heritrixpy.logs.journal import JOURNAL
+from heritrixpy.util import disk
+from heritrixpy.util.errors import CrawlError, DamagedState, UsageError
+from heritrixpy.util.text import digits14, iso_second, one_line
+
+FORMAT_VERSION = 1
+_STATE = "frontier.sqlite"
+_ABOUT = "checkpoint.json"
+
+
+def _paths(job: Path) -> list[Path]:
+    directory = job / "checkpoints"
+    # A glob would take a directory that we may not read for an empty one.
+    found = [it for it in directory.iterdir() if it.name.isdecimal()] if directory.is_dir() else []
+    return sorted(found, key=lambda path: int(path.name))
+
+
+def _read(path: Path) -> Checkpoint:
+    try:
+        about = msgspec.json.decode((path / _ABOUT).read_bytes(), type=Checkpoint)
+    except msgspec.DecodeError as error:
+        raise CrawlError(f"{path} is damaged ({error}); use another checkpoint") from None
+    if about.format_version != FORMAT_VERSION:
+        raise CrawlError(f"{path} is from a later release of heritrixpy; use that one")
+    return about
+
+
+def list_checkpoints(job: Path) -> list[Checkpoint]:
+    return list(map(_read, _paths(job)))
+
+
+def write_checkpoint(job: Job, snapshot: Snapshot, keep: int) -> Checkpoint:
+    """Then removes all but the latest `keep`, unless that is 0."""
+    directory, earlier = job.path / "checkpoints", _paths(job.path)
+    name = f"{int(earlier[-1].name) + 1 if earlier else 1:05d}"
+    draft = directory / ".draft"
+    try:
+        shutil.rmtree(draft, ignore_errors=True)
+        disk.make_directory(directory, private=True)
+        disk.make_directory(draft, private=True)
+        snapshot.write(draft / _STATE)
+        with closing(Store(draft / _STATE)) as store:
+            progress = stored_progress(store)
+        about = Checkpoint(
+            name, iso_second(time.time()), progress.documents, progress.queued, FORMAT_VERSION
+        )
+        (draft / _ABOUT).write_bytes(msgspec.json.encode(about) + b"\n")
+        for source in (job.settings_file, job.seeds_file):
+            if source.exists():
+                shutil.copy(source, draft)
+        for path in draft.iterdir():
+            path.chmod(0o400)
+            disk.sync_path(path)
+        disk.sync_path(draft)
+        disk.rename(draft, directory / name)
+        for old in _paths(job.path)[:-keep] if keep else ():
+            disk.rename(old, draft)
+            shutil.rmtree(draft)
+    finally:
+        snapshot.close()
+        shutil.rmtree(draft, ignore_errors=True)
+    return about
+
+
+def find_checkpoint(job: Path, name: str) -> Path:
+    """By its number, with or without zeros, or as `latest`."""
+    paths = _paths(job)
+    for path in reversed(paths):
+        if name == "latest" or name.lstrip("0") == path.name.lstrip("0"):
+            _read(path)
+            return path
+    known = ", ".join(path.name for path in paths[-10:]) or "none"
+    raise UsageError(f"there is no checkpoint {one_line(name)}; {job} has {known}")
+
+
+def go_back(job: Job, name: str) -> str:
+    """The job must be locked and not running. Returns the checkpoint's full name."""
+    source = find_checkpoint(job.path, name)
+    draft = job.state_file.with_name(".restored.sqlite")
+    try:
+        replace_database(draft, None)
+        disk.create_private(draft)
+        shutil.copyfile(source / _STATE, draft)
+        with closing(Store(draft, writable=True)) as store:
+            marks = msgpack.encode(close_output(job))
+            store.commit(Batch(now=time.time(), notes={(JOB_NOTE, MARKS): marks}))
+        replace_database(job.state_file, draft)
+    finally:
+        replace_database(draft, None)
+    return source.name
+
+
+def close_output(job: Job) -> OutputMarks:
+    """Where the files end, once what was never committed has been cut off."""
+    if not job.state_file.exists():
+        return _salvage_output(job.path)
+    try:
+        with closing(Store(job.state_file, writable=True)) as store:
+            marks = msgpack.decode(store.notes(JOB_NOTE)[MARKS], type=OutputMarks)
+    except DamagedState:
+        disk.rename(job.state_file, job.state_file.with_suffix(".damaged"))
+        return _salvage_output(job.path)
+    with closing(Output(job.path, marks)) as output:
+        return output.sync()
+
+
+def _salvage_output(job: Path) -> OutputMarks:
+    """Nothing says any more what was committed, so all that is whole stays."""
+    serials = dict.fromkeys(FORMATS, -1)
+    for archive in holdings(job).archives:
+        format = "arc" if archive.is_arc else "warc"
+        serials[format] = max(serials[format], serial_of(archive.name) or 0)
+        if not archive.is_closed:
+            close_archive(archive)
+    journal = job / "logs" / JOURNAL
+    if journal.exists():  # What came after a torn member could not be read.
+        disk.rename(journal, journal.with_name(f"{JOURNAL}.{digits14(time.time())}"))
+    logs = {name: _end_of_last_line(job / "logs" / name) for name in LOGS}
+    return OutputMarks(logs, {format: Marks(last + 1) for format, last in serials.items()})
+
+
+def _end_of_last_line(log: Path) -> int:
+    if not log.exists():
+        return 0
+    with open(log, "rb") as file:
+        start = file.seek(max(0, log.stat().st_size - 100_000))
+        return start + file.read().rfind(b"\n") + 1

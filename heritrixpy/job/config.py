@@ -1,0 +1,70 @@
+"""Everything that follows from a job's settings and seeds. It is replaced when they change."""
+
+import socket
+from collections.abc import Iterable
+
+from heritrixpy.archive.format import Fields
+from heritrixpy.extract.links import EXTRACTORS
+from heritrixpy.http.cookies import Cookie
+from heritrixpy.http.request import from_address, user_agent
+from heritrixpy.model import CrawlURI
+from heritrixpy.policy.addresses import AddressRule
+from heritrixpy.policy.own_sites import OwnSites
+from heritrixpy.policy.scope.chain import Scope
+from heritrixpy.policy.scope.rule import Candidate
+from heritrixpy.seeds.parse import SeedList
+from heritrixpy.settings.overrides import JobSettings
+from heritrixpy.settings.parse import nearest
+from heritrixpy.urls.parse import SeenKeys, host_of
+from heritrixpy.util.errors import UsageError
+from heritrixpy.util.version import VERSION
+
+
+class Rules:
+    """Raises UsageError for what the settings' types alone could not rule out."""
+
+    def __init__(
+        self,
+        name: str,
+        settings: JobSettings,
+        seeds: SeedList,
+        prefixes: Iterable[str] = (),
+        cookies: Iterable[Cookie] = (),
+    ) -> None:
+        self.settings = settings
+        self.base = settings.base
+        of_seeds = [prefix for seed in seeds.seeds for prefix in seed.prefixes]
+        self.scope = Scope(settings, [*of_seeds, *seeds.prefixes, *prefixes], seeds.exclusions)
+        self.addresses = AddressRule(self.base, {host_of(it.url) for it in seeds.seeds})
+        self.own_sites = OwnSites(settings, seeds, cookies)
+        self.credentials = self.own_sites.credentials
+        self.key = SeenKeys(self.base.frontier.canonicalize)
+        self.about = self._about(name)
+        for each in settings:
+            for extractor in set(each.extract.extractors) - set(EXTRACTORS):
+                raise UsageError(
+                    f"extract.extractors: none is called {extractor!r}; "
+                    f"the nearest is {nearest(extractor, EXTRACTORS)}"
+                )
+
+    def objection(self, uri: CrawlURI, is_its_turn: bool = False) -> str:
+        """The setting that puts `uri` out of scope, if any."""
+        candidate = Candidate(uri.url, uri.hops, uri.via, uri.seed)
+        return self.scope.against_fetching(candidate, is_its_turn)
+
+    def _about(self, name: str) -> Fields:
+        """What the first record of each archive file says of the job."""
+        operator = self.base.operator
+        fields = {
+            "software": f"heritrixpy/{VERSION}",
+            "hostname": socket.gethostname(),
+            "operator": operator.name,
+            "publisher": operator.organization,
+            "audience": operator.audience,
+            "isPartOf": name,
+            "description": operator.description,
+            "robots": self.base.robots.policy,
+            "http-header-user-agent": user_agent(self.base),
+            "http-header-from": from_address(self.base),
+        }
+        return [(field, value) for field, value in fields.items() if value]

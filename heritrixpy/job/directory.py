@@ -1,0 +1,273 @@
+"""A job directory: its settings, its seeds, and the lock that keeps a second crawl out."""
+
+import re
+from contextlib import closing, suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import tomlkit
+
+from heritrixpy.frontier.interface import JOB_NOTE
+from heritrixpy.frontier.store import Store
+from heritrixpy.http.cookie_file import parse_cookie_file
+from heritrixpy.http.cookies import Cookie
+from heritrixpy.job.config import Rules
+from heritrixpy.job.status import node_file, state_file
+from heritrixpy.policy.own_sites import OwnSites, own_cookie_file
+from heritrixpy.process.parts import check_parts
+from heritrixpy.seeds.parse import STORED_HEADER, SeedList, parse_file, parse_near
+from heritrixpy.settings.overrides import JobSettings
+from heritrixpy.settings.parse import KeyPath, assign, flatten, parse_toml
+from heritrixpy.settings.schema import FORMAT_VERSION, FrontierSettings, Table
+from heritrixpy.settings.secrets import holds_secret
+from heritrixpy.settings.slips import refuse_slips
+from heritrixpy.util import disk
+from heritrixpy.util.errors import CrawlError, UsageError
+from heritrixpy.util.lock import Lock, is_held
+from heritrixpy.util.tempdb import require_sqlite
+from heritrixpy.util.text import decode
+
+CANONICALIZE = "canonicalize"
+KEY_RULES: KeyPath = ("frontier", "canonicalize")
+HERITRIX_FILES = ("crawler-beans.cxml", "order.xml")
+
+_SETTINGS_HEADER = "# The settings of this job that differ from the defaults.\n"
+
+
+@dataclass
+class Changes:
+    settings: list[tuple[KeyPath, Any]] = field(default_factory=list)
+    seeds: SeedList = field(default_factory=SeedList)
+    networks: list[str] = field(default_factory=list)
+    """Added to network.allow."""
+    checkpoint: str = ""
+    """The state is to be replaced by this one, so it may be damaged."""
+    cookies: bytes | None = None
+    """Replaces cookies.txt."""
+
+
+class Job:
+    """Reads the directory, which need not exist yet. Nothing is written before `lock`."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path.absolute()
+        self.settings_file = self.path / "job.toml"
+        self.seeds_file = self.path / "seeds.txt"
+        self.cookies_file = self.path / "cookies.txt"
+        self.state_file = state_file(self.path)
+        self.scratch = self.path / "state" / "scratch"
+        self.name = self.path.resolve().name
+        self._lock: Lock | None = None
+        if self.path.exists() and not self.path.is_dir():
+            raise UsageError(f"{self.path} is a file; a job needs a directory")
+        self._stored = b"", b""
+        self._seeds: SeedList | None = None
+        self._key_rules: list[str] | None = None
+        self._read()
+
+    def _read(self) -> None:
+        """Its operator may have edited the files meanwhile."""
+        known, self._stored = (
+            self._stored,
+            (_content(self.settings_file), _content(self.seeds_file)),
+        )
+        if known[1] != self._stored[1]:
+            self._seeds = None
+
+    @property
+    def table(self) -> Table:
+        """What job.toml says."""
+        return parse_toml(self._stored[0], str(self.settings_file))
+
+    @property
+    def seeds(self) -> SeedList:
+        if self._seeds is None:  # A million of them take a while, and often none is needed.
+            self._seeds = parse_file(self._stored[1], str(self.seeds_file))
+        return self._seeds
+
+    def rules(self, prefixes: list[str]) -> Rules:
+        return Rules(self.name, self.settings, self.seeds, prefixes, self.cookies())
+
+    def rules_for(self, host: str, prefixes: list[str]) -> Rules:
+        """They hold for that host alone, and so are quick to make however many seeds there are."""
+        return Rules(self.name, self.settings, parse_near(self._stored[1], host), prefixes)
+
+    @property
+    def exists(self) -> bool:
+        return is_job(self.path)
+
+    @property
+    def settings(self) -> JobSettings:
+        return JobSettings(self.as_begun(self.table), f"{self.settings_file}: ")
+
+    def as_begun(self, table: Table) -> Table:
+        """A job keeps the seen-keys that it began with, whatever the default has become."""
+        if self._key_rules is None and self.state_file.exists():
+            # A damaged state is reported by whatever needs more of it.
+            with suppress(CrawlError, OSError), closing(Store(self.state_file)) as store:
+                if used := store.notes(JOB_NOTE, [CANONICALIZE]).get(CANONICALIZE):
+                    self._key_rules = re.findall(r"[\w-]+", used.decode())
+        is_default = self._key_rules in (None, FrontierSettings().canonicalize)
+        if is_default or KEY_RULES in flatten(table):
+            return table
+        return assign(table, [(KEY_RULES, self._key_rules)])
+
+    def cookies(self) -> list[Cookie]:
+        return parse_cookie_file(_content(self.cookies_file), str(self.cookies_file))
+
+    def check(self, changes: Changes) -> Table:
+        """The settings as `changes` would leave them. Raises UsageError if they are wrong."""
+        refuse_heritrix_job(self.path)
+        table = assign({"format-version": FORMAT_VERSION} | self.table, changes.settings)
+        # A mistake in the file is reported as such, unless the changes put it right.
+        try:
+            settings = JobSettings(table)
+        except UsageError:
+            _ = self.settings
+            raise
+        if changes.networks:
+            allowed = list(dict.fromkeys(settings.base.network.allow + changes.networks))
+            settings = JobSettings(assign(table, [(("network", "allow"), allowed)]))
+        Rules(self.name, settings, SeedList())
+        if not self.state_file.exists():
+            refuse_slips(table)
+        self._cookies_to_keep(changes, settings)
+        check_parts(self.path, settings)
+        is_ours = not self._stored[1] or self._stored[1].startswith(STORED_HEADER)
+        if not is_ours and self._new_seed_lines(changes):
+            raise UsageError(f"{self.seeds_file} is your own file; add the new seeds to it there")
+        self._check_cluster(bool(settings.base.cluster.redis))
+        if self.state_file.exists() and not changes.checkpoint:
+            self._check_state(JobSettings(self.as_begun(settings.table)))
+        return settings.table
+
+    def _cookies_to_keep(
+        self, changes: Changes, settings: JobSettings
+    ) -> tuple[bytes | None, list[str]]:
+        """The new cookies.txt, if any, and notices. A job without seeds keeps all until it has."""
+        content = changes.cookies
+        if content is None and self.cookies() and changes.seeds.seeds and not self.seeds.seeds:
+            content = _content(self.cookies_file)
+        if content is None or not (changes.seeds.seeds or self.seeds.seeds):
+            return content, []
+        seeds = SeedList()
+        seeds.extend(self.seeds)
+        seeds.extend(changes.seeds)
+        return own_cookie_file(content, OwnSites(settings, seeds))
+
+    def _check_cluster(self, has_redis: bool) -> None:
+        is_node = node_file(self.path).exists()
+        if is_node and not has_redis:
+            raise UsageError(f"{self.path} is a node of a cluster, so it needs --redis")
+        if has_redis and not is_node and self.state_file.exists():
+            raise UsageError(
+                f"{self.path} has crawled on its own; join the cluster with a new job directory, "
+                "and --recover with this one's logs/recover.gz"
+            )
+
+    def _check_state(self, settings: JobSettings) -> None:
+        with closing(Store(self.state_file)) as store:
+            used = store.notes(JOB_NOTE).get(CANONICALIZE)
+        if used and used != canonicalization(settings):
+            raise UsageError(
+                f"frontier.canonicalize cannot change once a job has begun; it was {used.decode()}"
+            )
+
+    def lock(self) -> None:
+        require_sqlite()
+        disk.make_directory(self.state_file.parent, private=True)
+        advice = "stop that crawl first, or use another job directory"
+        self._lock = Lock(_lock_file(self.path), f"{self.path} is in use by process {{}}; {advice}")
+        # They hold session cookies, and a copy or an earlier release may have left them open.
+        for private in (self.state_file.parent, self.path / "checkpoints", self.cookies_file):
+            disk.make_private(private)
+        self._read()
+
+    def unlock(self) -> None:
+        if self._lock:
+            self._lock.release()
+            self._lock = None
+
+    def change(self, changes: Changes) -> list[str]:
+        """Returns what its operator should be told."""
+        assert self._lock
+        self._read()
+        table = self.check(changes)
+        settings_text, seeds_text = self._stored
+        if table != self.table:
+            settings_text = _edited(settings_text, self.table, table)
+            disk.replace_file(self.settings_file, settings_text, private=holds_secret(table))
+        elif holds_secret(table) and self.settings_file.stat().st_mode & 0o077:
+            self.settings_file.chmod(0o600)
+        cookies, notices = self._cookies_to_keep(changes, JobSettings(table))
+        try:
+            refuse_slips(table, f"{self.settings_file}: ")
+        except UsageError as slip:  # The job has begun with it, and must be able to go on.
+            notices.append(str(slip))
+        if cookies is not None:
+            disk.replace_file(self.cookies_file, cookies, private=True)
+        if lines := self._new_seed_lines(changes):
+            start = (seeds_text or STORED_HEADER).removesuffix(b"\n")
+            seeds_text = b"\n".join([start, *map(str.encode, lines), b""])
+            disk.replace_file(self.seeds_file, seeds_text)
+            self.seeds.extend(replace(changes.seeds, problems=[]))
+        self._stored = settings_text, seeds_text
+        return notices
+
+    def _new_seed_lines(self, changes: Changes) -> list[str]:
+        lines = changes.seeds.lines()
+        known = set(self.seeds.lines()) if lines else set()
+        return [line for line in lines if line not in known]
+
+
+def in_use(job: Path) -> bool:
+    """Whether a process is working on the job right now."""
+    return is_held(_lock_file(job))
+
+
+def is_job(path: Path) -> bool:
+    return (path / "job.toml").exists() or (path / "seeds.txt").exists()
+
+
+def refuse_heritrix_job(path: Path) -> None:
+    """Its seeds.txt would pass for ours, and be crawled with none of its settings."""
+    for name in HERITRIX_FILES:
+        if (path / name).exists() and not (path / "job.toml").exists():
+            raise UsageError(
+                f"{path} is a job of Heritrix's; convert it with heritrixpy import-job, "
+                "or read its output with report, verify or hoppath"
+            )
+
+
+def _lock_file(job: Path) -> Path:
+    return job / "state" / "lock"
+
+
+def canonicalization(settings: JobSettings) -> bytes:
+    return f"[{', '.join(sorted(set(settings.base.frontier.canonicalize)))}]".encode()
+
+
+def _content(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except FileNotFoundError:
+        return b""
+
+
+def _edited(content: bytes, old: Table, new: Table) -> bytes:
+    """Changes only what differs, so that an operator's comments and order survive."""
+    document = tomlkit.parse(decode(content) or _SETTINGS_HEADER)
+    before, after = flatten(old), flatten(new)
+    for path in [*after, *(path for path in before if path not in after)]:
+        if before.get(path) != after.get(path):
+            section: Any = document
+            for name in path[:-1]:
+                if name not in section:
+                    section[name] = {}
+                section = section[name]
+            if path in after:
+                section[path[-1]] = after[path]
+            else:
+                del section[path[-1]]
+    return tomlkit.dumps(document).encode()

@@ -1,0 +1,186 @@
+"""The archives and the crawl.log at a path: a job of ours, one of Heritrix's, or loose files.
+
+In a job of ours only what was committed counts. The rest is undone by the next run, and fetched
+again, so no reader may rely on it.
+"""
+
+import re
+from contextlib import closing, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from msgspec import msgpack
+
+from heritrixpy.archive.files import CUT, FORMATS, INVALID, OPEN, serial_of
+from heritrixpy.archive.reader import Damage, read_records
+from heritrixpy.engine.commit import MARKS
+from heritrixpy.frontier.interface import JOB_NOTE
+from heritrixpy.frontier.store import Store
+from heritrixpy.job.directory import in_use
+from heritrixpy.job.output import OutputMarks
+from heritrixpy.job.status import state_file
+from heritrixpy.logs.crawl_log import CRAWL, find_crawl_log
+from heritrixpy.util.errors import CrawlError, DamagedState, UsageError
+
+_ARCHIVE = re.compile(r"[^.].*\.w?arc(?:\.gz)?(?:\.open|\.invalid)?", re.S | re.I)
+_PLACES = ("", "warcs", "arcs", "latest/warcs", "latest/arcs")
+_SEGMENTS = "segments"
+_SERIALS_SHOWN = 5
+
+
+@dataclass(frozen=True)
+class Archive:
+    listed: Path
+    committed: int | None = None
+    """How many of its bytes count, if not all."""
+
+    @property
+    def name(self) -> str:
+        """Once it is closed."""
+        return self.listed.name.removesuffix(OPEN).removesuffix(INVALID)
+
+    @property
+    def is_closed(self) -> bool:
+        return self.name == self.listed.name
+
+    @property
+    def is_arc(self) -> bool:
+        return self.name.lower().endswith((".arc", ".arc.gz"))
+
+    @property
+    def path(self) -> Path:
+        """A running crawl may have closed it meanwhile."""
+        return self.listed if self.listed.exists() else self.listed.with_name(self.name)
+
+
+@dataclass
+class Holdings:
+    path: Path
+    archives: list[Archive] = field(default_factory=list)
+    log: list[Path] = field(default_factory=list)
+    """crawl.log, after its rotated files."""
+    job: Path | None = None
+    """The job of ours that this is, or is a part of."""
+    marks: OutputMarks | None = None
+    is_running: bool = False
+    is_damaged: bool = False
+    """Its state cannot be read, so as with Heritrix's files, all that is whole counts."""
+    gone: dict[str, list[int]] = field(default_factory=dict)
+    """For each format, the serial numbers of the job's files that are no longer in it."""
+
+    @property
+    def absent(self) -> str:
+        """`gone`, in words."""
+        parts = []
+        for name, gone in self.gone.items():
+            assert self.marks
+            shown = ", ".join(f"{it:05d}" for it in gone[:_SERIALS_SHOWN])
+            shown += ", ..." if gone[_SERIALS_SHOWN:] else ""
+            total, directory = self.marks.archives[name].next_serial, FORMATS[name].directory
+            parts.append(f"{len(gone):,} of the {total:,} in {directory}/ ({shown})")
+        return " and ".join(parts)
+
+    @property
+    def log_bytes(self) -> int | None:
+        return self.marks.logs.get(CRAWL, 0) if self.marks else None
+
+
+def is_archive(path: Path) -> bool:
+    return bool(_ARCHIVE.fullmatch(path.name)) and not path.is_dir()
+
+
+def archives_under(place: Path) -> list[Archive]:
+    """At any depth, or the file itself. Those of a job of ours count as far as committed."""
+    found = sorted(filter(is_archive, place.rglob("*"))) if place.is_dir() else [place]
+    return [archive for path in found for archive in holdings(path).archives]
+
+
+def enclosing_job(path: Path) -> Path | None:
+    directory = path.resolve() if path.is_dir() else path.resolve().parent
+    if directory.name in [format.directory for format in FORMATS.values()]:
+        directory = directory.parent if state_file(directory.parent).exists() else directory
+    elif not path.is_dir():
+        return None
+    return directory if state_file(directory).exists() else None
+
+
+def _marks(job: Path) -> OutputMarks | None:
+    with closing(Store(state_file(job))) as store:
+        stored = store.notes(JOB_NOTE).get(MARKS)
+    return msgpack.decode(stored, type=OutputMarks) if stored else None
+
+
+def _committed(path: Path, held: Holdings) -> int | None:
+    archive = Archive(path)
+    if not held.marks or (archive.is_closed and not held.is_running):
+        return None
+    for name, marks in held.marks.archives.items():
+        if path.resolve().parent.name == FORMATS[name].directory:
+            serial = serial_of(archive.name)
+            is_unheard_of = serial is not None and serial >= marks.next_serial
+            return (marks.growing | marks.full).get(archive.name, 0 if is_unheard_of else None)
+    return None
+
+
+def _gone(held: Holdings, marks: OutputMarks) -> dict[str, list[int]]:
+    gone = {}
+    for name, its_marks in marks.archives.items():
+        directory = FORMATS[name].directory
+        here = {serial_of(it.name) for it in held.archives if it.listed.parent.name == directory}
+        if serials := [it for it in range(its_marks.next_serial) if it not in here]:
+            gone[name] = serials
+    return gone
+
+
+def _has_record(path: Path) -> bool:
+    with suppress(Damage):
+        return any(read_records(path))
+    return False
+
+
+def holdings(path: Path) -> Holdings:
+    if not path.exists():
+        raise UsageError(f"{path} does not exist; give a job directory, or WARC or ARC files")
+    if path.is_file() and not (is_archive(path) or CUT in path.suffixes or _has_record(path)):
+        raise UsageError(f"{path} is not a WARC or ARC file; give those, or a job directory")
+    try:
+        held = Holdings(path, job=enclosing_job(path))
+    except PermissionError:  # A job's state is private, and a closed archive is whole without it.
+        if not (path.is_file() and Archive(path).is_closed):
+            raise
+        held = Holdings(path, job=None)
+    if held.job:  # Before the files are listed, so that they are at least as far along.
+        try:
+            held.is_running = in_use(held.job)
+            held.marks = _marks(held.job)
+        except DamagedState:
+            held.is_damaged = True
+    files = [path]
+    if path.is_dir():
+        entries = (it for place in _PLACES for it in sorted((path / place).glob("*")))
+        files = [it for it in entries if is_archive(it)]
+        with suppress(CrawlError):
+            held.log = find_crawl_log(path)
+        if not (files or held.log or held.job):
+            raise UsageError(f"{path} holds no archives and no {CRAWL}; give a job directory")
+    held.archives = [Archive(file, _committed(file, held)) for file in files]
+    if held.marks and held.job == path.resolve():
+        held.gone = _gone(held, held.marks)
+    return held
+
+
+def _parts(path: Path) -> list[Path]:
+    """A batch crawl, or its directory of segments, stands for the segments that were fetched."""
+    segments = path if path.name == _SEGMENTS else path / _SEGMENTS
+    return [it for it in sorted(segments.glob("[!.]*")) if state_file(it).exists()] or [path]
+
+
+def all_holdings(paths: list[Path]) -> list[Holdings]:
+    """What is named twice counts once. Those with a log come first."""
+    parts = {part.resolve(): part for path in paths for part in _parts(path)}
+    found = sorted(map(holdings, parts.values()), key=lambda it: not it.log)
+    seen: set[Path] = set()
+    for held in found:
+        held.archives = [it for it in held.archives if it.listed.resolve() not in seen]
+        seen.update(it.listed.resolve() for it in held.archives)
+    return found

@@ -1,0 +1,55 @@
+"""A job as it looks from outside, whether or not a process is working on it."""
+
+from contextlib import closing
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from heritrixpy.frontier.interface import JOB_NOTE
+from heritrixpy.frontier.progress import Progress, Times, stored_progress, summary_file, times_in
+from heritrixpy.frontier.store import Store
+from heritrixpy.job.directory import in_use, is_job, refuse_heritrix_job
+from heritrixpy.job.output import refuse_foreign_output
+from heritrixpy.job.status import State, Stats, Status, read_status, state_file, stats_of
+from heritrixpy.util.errors import UsageError
+
+KILLED = "Killed before it could stop"
+
+
+def require_job(job: Path) -> None:
+    refuse_heritrix_job(job)
+    if not (is_job(job) or state_file(job).exists()):
+        raise UsageError(f"{job} is not a job directory; give the one that the crawl wrote into")
+
+
+def _status(job: Path, is_held: bool, times: Times) -> Status:
+    status = read_status(job)
+    if status.state == State.CREATED and times.began:  # The file has been removed.
+        if times.ending and not is_held:
+            return Status(
+                State.STOPPED if "operator" in times.ending else State.FINISHED, times.ending
+            )
+        status = Status(State.RUNNING)
+    if status.state in (State.RUNNING, State.PAUSING) and not is_held:
+        return Status(State.STOPPED, KILLED)
+    return status
+
+
+def observe(job: Path) -> Stats:
+    """The rates are averages over the whole crawl."""
+    require_job(job)
+    # Asked on both sides of the reading, so that neither a start nor an end passes for a kill.
+    was_held, times, progress = in_use(job), Times(), Progress()
+    if state_file(job).exists():
+        with closing(Store(summary_file(job))) as store:
+            store.database.run("BEGIN")
+            times, progress = times_in(store.notes(JOB_NOTE)), stored_progress(store)
+    else:
+        refuse_foreign_output(job)
+    seconds = progress.seconds or float("inf")
+    stats = stats_of(job.resolve().name, _status(job, was_held or in_use(job), times), progress)
+    return replace(
+        stats,
+        urls_per_second=round(progress.succeeded / seconds, 2),
+        bytes_per_second=round(progress.bytes / seconds, 2),
+    )

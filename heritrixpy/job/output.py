@@ -1,0 +1,119 @@
+"""A job's archives and logs. All of this blocks, so it runs off the reactor."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from pathlib import Path
+
+from msgspec import Struct
+
+from heritrixpy.archive.files import FORMATS, ArchiveFiles, Marks
+from heritrixpy.archive.format import Fields, member
+from heritrixpy.logs import crawl_log, journal, progress
+from heritrixpy.model import Finished, Result, disposition
+from heritrixpy.settings.schema import ArchiveSettings
+from heritrixpy.util import disk
+from heritrixpy.util.errors import CrawlError
+from heritrixpy.util.spool import discard
+
+LOGS = (
+    crawl_log.CRAWL,
+    crawl_log.URI_ERRORS,
+    crawl_log.LOCAL_ERRORS,
+    crawl_log.RUNTIME_ERRORS,
+    progress.PROGRESS,
+    journal.JOURNAL,
+)
+
+_JOURNAL_COMPRESSION = 1
+
+
+class OutputMarks(Struct, frozen=True):
+    """How far each file had come at a commit."""
+
+    logs: dict[str, int] = {}
+    archives: dict[str, Marks] = {}
+
+
+class Output:
+    def __init__(self, job: Path, marks: OutputMarks | None) -> None:
+        """Cuts every file back to `marks`, which are None if nothing was ever committed."""
+        if marks is None:
+            refuse_foreign_output(job)
+            marks = OutputMarks()
+        self._archives = {
+            name: ArchiveFiles(job, format, marks.archives.get(name, Marks()))
+            for name, format in FORMATS.items()
+        }
+        disk.make_directory(job / "logs")
+        self._logs = {
+            name: disk.AppendFile(job / "logs" / name, keep=marks.logs.get(name, 0))
+            for name in LOGS
+        }
+
+    def write(
+        self, results: list[Result], now: float, settings: ArchiveSettings, about: Fields
+    ) -> list[Finished]:
+        finished = []
+        lines: defaultdict[str, list[str]] = defaultdict(list)
+        for result in results:
+            outcome, places = result.outcome, []
+            for name, records in result.records.items():
+                places.append(self._archives[name].append(records, settings, about))
+                discard(records)
+            finished.append(Finished(outcome, now, *(places[0] if places else ())))
+            lines[crawl_log.CRAWL].append(crawl_log.crawl_line(outcome, now))
+            for link in result.bad_links:
+                line = crawl_log.bad_link_line(outcome.uri.url, link, now)
+                lines[crawl_log.URI_ERRORS].append(line)
+            if result.traceback:
+                entry = crawl_log.error_entry(outcome, now, result.traceback)
+                lines[crawl_log.RUNTIME_ERRORS].append(entry)
+            elif disposition(outcome.status) == "failed":
+                entry = crawl_log.error_entry(outcome, now, outcome.detail)
+                lines[crawl_log.LOCAL_ERRORS].append(entry)
+        for name, its_lines in lines.items():
+            self.log(name, its_lines)
+        return finished
+
+    def log(self, name: str, lines: Iterable[str]) -> None:
+        log, content = self._logs[name], "".join(lines).encode()
+        if name == journal.JOURNAL and content:
+            # A gzip member each time, so that every commit leaves a whole file. Heritrix's
+            # journals start with an empty line.
+            content = member(content if log.length else b"\n" + content, _JOURNAL_COMPRESSION)
+        if content:
+            log.append(content)
+
+    def roll_over(self) -> None:
+        for files in self._archives.values():
+            files.roll_over()
+
+    def sync(self) -> OutputMarks:
+        """Archives first and the journal last: without the state, it is the proof of a record."""
+        archives = {name: files.sync() for name, files in self._archives.items()}
+        for log in self._logs.values():
+            log.sync()
+        return OutputMarks({name: log.length for name, log in self._logs.items()}, archives)
+
+    def publish(self) -> None:
+        for files in self._archives.values():
+            files.publish()
+
+    def close(self) -> None:
+        for files in self._archives.values():
+            files.close()
+        for log in self._logs.values():
+            log.close()
+
+
+def refuse_foreign_output(job: Path) -> None:
+    """Without the state that goes with them, going on would cut or repeat these files."""
+    logs = [job / "logs" / name for name in LOGS]
+    archives = [path for format in FORMATS.values() for path in job.glob(f"{format.directory}/*")]
+    for path in logs + archives:
+        if path.exists() and path.stat().st_size:
+            raise CrawlError(
+                f"{path} is from a crawl whose state is not in {job / 'state'}; "
+                "put that directory back, or crawl into another job directory, "
+                f"with --recover {job} to go on from its journal"
+            )

@@ -1,0 +1,134 @@
+"""What state a job is in, for whoever asks, running or not."""
+
+from contextlib import closing
+from enum import StrEnum
+from pathlib import Path
+from typing import Protocol, TypeVar
+
+import msgspec
+from msgspec import Struct
+
+from heritrixpy.frontier.progress import Progress, stored_progress, summary_file
+from heritrixpy.frontier.store import Store
+from heritrixpy.util import disk
+from heritrixpy.util.errors import CrawlError
+
+FORMAT_VERSION = 1
+
+
+class State(StrEnum):
+    CREATED = "created"
+    QUEUED = "queued"
+    RUNNING = "running"
+    PAUSING = "pausing"
+    PAUSED = "paused"
+    STOPPED = "stopped"
+    FINISHED = "finished"
+    FAILED = "failed"
+
+
+class Status(Struct, frozen=True, rename="kebab"):
+    """What a job was last told to do, or how it ended. A crash leaves it as it was."""
+
+    state: State = State.CREATED
+    message: str = ""
+    since: float = 0.0
+    format_version: int = FORMAT_VERSION
+
+
+class Stats(Progress, frozen=True, kw_only=True):
+    name: str
+    state: State
+    status: str = ""
+    """How it ended, or why it has paused or failed."""
+    fetching: int = 0
+    active_hosts: int = 0
+
+
+class HostQueue(Struct, frozen=True):
+    host: str
+    queued: int
+    waiting_for: str
+    until: str = ""
+    url: str = ""
+    """The one that it is at."""
+
+
+class Why(Struct, frozen=True, kw_only=True):
+    url: str
+    verdict: str
+    """captured, failed, queued, rejected, never-seen, or in a cluster, on-another-node."""
+    reason: str
+    setting: str = ""
+    """What would change that."""
+    status: int | None = None
+    time: str = ""
+    file: str = ""
+    offset: int = 0
+    hops: str = ""
+    via: str = ""
+    path: list[str] = []
+    """From the seed: a hop letter, a space and a URL."""
+    ahead: int | None = None
+    is_gap: bool = False
+
+
+class Checkpoint(Struct, frozen=True):
+    name: str
+    time: str
+    documents: int
+    queued: int
+    format_version: int
+
+
+def state_file(job: Path) -> Path:
+    return job / "state" / "frontier.sqlite"
+
+
+def node_file(job: Path) -> Path:
+    """Only a job that has joined a cluster has one."""
+    return job / "state" / "node.json"
+
+
+class _Versioned(Protocol):
+    @property
+    def format_version(self) -> int: ...
+
+
+_Record = TypeVar("_Record", bound=_Versioned)
+
+
+def read_record(path: Path, blank: _Record, if_damaged: str) -> _Record:
+    """`blank` stands in for a missing file, and gives the type and the format version."""
+    if not path.exists():
+        return blank
+    try:
+        record = msgspec.json.decode(path.read_bytes(), type=type(blank))
+    except msgspec.DecodeError as error:
+        raise CrawlError(f"{path} is damaged ({error}); {if_damaged}") from None
+    if record.format_version != blank.format_version:
+        raise CrawlError(f"{path} is from a later release of heritrixpy; use that one")
+    return record
+
+
+def read_status(job: Path) -> Status:
+    return read_record(job / "state" / "status.json", Status(), "remove it")
+
+
+def write_status(job: Path, status: Status) -> None:
+    disk.make_directory(job / "state", private=True)
+    disk.replace_file(
+        job / "state" / "status.json", msgspec.json.encode(status) + b"\n", private=True
+    )
+
+
+def read_progress(job: Path) -> Progress:
+    if not state_file(job).exists():
+        return Progress()
+    with closing(Store(summary_file(job))) as store:
+        return stored_progress(store)
+
+
+def stats_of(name: str, status: Status, progress: Progress, **live: int) -> Stats:
+    figures = msgspec.structs.asdict(progress) | live
+    return Stats(name=name, state=status.state, status=status.message, **figures)

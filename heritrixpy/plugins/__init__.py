@@ -1,0 +1,1 @@
+"""What other packages add to heritrixpy, and what they may rely on."""

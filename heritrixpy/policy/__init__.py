@@ -1,0 +1,1 @@
+"""What to fetch and when, as functions of values: scope, robots, politeness and traps."""

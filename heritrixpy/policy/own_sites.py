@@ -1,0 +1,148 @@
+"""The sites that a job is crawling, which alone may have its cookies and secret headers.
+
+They come from what the operator gave. A redirect or an embed never adds one.
+"""
+
+import re
+import time
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from functools import cached_property
+
+from msgspec.structs import replace
+
+from heritrixpy.http.cookie_file import parse_cookie_file, unreadable_lines
+from heritrixpy.http.cookies import FOREVER, Cookie
+from heritrixpy.http.credentials import Credentials
+from heritrixpy.http.request import typed_header
+from heritrixpy.seeds.parse import SeedList, parse_prefixes
+from heritrixpy.settings.overrides import JobSettings
+from heritrixpy.settings.parse import convert
+from heritrixpy.settings.schema import Settings
+from heritrixpy.urls.parse import BadURL, address_in, host_of, origin_of, site_of
+from heritrixpy.urls.surt import Prefixes, surt
+from heritrixpy.util.errors import UsageError
+from heritrixpy.util.text import counted
+
+_SURT_HOST = re.compile(r"http://\((\[[^\]]*\]|[^:)]*)")
+_MOST_NAMED = 5
+
+
+def _sites_of(prefixes: Iterable[str]) -> Iterator[str]:
+    for match in filter(None, map(_SURT_HOST.match, prefixes)):
+        yield site_of(".".join(reversed(match[1].strip(",").split(","))))
+
+
+def _prefixes(entries: Iterable[str]) -> Iterator[str]:
+    for entry in entries:
+        with suppress(BadURL):  # The scope reports it.
+            yield from parse_prefixes(entry)
+
+
+class OwnSites:
+    """A site is a registrable domain. Most jobs have no secrets, and none of this is computed."""
+
+    def __init__(
+        self, settings: JobSettings, seeds: SeedList, cookies: Iterable[Cookie] = ()
+    ) -> None:
+        self.credentials = Credentials(settings.base.login.sites)
+        self._settings, self._seeds = settings, seeds
+        self.cookies: dict[str, list[Cookie]] = defaultdict(list)
+        """Those of cookies.txt that belong to these sites, by site."""
+        for cookie in cookies:
+            if (site := site_of(cookie.domain)) in self._crawled:
+                self.cookies[site].append(cookie)
+
+    def __contains__(self, host: str) -> bool:
+        return site_of(host) in self._crawled
+
+    @cached_property
+    def _crawled(self) -> set[str]:
+        hosts = {host_of(seed.url) for seed in self._seeds.seeds} | set(self.credentials.hosts)
+        included = _prefixes(entry for it in self._settings for entry in it.scope.include)
+        return {*map(site_of, hosts), *_sites_of([*self._seeds.prefixes, *included])}
+
+    @cached_property
+    def with_login(self) -> set[str]:
+        """The sites that get a password, a cookie from the file, or a secret header."""
+        base, sites = self._settings.base, {*self.cookies, *map(site_of, self.credentials.hosts)}
+        if base.fetch.secret_headers:
+            sites |= {site_of(host_of(seed.url)) for seed in self._seeds.seeds}
+        public = base.fetch.public_headers
+        for name, override in base.overrides.items():
+            given = convert(override, Settings, "").fetch
+            if replace(given, public_headers=[*given.public_headers, *public]).secret_headers:
+                sites.update(_sites_of(_prefixes([name])))
+        return sites
+
+    def secret_headers(self, url: str, settings: Settings) -> dict[str, str]:
+        """Those of the job go to the seeds' hosts, and those of an override where that holds."""
+        lines = settings.fetch.secret_headers
+        if not lines:
+            return {}
+        secure, plain = (bool(prefixes.longest(surt(url))) for prefixes in self._seed_hosts)
+        is_override = settings.fetch.headers != self._settings.base.fetch.headers
+        is_due = plain or (url.startswith("https") if secure else is_override)
+        return dict(map(typed_header, lines)) if is_due else {}
+
+    @cached_property
+    def _seed_hosts(self) -> tuple[Prefixes, Prefixes]:
+        """Those of HTTPS seeds, which must not get a secret over HTTP, and those of the rest."""
+        secure: list[str] = []
+        plain: list[str] = []
+        for seed in self._seeds.seeds:
+            root, host = origin_of(seed.url) + "/", host_of(seed.url)
+            twin = host.removeprefix("www.") if host.startswith("www.") else f"www.{host}"
+            roots = [root] if address_in(host) else [root, root.replace(host, twin, 1)]
+            prefixes = [*map(surt, roots), *(seed.prefixes if seed.whole_domain else ())]
+            (secure if root.startswith("https") else plain).extend(prefixes)
+        return Prefixes(secure), Prefixes(plain)
+
+
+def named(sites: Iterable[str]) -> str:
+    names = sorted(set(sites))
+    return ", ".join(names[:_MOST_NAMED]) + (" and others" if len(names) > _MOST_NAMED else "")
+
+
+def refuse_expired(cookies: list[Cookie]) -> None:
+    if cookies and all(cookie.expires <= time.time() for cookie in cookies):
+        raise UsageError(
+            f"every cookie of {named(site_of(it.domain) for it in cookies)} has expired; "
+            "log in with your browser, export the cookies again, and give them with --cookies"
+        )
+
+
+def _line(cookie: Cookie) -> bytes:
+    domain = cookie.domain if cookie.host_only else "." + cookie.domain
+    flags = str(not cookie.host_only).upper(), str(cookie.secure).upper()
+    expires = 0 if cookie.expires == FOREVER else int(cookie.expires)
+    start = f"{domain}\t{flags[0]}\t{cookie.path}\t{flags[1]}\t{expires}\t".encode()
+    return start + f"{cookie.name}\t{cookie.value}\n".encode("latin-1")
+
+
+def own_cookie_file(content: bytes, own: OwnSites) -> tuple[bytes, list[str]]:
+    """A cookies.txt with only the cookies of `own`, and what its operator should be told."""
+    cookies = parse_cookie_file(content, "the cookie file")
+    kept = [cookie for cookie in cookies if cookie.domain in own]
+    if not kept:
+        raise UsageError(
+            "the cookie file has no cookie of a site that is being crawled; give the site as "
+            "a seed, or log in to it with your browser and export the cookies again"
+        )
+    refuse_expired(kept)
+    notices = [
+        f"Skipped line {number} of the cookie file, a cookie of {host} that cannot be read"
+        for number, host in unreadable_lines(content)
+        if host and host in own
+    ]
+    if expired := [cookie for cookie in kept if cookie.expires <= time.time()]:
+        sites = named(site_of(cookie.domain) for cookie in expired)
+        names = named(cookie.name for cookie in expired)
+        notices.append(
+            f"Expired, and not sent: {counted(len(expired), 'cookie')} of {sites} ({names})"
+        )
+    if others := len(cookies) - len(kept):
+        sites = named(site_of(cookie.domain) for cookie in kept)
+        notices.append(f"Kept the cookies of {sites}, and left out {others:,} of other sites")
+    return b"# Netscape HTTP Cookie File\n" + b"".join(map(_line, kept)), notices

@@ -1,0 +1,174 @@
+"""Chains of decide rules, in which the last rule with an opinion wins."""
+
+from collections.abc import Iterable
+from functools import lru_cache, partial
+from typing import NamedTuple
+
+from heritrixpy.plugins.registry import Registry
+from heritrixpy.policy.scope import denylist, hops, paths, patterns, places, rule
+from heritrixpy.policy.scope.rule import Candidate, Context, Decide, HopsRule, Predicate, RuleError
+from heritrixpy.settings.overrides import JobSettings
+from heritrixpy.settings.parse import convert, nearest
+from heritrixpy.settings.schema import ScopeSettings, Settings, Table
+from heritrixpy.urls.surt import Prefixes
+from heritrixpy.util.errors import UsageError
+
+_OWN: dict[str, type[rule.Rule]] = {
+    "accept": rule.Accept,
+    "reject": rule.Reject,
+    "seed-accept": rule.SeedAccept,
+    "surt-prefixed": places.SurtPrefixed,
+    "on-hosts": places.OnHosts,
+    "on-domains": places.OnDomains,
+    "on-denylist": denylist.OnDenylist,
+    "scope-plus-one": places.ScopePlusOne,
+    "too-many-hops": hops.TooManyHops,
+    "transclusion": hops.Transclusion,
+    "too-many-redirects": hops.TooManyRedirects,
+    "prerequisite-accept": hops.PrerequisiteAccept,
+    "pathological-path": paths.PathologicalPath,
+    "too-many-path-segments": paths.TooManyPathSegments,
+    "matches-regexp": patterns.MatchesRegexp,
+    "matches-list-regexp": patterns.MatchesListRegexp,
+    "contains-regexp": patterns.ContainsRegexp,
+    "matches-file-pattern": patterns.MatchesFilePattern,
+    "hops-path-matches-regexp": patterns.HopsPathMatchesRegexp,
+    "content-type-matches-regexp": patterns.ContentTypeMatchesRegexp,
+    "fetch-status": patterns.FetchStatus,
+}
+RULES = Registry("rule", rule.Rule, _OWN)
+EXCLUSION = "seeds.txt"
+"""Stands for a setting where a line of the seeds that starts with - rejects a URL."""
+_REMEMBERED_HOP_PATHS = 256
+
+# A step is the setting that it stems from, which explains a rejection, and a rule's table.
+Step = tuple[str, Table]
+
+
+def _numbered(setting: str, tables: list[Table]) -> list[Step]:
+    return [(f"{setting}[{number}]", table) for number, table in enumerate(tables)]
+
+
+def _denials(settings: ScopeSettings, exclusions: list[str]) -> list[Step]:
+    """These hold for seeds too, since a long list of seeds is seldom checked against them."""
+    steps: list[Step] = []
+    if exclusions:
+        excluded = {"prefixes": exclusions, "seeds-as-surt-prefixes": False}
+        steps.append((EXCLUSION, {"rule": "surt-prefixed", "decision": "reject", **excluded}))
+    if settings.deny:
+        deny = {"rule": "on-denylist", "decision": "reject", "entries": settings.deny}
+        steps.append(("scope.deny", deny))
+    return steps
+
+
+def _scope_steps(settings: ScopeSettings, exclusions: list[str]) -> list[Step]:
+    own = _numbered("scope.rules", settings.rules)
+    if settings.exclude:
+        exclude = {"rule": "contains-regexp", "decision": "reject", "regexp-list": settings.exclude}
+        own.append(("scope.exclude", exclude))
+    own += _denials(settings, exclusions)
+    if not settings.default_rules:
+        return [("scope.rules", {"rule": "reject"}), *own]
+    return [
+        ("scope.include", {"rule": "reject"}),
+        ("scope.include", {"rule": "surt-prefixed"}),
+        ("scope.max-hops", {"rule": "too-many-hops"}),
+        ("scope.max-trans-hops", {"rule": "transclusion"}),
+        *own,
+        ("scope.max-redirects", {"rule": "too-many-redirects"}),
+        ("scope.max-repetitions", {"rule": "pathological-path"}),
+        ("scope.max-path-depth", {"rule": "too-many-path-segments"}),
+    ]
+
+
+class _Bound(NamedTuple):
+    setting: str
+    rule: rule.Rule
+    decide: Decide
+
+
+def _bind(setting: str, table: Table, context: Context, has_response: bool) -> _Bound:
+    options = dict(table)
+    name = str(options.pop("rule", ""))
+    plain = name.removeprefix("not-") if name.removeprefix("not-") in RULES else name
+    kind: type[rule.Rule] | None = RULES.find(plain)
+    if kind is None:
+        problem = f"no rule is called {name!r}" if name else "it names no rule"
+        hint = nearest(name, RULES.names())
+        raise UsageError(f'{setting}: {problem}; the nearest is rule = "{hint}"')
+    if kind.needs_response and not has_response:
+        raise UsageError(f"{setting}: {name} needs a response, so it belongs in archive.rules")
+    configured = convert(options, kind, f"{setting}: ")
+    try:
+        if name == plain:
+            return _Bound(setting, configured, configured.bind(context))
+        if not isinstance(configured, Predicate):
+            raise ValueError(f"{plain} has no not- form")
+        return _Bound(setting, configured, configured.bind(context, negated=True))
+    except ValueError as error:
+        raise UsageError(f"{setting}: {error}") from None
+
+
+def _shortened(rules: list[_Bound], hops: str) -> tuple[list[tuple[str, Decide]], str]:
+    """The rules that are left to ask, last first, and the answer if they all abstain."""
+    left = []
+    for setting, its_rule, decide in reversed(rules):
+        if not isinstance(its_rule, HopsRule):
+            left.append((setting, decide))
+        elif (decision := decide(Candidate("", hops, ""))) is not None:
+            return left, "" if decision else setting
+    return left, ""
+
+
+class _Chain:
+    def __init__(self, rules: list[_Bound]) -> None:
+        self._for_hops = lru_cache(_REMEMBERED_HOP_PATHS)(partial(_shortened, rules))
+
+    def objection(self, candidate: Candidate) -> str:
+        left, otherwise = self._for_hops(candidate.hops)
+        for setting, decide in left:
+            decision = decide(candidate)
+            if decision is not None:
+                return "" if decision else setting
+        return otherwise
+
+
+class _Chains(NamedTuple):
+    fetching: _Chain
+    seeding: _Chain
+    writing: _Chain
+
+
+class Scope:
+    """Answers with the setting that rejects a URL, or with "" if none does."""
+
+    def __init__(
+        self, settings: JobSettings, prefixes: Iterable[str] = (), exclusions: Iterable[str] = ()
+    ) -> None:
+        self.prefixes = Prefixes(prefixes)
+        self.exclusions = list(exclusions)
+        self._settings = settings
+        self._chains = {id(each): self._build(each) for each in settings}
+
+    def _build(self, settings: Settings) -> _Chains:
+        context = Context(settings.scope, self.prefixes)
+        steps = _scope_steps(settings.scope, self.exclusions)
+        fetching = [_bind(*step, context, has_response=False) for step in steps]
+        seeding = [it for it in fetching if it.setting in (EXCLUSION, "scope.deny")]
+        steps = _numbered("archive.rules", settings.archive.rules)
+        writing = [_bind(*step, context, has_response=True) for step in steps]
+        return _Chains(_Chain(fetching), _Chain(seeding), _Chain(writing))
+
+    def against_fetching(self, candidate: Candidate, is_its_turn: bool = False) -> str:
+        """A plug-in's error waits for the URL's turn, where it costs that URL and nothing else."""
+        chains = self._chains[id(self._settings.for_url(candidate.url))]
+        is_given = candidate.seed and not candidate.hops
+        try:
+            return (chains.seeding if is_given else chains.fetching).objection(candidate)
+        except RuleError:
+            if is_its_turn:
+                raise
+            return ""
+
+    def against_writing(self, candidate: Candidate) -> str:
+        return self._chains[id(self._settings.for_url(candidate.url))].writing.objection(candidate)

@@ -1,0 +1,91 @@
+"""Rules about where a URL is."""
+
+from collections.abc import Callable, Iterator
+
+from msgspec.structs import replace
+
+from heritrixpy.policy.scope.rule import Candidate, Context, Predicate, Test
+from heritrixpy.seeds.parse import parse_prefixes, parse_seed
+from heritrixpy.urls.parse import BadURL, address_in, host_of, is_web
+from heritrixpy.urls.surt import Prefixes, surt
+
+
+def prefixes_of(entries: list[str]) -> Prefixes:
+    prefixes = Prefixes()
+    for entry in entries:
+        try:
+            for prefix in parse_prefixes(entry):
+                prefixes.add(prefix)
+        except BadURL as error:
+            raise ValueError(f"{entry!r}: {error}") from None
+    return prefixes
+
+
+def _domains(host: str) -> Iterator[str]:
+    yield host
+    while "." in host and not address_in(host):
+        host = host.partition(".")[2]
+        yield host
+
+
+class SurtPrefixed(Predicate, frozen=True):
+    """The URL is under one of `prefixes`, a seed or `scope.include`."""
+
+    prefixes: list[str] = []
+    seeds_as_surt_prefixes: bool = True
+    also_check_via: bool = False
+
+    def test(self, context: Context) -> Test:
+        seeds = context.seeds if self.seeds_as_surt_prefixes else Prefixes()
+        included = context.settings.include if self.seeds_as_surt_prefixes else []
+        own = prefixes_of(self.prefixes + included)
+
+        def covered(it: Candidate) -> object:
+            form = surt(it.url)
+            return seeds.longest(form) or own.longest(form)
+
+        if self.also_check_via:
+            return lambda it: covered(it) or (is_web(it.via) and covered(replace(it, url=it.via)))
+        return covered
+
+
+class OnHosts(Predicate, frozen=True):
+    """The URL is on one of `hosts`, or if there are none, on a seed's host."""
+
+    hosts: list[str] = []
+
+    def test(self, context: Context) -> Test:
+        known = _host_test(self.hosts) or context.seeds.touches
+        return lambda it: known(host_of(it.url))
+
+
+class OnDomains(Predicate, frozen=True):
+    """The URL is in or under one of `domains`, or if there are none, a seed's (less `www.`)."""
+
+    domains: list[str] = []
+
+    def test(self, context: Context) -> Test:
+        def seeded(domain: str) -> bool:
+            return context.seeds.touches(domain) or context.seeds.touches(f"www.{domain}")
+
+        known = _host_test(self.domains) or seeded
+        return lambda it: any(map(known, _domains(host_of(it.url))))
+
+
+class ScopePlusOne(Predicate, frozen=True):
+    """The URL, or the page that links to it, is on a seed's host."""
+
+    def test(self, context: Context) -> Test:
+        return lambda it: any(
+            is_web(url) and context.seeds.touches(host_of(url)) for url in (it.url, it.via)
+        )
+
+
+def _host_test(entries: list[str]) -> Callable[[str], bool] | None:
+    hosts = set()
+    for entry in entries:
+        try:
+            hosts.add(host_of(parse_seed(entry if "://" in entry else f"//{entry}:80").url))
+        except BadURL:
+            raise ValueError(f"{entry!r} is not a host name") from None
+    return hosts.__contains__ if hosts else None

@@ -1,0 +1,92 @@
+"""What a decide rule is: typed options, and a function that accepts, rejects or abstains."""
+
+from collections.abc import Callable
+from typing import ClassVar, Literal
+
+from msgspec import Struct
+
+from heritrixpy.settings.schema import ScopeSettings, Section
+from heritrixpy.urls.surt import Prefixes
+
+
+class Candidate(Struct, frozen=True, gc=False):
+    url: str
+    hops: str
+    via: str
+    seed: bool = False
+    status: int = 0
+    """With `mime`, known only to `archive.rules`."""
+    mime: str = ""
+
+
+class Context(Struct, frozen=True):
+    settings: ScopeSettings
+    seeds: Prefixes
+    """Shared, and it grows when a seed redirects."""
+
+
+Decide = Callable[[Candidate], bool | None]
+Test = Callable[[Candidate], object]
+
+
+class RuleError(Exception):
+    """A plug-in has failed on one URL. Even an OSError of its own must not end the crawl."""
+
+
+class Rule(Section, frozen=True, dict=True):
+    """Decides whether a URL is fetched, or written. Its fields are its settings."""
+
+    needs_response: ClassVar[bool] = False
+
+    def decide(self, candidate: Candidate) -> bool | None:
+        """All that a plug-in needs: True accepts, False rejects, and None abstains."""
+        raise NotImplementedError
+
+    def bind(self, context: Context) -> Decide:
+        def guarded(candidate: Candidate) -> bool | None:
+            try:
+                return self.decide(candidate)
+            except Exception as error:
+                raise RuleError(f"{type(self).__name__} raised {error!r}") from error
+
+        return guarded
+
+
+class HopsRule(Rule, frozen=True):
+    """Reads nothing but the hop path, so it is asked once for all the URLs that share one."""
+
+
+class Predicate(Rule, frozen=True):
+    """Gives its decision where its test holds, or under a "not-" name, where it does not."""
+
+    decision: Literal["accept", "reject"] = "accept"
+
+    def test(self, context: Context) -> Test:
+        raise NotImplementedError
+
+    def bind(self, context: Context, negated: bool = False) -> Decide:
+        test, decision = self.test(context), self.decision == "accept"
+        if negated:
+            return lambda candidate: None if test(candidate) else decision
+        return lambda candidate: decision if test(candidate) else None
+
+
+class Accept(Rule, frozen=True):
+    """Accept everything."""
+
+    def bind(self, context: Context) -> Decide:
+        return lambda candidate: True
+
+
+class Reject(Rule, frozen=True):
+    """Reject everything."""
+
+    def bind(self, context: Context) -> Decide:
+        return lambda candidate: False
+
+
+class SeedAccept(Rule, frozen=True):
+    """Accept seeds."""
+
+    def bind(self, context: Context) -> Decide:
+        return lambda candidate: candidate.seed or None

@@ -1,0 +1,1 @@
+"""The worker processes, which turn a capture into links and records."""

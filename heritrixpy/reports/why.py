@@ -1,0 +1,235 @@
+"""Why a URL is, or is not, in a job's archives. This blocks, and only reads."""
+
+import re
+import time
+from collections.abc import Callable
+from contextlib import closing
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from heritrixpy.engine.visit import PREFIX_NOTE
+from heritrixpy.frontier.advice import advice_on, change_for, meaning_of
+from heritrixpy.frontier.counts import CAUSE
+from heritrixpy.frontier.gaps import WANTS_LOGIN, gap_in
+from heritrixpy.frontier.host import HostState, decode_state
+from heritrixpy.frontier.interface import History, Queue
+from heritrixpy.frontier.store import Store
+from heritrixpy.job.directory import Job, in_use
+from heritrixpy.job.status import Why, node_file
+from heritrixpy.model import (
+    LINKS_UNREAD,
+    LINKS_UNREADABLE,
+    CrawlURI,
+    Finished,
+    Hop,
+    Rejection,
+    Status,
+    disposition,
+)
+from heritrixpy.seeds.parse import parse_seed
+from heritrixpy.urls.parse import (
+    REDIRECT_SALT,
+    BadURL,
+    SeenKeys,
+    fingerprint,
+    host_of,
+    is_web,
+    normalize,
+    target_of,
+)
+from heritrixpy.util.errors import UsageError
+from heritrixpy.util.text import counted, iso_second, one_line
+
+_HAS_SCHEME = re.compile(r"[a-z][a-z0-9+-]*://|dns:|mailto:", re.I)
+_MOST_REDIRECTS = 100
+
+
+class Shared(Struct, frozen=True):
+    """What a node's cluster knows of a seen-key."""
+
+    is_seen: bool = False
+    finished: Finished | None = None
+    """Only of a seed or a gap."""
+    waiting: tuple[CrawlURI, int, Queue] | None = None
+    """With how many URLs are ahead of it."""
+
+
+Cluster = Callable[[str, bytes], Shared | None]
+"""Given a host and a key. None if it cannot tell."""
+
+
+def _twins(url: str) -> list[str]:
+    """Other URLs that may have been meant."""
+    scheme = url.replace("https:", "http:", 1) if url.startswith("https") else "https" + url[4:]
+    slash = url.removesuffix("/") if url.endswith("/") and target_of(url) != "/" else url + "/"
+    return [scheme, slash]
+
+
+def _worth(finished: Finished) -> tuple[bool, bool]:
+    """A try that went worse takes nothing out of the archive."""
+    outcome = finished.outcome
+    return outcome.status > 0 and not outcome.cause, outcome.is_answered and outcome.status < 400
+
+
+class _Inquiry:
+    def __init__(self, job: Job, store: Store, cluster: Cluster) -> None:
+        self._job, self._store, self._cluster = job, store, cluster
+        self._key = SeenKeys(job.settings.base.frontier.canonicalize)
+
+    def _state(self, url: str) -> HostState:
+        return decode_state(self._store.queue_of(host_of(url)).state)
+
+    def _history(self, url: str) -> tuple[bytes, History]:
+        """A URL that a redirect came back to, or with a learnt session id, has another key."""
+        bare = self._state(url).traps.without_sessions(url) if is_web(url) else url
+        path, mark, query = url.partition("?")
+        piped = path.replace("%7C", "|") + mark + query  # As copied from Chromium's address bar.
+        keys = [fingerprint(url, REDIRECT_SALT), *map(self._key, (url, bare, piped))]
+        found = [(key, self._store.history(key)) for key in keys]
+        return next((it for it in found if it[1].seen), found[1])
+
+    def _path_to(self, url: str, hops: str, via: str) -> list[str]:
+        path = [f"{hops[-1:] or '-'} {url}"]
+        while hops and is_web(via):
+            hops, url, via = hops[:-1], via, ""
+            earlier = self._store.history(self._key(url)).outcomes or self._history(url)[1].outcomes
+            via = earlier[0].outcome.uri.via if earlier else ""
+            path.append(f"{hops[-1:] or '-'} {url}")
+        return path[::-1]
+
+    def answer(self, url: str) -> Why:
+        """A redirect is captured, but the question is about the page that it leads to."""
+        why, target = self._verdict(url)
+        chain, end = [url], why
+        while is_web(target) and target not in chain and len(chain) <= _MOST_REDIRECTS:
+            chain.append(target)
+            end, target = self._verdict(target)
+        if target in chain:
+            return replace(why, reason=f"{why.reason}; the redirects go round in a loop")
+        if end is why:
+            return why
+        which = f"{end.verdict.replace('-', ' ')}: {end.reason}"
+        reason = f"{why.reason}; the redirects end at {end.url} ({which})"
+        return replace(why, reason=reason, setting=why.setting or end.setting)
+
+    def _verdict(self, url: str) -> tuple[Why, str]:
+        """With the URL that it redirects to, if any."""
+        key, history = self._history(url)
+        if history.queued and (waiting := self._store.find_queued(host_of(url), key)):
+            return self._queued(url, *waiting, self._store.queue_of(host_of(url))), ""
+        shared = self._cluster(host_of(url), key) if is_web(url) else None
+        if shared and shared.waiting:
+            return self._queued(url, *shared.waiting), ""
+        if history.outcomes:
+            best = max(reversed(history.outcomes), key=_worth)
+            why = self._finished(url, best)
+            is_gap = why.verdict != "rejected" and gap_in(history.outcomes[-1].outcome)
+            return replace(why, is_gap=bool(is_gap)), best.outcome.redirect
+        if shared and shared.finished:
+            why = self._finished(url, shared.finished)
+            reason = f"{why.reason}; it is in another node's log"
+            return replace(why, reason=reason), shared.finished.outcome.redirect
+        if shared and shared.is_seen:
+            reason = "another node has dealt with it, and it is no gap; ask there for more"
+            return Why(url=url, verdict="on-another-node", reason=reason), ""
+        if history.rejection:
+            return self._rejected(url, history.rejection), ""
+        return self._never_seen(url, shared), ""
+
+    def _about(self, url: str, verdict: str, reason: str, uri: CrawlURI | Rejection) -> Why:
+        if uri.url != url:
+            reason += f" (as {uri.url}, which counts as the same URL)"
+        path = self._path_to(uri.url, uri.hops, uri.via)
+        return Why(url=url, verdict=verdict, reason=reason, hops=uri.hops, via=uri.via, path=path)
+
+    def _queued(self, url: str, uri: CrawlURI, ahead: int, queue: Queue) -> Why:
+        now = time.time()
+        waits = decode_state(queue.state).reason_to_wait(queue.wake, now)
+        if queue.wake is not None and queue.wake > now:
+            waits += f", until {iso_second(queue.wake)}"
+        elif queue.wake is not None and not in_use(self._job.path):
+            waits = "the job to run"
+        tried = f"; it has failed {counted(uri.attempts, 'time')}" if uri.attempts else ""
+        reason = (
+            f"it is behind {counted(ahead, 'URL')} on {queue.host}, which waits for {waits}{tried}"
+        )
+        return replace(self._about(url, "queued", reason, uri), ahead=ahead)
+
+    def _finished(self, url: str, finished: Finished) -> Why:
+        outcome, setting = finished.outcome, ""
+        verdict, reason = "failed", f"{outcome.cause}: {outcome.detail}"
+        if outcome.status == 0:
+            verdict, reason = "captured", "the crawl whose journal was recovered had fetched it"
+        elif outcome.status > 0:
+            verdict = "captured" if outcome.is_answered else "failed"
+            facts = [f"status {outcome.status}", outcome.mime, counted(outcome.size, "byte")]
+            facts += [outcome.redirect and f"redirects to {outcome.redirect}", *outcome.annotations]
+            reason = ", ".join(filter(None, facts))
+            if outcome.cause in WANTS_LOGIN:
+                reason, setting = f"{reason}: {advice_on(outcome.cause)}", "login.sites"
+            unwritten = [it for it in outcome.annotations if it.startswith("unwritten:")]
+            if unwritten:
+                verdict, setting = "rejected", unwritten[0].partition(":")[2]
+        elif disposition(outcome.status) == "disregarded":
+            verdict, reason = "rejected", outcome.detail
+            if outcome.status == Status.ROBOTS_FORBID:
+                setting = "robots.policy=ignore"
+            elif outcome.status == Status.OUT_OF_SCOPE:
+                rule = outcome.detail.removeprefix("by ")
+                reason, setting = (
+                    meaning_of(rule),
+                    change_for(rule, url, outcome.uri.hops),
+                )
+            elif outcome.status == Status.BLOCKED:
+                setting = "network.allow"
+        return replace(
+            self._about(url, verdict, one_line(reason), outcome.uri),
+            status=outcome.status,
+            time=iso_second(outcome.began or finished.logged),
+            file=finished.file,
+            offset=finished.offset,
+            setting=setting,
+        )
+
+    def _rejected(self, url: str, link: Rejection) -> Why:
+        why = self._about(url, "rejected", meaning_of(link.rule), link)
+        return replace(why, setting=change_for(link.rule, link.url, link.hops))
+
+    def _never_seen(self, url: str, shared: Shared | None) -> Why:
+        if not is_web(url):
+            return Why(url=url, verdict="never-seen", reason="no URL of that host was tried")
+        rules = self._job.rules_for(host_of(url), list(self._store.notes(PREFIX_NOTE)))
+        reason, setting = "no page that was read links to it", ""
+        if shared:
+            reason = "no node has queued it, though another may have rejected a link to it"
+        elif node_file(self._job.path).exists():
+            reason = "this node has not fetched or rejected it; Redis could not be asked of others"
+        if rule := rules.objection(CrawlURI(url, b"", Hop.LINK)):
+            reason += f", and {meaning_of(rule)}"
+            setting = change_for(rule, url, Hop.LINK)
+        elif queued := self._store.standing().queued:
+            reason += f"; {counted(queued, 'URL')} still queued might"
+        causes = self._store.tallies(CAUSE)
+        unread = [it for name, it in causes.items() if name in (*LINKS_UNREAD, *LINKS_UNREADABLE)]
+        if pages := sum(it.urls for it in unread):
+            reason += f"; {counted(pages, 'page')} had links that were not read"
+        for twin in _twins(url):
+            if self._history(twin)[1].seen:
+                reason += f"; the crawl does know {twin}"
+        return Why(url=url, verdict="never-seen", reason=reason, setting=setting)
+
+
+def why(job: Job, text: str, cluster: Cluster = lambda host, key: None) -> Why:
+    text = text.strip()
+    try:
+        url = normalize(text) if _HAS_SCHEME.match(text) else parse_seed(text).url
+    except BadURL as error:
+        raise UsageError(f"{one_line(text[:200])!r}: {error}") from None
+    if not is_web(url) and not url.startswith("dns:"):
+        return Why(url=url, verdict="rejected", reason="only http and https URLs are crawled")
+    if not job.state_file.exists():
+        return Why(url=url, verdict="never-seen", reason="the job has not been started")
+    with closing(Store(job.state_file)) as store:
+        store.database.run("BEGIN")
+        return _Inquiry(job, store, cluster).answer(url)

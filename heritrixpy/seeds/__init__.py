@@ -1,0 +1,1 @@
+"""Seeds and prefixes, as people type and save them."""

@@ -1,0 +1,319 @@
+"""Finding the URLs or hosts in a list that someone saved: one a line, or a column of a table.
+
+URLs may hold commas and semicolons, so a line is split only on evidence. Either the file is a
+table, since its first rows are all as wide as each other or as a heading, or the line shows by
+itself where its URL ends.
+"""
+
+import csv
+import re
+from collections import Counter, deque
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice, takewhile
+
+from msgspec import Struct
+
+from heritrixpy.seeds.prefixes import is_top_level
+from heritrixpy.seeds.workbooks import is_workbook, read_sheets
+from heritrixpy.util.text import decode, split_lines
+
+_ROWS_SURVEYED = 200
+_MOST_LINES_IN_A_ROW = 50
+_MOST_MARKS_IN_A_URL = 50
+_LONGEST_ROW = 100_000
+_DELIMITERS = "\t;,"
+
+_INVISIBLE = re.compile(r"[\ufeff\u200b\u200e\u200f]")
+_COMMENT = re.compile(r"(?:^|\s)#.*", re.S)
+_BULLET = re.compile(r"^(?:[*\u2022]|\d{1,6}[.)]) +")
+_QUOTES = {'""', "''", "<>", "\u201c\u201d", "\u2018\u2019"}
+_NEEDS_READING = re.compile(r"[^!$-&(-+\--:=?-~]")
+_OPEN_CELL = re.compile(r'(?:^|[,;\t])"(?:[^"]|"")*+\Z')
+_CLOSES_CELL = re.compile(r'(?:[^"]|"")*+"(?:[,;\t]|\Z)')
+
+_MARK = re.compile(r"[,;]")
+_URL = re.compile(r"[+-]?(?:https?:/|\(\w+,)", re.I)
+_HOST = re.compile(
+    r"[+-]?(?:\*?\.)?(?:(?:[\w-]+\.)+(?P<last>[^\W\d][\w-]+)\.?|\d+(?:\.\d+){3}|localhost)"
+    r"(?::\d+)?(?:[/?].*)?"
+)
+_TRACE_OF_ADDRESS = re.compile(r":/|\w\.[^\W\d]{2}|\d\.\d+\.\d+\.\d|localhost")
+_SIGNED = re.compile(r"\s*(?:[+-]\s*[^\W\d]|[+-]?(?:https?://)?\(\w+,)", re.I)
+# The commas of a SURT prefix's host are its own.
+_AUTHORITY = re.compile(r"[+-]?(?:https?:/+)?(?:\([^)/;]*\)?|[^/?#,;]*)", re.I)
+_FILE_NAME = re.compile(r"\.(?:[sx]?html?|php|aspx?|jsp|cfm|pdf|xml|txt|docx?|jpe?g|png)\Z", re.I)
+_REST_OF_URL = re.compile(r"[\w.-]*=|\S*(?:[/?&%_]|\.[a-z]\w{1,4}\Z)")
+_SCHEDULE = re.compile(r"(?:dai|week|month|quarter|year|annual)ly|\d{4}-\d\d-\d\d", re.I)
+_TITLE = re.compile(r"[^\W\d_a-z][^\W\dA-Z_]+(?:[,;]|\Z)")
+
+# Headings for the column of URLs, the surest first.
+_HEADINGS = [
+    re.compile(words, re.I)
+    for words in (
+        r"seeds?(?:[ _-]?(?:ur[li]s?|list))?",
+        r"ur[li]s?",
+        r"(?:\w+[ _-])?(?:ur[li]|(?:web ?)?(?:site|address?e?)|link|home ?page|domain|host)"
+        r"(?:[ _-]?name)?s?",
+    )
+]
+
+
+class Entry(Struct, gc=False):
+    number: int
+    """Of its line or row."""
+    text: str
+    is_whole: bool = False
+    """Quotes or a cell show where it ends, so any space in it is its own."""
+    others: Sequence[str] = ()
+    """The other cells of its row."""
+    problem: str = ""
+
+
+class _Table(Struct):
+    delimiter: str = ""
+    width: int = 0
+    heading: list[str] = []
+    column: int | None = None
+    """The one that the heading names."""
+    start: int = 0
+    """The rows before this number are titles and headings."""
+
+
+Row = tuple[int, list[str]]
+
+
+def file_entries(content: bytes, name: str) -> Iterator[tuple[str, Iterator[Entry]]]:
+    """Each part of a file: what an entry's number counts, as in "a.csv, line", and its entries."""
+    if not is_workbook(content, name):
+        yield f"{name}, line", text_entries(split_lines(decode(content)))
+        return
+    for sheet in read_sheets(content, name):
+        filled = [number for number, cells in sheet.rows if _addresses(cells)]
+        place = f"{name}, sheet {sheet.name}, row"
+        if filled and sheet.is_hidden:
+            yield place, iter([Entry(filled[0], sheet.name, problem="the whole sheet is hidden")])
+        elif filled:
+            table = _with_heading(_Table(width=len(sheet.rows[0][1])), sheet.rows[:_ROWS_SURVEYED])
+            yield place, (it for row in sheet.rows for it in _row_entries(row, table))
+
+
+def line_entry(number: int, line: str) -> Entry:
+    """A line that holds one entry at most, less its remark and quotes."""
+    if not _NEEDS_READING.search(line):
+        return Entry(number, line)
+    text = _BULLET.sub("", _COMMENT.sub("", _INVISIBLE.sub("", line)).strip())
+    is_quoted = len(text) > 1 and text[0] + text[-1] in _QUOTES
+    return Entry(number, text[1:-1].strip() if is_quoted else text, is_quoted)
+
+
+def text_entries(lines: Iterable[str]) -> Iterator[Entry]:
+    records = _records(lines)
+    first = list(islice(records, _ROWS_SURVEYED))
+    table, needs_reading = _survey(first), _NEEDS_READING.search
+    for number, line in chain(first, records):
+        if number >= table.start and not needs_reading(line):
+            yield Entry(number, line)
+        elif len(line) > _LONGEST_ROW:
+            yield Entry(number, line, problem="the line is too long; give one URL a line")
+        else:
+            yield from _row_entries((number, _cells(line, table)), table, is_text=True)
+
+
+def _records(lines: Iterable[str]) -> Iterator[tuple[int, str]]:
+    """Lines that are not empty. Those that a quoted cell spans are joined."""
+    numbered = enumerate(lines, 1)
+    ahead: deque[tuple[int, str]] = deque()
+    while record := ahead.popleft() if ahead else next(numbered, None):
+        number, line = record
+        if '"' in line and _is_open(line):
+            ahead.extend(islice(numbered, _MOST_LINES_IN_A_ROW - len(ahead)))
+            for _ in range(_lines_to_close(it for _, it in ahead)):
+                line += "\n" + ahead.popleft()[1]
+        if line:
+            yield number, line
+
+
+def _is_open(line: str) -> bool:
+    return line.count('"') % 2 == 1 and not line.startswith("#") and bool(_OPEN_CELL.search(line))
+
+
+def _lines_to_close(lines: Iterable[str]) -> int:
+    """0 if the quote was a stray one."""
+    for count, line in enumerate(lines, 1):
+        if '"' in line.replace('""', ""):
+            if not _CLOSES_CELL.match(line):
+                break
+            if line.count('"') % 2:
+                return count
+    return 0
+
+
+def _trimmed(line: str) -> str:
+    """Nothing if it is a comment. A # can also start a row's number, or head their column."""
+    line = _INVISIBLE.sub("", line).strip(" \u00a0")
+    is_heading = re.match(r"#[,;\t]", line) and not _TRACE_OF_ADDRESS.search(line)
+    is_row = is_heading or re.match(r"#\d+[,;\t]", line)
+    return "" if line.lstrip().startswith("#") and not is_row else line
+
+
+def _without_remark(line: str) -> str:
+    """A # before the URL is part of a title."""
+    kept = re.split(r"[^\S\t]#", line)[0]
+    return kept if _TRACE_OF_ADDRESS.search(kept) else line
+
+
+def _split(line: str, delimiter: str) -> list[str]:
+    reader = csv.reader([line[:_LONGEST_ROW]], delimiter=delimiter, skipinitialspace=True)
+    try:
+        return [cell.strip() for cell in next(reader)]
+    except csv.Error:  # A quoted cell has a line break, and this is not its delimiter.
+        return [line]
+
+
+def _cells(line: str, table: _Table) -> list[str]:
+    line = _trimmed(line)
+    if table.delimiter and not _SIGNED.match(line):
+        cells = _split(line, table.delimiter)
+        if len(cells) == table.width:
+            return cells
+    return _own_cells(_without_remark(line))[1]
+
+
+def _own_cells(line: str) -> tuple[str, list[str]]:
+    """The delimiter that a line shows by itself, if any, and its cells."""
+    if "\t" in line.strip():
+        return "\t", _split(line, "\t")
+    line = line.strip()
+    if not line.strip(',;" '):
+        return "", []
+    start = _AUTHORITY.match(line)
+    assert start
+    if _URL.match(line) or (_HOST.fullmatch(start[0].strip()) and "://" not in line):
+        for mark in islice(_MARK.finditer(line, start.end()), _MOST_MARKS_IN_A_URL):
+            url, rest = line[: mark.start()], line[mark.end() :]
+            if _ends_url(url, rest, mark.start() == start.end()):
+                return mark[0], [url.strip(), *_split(rest, mark[0])]
+        return "", [line]
+    splits = [(it, cells) for it in ";," if len(cells := _split(line, it)) > 1]
+    # With both in the line, the delimiter is the one that stands before the URL.
+    before = re.search(r"""([,;])[\s"]*[+-]?https?:/|"([,;])""", line, re.I)
+    splits.sort(key=lambda it: not (before and it[0] in before.groups()))
+    return next((it for it in splits if _addresses(it[1])), ("", [line]))
+
+
+def _ends_url(url: str, rest: str, is_host: bool) -> bool:
+    """Whether the comma or semicolon between `url` and `rest` parts two cells."""
+    if is_host:
+        return bool(_HOST.fullmatch(url.strip().rpartition("/")[2])) or "(" in url or "]" in url
+    if not rest.strip(",; ") or rest.startswith('"') or url.endswith(" "):
+        return True
+    is_query = "?" in url
+    if _URL.match(rest.lstrip()):
+        return not is_query or rest.startswith(" ")
+    cell = _MARK.split(rest, 1)[0]
+    if " " in cell:
+        return url.endswith("/") or not (rest.endswith("/") or _FILE_NAME.search(rest))
+    if url.endswith(("/", "/*")) or _FILE_NAME.search(url):
+        return not re.match(r"[\w.-]*=|[\d,]*\.\w+[./]", rest) and not _FILE_NAME.search(rest)
+    last_word = re.split(r"[/=]", url)[-1]
+    if _SCHEDULE.fullmatch(cell) or (cell.isalpha() and cell.lower() == last_word.lower()):
+        return not is_query
+    is_plain = last_word == last_word.lower() and "," not in last_word
+    return is_plain and bool(_TITLE.match(rest)) and not _REST_OF_URL.match(rest)
+
+
+def _survey(records: list[tuple[int, str]]) -> _Table:
+    lines = [(number, _trimmed(line[:_LONGEST_ROW])) for number, line in records]
+    lines = [it for it in lines if it[1].strip(',;"\t ') and not _SIGNED.match(it[1])]
+    if not any(_NEEDS_READING.search(line) for _, line in lines):
+        lines = lines[:2]  # A plain list, with a heading at most.
+    shown = Counter(_own_cells(_without_remark(line))[0] for _, line in lines)
+    for delimiter in sorted(_DELIMITERS, key=lambda it: -shown[it]):
+        rows = [(number, _split(line, delimiter)) for number, line in lines]
+        widths = Counter(len(cells) for _, cells in rows if _addresses(cells))
+        width = max(widths, key=widths.__getitem__, default=0)
+        if width > 1:
+            table = _with_heading(_Table(delimiter, width), rows)
+            # A title such as "Seeds, 2024" is no heading, unless the rows bear it out.
+            is_prose = f"{delimiter} " in dict(lines).get(table.start - 1, "")
+            if (table.heading and not is_prose) or (
+                shown[delimiter] and (table.heading or len(widths) == 1)
+            ):
+                return table
+    table = _with_heading(_Table(width=1), [(number, [line]) for number, line in lines])
+    return table if table.heading and _rank(table.heading[0]) is not None else _Table()
+
+
+def _rank(heading: str) -> int | None:
+    heading = heading.strip('":* \t')
+    return next((n for n, words in enumerate(_HEADINGS) if words.fullmatch(heading)), None)
+
+
+def _with_heading(table: _Table, rows: list[Row]) -> _Table:
+    above = list(takewhile(lambda row: not _addresses(row[1]), rows))
+    body = [cells for _, cells in rows[len(above) :] if len(cells) == table.width]
+    headings = [row for row in above if len(row[1]) == table.width]
+    if not (headings and body):
+        return table
+    filled = {column for cells in body for column in _addresses_by_column(cells)}
+    for number, cells in reversed(headings):
+        ranked = sorted((rank, it) for it in filled if (rank := _rank(cells[it])) is not None)
+        if ranked:
+            is_tie = len(ranked) > 1 and ranked[0][0] == ranked[1][0]
+            column = None if is_tie else ranked[0][1]
+            return _Table(table.delimiter, table.width, cells, column, number + 1)
+    # With no heading that is known, a row with a mistyped URL must not pass for one.
+    titles = list(takewhile(lambda row: not _TRACE_OF_ADDRESS.search(" ".join(row[1])), above))
+    if not titles or len(titles[-1][1]) != table.width:
+        return table
+    return _Table(table.delimiter, table.width, titles[-1][1], None, titles[-1][0] + 1)
+
+
+def _addresses_by_column(cells: list[str]) -> list[int]:
+    return [column for column, cell in enumerate(cells) if _addresses([cell])]
+
+
+def _addresses(cells: list[str]) -> list[str]:
+    """The cells that are URLs or hosts. A host beside a URL may be just the site's name."""
+    texts = [line_entry(0, cell).text for cell in cells]
+    urls = [text for text in texts if _URL.match(text)]
+    hosts = [host for text in texts if (host := _HOST.fullmatch(text))]
+    if len(urls) + len(hosts) > 1:
+        known = [it for it in hosts if not it["last"] or is_top_level(it["last"].lower())]
+        hosts = known if known or urls else hosts
+    names = [it[0] for it in hosts]
+    if urls:
+        names = [it for it in names if it.islower() and it not in urls[0].lower()]
+    return list(dict.fromkeys(urls + names))
+
+
+def _row_entries(row: Row, table: _Table, is_text: bool = False) -> Iterator[Entry]:
+    number, cells = row
+    if not any(cells) or cells == table.heading:
+        return
+    if number < table.start and not _addresses(cells):
+        return
+    if is_text and len(cells) == 1:
+        entry = line_entry(number, cells[0])
+        yield from _cell_entries(entry, entry.text)
+        return
+    if not is_text and cells[0].startswith("#") and not cells[0][1:].isdigit():
+        return
+    is_named = table.column is not None and len(cells) == table.width
+    named = cells[table.column or 0] if is_named else ""
+    found = [named] if named else [] if is_named else _addresses(cells)
+    if len(found) == 1:
+        others = [cell for cell in cells if cell and cell != found[0]]
+        yield from _cell_entries(Entry(number, "", True, others), found[0])
+        return
+    problem = "there is no URL in the row" + " under the heading" * is_named
+    if found:
+        problem = "more than one entry; give one URL a line, or head the column to use with URL"
+    yield Entry(number, ", ".join(filter(None, cells)), problem=problem)
+
+
+def _cell_entries(entry: Entry, cell: str) -> Iterator[Entry]:
+    """A cell may hold a URL on each of its lines."""
+    for line in split_lines(cell):
+        if text := line_entry(0, line).text:
+            yield Entry(entry.number, text, entry.is_whole, entry.others)

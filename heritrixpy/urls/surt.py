@@ -1,0 +1,83 @@
+"""SURT form, which sorts URLs by domain: http://(org,example,www,)/a/b."""
+
+import os
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+
+from heritrixpy.urls.parse import address_in, authority_of, host_of, origin_of, path_of
+
+
+def surt(url: str) -> str:
+    """The form that prefixes are matched against: lower case, and https counts as http."""
+    path = url.index("/", 8)
+    return _surt_origin(url[: path + 1]) + url[path:].lower()
+
+
+@lru_cache(maxsize=4096)
+def _surt_origin(root: str) -> str:
+    host = host_of(root)
+    port = authority_of(root).removeprefix(host)
+    # URLs allow these in a name, and a,b.org must not pass for a subdomain of a.org.
+    name = host.replace(",", "%2c").replace(")", "%29")
+    labels = host if address_in(host) else ",".join(reversed(name.split("."))) + ","
+    return f"http://({labels}{port})"
+
+
+def directory_prefix(url: str) -> str:
+    """Covers the directory that holds `url`, on its host alone."""
+    return surt(url[: url.partition("?")[0].rindex("/") + 1])
+
+
+def domain_prefixes(url: str) -> list[str]:
+    """Cover the whole host of `url`, and unless it names a port, its subdomains and ports."""
+    origin = surt(url).partition(")")[0]
+    if origin.endswith(","):
+        return [origin]
+    # Left open, 127.0.0.1 would cover 127.0.0.10, and port 80 would cover port 8080.
+    has_port = authority_of(url) != host_of(url)
+    return [origin + ")"] if has_port else [origin + ")", origin + ":"]
+
+
+def redirect_prefixes(seed: str, target: str) -> list[str]:
+    """What a seed's redirect adds to the scope. It never takes in subdomains."""
+    prefixes = [directory_prefix(target)]
+    if host_of(seed).removeprefix("www.") == host_of(target).removeprefix("www."):
+        # The site has moved to or from www., even if its front page is in a subdirectory.
+        prefixes.append(directory_prefix(origin_of(target) + path_of(seed)))
+    return prefixes
+
+
+class Prefixes:
+    """A set of SURT prefixes that finds the longest match in logarithmic time."""
+
+    def __init__(self, prefixes: Iterable[str] = ()) -> None:
+        self._sorted = sorted(set(prefixes))
+
+    def add(self, prefix: str) -> None:
+        place = bisect_right(self._sorted, prefix)
+        if not place or self._sorted[place - 1] != prefix:
+            self._sorted.insert(place, prefix)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._sorted)
+
+    def touches(self, host: str) -> bool:
+        """Whether a prefix names this very host, whatever its port and path."""
+        origin = _surt_origin(f"http://{host}/").removesuffix(")")
+        if self.longest(origin) == origin:
+            return True
+        for start in (origin + ")", origin + ":"):
+            place = bisect_left(self._sorted, start)
+            if place < len(self._sorted) and self._sorted[place].startswith(start):
+                return True
+        return False
+
+    def longest(self, text: str) -> str | None:
+        while place := bisect_right(self._sorted, text):
+            nearest = self._sorted[place - 1]
+            if text.startswith(nearest):
+                return nearest
+            # Any prefix of the text that sorts before `nearest` is a prefix of both.
+            text = os.path.commonprefix([text, nearest])  # noqa: RUF071
+        return None

@@ -1,0 +1,105 @@
+"""Output that appears whole or not at all, and text files that are read a line at a time."""
+
+import fcntl
+import io
+import os
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from typing import Any, TypeVar
+
+import webencodings
+
+from heritrixpy.util import disk
+from heritrixpy.util.errors import CrawlError, UsageError
+
+T = TypeVar("T")
+
+_LONGEST_LINE = 4_000_000
+
+
+@contextmanager
+def locked(directory: Path, name: Path | None = None, wait: bool = False) -> Iterator[None]:
+    """The lock dies with its process, so none is ever stale."""
+    descriptor = os.open(directory, os.O_RDONLY | os.O_DIRECTORY)
+    try:
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
+        except BlockingIOError:
+            raise CrawlError(
+                f"another command is writing {name or directory}; wait until it has ended"
+            ) from None
+        yield
+    finally:
+        os.close(descriptor)
+
+
+def visible(directory: Path) -> list[Path]:
+    """As in Hadoop, names that start with a dot or an underscore do not count."""
+    return sorted(it for it in directory.iterdir() if not it.name.startswith((".", "_")))
+
+
+def refuse_existing(path: Path) -> None:
+    if path.exists() and not (path.is_dir() and not any(path.iterdir())):
+        raise UsageError(f"{path} exists already; remove it, or give another name")
+
+
+def empty(directory: Path) -> None:
+    for path in directory.iterdir():
+        shutil.rmtree(path) if path.is_dir() else path.unlink()
+
+
+def sync_tree(directory: Path) -> None:
+    for path in [*directory.rglob("*"), directory]:
+        disk.sync_path(path)
+
+
+@contextmanager
+def new_directory(path: Path) -> Iterator[Path]:
+    """Gives a hidden draft, which becomes `path` if all goes well."""
+    refuse_existing(path)
+    final = path.resolve()
+    draft = final.with_name(f".{final.name}.new")
+    disk.make_directory(draft)
+    with locked(draft, path):
+        try:
+            refuse_existing(path)
+            empty(draft)
+            yield draft
+            sync_tree(draft)
+            disk.rename(draft, final)
+        except BaseException:
+            shutil.rmtree(draft, ignore_errors=True)
+            raise
+
+
+def input_files(path: Path) -> list[Path]:
+    """The file itself, or the files in a directory."""
+    if not path.exists():
+        raise UsageError(f"{path} does not exist")
+    return [it for it in visible(path) if it.is_file()] if path.is_dir() else [path]
+
+
+def _decoded(blocks: Iterator[bytes]) -> Any:
+    return webencodings.iter_decode(blocks, "utf-8")[0]
+
+
+def text_lines(path: Path) -> Iterator[str]:
+    newlines, rest = io.IncrementalNewlineDecoder(None, translate=True), ""
+    with open(path, "rb") as file:
+        for text in _decoded(iter(partial(file.read, 1 << 16), b"")):
+            *lines, rest = (rest + newlines.decode(text)).split("\n")
+            yield from lines
+            if len(rest) > _LONGEST_LINE:
+                raise UsageError(f"{path} has a line of over {_LONGEST_LINE:,} characters")
+    if rest:
+        yield rest
+
+
+def chunks(items: Iterable[T], size: int) -> Iterator[list[T]]:
+    remaining = iter(items)
+    while chunk := list(islice(remaining, size)):
+        yield chunk
