@@ -11,6 +11,8 @@ from typing import Final
 
 from msgspec import Struct
 
+from heritrixpy.util.spool import Blob
+
 BOT_CHALLENGE = "bot-challenge"
 TOO_MANY_LINKS = "too-many-links"
 NOFOLLOW = "robots.obey-meta"
@@ -148,20 +150,6 @@ class CrawlURI(Struct, frozen=True, array_like=True, gc=False):
 
     def leading_to(self, url: str, key: bytes, hop: str, seed: bool = False) -> "CrawlURI":
         return CrawlURI(url, key, self.hops + hop, self.url, self.source, seed)
-
-
-class Spooled(Struct, frozen=True, array_like=True, gc=False):
-    """Bytes that are too many for memory, in a scratch file."""
-
-    path: str
-    size: int
-
-
-Blob = bytes | Spooled
-
-
-def size_of(blob: Blob) -> int:
-    return blob.size if isinstance(blob, Spooled) else len(blob)
 
 
 class Capture(Struct, frozen=True, array_like=True):

@@ -1,6 +1,7 @@
 import pytest
 
-from heritrixpy.urls.parse import BadURL, SeenKeys, normalize
+from heritrixpy.urls.parse import BadURL, normalize
+from heritrixpy.urls.seen_keys import SeenKeys
 from heritrixpy.urls.surt import Prefixes, surt
 
 BASE = "http://a.example/d/p"

@@ -3,9 +3,8 @@
 from html import escape
 
 from heritrixpy.archive.format import Entry, Fields, Format, member, member_around
-from heritrixpy.model import Blob, size_of
 from heritrixpy.settings.schema import ArchiveSettings
-from heritrixpy.util.spool import Spool
+from heritrixpy.util.spool import Blob, Spool, size_of
 from heritrixpy.util.text import digits14, one_field, one_line
 
 _NO_ADDRESS = "0.0.0.0"

@@ -19,10 +19,10 @@ from msgspec import Struct
 from heritrixpy.archive import arc, warc
 from heritrixpy.archive.format import Fields, Format
 from heritrixpy.archive.reader import whole_length
-from heritrixpy.model import Blob
 from heritrixpy.settings.schema import ArchiveSettings
 from heritrixpy.util import disk
 from heritrixpy.util.errors import CrawlError
+from heritrixpy.util.spool import Blob
 from heritrixpy.util.text import digits14
 
 FORMATS: dict[str, Format] = {"warc": warc.FORMAT, "arc": arc.FORMAT}

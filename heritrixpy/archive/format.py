@@ -2,21 +2,16 @@
 
 import zlib
 from collections.abc import Callable, Iterable
-from hashlib import sha1
-from itertools import product
 from typing import NamedTuple
 
 import deflate
 from msgspec import Struct
 
-from heritrixpy.model import Blob, Capture, CrawlURI, Original
+from heritrixpy.model import Capture, CrawlURI, Original
 from heritrixpy.settings.schema import ArchiveSettings
-from heritrixpy.util.spool import Spool, blocks
+from heritrixpy.util.spool import Blob, Spool, blocks
 
 Fields = list[tuple[str, str]]
-
-# base64.b32encode takes a third as long as hashing a page does.
-_BASE32_PAIRS = list(map("".join, product("ABCDEFGHIJKLMNOPQRSTUVWXYZ234567", repeat=2)))
 
 
 class Entry(Struct, frozen=True):
@@ -39,14 +34,6 @@ class Format(NamedTuple):
     """The first record of a file, from its name, the time and facts about the job."""
     records: Callable[[Entry, ArchiveSettings, str], Blob]
     """The records of an entry, the response first. Large ones go to the scratch directory."""
-
-
-def digest(pieces: Iterable[bytes]) -> str:
-    hasher = sha1(usedforsecurity=False)
-    for piece in pieces:
-        hasher.update(piece)
-    bits = int.from_bytes(hasher.digest())
-    return "sha1:" + "".join([_BASE32_PAIRS[bits >> shift & 1023] for shift in range(150, -1, -10)])
 
 
 def member(record: bytes, level: int = 6) -> bytes:

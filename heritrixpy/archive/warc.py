@@ -6,10 +6,10 @@ from functools import cache
 from itertools import chain
 from mimetypes import MimeTypes
 
-from heritrixpy.archive.format import Entry, Fields, Format, digest, member, member_around
-from heritrixpy.model import Blob, size_of
+from heritrixpy.archive.format import Entry, Fields, Format, member, member_around
+from heritrixpy.http.payload import digest
 from heritrixpy.settings.schema import ArchiveSettings
-from heritrixpy.util.spool import Spool, blocks
+from heritrixpy.util.spool import Blob, Spool, blocks, size_of
 from heritrixpy.util.text import iso_second, one_line
 
 ORIGINAL_TYPE = "Original-Content-Type"

@@ -17,7 +17,7 @@ from heritrixpy.frontier.store import Store
 from heritrixpy.job.directory import Changes, Job
 from heritrixpy.model import CrawlURI
 from heritrixpy.settings.parse import KeyPath
-from heritrixpy.urls.parse import SeenKeys
+from heritrixpy.urls.seen_keys import SeenKeys
 from heritrixpy.util.errors import UsageError
 from heritrixpy.util.files import chunks
 from heritrixpy.util.progress import Watcher

@@ -12,7 +12,8 @@ from heritrixpy.batch.normalizers import Rewrite
 from heritrixpy.batch.properties import Properties
 from heritrixpy.batch.rulefiles import JavaPattern, RuleFile
 from heritrixpy.batch.urlfilters import Test
-from heritrixpy.urls.parse import CANONICALIZERS, BadURL, is_web, normalize
+from heritrixpy.urls.parse import BadURL, is_web, normalize
+from heritrixpy.urls.seen_keys import CANONICALIZERS
 from heritrixpy.util.progress import Watcher
 from heritrixpy.util.text import decode
 

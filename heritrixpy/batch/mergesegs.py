@@ -18,13 +18,12 @@ from heritrixpy.batch.pages import Pages, packed
 from heritrixpy.batch.records import Place, copy_records, format_of, has_content
 from heritrixpy.batch.schedule import fetch_state
 from heritrixpy.batch.segment import Segment, jobs_among, new_segments, outcomes
-from heritrixpy.engine.commit import MARKS
 from heritrixpy.frontier.counts import tally
 from heritrixpy.frontier.interface import JOB_NOTE, Batch
 from heritrixpy.frontier.store import Store
 from heritrixpy.job.config import Rules
 from heritrixpy.job.directory import Changes, Job
-from heritrixpy.job.output import Output
+from heritrixpy.job.output import MARKS, Output
 from heritrixpy.model import Finished, Result
 from heritrixpy.util.errors import CrawlError, UsageError
 from heritrixpy.util.files import chunks

@@ -19,7 +19,8 @@ from heritrixpy.frontier.store import Store
 from heritrixpy.job.directory import Job
 from heritrixpy.job.status import state_file
 from heritrixpy.model import CrawlURI, Finished
-from heritrixpy.urls.parse import REDIRECT_SALT, SeenKeys, fingerprint, host_of, is_web
+from heritrixpy.urls.parse import host_of, is_web
+from heritrixpy.urls.seen_keys import REDIRECT_SALT, SeenKeys, fingerprint
 from heritrixpy.util import disk
 from heritrixpy.util.errors import UsageError
 from heritrixpy.util.files import empty, locked, sync_tree, visible

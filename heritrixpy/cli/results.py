@@ -7,10 +7,11 @@ import msgspec
 from msgspec.structs import replace
 
 from heritrixpy.frontier.progress import Problem, Progress
-from heritrixpy.job.status import Checkpoint, HostQueue, Stats, Why
+from heritrixpy.job.events import Event
+from heritrixpy.job.status import Checkpoint, HostQueue, NodeRow, Stats, Why
 from heritrixpy.logs.history import Sample
 from heritrixpy.service import findings
-from heritrixpy.service.results import Done, Event, Lines, ManagedObject, NodeRow, QueuedURL, Text
+from heritrixpy.service.results import Done, Lines, ManagedObject, QueuedURL, Text
 from heritrixpy.util.text import byte_size, counted, duration, one_line
 
 _PROBLEMS_SHOWN = 12

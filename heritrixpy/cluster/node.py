@@ -22,9 +22,17 @@ from heritrixpy.frontier.interface import JOB_NOTE, Queues
 from heritrixpy.frontier.progress import Times, times_in
 from heritrixpy.frontier.store import Store
 from heritrixpy.job.directory import Changes, Job
-from heritrixpy.job.status import Checkpoint, State, Stats, Why, node_file, state_file, stats_of
+from heritrixpy.job.status import (
+    Checkpoint,
+    NodeRow,
+    State,
+    Stats,
+    Why,
+    node_file,
+    state_file,
+    stats_of,
+)
 from heritrixpy.runner.keeper import ACTIVE
-from heritrixpy.service.results import NodeRow
 from heritrixpy.util.errors import CrawlError, DamagedState, UsageError, explain
 
 _POLL_SECONDS = 0.1

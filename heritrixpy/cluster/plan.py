@@ -14,10 +14,9 @@ from msgspec.structs import replace
 from heritrixpy.cluster.lease import NodeLease
 from heritrixpy.cluster.link import pack
 from heritrixpy.cluster.servers import Servers
-from heritrixpy.engine.visit import PREFIX_NOTE
 from heritrixpy.frontier.counts import CAUSE, TOTAL
 from heritrixpy.frontier.gaps import gap_in, gap_in_link
-from heritrixpy.frontier.interface import JOB_NOTE, SESSION_NOTE, Batch, Tally
+from heritrixpy.frontier.interface import JOB_NOTE, PREFIX_NOTE, SESSION_NOTE, Batch, Tally
 from heritrixpy.frontier.store import pack_uri
 from heritrixpy.model import CrawlURI, Hop
 from heritrixpy.urls.parse import host_of

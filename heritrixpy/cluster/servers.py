@@ -12,7 +12,7 @@ from twisted.internet.defer import Deferred, DeferredList
 from heritrixpy.cluster.link import Link
 from heritrixpy.settings.paths import located
 from heritrixpy.settings.schema import Settings
-from heritrixpy.urls.parse import CANONICALIZERS
+from heritrixpy.urls.seen_keys import CANONICALIZERS
 from heritrixpy.util.errors import CrawlError, UsageError
 from heritrixpy.util.threads import Reactor
 

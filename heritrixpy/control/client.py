@@ -12,11 +12,11 @@ from heritrixpy.control.operations import OPERATIONS, result_type
 from heritrixpy.control.wire import (
     MOST_REQUEST_BYTES,
     PAGE_BYTES,
-    SOCKET,
     USAGE,
     is_loopback,
     socket_address,
 )
+from heritrixpy.service.config import SOCKET
 from heritrixpy.util.errors import CrawlError, UsageError, explain
 
 _ENDPOINT = re.compile(r"(tcp6?|tls|ssl|unix):(.+)")

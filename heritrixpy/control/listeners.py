@@ -12,7 +12,8 @@ from twisted.internet.protocol import Factory
 from twisted.python.failure import Failure
 
 from heritrixpy.control.connection import Doors
-from heritrixpy.control.wire import SOCKET, is_loopback, socket_address
+from heritrixpy.control.wire import is_loopback, socket_address
+from heritrixpy.service.config import SOCKET
 from heritrixpy.service.home import Service
 from heritrixpy.util.errors import CrawlError, UsageError, explain
 from heritrixpy.util.threads import Reactor

@@ -9,12 +9,14 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar
 
 from msgspec import Meta
 
+from heritrixpy.job.events import Event
 from heritrixpy.job.status import Checkpoint as CheckpointInfo
-from heritrixpy.job.status import HostQueue
+from heritrixpy.job.status import HostQueue, NodeRow
 from heritrixpy.job.status import Stats as JobStats
 from heritrixpy.job.status import Why as Answer
+from heritrixpy.service.config import SERVICE
 from heritrixpy.service.options import JobOptions
-from heritrixpy.service.results import Done, Event, Lines, ManagedObject, NodeRow, QueuedURL, Text
+from heritrixpy.service.results import Done, Lines, ManagedObject, QueuedURL, Text
 from heritrixpy.util.arguments import Arguments, File, argument, flag, option
 
 if TYPE_CHECKING:
@@ -22,8 +24,6 @@ if TYPE_CHECKING:
 
 OPERATIONS: dict[str, Any] = {}
 INQUIRIES: set[Any] = set()
-SERVICE = "service"
-"""The name of the one managed object that is not a job."""
 
 A = TypeVar("A", bound=type[Arguments])
 Count = Annotated[int, Meta(ge=0)]

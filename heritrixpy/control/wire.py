@@ -7,7 +7,6 @@ from contextlib import contextmanager
 from ipaddress import ip_address
 from pathlib import Path
 
-SOCKET = "control.sock"
 PAGE_BYTES = 65_000
 MOST_REQUEST_BYTES = 512_000_000
 USAGE, FAILED = b"USAGE", b"FAILED"

@@ -16,8 +16,9 @@ from heritrixpy.extract.links import Extraction
 from heritrixpy.extract.processor import Processor, Response
 from heritrixpy.http.codings import first
 from heritrixpy.http.payload import payload
-from heritrixpy.model import NOT_MODIFIED, Capture, Original, size_of
+from heritrixpy.model import NOT_MODIFIED, Capture, Original
 from heritrixpy.settings.schema import DedupSettings
+from heritrixpy.util.spool import size_of
 
 # Whatever any replay tool takes for a chunk size. pywb takes all that Python's int() does.
 _CHUNK_SIZE = re.compile(rb"\s*[-+]?(?:0x_?)?[0-9a-f][0-9a-f_]*\s*[;\n]", re.I)

@@ -9,13 +9,12 @@ from typing import NamedTuple
 from msgspec import Struct
 from msgspec.structs import replace
 
-from heritrixpy.archive.format import digest
 from heritrixpy.archive.reader import Record, iso_of_digits, read_whole_records
 from heritrixpy.archive.warc import ORIGINAL_TYPE
 from heritrixpy.dedup import marks
 from heritrixpy.dedup.index import CHUNKED, Entry
 from heritrixpy.extract.document import media_type
-from heritrixpy.http.payload import dechunked
+from heritrixpy.http.payload import dechunked, digest
 from heritrixpy.http.recorded import Recorded
 from heritrixpy.logs.crawl_log import LogLine, read_crawl_log
 from heritrixpy.logs.lines import Warn

@@ -10,7 +10,7 @@ from msgspec import msgpack
 from heritrixpy.dedup.recrawl import take_in
 from heritrixpy.dedup.revalidation import Conditions
 from heritrixpy.dedup.setup import processor_settings
-from heritrixpy.engine.commit import MARKS, Committer
+from heritrixpy.engine.commit import Committer
 from heritrixpy.engine.connectivity import Lookout
 from heritrixpy.engine.context import Spent, Stage
 from heritrixpy.engine.jars import Jars
@@ -19,15 +19,14 @@ from heritrixpy.engine.recovery import recover
 from heritrixpy.engine.runtime import Machine, within_reach
 from heritrixpy.engine.stats import Meter
 from heritrixpy.engine.updater import AMNESTY, Intake
-from heritrixpy.engine.visit import PREFIX_NOTE
 from heritrixpy.fetch.fetcher import Fetcher
 from heritrixpy.frontier.census import take_census
-from heritrixpy.frontier.interface import JOB_NOTE, Frontier, Snapshot
+from heritrixpy.frontier.interface import JOB_NOTE, PREFIX_NOTE, Frontier, Snapshot
 from heritrixpy.frontier.local import LocalFrontier
 from heritrixpy.frontier.progress import Census, summary_file
 from heritrixpy.frontier.store import Store
 from heritrixpy.job.directory import CANONICALIZE, Job, canonicalization
-from heritrixpy.job.output import Output, OutputMarks
+from heritrixpy.job.output import MARKS, Output, OutputMarks
 from heritrixpy.job.status import state_file
 from heritrixpy.logs.lines import Warn, ignore
 from heritrixpy.model import CrawlURI

@@ -15,14 +15,12 @@ from heritrixpy.archive.format import Fields
 from heritrixpy.dedup.repeats import PAYLOAD_NOTE, choose
 from heritrixpy.frontier.counts import SEED_NOTE, count_trap, is_cut_off, tally
 from heritrixpy.frontier.interface import JOB_NOTE, Batch, Frontier, Tally
-from heritrixpy.job.output import Output, OutputMarks
+from heritrixpy.job.output import MARKS, Output, OutputMarks
 from heritrixpy.logs import journal
-from heritrixpy.model import CrawlURI, Hop, Rejection, Result, size_of
+from heritrixpy.model import CrawlURI, Hop, Rejection, Result
 from heritrixpy.settings.schema import ArchiveSettings
-from heritrixpy.util.spool import MAX_IN_MEMORY
+from heritrixpy.util.spool import MAX_IN_MEMORY, size_of
 from heritrixpy.util.threads import Offload
-
-MARKS = "output"
 
 _RESULT_WEIGHT = 2000
 _OUTLINK_WEIGHT = 400

@@ -17,9 +17,8 @@ from msgspec.structs import replace
 from heritrixpy.engine.commit import Pending
 from heritrixpy.engine.loop import Loop
 from heritrixpy.engine.updater import PAGE
-from heritrixpy.engine.visit import PREFIX_NOTE
 from heritrixpy.frontier.counts import TOTAL
-from heritrixpy.frontier.interface import JOB_NOTE, Frontier, Tally
+from heritrixpy.frontier.interface import JOB_NOTE, PREFIX_NOTE, Frontier, Tally
 from heritrixpy.job.config import Rules
 from heritrixpy.job.directory import Job
 from heritrixpy.logs import journal
@@ -27,7 +26,8 @@ from heritrixpy.logs.journal import Event, find_journal, read_journal
 from heritrixpy.logs.lines import Warn, ignore
 from heritrixpy.model import CrawlURI, Finished, Hop, Outcome, Rejection
 from heritrixpy.seeds.parse import SeedList, parse_lines
-from heritrixpy.urls.parse import REDIRECT_SALT, BadURL, fingerprint, is_web, normalize
+from heritrixpy.urls.parse import BadURL, is_web, normalize
+from heritrixpy.urls.seen_keys import REDIRECT_SALT, fingerprint
 from heritrixpy.urls.surt import redirect_prefixes
 from heritrixpy.util import disk
 from heritrixpy.util.errors import CrawlError

@@ -16,7 +16,7 @@ from heritrixpy.extract.sign_in import is_sign_out
 from heritrixpy.frontier.counts import count_trap
 from heritrixpy.frontier.gaps import SET_ASIDE_NOTE
 from heritrixpy.frontier.host import Origin, encode
-from heritrixpy.frontier.interface import HostUpdate
+from heritrixpy.frontier.interface import PREFIX_NOTE, HostUpdate
 from heritrixpy.model import (
     SIGN_OUT,
     Capture,
@@ -27,15 +27,13 @@ from heritrixpy.model import (
     Result,
     Status,
     Trap,
-    size_of,
 )
 from heritrixpy.policy.politeness import backoff, retry_after
 from heritrixpy.settings.schema import LimitSettings, Settings
 from heritrixpy.urls.parse import origin_of, target_of
 from heritrixpy.urls.surt import redirect_prefixes
-from heritrixpy.util.spool import discard
+from heritrixpy.util.spool import discard, size_of
 
-PREFIX_NOTE = "prefix"
 LONGEST_NAP = 30
 """A host with a longer wait goes back to the frontier, and makes room for another."""
 

@@ -7,11 +7,10 @@ committed with the URL, so it is exact across workers and crashes.
 from collections.abc import Callable
 from functools import cached_property, partial
 
-from heritrixpy.archive.format import digest
 from heritrixpy.extract.document import Document
 from heritrixpy.extract.links import Extraction
 from heritrixpy.http.codings import MAX_LAYERS
-from heritrixpy.http.payload import codings_of, decoded, payload
+from heritrixpy.http.payload import codings_of, decoded, digest, payload
 from heritrixpy.model import Capture, CrawlURI, Original
 from heritrixpy.plugins import views
 from heritrixpy.settings.schema import ExtractSettings, Section

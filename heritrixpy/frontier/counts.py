@@ -3,8 +3,9 @@
 from collections import defaultdict
 
 from heritrixpy.frontier.interface import Tally
-from heritrixpy.model import Rejection, Result, Status, disposition, size_of
+from heritrixpy.model import Rejection, Result, Status, disposition
 from heritrixpy.urls.parse import authority_of, is_web
+from heritrixpy.util.spool import size_of
 
 Tallies = dict[tuple[str, str], Tally]
 

@@ -11,7 +11,12 @@ from typing import Protocol
 
 from msgspec import Struct
 
-from heritrixpy.model import CrawlURI, Finished, Outcome, Rejection
+from heritrixpy.model import (
+    CrawlURI,
+    Finished,
+    Outcome,
+    Rejection,
+)
 
 JOB_NOTE = "job"
 """The kind of the few notes that are about the job as a whole."""
@@ -160,3 +165,6 @@ class Frontier(Queues, Protocol):
         """Quick, and later commits do not wait for it to be written."""
 
     def close(self) -> Awaitable[None]: ...
+
+
+PREFIX_NOTE = "prefix"

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from msgspec import Struct
 from msgspec.structs import replace
 
-from heritrixpy.policy.politeness import http_date
+from heritrixpy.http.dates import http_date
 from heritrixpy.urls.parse import address_in, host_of, path_of
 
 MAX_COOKIES = 180

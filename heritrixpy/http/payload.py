@@ -1,6 +1,8 @@
 """The payload of a capture, and its decoded copy. The capture itself is never changed."""
 
+from base64 import b32encode
 from collections.abc import Iterable, Iterator
+from hashlib import sha1
 
 from heritrixpy.http.codings import MAX_LAYERS, first, undo
 from heritrixpy.http.response import Dechunker, tokens
@@ -48,3 +50,10 @@ def decoded(capture: Capture, most: int) -> bytes:
         data = undo(coding, data, most + _SLACK)
     content = undo(last, data, most)
     return content[:most] if len(content) > most else content  # A slice would not be Partial.
+
+
+def digest(pieces: Iterable[bytes]) -> str:
+    hasher = sha1(usedforsecurity=False)
+    for piece in pieces:
+        hasher.update(piece)
+    return "sha1:" + b32encode(hasher.digest()).decode()

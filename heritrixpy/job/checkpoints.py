@@ -13,14 +13,13 @@ import msgspec
 from msgspec import msgpack
 
 from heritrixpy.archive.files import FORMATS, Marks, serial_of
-from heritrixpy.engine.commit import MARKS
 from heritrixpy.frontier.database import replace_database
 from heritrixpy.frontier.interface import JOB_NOTE, Batch, Snapshot
 from heritrixpy.frontier.progress import stored_progress
 from heritrixpy.frontier.store import Store
 from heritrixpy.job.directory import Job
 from heritrixpy.job.files import holdings
-from heritrixpy.job.output import LOGS, Output, OutputMarks
+from heritrixpy.job.output import LOGS, MARKS, Output, OutputMarks
 from heritrixpy.job.repair import close_archive
 from heritrixpy.job.status import Checkpoint
 from heritrixpy.logs.journal import JOURNAL

@@ -15,7 +15,8 @@ from heritrixpy.policy.scope.rule import Candidate
 from heritrixpy.seeds.parse import SeedList
 from heritrixpy.settings.overrides import JobSettings
 from heritrixpy.settings.parse import nearest
-from heritrixpy.urls.parse import SeenKeys, host_of
+from heritrixpy.urls.parse import host_of
+from heritrixpy.urls.seen_keys import SeenKeys
 from heritrixpy.util.errors import UsageError
 from heritrixpy.util.version import VERSION
 

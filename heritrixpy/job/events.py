@@ -3,15 +3,22 @@
 import time
 from pathlib import Path
 
+from msgspec import Struct
 from twisted.internet.defer import Deferred
 from twisted.logger import Logger
 
-from heritrixpy.service.results import Event
 from heritrixpy.util.text import iso_millisecond, one_line
 from heritrixpy.util.threads import Offload
 
 EVENTS = "events.log"
 _log = Logger(namespace="heritrixpy")
+
+
+class Event(Struct, frozen=True):
+    number: int
+    time: str
+    level: str
+    text: str
 
 
 class Events:

@@ -13,11 +13,10 @@ from msgspec import msgpack
 
 from heritrixpy.archive.files import CUT, FORMATS, INVALID, OPEN, serial_of
 from heritrixpy.archive.reader import Damage, read_records
-from heritrixpy.engine.commit import MARKS
 from heritrixpy.frontier.interface import JOB_NOTE
 from heritrixpy.frontier.store import Store
 from heritrixpy.job.directory import in_use
-from heritrixpy.job.output import OutputMarks
+from heritrixpy.job.output import MARKS, OutputMarks
 from heritrixpy.job.status import state_file
 from heritrixpy.logs.crawl_log import CRAWL, find_crawl_log
 from heritrixpy.util.errors import CrawlError, DamagedState, UsageError

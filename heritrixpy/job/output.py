@@ -117,3 +117,6 @@ def refuse_foreign_output(job: Path) -> None:
                 "put that directory back, or crawl into another job directory, "
                 f"with --recover {job} to go on from its journal"
             )
+
+
+MARKS = "output"

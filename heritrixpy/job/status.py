@@ -132,3 +132,16 @@ def read_progress(job: Path) -> Progress:
 def stats_of(name: str, status: Status, progress: Progress, **live: int) -> Stats:
     figures = msgspec.structs.asdict(progress) | live
     return Stats(name=name, state=status.state, status=status.message, **figures)
+
+
+class NodeRow(Struct, frozen=True):
+    node: str
+    place: str
+    """Its machine and job directory."""
+    state: str
+    """A job's state, or lost."""
+    documents: int
+    urls_per_second: float
+    active_hosts: int
+    fetching: int
+    silent_seconds: float

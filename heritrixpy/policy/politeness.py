@@ -1,8 +1,6 @@
 """How long a host is left alone."""
 
-import calendar
-from email.utils import parsedate_tz
-
+from heritrixpy.http.dates import http_date
 from heritrixpy.settings.schema import PolitenessSettings, RetrySettings
 
 
@@ -18,14 +16,6 @@ def pause(policy: PolitenessSettings, took: float, crawl_delay: float) -> float:
 def backoff(policy: RetrySettings, failures: int) -> float:
     """The pause after the last of `failures` in a row."""
     return min(policy.delay_seconds * 2.0 ** min(failures - 1, 40), policy.max_delay_seconds)
-
-
-def http_date(text: str) -> float | None:
-    try:
-        parts = parsedate_tz(text)
-        return float(calendar.timegm(parts[:6]) - (parts[9] or 0)) if parts else None
-    except (ValueError, OverflowError):
-        return None
 
 
 def retry_after(policy: PolitenessSettings, headers: dict[str, str], now: float) -> float:

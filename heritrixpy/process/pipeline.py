@@ -9,13 +9,13 @@ from msgspec import msgpack
 from msgspec.structs import replace
 
 from heritrixpy.archive.files import chosen_formats
-from heritrixpy.archive.format import Entry, Fields, digest
+from heritrixpy.archive.format import Entry, Fields
 from heritrixpy.dedup.marks import MAYBE_TRAP
 from heritrixpy.extract.http import location
 from heritrixpy.extract.links import EXTRACTORS, Extraction, extract, forbids_following
 from heritrixpy.extract.processor import Response
 from heritrixpy.extract.sign_in import asks_to_sign_in, sign_out_links
-from heritrixpy.http.payload import decoded, payload
+from heritrixpy.http.payload import decoded, digest, payload
 from heritrixpy.model import (
     BOT_CHALLENGE,
     DUPLICATE,
@@ -27,7 +27,6 @@ from heritrixpy.model import (
     SIGN_OUT,
     TOO_MANY_LINKS,
     WITHHELD,
-    Blob,
     Capture,
     CrawlURI,
     Failure,
@@ -36,7 +35,6 @@ from heritrixpy.model import (
     Outlink,
     Result,
     Status,
-    size_of,
 )
 from heritrixpy.policy.scope.chain import Scope
 from heritrixpy.policy.scope.rule import Candidate
@@ -47,16 +45,9 @@ from heritrixpy.process.parts import SPIDER, make_processors
 from heritrixpy.process.redirects import is_gate, leads_back
 from heritrixpy.settings.overrides import JobSettings
 from heritrixpy.settings.schema import Settings
-from heritrixpy.urls.parse import (
-    REDIRECT_SALT,
-    BadURL,
-    SeenKeys,
-    fingerprint,
-    host_of,
-    is_web,
-    normalize,
-    site_of,
-)
+from heritrixpy.urls.parse import BadURL, host_of, is_web, normalize, site_of
+from heritrixpy.urls.seen_keys import REDIRECT_SALT, SeenKeys, fingerprint
+from heritrixpy.util.spool import Blob, size_of
 
 _TRUNCATIONS = {"length": "lenTrunc", "time": "timeTrunc", "disconnect": "disconnectTrunc"}
 _NOTED_CAUSES = (LOGGED_OUT, LOGIN_REQUIRED, WITHHELD, *LINKS_UNREAD, *LINKS_UNREADABLE)

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from heritrixpy.extract.http import redirect_target
 from heritrixpy.model import Capture, CrawlURI, Hop
-from heritrixpy.urls.parse import REDIRECT_SALT, fingerprint
+from heritrixpy.urls.seen_keys import REDIRECT_SALT, fingerprint
 
 _LEADS_BACK = "redirects-back"
 _MOST_CHAINS = 10_000

@@ -13,14 +13,14 @@ from msgspec.structs import replace
 from twisted.internet.interfaces import IDelayedCall
 from twisted.internet.task import deferLater
 
-from heritrixpy.model import Capture, CrawlURI, Failure, Outcome, Result, Spooled, Status, size_of
+from heritrixpy.model import Capture, CrawlURI, Failure, Outcome, Result, Status
 from heritrixpy.policy.scope.chain import Scope
 from heritrixpy.process.channel import Channel, OnAnswer
 from heritrixpy.process.messages import Results, Setup, Task, Tasks, Trouble
 from heritrixpy.settings.overrides import JobSettings
 from heritrixpy.settings.schema import Table
 from heritrixpy.util.errors import CrawlError
-from heritrixpy.util.spool import MAX_IN_MEMORY, discard
+from heritrixpy.util.spool import MAX_IN_MEMORY, Spooled, discard, size_of
 from heritrixpy.util.threads import Reactor
 
 # A task weighs its body and a little more. Waking a worker for less than a batch is wasteful.

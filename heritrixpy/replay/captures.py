@@ -7,12 +7,11 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from heritrixpy.archive.format import digest
 from heritrixpy.archive.reader import Record, read_whole_records
 from heritrixpy.archive.warc import ORIGINAL_TYPE, guessed_type
 from heritrixpy.dedup.processor import starts_like_a_chunk
 from heritrixpy.extract.document import media_type
-from heritrixpy.http.payload import dechunked
+from heritrixpy.http.payload import dechunked, digest
 from heritrixpy.http.recorded import Recorded
 from heritrixpy.http.recorded_request import RecordedRequest
 from heritrixpy.job.files import Archive

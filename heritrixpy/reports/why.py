@@ -8,12 +8,11 @@ from contextlib import closing
 from msgspec import Struct
 from msgspec.structs import replace
 
-from heritrixpy.engine.visit import PREFIX_NOTE
 from heritrixpy.frontier.advice import advice_on, change_for, meaning_of
 from heritrixpy.frontier.counts import CAUSE
 from heritrixpy.frontier.gaps import WANTS_LOGIN, gap_in
 from heritrixpy.frontier.host import HostState, decode_state
-from heritrixpy.frontier.interface import History, Queue
+from heritrixpy.frontier.interface import PREFIX_NOTE, History, Queue
 from heritrixpy.frontier.store import Store
 from heritrixpy.job.directory import Job, in_use
 from heritrixpy.job.status import Why, node_file
@@ -28,16 +27,8 @@ from heritrixpy.model import (
     disposition,
 )
 from heritrixpy.seeds.parse import parse_seed
-from heritrixpy.urls.parse import (
-    REDIRECT_SALT,
-    BadURL,
-    SeenKeys,
-    fingerprint,
-    host_of,
-    is_web,
-    normalize,
-    target_of,
-)
+from heritrixpy.urls.parse import BadURL, host_of, is_web, normalize, target_of
+from heritrixpy.urls.seen_keys import REDIRECT_SALT, SeenKeys, fingerprint
 from heritrixpy.util.errors import UsageError
 from heritrixpy.util.text import counted, iso_second, one_line
 

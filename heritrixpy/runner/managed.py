@@ -24,6 +24,7 @@ from heritrixpy.job.checkpoints import close_output, go_back, write_checkpoint
 from heritrixpy.job.directory import Changes, Job
 from heritrixpy.job.status import (
     Checkpoint,
+    NodeRow,
     State,
     Stats,
     Status,
@@ -41,7 +42,6 @@ from heritrixpy.runner.keeper import ENDED as ENDED
 from heritrixpy.runner.keeper import Owner as Owner
 from heritrixpy.runner.keeper import StateKeeper
 from heritrixpy.runner.watch import Watch, check_room, is_worth_retrying, retry_pause
-from heritrixpy.service.results import NodeRow
 from heritrixpy.settings.schema import NetworkSettings, Settings
 from heritrixpy.util.errors import CrawlError, UsageError, explain
 

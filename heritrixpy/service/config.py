@@ -50,3 +50,9 @@ def provide_token(home: Path) -> str:
     if len(token) < _SHORTEST_TOKEN:
         raise CrawlError(f"{path} is too short to be safe; remove it, and a new one is made")
     return token
+
+
+SERVICE = "service"
+"""The name of the one managed object that is not a job."""
+
+SOCKET = "control.sock"

@@ -10,13 +10,11 @@ from typing import Any
 import msgspec
 from twisted.internet.defer import Deferred, DeferredList, DeferredLock
 
-from heritrixpy.control.operations import SERVICE
-from heritrixpy.control.wire import SOCKET
 from heritrixpy.engine.runtime import Machine
 from heritrixpy.job.directory import Job, is_job
 from heritrixpy.job.status import State, Stats
 from heritrixpy.runner.managed import ACTIVE, ManagedJob
-from heritrixpy.service.config import ServiceSettings, write_service_settings
+from heritrixpy.service.config import SERVICE, SOCKET, ServiceSettings, write_service_settings
 from heritrixpy.service.editor import Editor, skipped
 from heritrixpy.service.kinds import manage
 from heritrixpy.service.options import JobOptions

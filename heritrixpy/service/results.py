@@ -22,31 +22,11 @@ class Lines(Struct, frozen=True):
     """Pass it as `after` to get what follows."""
 
 
-class Event(Struct, frozen=True):
-    number: int
-    time: str
-    level: str
-    text: str
-
-
 class QueuedURL(Struct, frozen=True):
     url: str
     hops: str
     via: str
     attempts: int
-
-
-class NodeRow(Struct, frozen=True):
-    node: str
-    place: str
-    """Its machine and job directory."""
-    state: str
-    """A job's state, or lost."""
-    documents: int
-    urls_per_second: float
-    active_hosts: int
-    fetching: int
-    silent_seconds: float
 
 
 class Attribute(Struct, frozen=True):

@@ -6,8 +6,8 @@ from heritrixpy.extract import html, plugin
 from heritrixpy.extract.document import Links
 from heritrixpy.extract.links import Extraction
 from heritrixpy.extract.processor import Processor, Response
-from heritrixpy.model import Blob, Hop
-from heritrixpy.util.spool import Spool
+from heritrixpy.model import Hop
+from heritrixpy.util.spool import Blob, Spool
 
 _LINKS = frozenset({"a/@href", "a/@xlink:href", "area/@href", "frame/@src", "iframe/@src"})
 

@@ -1,24 +1,19 @@
-"""URLs, resolved and spelled as a browser would (WHATWG URL), and their seen-keys.
+"""URLs, resolved and spelled as a browser would (WHATWG URL).
 
 Everywhere else a URL is a string that came out of `normalize`: printable ASCII with no
 fragment, so an http(s) URL can be taken apart by position.
 """
 
 import re
-from collections.abc import Callable, Iterable
 from functools import cache, lru_cache
-from hashlib import blake2b
 from typing import Any
 from urllib.parse import quote_from_bytes
-from zlib import crc32
 
 import ada_url
 
 from heritrixpy.util.text import one_field
 
 MAX_LENGTH = 8192
-REDIRECT_SALT = b"redirect"
-"""Gives a second key to a URL that a redirect has made worth fetching again."""
 
 PLAIN_PATH = r"(?:[\w~-][\w.~-]{0,99}+/?){0,20}+"
 """With re.ASCII, a relative path that a URL parser would leave as it is."""
@@ -142,81 +137,3 @@ def site_of(host: str) -> str:
         return host
     site: str | None = _public_suffixes().privatesuffix(host)
     return site or host
-
-
-_PATH_SESSION = re.compile(r";jsessionid=[^/?;]+|/\((?:[a-z]\([0-9a-z]{24}\))+\)(?=/)", re.I)
-# Only a web server uses these names. A `sid` or a `cfid` may as well name a story.
-_SERVER_SESSION = re.compile(
-    r"(?:jsessionid|phpsessid|cftoken)=.+|aspsessionid[a-z]{8}=[a-z]{24}", re.I
-)
-_COLDFUSION_SESSION = re.compile(r"(?:cfid|cftoken)=.+", re.I)
-_LIKELY_SESSION = re.compile(r"sid=[0-9a-z]{32}|cfid=.+", re.I)
-_WWW = re.compile(r"^(https?://)www\d*\.(?=[^/]*/.)")
-
-
-def _without_parameters(url: str, unwanted: re.Pattern[str]) -> str:
-    start, _, query = url.partition("?")
-    if not unwanted.search(query):
-        return url
-    kept = [pair for pair in query.split("&") if not unwanted.fullmatch(pair)]
-    return f"{start}?{'&'.join(kept)}" if kept else start
-
-
-def _strip_server_sessions(url: str) -> str:
-    if ";" in url or "(" in url:
-        url = _PATH_SESSION.sub("", url)
-    if "?" in url:
-        if "cftoken=" in url.lower():
-            url = _without_parameters(url, _COLDFUSION_SESSION)
-        url = _without_parameters(url, _SERVER_SESSION)
-    return url
-
-
-def _strip_session_ids(url: str) -> str:
-    """Heritrix's rule, which also strips what only looks like a session id."""
-    return _without_parameters(_strip_server_sessions(url), _LIKELY_SESSION)
-
-
-def _fix_query(url: str) -> str:
-    start, _, query = url.partition("?")
-    query = query.removeprefix("&").removesuffix("&")
-    return f"{start}?{query}" if query else start
-
-
-CANONICALIZERS: dict[str, Callable[[str], str]] = {
-    "lowercase": str.lower,
-    "strip-www": lambda url: _WWW.sub(r"\1", url),
-    "strip-server-sessions": _strip_server_sessions,
-    "strip-session-ids": _strip_session_ids,
-    "fix-query": _fix_query,
-}
-
-
-def fingerprint(url: str, salt: bytes = b"") -> bytes:
-    """Twelve bytes that start with the host's, so that a host's keys share disk pages."""
-    hasher = _blank_hasher(salt).copy()
-    hasher.update(url.encode())
-    return _host_key(url[: url.find("/", 8) + 1] or url) + hasher.digest()
-
-
-@cache
-def _blank_hasher(salt: bytes) -> blake2b:
-    return blake2b(digest_size=8, salt=salt)
-
-
-@lru_cache(maxsize=256)
-def _host_key(root: str) -> bytes:
-    return crc32(host_of(root).encode()).to_bytes(4)
-
-
-class SeenKeys:
-    """Gives the same key to URLs that the chosen canonicalization rules make equal."""
-
-    def __init__(self, rules: Iterable[str]) -> None:
-        chosen = set(rules)
-        self._rules = [rule for name, rule in CANONICALIZERS.items() if name in chosen]
-
-    def __call__(self, url: str) -> bytes:
-        for rule in self._rules:
-            url = rule(url)
-        return fingerprint(url)

@@ -8,8 +8,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
-from heritrixpy.model import Blob, size_of
-from heritrixpy.util.spool import blocks
+from heritrixpy.util.spool import Blob, blocks, size_of
 
 _UNSUPPORTED = (errno.ENOTSUP, errno.EOPNOTSUPP, errno.EINVAL, errno.ENOTTY)
 

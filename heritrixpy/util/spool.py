@@ -6,10 +6,24 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import IO
 
-from heritrixpy.model import Blob, Spooled
+from msgspec import Struct
 
 MAX_IN_MEMORY = 512 * 1024
 _BLOCK = 1024 * 1024
+
+
+class Spooled(Struct, frozen=True, array_like=True, gc=False):
+    """Bytes that are too many for memory, in a scratch file."""
+
+    path: str
+    size: int
+
+
+Blob = bytes | Spooled
+
+
+def size_of(blob: Blob) -> int:
+    return blob.size if isinstance(blob, Spooled) else len(blob)
 
 
 class Spool:

@@ -10,8 +10,9 @@ from urllib.parse import parse_qs
 import msgspec
 from msgspec import Struct, inspect
 
-from heritrixpy.control.operations import INQUIRIES, OPERATIONS, SERVICE, Get, Set, result_type
+from heritrixpy.control.operations import INQUIRIES, OPERATIONS, Get, Set, result_type
 from heritrixpy.control.session import Session
+from heritrixpy.service.config import SERVICE
 from heritrixpy.service.results import Text
 from heritrixpy.settings.parse import nearest
 from heritrixpy.util.arguments import File, Parameter, parameters

@@ -6,7 +6,7 @@ import pytest
 from heritrixpy.model import Capture, CrawlURI, Status
 from heritrixpy.process.messages import Setup, Task
 from heritrixpy.process.pipeline import Pipeline
-from heritrixpy.urls.parse import fingerprint
+from heritrixpy.urls.seen_keys import fingerprint
 
 
 def task(url, body, **headers):

@@ -9,9 +9,10 @@ from twisted.internet.testing import MemoryReactorClock, StringTransport
 
 from heritrixpy.fetch.client import Client
 from heritrixpy.http.request import build_request
-from heritrixpy.model import CrawlURI, size_of
+from heritrixpy.model import CrawlURI
 from heritrixpy.settings.overrides import JobSettings
 from heritrixpy.settings.parse import assign, parse_assignment
+from heritrixpy.util.spool import size_of
 
 TICK = 0.1
 OK = b"HTTP/1.1 200 OK\r\n"

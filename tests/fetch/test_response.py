@@ -7,8 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from heritrixpy.archive.format import digest
-from heritrixpy.http.payload import payload
+from heritrixpy.http.payload import digest, payload
 from heritrixpy.http.response import MAX_HEAD_BYTES, BadResponse, ResponseParser
 from heritrixpy.model import Capture
 

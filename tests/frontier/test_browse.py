@@ -5,7 +5,7 @@ from heritrixpy.frontier.counts import HOST
 from heritrixpy.frontier.interface import Batch, Tally
 from heritrixpy.frontier.store import Store
 from heritrixpy.model import CrawlURI
-from heritrixpy.urls.parse import fingerprint
+from heritrixpy.urls.seen_keys import fingerprint
 
 
 def test_a_host_counts_its_ports_and_not_its_namesakes(tmp_path):

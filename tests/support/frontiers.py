@@ -2,7 +2,7 @@
 
 from heritrixpy.frontier.interface import Batch
 from heritrixpy.model import CrawlURI, Finished, Outcome
-from heritrixpy.urls.parse import fingerprint
+from heritrixpy.urls.seen_keys import fingerprint
 
 
 class Blocking:

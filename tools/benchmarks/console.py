@@ -20,7 +20,7 @@ from heritrixpy.frontier.store import Store
 from heritrixpy.job.status import state_file
 from heritrixpy.logs import progress
 from heritrixpy.model import CrawlURI, Finished, Outcome
-from heritrixpy.urls.parse import fingerprint
+from heritrixpy.urls.seen_keys import fingerprint
 
 HOSTS = int(os.environ.get("HOSTS", 100_000))
 LINES = int(os.environ.get("LOG_LINES", 10_000_000))

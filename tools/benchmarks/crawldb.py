@@ -19,7 +19,7 @@ from heritrixpy.frontier.interface import Batch
 from heritrixpy.frontier.store import Store
 from heritrixpy.job.status import state_file
 from heritrixpy.model import CrawlURI, Finished, Outcome
-from heritrixpy.urls.parse import fingerprint
+from heritrixpy.urls.seen_keys import fingerprint
 
 URLS = int(os.environ.get("BENCHMARK_URLS", 5_000_000))
 HOSTS = max(1, URLS // 25)

@@ -14,7 +14,7 @@ from heritrixpy.frontier.interface import Batch, Tally
 from heritrixpy.frontier.store import Store
 from heritrixpy.job.status import state_file
 from heritrixpy.model import CrawlURI
-from heritrixpy.urls.parse import fingerprint
+from heritrixpy.urls.seen_keys import fingerprint
 
 LINES = int(os.environ.get("LOG_LINES", 10_000_000))
 HOSTS = min(100_000, LINES // 100)

@@ -15,7 +15,7 @@ from heritrixpy.frontier.interface import Batch, HostUpdate
 from heritrixpy.frontier.store import Store
 from heritrixpy.job.status import state_file
 from heritrixpy.model import CrawlURI, Finished, Outcome
-from heritrixpy.urls.parse import fingerprint
+from heritrixpy.urls.seen_keys import fingerprint
 
 PAGES, NEW_LINKS, TIMED_CYCLES = 100, 25, 100
 
