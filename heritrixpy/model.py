@@ -52,7 +52,7 @@ class Hop:
     SITEMAP: Final = "M"
 
 
-class Status(IntEnum):
+class FetchStatus(IntEnum):
     """Heritrix's codes for what is not an HTTP status."""
 
     DNS_SUCCESS = 1
@@ -78,13 +78,13 @@ class Status(IntEnum):
 
 _DISREGARDED = frozenset(
     {
-        Status.ROBOTS_FORBID,
-        Status.TOO_MANY_LINK_HOPS,
-        Status.TOO_MANY_EMBED_HOPS,
-        Status.OUT_OF_SCOPE,
-        Status.BLOCKED_BY_OPERATOR,
-        Status.BLOCKED,
-        Status.DELETED,
+        FetchStatus.ROBOTS_FORBID,
+        FetchStatus.TOO_MANY_LINK_HOPS,
+        FetchStatus.TOO_MANY_EMBED_HOPS,
+        FetchStatus.OUT_OF_SCOPE,
+        FetchStatus.BLOCKED_BY_OPERATOR,
+        FetchStatus.BLOCKED,
+        FetchStatus.DELETED,
     }
 )
 
@@ -258,7 +258,7 @@ class BadLink(Struct, frozen=True, array_like=True, gc=False):
     problem: str
 
 
-class Sign(Struct, frozen=True, array_like=True):
+class TrapSignal(Struct, frozen=True, array_like=True):
     """A page's part in what may be a trap."""
 
     trap: str
@@ -283,14 +283,14 @@ class Result(Struct, frozen=True, array_like=True):
     outlinks: list[Outlink] = []
     bad_links: list[BadLink] = []
     traceback: str = ""
-    counts: dict[str, int] = {}
+    link_counts: dict[str, int] = {}
     """Links found, by extractor."""
-    signs: list[Sign] = []
+    signals: list[TrapSignal] = []
     counters: dict[str, dict[str, int]] = {}
     """By processor and label."""
     payload_key: str = ""
-    """If the commit knows this payload, it makes a revisit from `sketch`, and drops `records`."""
-    sketch: bytes = b""
+    """If the commit knows this payload, it writes `revisit_template` in place of `records`."""
+    revisit_template: bytes = b""
     page: bytes = b""
     """For a spider."""
 

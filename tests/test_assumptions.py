@@ -8,7 +8,7 @@ from contextlib import closing
 
 import pytest
 
-from heritrixpy.frontier.database import Database
+from heritrixpy.frontier.database import StateDatabase
 from heritrixpy.service.config import provide_token
 from heritrixpy.util import disk
 from tests.support.commands import run
@@ -56,7 +56,7 @@ def test_every_sync_is_a_full_one(tmp_path, syncs):
         file.write(b"b")
     provide_token(tmp_path)
     assert set(syncs) == {"full"}
-    with closing(Database(tmp_path / "db", writable=True).connection) as db:
+    with closing(StateDatabase(tmp_path / "db", writable=True).connection) as db:
         assert db.execute("PRAGMA fullfsync").fetchone() == (1,)
 
 

@@ -2,7 +2,7 @@
 
 from html import escape
 
-from heritrixpy.archive.format import Entry, Fields, Format, member, member_around
+from heritrixpy.archive.format import ArchiveEntry, Fields, Format, member, member_around
 from heritrixpy.settings.schema import ArchiveSettings
 from heritrixpy.util.spool import Blob, Spool, size_of
 from heritrixpy.util.text import digits14, one_field, one_line
@@ -43,7 +43,7 @@ def _header(name: str, now: float, about: Fields) -> bytes:
     return _FIRST_GZIP_HEADER + member(line + block + b"\n")[_PLAIN_GZIP_HEADER_BYTES:]
 
 
-def _records(entry: Entry, settings: ArchiveSettings, scratch: str) -> Blob:
+def _records(entry: ArchiveEntry, settings: ArchiveSettings, scratch: str) -> Blob:
     capture, out = entry.capture, Spool(scratch)
     length = len(capture.head) + size_of(capture.body)
     url, mime = one_field(entry.uri.url), entry.mime or "no-type"

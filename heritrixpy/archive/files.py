@@ -34,7 +34,7 @@ _SERIAL = re.compile(r"-\d{14}-(\d{5,})-")
 _VARIABLE = re.compile(r"\$\{(HOSTNAME|JOB)(?:_ADMINPORT)?\}")
 
 
-class Marks(Struct, frozen=True):
+class CommittedOffsets(Struct, frozen=True):
     """What a commit notes of the files, by name."""
 
     next_serial: int = 0
@@ -67,15 +67,15 @@ def _writing(file: disk.AppendFile, write: Callable[..., None], *content: Blob) 
 
 
 class ArchiveFiles:
-    def __init__(self, job: Path, format: Format, marks: Marks) -> None:
+    def __init__(self, job: Path, format: Format, offsets: CommittedOffsets) -> None:
         """Closes what the last run left open, at the lengths that it had committed."""
         self._directory = job / format.directory
         self._format = format
-        self._serial = marks.next_serial
+        self._serial = offsets.next_serial
         self._file: disk.AppendFile | None = None
         self._full: dict[str, int] = {}
-        for name, length in (marks.growing | marks.full).items():
-            self._close_at(name, length, must_exist=name in marks.growing)
+        for name, length in (offsets.growing | offsets.full).items():
+            self._close_at(name, length, must_exist=name in offsets.growing)
         for ending in (OPEN, INVALID):
             for path in self._directory.glob(f"*{format.extension}{ending}"):
                 serial = serial_of(path.name)
@@ -97,12 +97,12 @@ class ArchiveFiles:
             self._full[self._file.path.name.removesuffix(OPEN)] = self._file.length
             self.close()
 
-    def sync(self) -> Marks:
+    def sync(self) -> CommittedOffsets:
         growing = {}
         if self._file:
             _writing(self._file, self._file.sync)
             growing[self._file.path.name.removesuffix(OPEN)] = self._file.length
-        return Marks(self._serial, growing, dict(self._full))
+        return CommittedOffsets(self._serial, growing, dict(self._full))
 
     def publish(self) -> None:
         """Call this once the marks are committed."""

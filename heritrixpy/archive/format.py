@@ -14,7 +14,7 @@ from heritrixpy.util.spool import Blob, Spool, blocks
 Fields = list[tuple[str, str]]
 
 
-class Entry(Struct, frozen=True):
+class ArchiveEntry(Struct, frozen=True):
     """A capture, with what processing has learnt of it."""
 
     uri: CrawlURI
@@ -32,7 +32,7 @@ class Format(NamedTuple):
     extension: str
     header: Callable[[str, float, Fields], bytes]
     """The first record of a file, from its name, the time and facts about the job."""
-    records: Callable[[Entry, ArchiveSettings, str], Blob]
+    records: Callable[[ArchiveEntry, ArchiveSettings, str], Blob]
     """The records of an entry, the response first. Large ones go to the scratch directory."""
 
 

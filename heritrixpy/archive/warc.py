@@ -6,7 +6,7 @@ from functools import cache
 from itertools import chain
 from mimetypes import MimeTypes
 
-from heritrixpy.archive.format import Entry, Fields, Format, member, member_around
+from heritrixpy.archive.format import ArchiveEntry, Fields, Format, member, member_around
 from heritrixpy.http.payload import digest
 from heritrixpy.settings.schema import ArchiveSettings
 from heritrixpy.util.spool import Blob, Spool, blocks, size_of
@@ -55,11 +55,13 @@ def warcinfo(name: str, now: float, about: Fields) -> bytes:
     return _record("warcinfo", fields, _FIELDS, _field_block(about))
 
 
-def _target(entry: Entry) -> str:
+def _target(entry: ArchiveEntry) -> str:
     return f"WARC-Target-URI: {entry.uri.url}\r\nWARC-Date: {iso_second(entry.capture.began)}\r\n"
 
 
-def _companions(entry: Entry, stem: str, settings: ArchiveSettings, metadata: Fields) -> bytes:
+def _companions(
+    entry: ArchiveEntry, stem: str, settings: ArchiveSettings, metadata: Fields
+) -> bytes:
     """The request and metadata records."""
     beside = f"{_target(entry)}WARC-Concurrent-To: {stem}0>\r\nWARC-Record-ID: {stem}"
     records, level = b"", settings.compression_level
@@ -71,7 +73,7 @@ def _companions(entry: Entry, stem: str, settings: ArchiveSettings, metadata: Fi
     return records
 
 
-def revisit_records(entry: Entry, settings: ArchiveSettings) -> bytes:
+def revisit_records(entry: ArchiveEntry, settings: ArchiveSettings) -> bytes:
     capture, original, stem = entry.capture, entry.original, _id_stem()
     assert original
     block, metadata = capture.head, entry.metadata
@@ -117,7 +119,7 @@ def guessed_type(url: str, start: bytes) -> str:
     return named or ("text/html" if is_markup else "text/plain")
 
 
-def _resource_head(entry: Entry, stem: str) -> bytes:
+def _resource_head(entry: ArchiveEntry, stem: str) -> bytes:
     url, capture = entry.uri.url, entry.capture
     fields = [
         ("WARC-Target-URI", url),
@@ -131,7 +133,7 @@ def _resource_head(entry: Entry, stem: str) -> bytes:
     return head_of("resource", fields, mime, size_of(capture.body))
 
 
-def _records(entry: Entry, settings: ArchiveSettings, scratch: str) -> Blob:
+def _records(entry: ArchiveEntry, settings: ArchiveSettings, scratch: str) -> Blob:
     if entry.original:
         return revisit_records(entry, settings)
     capture, stem, level = entry.capture, _id_stem(), settings.compression_level

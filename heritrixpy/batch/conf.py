@@ -8,7 +8,7 @@ from pathlib import Path
 from lxml import etree
 
 from heritrixpy.util.errors import UsageError
-from heritrixpy.util.progress import Watcher
+from heritrixpy.util.progress import ProgressListener
 
 _VARIABLE = re.compile(r"\$\{([^}$\s]+)\}")
 _MOST_EXPANSIONS = 20
@@ -39,13 +39,13 @@ def parse_xml(content: bytes, name: str) -> etree._Element:
         raise UsageError(f"{name} is not valid XML: {error.msg}") from None
 
 
-def properties_in(path: Path, watcher: Watcher) -> dict[str, str]:
+def properties_in(path: Path, listener: ProgressListener) -> dict[str, str]:
     """Those of one of Hadoop's configuration files, which need not exist."""
     if not path.exists():
         return {}
     root = parse_xml(path.read_bytes(), str(path))
     for it in root.iter("{*}include"):
-        watcher.say(f"Warning: {path}, line {it.sourceline}: an included file is not read")
+        listener.say(f"Warning: {path}, line {it.sourceline}: an included file is not read")
 
     def part(element: etree._Element, name: str) -> str:
         return element.findtext("{*}" + name, element.get(name, "")).strip()

@@ -26,7 +26,7 @@ from heritrixpy.reports.table import unguarded
 from heritrixpy.urls.parse import BadURL, is_web, normalize
 from heritrixpy.util.errors import UsageError
 from heritrixpy.util.files import input_files, text_lines
-from heritrixpy.util.progress import Watcher
+from heritrixpy.util.progress import ProgressListener
 from heritrixpy.util.text import counted
 
 _COLUMNS = {
@@ -135,10 +135,10 @@ def _datum(row: Row, zone: tzinfo | None) -> Datum:
 class DumpReader:
     """The records of a dump, which is a file or a directory of parts."""
 
-    def __init__(self, source: Path, zone: tzinfo | None, watcher: Watcher) -> None:
+    def __init__(self, source: Path, zone: tzinfo | None, listener: ProgressListener) -> None:
         self._files = input_files(source)
         self._zone = zone
-        self._watcher = watcher
+        self._listener = listener
         self._line = 0
         if not self._files:
             raise UsageError(f"{source}: {_NOT_A_DUMP}")
@@ -147,7 +147,7 @@ class DumpReader:
         skipped, example = 0, ""
         for path in self._files:
             try:
-                for row in self._watcher.counting(self._rows(path), "URLs read"):
+                for row in self._listener.counting(self._rows(path), "URLs read"):
                     try:
                         yield _datum(row, self._zone)
                     except BadURL as error:
@@ -155,7 +155,7 @@ class DumpReader:
             except (ValueError, csv.Error, msgspec.DecodeError) as error:
                 raise UsageError(f"{path}, line {self._line}: {str(error)[:300]}") from None
         if skipped:
-            self._watcher.say(f"Skipped {counted(skipped, 'URL')}, such as {example[:300]}")
+            self._listener.say(f"Skipped {counted(skipped, 'URL')}, such as {example[:300]}")
 
     def _lines(self, path: Path) -> Iterator[str]:
         for self._line, line in enumerate(text_lines(path), 1):

@@ -14,7 +14,7 @@ from typing import Any
 from msgspec import msgpack
 
 from heritrixpy.batch.database import Database
-from heritrixpy.batch.datum import Datum, Metadata, State
+from heritrixpy.batch.datum import Datum, DatumState, Metadata
 from heritrixpy.job.status import state_file
 from heritrixpy.policy.addresses import LOCALHOST, is_public
 from heritrixpy.urls.parse import address_in
@@ -51,8 +51,8 @@ def key_of(url: str) -> Key:
 
 def private_addresses(host: str) -> list[str]:
     """Those that `host` spells out. A seed on such a host lifts the address rule for them."""
-    spelled = LOCALHOST if host == "localhost" else filter(None, [address_in(host)])
-    return [it for it in spelled if not is_public(ip_address(it))]
+    formatted = LOCALHOST if host == "localhost" else filter(None, [address_in(host)])
+    return [it for it in formatted if not is_public(ip_address(it))]
 
 
 def _cells(it: Datum) -> tuple[Any, ...]:
@@ -163,7 +163,7 @@ class CrawlDb(Database):
         if fresh:
             added = self.run_many(
                 "INSERT OR IGNORE INTO urls (host, rest, secure, status, due, interval, score) "
-                f"VALUES (?, ?, ?, {State.DB_UNFETCHED:d}, {fresh[0]:d}, {fresh[1]:d}, 0)",
+                f"VALUES (?, ?, ?, {DatumState.DB_UNFETCHED:d}, {fresh[0]:d}, {fresh[1]:d}, 0)",
                 (row[:3] for row in rows),
             ).rowcount
         self.run_many(

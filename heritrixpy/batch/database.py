@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Self
 from heritrixpy.util import disk
 from heritrixpy.util.errors import CrawlError, UsageError
 from heritrixpy.util.files import locked, new_directory, visible
-from heritrixpy.util.progress import Watcher
+from heritrixpy.util.progress import ProgressListener
 
 _STEPS_BETWEEN_TICKS = 1_000_000
 _COMMON = "CREATE TABLE names (kind TEXT, name TEXT, PRIMARY KEY (kind, name)) WITHOUT ROWID;"
@@ -137,13 +137,13 @@ class Database:
         return database
 
     @contextmanager
-    def watched(self, watcher: Watcher, doing: str) -> Iterator[None]:
+    def watched(self, listener: ProgressListener, doing: str) -> Iterator[None]:
         """Meanwhile even one long statement shows progress, and heeds Ctrl-C."""
         raised: list[BaseException] = []
 
         def tick() -> int:
             try:
-                watcher.tick(doing, 0)
+                listener.tick(doing, 0)
             except BaseException as error:
                 raised.append(error)
             return len(raised)

@@ -28,7 +28,7 @@ DAY = 86_400
 _REDIRECT = re.compile(r"(?:temp_)?moved\(1[23]\)[^:]*: (\S+)")
 
 
-class State(IntEnum):
+class DatumState(IntEnum):
     """Nutch's statuses. Those below 32 are a crawldb's, and the rest a segment's."""
 
     DB_UNFETCHED = 1
@@ -50,10 +50,10 @@ class State(IntEnum):
     LINKED = 67
 
 
-NAMES = {int(state): state.name.lower() for state in State}
+NAMES = {int(state): state.name.lower() for state in DatumState}
 DB_STATES = {name: code for code, name in NAMES.items() if name.startswith("db_")}
-SUCCESSES = (int(State.DB_FETCHED), int(State.DB_NOTMODIFIED))
-REDIRECTS = (int(State.DB_REDIR_TEMP), int(State.DB_REDIR_PERM))
+SUCCESSES = (int(DatumState.DB_FETCHED), int(DatumState.DB_NOTMODIFIED))
+REDIRECTS = (int(DatumState.DB_REDIR_TEMP), int(DatumState.DB_REDIR_PERM))
 
 
 def state_named(name: str, place: str) -> int:
@@ -86,7 +86,7 @@ class Datum(Struct, gc=False):
 
     @property
     def last_fetched(self) -> int:
-        if self.status == State.DB_UNFETCHED:
+        if self.status == DatumState.DB_UNFETCHED:
             return 0
         return self.attempted or self.fetch_time - self.interval * 1000
 

@@ -7,11 +7,11 @@ from typing import Any
 from urllib.parse import unquote
 
 from heritrixpy.batch.crawldb import AT, CrawlDb, key_of
-from heritrixpy.batch.datum import SUCCESSES, Datum, State
+from heritrixpy.batch.datum import SUCCESSES, Datum, DatumState
 from heritrixpy.batch.properties import listed
 from heritrixpy.urls.parse import host_of, site_of
 from heritrixpy.util.errors import UsageError
-from heritrixpy.util.progress import Watcher
+from heritrixpy.util.progress import ProgressListener
 from heritrixpy.util.tempdb import TempDatabase
 
 DEFAULT_ORDER = "score,fetchTime,urlLength"
@@ -50,15 +50,17 @@ def _losers(records: Iterator[Datum], group: str, order: list[str]) -> Iterator[
                 yield from {it.url for it in rivals} - {it.url for it in _best(rivals, order)}
 
 
-def mark_duplicates(crawldb: CrawlDb, group: str, compare_order: str, watcher: Watcher) -> int:
+def mark_duplicates(
+    crawldb: CrawlDb, group: str, compare_order: str, listener: ProgressListener
+) -> int:
     order, known = listed(compare_order), [*_MERITS, _HTTPS]
     if not order or not set(order) <= set(known):
         raise UsageError(f"-compareOrder is a list with commas of these: {', '.join(known)}")
     query = "WHERE status IN (?, ?) AND signature NOT NULL ORDER BY signature"
-    records = watcher.counting(crawldb.select(query, *SUCCESSES), "URLs compared")
+    records = listener.counting(crawldb.select(query, *SUCCESSES), "URLs compared")
     with closing(TempDatabase("losers (host, rest, secure)")) as losers:
         losers.load(
             "INSERT INTO losers VALUES (?, ?, ?)", map(key_of, _losers(records, group, order))
         )
-        statement = f"UPDATE urls SET status = {State.DB_DUPLICATE:d} WHERE {AT}"
+        statement = f"UPDATE urls SET status = {DatumState.DB_DUPLICATE:d} WHERE {AT}"
         return crawldb.run_many(statement, losers.rows("SELECT * FROM losers")).rowcount

@@ -10,8 +10,8 @@ from twisted.internet.defer import succeed
 from heritrixpy.batch.crawldb import Fetchlist, private_addresses
 from heritrixpy.batch.segment import Segment
 from heritrixpy.engine.assembly import Crawl, assemble
-from heritrixpy.engine.runtime import Machine
-from heritrixpy.frontier.interface import JOB_NOTE, Batch
+from heritrixpy.engine.runtime import Runtime
+from heritrixpy.frontier.interface import JOB_METADATA, Batch
 from heritrixpy.frontier.local import LocalFrontier
 from heritrixpy.frontier.store import Store
 from heritrixpy.job.directory import Changes, Job
@@ -20,7 +20,7 @@ from heritrixpy.settings.parse import KeyPath
 from heritrixpy.urls.seen_keys import SeenKeys
 from heritrixpy.util.errors import UsageError
 from heritrixpy.util.files import chunks
-from heritrixpy.util.progress import Watcher
+from heritrixpy.util.progress import ProgressListener
 
 LOADED = "fetchlist"
 """The note that says that the whole fetchlist has been queued."""
@@ -62,22 +62,22 @@ def segment_job(path: Path, changes: Changes, seed_hosts: list[str]) -> Iterator
         job.unlock()
 
 
-def _load(job: Job, watcher: Watcher) -> None:
+def _load(job: Job, listener: ProgressListener) -> None:
     """After a crash it starts again, and the seen-set drops what was queued before."""
     with closing(Store(job.state_file, writable=True)) as store:
-        if LOADED in store.notes(JOB_NOTE):
+        if LOADED in store.metadata(JOB_METADATA):
             return
         with Fetchlist.reading(job.path) as fetchlist:
-            records = watcher.counting(fetchlist.select("ORDER BY score DESC"), "URLs queued")
+            records = listener.counting(fetchlist.select("ORDER BY score DESC"), "URLs queued")
             for page in chunks(records, 20_000):
                 uris = [CrawlURI(it.url, key_in_segment(it.url), seed=it.seed) for it in page]
                 store.commit(Batch(now=0, discovered=uris))
-        store.commit(Batch(now=0, notes={(JOB_NOTE, LOADED): b"loaded"}))
+        store.commit(Batch(now=0, metadata={(JOB_METADATA, LOADED): b"loaded"}))
 
 
 @asynccontextmanager
 async def fetching(
-    segment: Segment, changes: Changes, machine: Machine, watcher: Watcher
+    segment: Segment, changes: Changes, runtime: Runtime, listener: ProgressListener
 ) -> AsyncIterator[Crawl]:
     """The segment's crawl, ready to run or to go on."""
     if not segment.is_generated:
@@ -85,9 +85,9 @@ async def fetching(
             f"{segment.path} has no fetchlist; to go on with a job, use heritrixpy crawl --job"
         )
     with segment_job(segment.path, changes, segment.seed_hosts()) as job:
-        with closing(machine.thread("fetchlist")) as thread:
-            await thread(_load, job, watcher)
-        async with assemble(job, machine, FetchlistFrontier.open) as crawl:
+        with closing(runtime.thread("fetchlist")) as thread:
+            await thread(_load, job, listener)
+        async with assemble(job, runtime, FetchlistFrontier.open) as crawl:
             # Or a run that fetched no seed would try its failures again, as a later round will.
-            crawl.meter.ending = ""
+            crawl.crawl_stats.ending = ""
             yield crawl

@@ -14,7 +14,7 @@ from heritrixpy.batch.rulefiles import JavaPattern, RuleFile
 from heritrixpy.batch.urlfilters import Test
 from heritrixpy.urls.parse import BadURL, is_web, normalize
 from heritrixpy.urls.seen_keys import CANONICALIZERS
-from heritrixpy.util.progress import Watcher
+from heritrixpy.util.progress import ProgressListener
 from heritrixpy.util.text import decode
 
 T = TypeVar("T")
@@ -68,7 +68,7 @@ def _web_url(text: str) -> str:
 
 
 @dataclass(frozen=True)
-class Sieve:
+class UrlFilters:
     """Called with a URL, it gives its normal form, or "" if a filter rejects that."""
 
     tests: tuple[Test, ...] = ()
@@ -93,11 +93,11 @@ class Sieve:
         return any(test(url) for test in self.exemptions)
 
     @property
-    def filters(self) -> "Sieve":
+    def filters(self) -> "UrlFilters":
         return replace(self, rewrites=None)
 
 
-OPEN = Sieve()
+OPEN = UrlFilters()
 
 
 def crawl_filter() -> str:
@@ -110,8 +110,8 @@ def _has_rules(path: Path) -> bool:
 
 
 class _Loader:
-    def __init__(self, given: Properties, watcher: Watcher) -> None:
-        self._given, self._watcher = given, watcher
+    def __init__(self, given: Properties, listener: ProgressListener) -> None:
+        self._given, self._listener = given, listener
         self._includes = JavaPattern(given.plugins or ".*", "plugin.includes")
         self._left_out: list[str] = []
 
@@ -125,20 +125,20 @@ class _Loader:
         """Nothing, if it has no rules or is not included."""
         text, path = getattr(self._given, f"{plugin.field}_rules", ""), None
         if text:
-            file = RuleFile(f"the rules of {plugin.name}", text.encode(), self._watcher)
+            file = RuleFile(f"the rules of {plugin.name}", text.encode(), self._listener)
         elif path := self._path(plugin.field):
-            file = RuleFile(str(path), path.read_bytes(), self._watcher)
+            file = RuleFile(str(path), path.read_bytes(), self._listener)
         else:
             return
         if plugin.field not in _ALWAYS and not self._includes.fullmatch(plugin.name):
             if not path or _has_rules(path):
                 self._left_out.append(f"{file.name} ({plugin.name})")
         elif rules := plugin.read(file):
-            self._watcher.say(f"{doing} by {file.name}")
+            self._listener.say(f"{doing} by {file.name}")
             yield rules
 
     def name_the_unused(self) -> None:
-        say, conf = self._watcher.say, conf_directory()
+        say, conf = self._listener.say, conf_directory()
         if self._left_out:
             say(f"Not used, as plugin.includes lacks their plug-ins: {', '.join(self._left_out)}")
         for name in filter(self._includes.fullmatch, _UNSUPPORTED if self._given.plugins else ()):
@@ -150,16 +150,20 @@ class _Loader:
             say(f"Warning: this command does not read {', '.join(unread)}")
 
 
-def read_sieve(given: Properties, watcher: Watcher, filters: bool, normalizes: bool) -> Sieve:
-    loader, sieve = _Loader(given, watcher), OPEN
+def read_sieve(
+    given: Properties, listener: ProgressListener, filters: bool, normalizes: bool
+) -> UrlFilters:
+    loader, url_filters = _Loader(given, listener), OPEN
     if filters:
         tests = {it.field: test for it in _FILTERS for test in loader.load(it, "Filtering")}
-        sieve = Sieve(tuple(tests.values()), confines=any(it in tests for it in _CONFINING))
+        url_filters = UrlFilters(
+            tuple(tests.values()), confines=any(it in tests for it in _CONFINING)
+        )
     if filters and given.ignore_external:
-        sieve = replace(sieve, exemptions=tuple(loader.load(_EXEMPTIONS, "Exempting")))
+        url_filters = replace(url_filters, exemptions=tuple(loader.load(_EXEMPTIONS, "Exempting")))
     if normalizes:
         rewrites = (each for it in _NORMALIZERS for each in loader.load(it, "Normalizing"))
-        sieve = replace(sieve, rewrites=tuple(rewrites))
+        url_filters = replace(url_filters, rewrites=tuple(rewrites))
     if filters:
         loader.name_the_unused()
-    return sieve
+    return url_filters

@@ -12,13 +12,13 @@ from pathlib import Path
 from heritrixpy.batch.crawldb import CrawlDb, Fetchlist
 from heritrixpy.batch.datum import DAY, GENERATE_TIME, Datum, now, state_named, variables
 from heritrixpy.batch.expressions import Expression
-from heritrixpy.batch.filters import Sieve
+from heritrixpy.batch.filters import UrlFilters
 from heritrixpy.batch.inject import SeedReader
 from heritrixpy.batch.properties import Properties
 from heritrixpy.batch.segment import new_segments
 from heritrixpy.urls.parse import host_of, site_of
 from heritrixpy.util.files import chunks
-from heritrixpy.util.progress import Watcher
+from heritrixpy.util.progress import ProgressListener
 
 _FIRST_PAGE_MOST = 300_000
 _SAMPLED = 64
@@ -76,14 +76,14 @@ def _bar(crawldb: CrawlDb, count: int, query: str, *values: object) -> float | N
 
 
 def _placed(
-    due: Iterable[Datum], choice: Choice, rules: Properties, sieve: Sieve
+    due: Iterable[Datum], choice: Choice, rules: Properties, url_filters: UrlFilters
 ) -> Iterator[tuple[tuple[int, int], Datum]]:
     """Each chosen record with its round and fetcher. A host has one fetcher in all rounds."""
     sizes, loads = [0] * choice.rounds, [0] * choice.fetchers
     counts: Counter[tuple[int, str]] = Counter()
     fetcher_of: dict[str, int] = {}
     for datum in due:
-        if not (url := sieve(datum.url)):
+        if not (url := url_filters(datum.url)):
             continue
         host = host_of(url)
         most, group = choice.limit_for(host) if choice.limit_for else None, host
@@ -113,12 +113,12 @@ def generate(
     segments: Path,
     choice: Choice,
     rules: Properties,
-    sieve: Sieve,
-    watcher: Watcher,
+    url_filters: UrlFilters,
+    listener: ProgressListener,
 ) -> dict[Path, int]:
     """The new segments and their sizes. With `generate.update.crawldb`, it writes `crawldb`."""
-    due = watcher.counting(_due(crawldb, choice, rules), "URLs considered")
-    pages = chunks(_placed(due, choice, rules, sieve), 20_000)
+    due = listener.counting(_due(crawldb, choice, rules), "URLs considered")
+    pages = chunks(_placed(due, choice, rules, url_filters), 20_000)
     if not (first := next(pages, None)):
         return {}
     moment = now()

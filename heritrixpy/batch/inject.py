@@ -8,16 +8,16 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from heritrixpy.batch.crawldb import CrawlDb, private_addresses
-from heritrixpy.batch.datum import FIXED_INTERVAL, Datum, State, now
-from heritrixpy.batch.filters import Sieve
+from heritrixpy.batch.datum import FIXED_INTERVAL, Datum, DatumState, now
+from heritrixpy.batch.filters import UrlFilters
 from heritrixpy.batch.properties import Properties
-from heritrixpy.seeds.lists import Entry, file_entries, text_entries
+from heritrixpy.seeds.lists import ListEntry, file_entries, text_entries
 from heritrixpy.seeds.parse import parse_entries
 from heritrixpy.seeds.workbooks import START_BYTES, is_workbook
 from heritrixpy.urls.parse import host_of
 from heritrixpy.util.errors import UsageError
 from heritrixpy.util.files import input_files, text_lines
-from heritrixpy.util.progress import Watcher
+from heritrixpy.util.progress import ProgressListener
 
 SCORE, INTERVAL, FIXED = "nutch.score", "nutch.fetchInterval", "nutch.fetchInterval.fixed"
 
@@ -30,10 +30,10 @@ _NORMAL = re.compile(
 _BEFORE_PAIR = re.compile(r" +(?=[\w.-]+=)")
 _LIKE_A_PAIR = re.compile(r"[\w. -]+=|nutch\.")
 _PROBLEMS_SHOWN = 20
-_UNFETCHED = int(State.DB_UNFETCHED)
+_UNFETCHED = int(DatumState.DB_UNFETCHED)
 
 
-def _parts(path: Path) -> Iterator[tuple[str, Iterator[Entry]]]:
+def _parts(path: Path) -> Iterator[tuple[str, Iterator[ListEntry]]]:
     """As `file_entries`, but text is never all in memory."""
     if path.is_file():  # What is read from a pipe cannot be read again.
         with open(path, "rb") as file:
@@ -46,35 +46,37 @@ def _parts(path: Path) -> Iterator[tuple[str, Iterator[Entry]]]:
 class SeedReader:
     """The records that a file, or a directory of files, asks for."""
 
-    def __init__(self, source: Path, rules: Properties, sieve: Sieve, watcher: Watcher) -> None:
+    def __init__(
+        self, source: Path, rules: Properties, url_filters: UrlFilters, listener: ProgressListener
+    ) -> None:
         self.accepted = self.rejected = self.problems = 0
         self.literal_hosts: set[str] = set()
         self._source = source
         self._files = input_files(source)
         self._rules = rules
-        self._sieve = sieve
-        self._watcher = watcher
+        self._url_filters = url_filters
+        self._listener = listener
 
     def __iter__(self) -> Iterator[Datum]:
         for path in self._files:
             for place, entries in _parts(path):
                 yield from self._records(entries, place)
         if self.problems > _PROBLEMS_SHOWN:
-            self._watcher.say(f"Skipped {self.problems - _PROBLEMS_SHOWN:,} more like those")
+            self._listener.say(f"Skipped {self.problems - _PROBLEMS_SHOWN:,} more like those")
         if not self.accepted and not self.rejected:
             raise UsageError(f"{self._source} holds no usable URL; give one a line")
 
-    def _records(self, entries: Iterator[Entry], place: str) -> Iterator[Datum]:
+    def _records(self, entries: Iterator[ListEntry], place: str) -> Iterator[Datum]:
         moment, interval, score = now(), self._rules.interval, self._rules.injected_score
-        is_normal, sieve = _NORMAL.fullmatch, self._sieve.__call__
+        is_normal, url_filters = _NORMAL.fullmatch, self._url_filters.__call__
         for count, entry in enumerate(entries, 1):
             if not count % 1000:
-                self._watcher.tick("URLs read", self.accepted + self.rejected)
+                self._listener.tick("URLs read", self.accepted + self.rejected)
             is_plain = not (entry.others or entry.problem) and is_normal(entry.text)
             url, pairs = (entry.text, ()) if is_plain else self._read(entry, place)
             if not url:
                 continue
-            if not (url := sieve(url)):
+            if not (url := url_filters(url)):
                 self.rejected += 1
                 continue
             self.accepted += 1
@@ -86,9 +88,9 @@ class SeedReader:
     def _problem(self, text: str) -> None:
         self.problems += 1
         if self.problems <= _PROBLEMS_SHOWN:
-            self._watcher.say(f"Skipped {text}")
+            self._listener.say(f"Skipped {text}")
 
-    def _read(self, entry: Entry, place: str) -> tuple[str, list[str]]:
+    def _read(self, entry: ListEntry, place: str) -> tuple[str, list[str]]:
         text, *pairs = _BEFORE_PAIR.split(entry.text)
         # Beside pairs, any other cell is a slip. Without them, it is a spreadsheet's column.
         if any(map(_LIKE_A_PAIR.match, entry.others)):

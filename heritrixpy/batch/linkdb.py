@@ -6,14 +6,14 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from heritrixpy.batch.database import Database
-from heritrixpy.batch.filters import OPEN, Sieve
+from heritrixpy.batch.filters import OPEN, UrlFilters
 from heritrixpy.batch.pages import Pages
 from heritrixpy.batch.parse import parse_what_is_new
 from heritrixpy.batch.properties import Properties
 from heritrixpy.batch.segment import Segment, is_segment
 from heritrixpy.urls.parse import host_of
 from heritrixpy.util.files import chunks
-from heritrixpy.util.progress import SILENT, Watcher
+from heritrixpy.util.progress import SILENT, ProgressListener
 from heritrixpy.util.text import counted
 
 Link = tuple[str, str, str]
@@ -34,13 +34,19 @@ class LinkDb(Database):
     def inlinks(self, url: str) -> Iterator[tuple[str, str]]:
         return self.run("SELECT source, anchor FROM links WHERE target = ?", [url])
 
-    def add(self, links: Iterable[Link], sieve: Sieve, most: int, watcher: Watcher = SILENT) -> int:
+    def add(
+        self,
+        links: Iterable[Link],
+        url_filters: UrlFilters,
+        most: int,
+        listener: ProgressListener = SILENT,
+    ) -> int:
         """Returns how many were new. A target keeps the first `most` that it is given, or all."""
         added = dropped = 0
         for chunk in chunks(links, 100_000):
             by_target: defaultdict[str, list[Link]] = defaultdict(list)
             for target, source, anchor in chunk:
-                if (target := sieve(target)) and (source := sieve(source)):
+                if (target := url_filters(target)) and (source := url_filters(source)):
                     by_target[target].append((target, source, anchor))
             for target, rows in sorted(by_target.items()):
                 held = "SELECT count(*) FROM links WHERE target = ?"
@@ -52,17 +58,17 @@ class LinkDb(Database):
                 known = "SELECT 1 FROM links WHERE (target, source, anchor) = (?, ?, ?)"
                 dropped += sum(not self.value(known, *row) for row in rows)
         if dropped:
-            watcher.say(f"Dropped {counted(dropped, 'link')} beyond linkdb.max.inlinks = {most}")
+            listener.say(f"Dropped {counted(dropped, 'link')} beyond linkdb.max.inlinks = {most}")
         return added
 
 
 def inverted(
-    segment: Segment, rules: Properties, watcher: Watcher, after: int = 0
+    segment: Segment, rules: Properties, listener: ProgressListener, after: int = 0
 ) -> Iterator[Link]:
     """The segment must have been parsed."""
     longest = None if rules.max_anchor_length < 0 else rules.max_anchor_length
     with Pages.reading(segment.pages) as pages:
-        for page in watcher.counting(pages.after(after), "pages inverted", 100):
+        for page in listener.counting(pages.after(after), "pages inverted", 100):
             source = page.url
             host = host_of(source)
             for target, anchor in page.outlinks.items() if page.is_document else ():
@@ -75,11 +81,11 @@ def inverted(
 
 
 @contextmanager
-def open_linkdb(path: Path, rules: Properties, watcher: Watcher) -> Iterator[LinkDb]:
+def open_linkdb(path: Path, rules: Properties, listener: ProgressListener) -> Iterator[LinkDb]:
     """For reading. A job's links are inverted into a temporary file."""
     is_job = is_segment(path)
     with LinkDb.scratch() if is_job else LinkDb.reading(path) as linkdb:
         if is_job:
-            (job,) = parse_what_is_new([Segment(path)], rules, watcher)
-            linkdb.add(inverted(job, rules, watcher), OPEN, rules.max_inlinks, watcher)
+            (job,) = parse_what_is_new([Segment(path)], rules, listener)
+            linkdb.add(inverted(job, rules, listener), OPEN, rules.max_inlinks, listener)
         yield linkdb

@@ -10,24 +10,24 @@ from msgspec import msgpack
 from msgspec.structs import replace
 
 from heritrixpy.batch.crawldb import Fetchlist
-from heritrixpy.batch.datum import Datum, State
+from heritrixpy.batch.datum import Datum, DatumState
 from heritrixpy.batch.fetch import LOADED, key_in_segment, segment_job
-from heritrixpy.batch.filters import Sieve
+from heritrixpy.batch.filters import UrlFilters
 from heritrixpy.batch.originals import Originals
 from heritrixpy.batch.pages import Pages, packed
 from heritrixpy.batch.records import Place, copy_records, format_of, has_content
 from heritrixpy.batch.schedule import fetch_state
 from heritrixpy.batch.segment import Segment, jobs_among, new_segments, outcomes
-from heritrixpy.frontier.counts import tally
-from heritrixpy.frontier.interface import JOB_NOTE, Batch
+from heritrixpy.frontier.counts import count_results
+from heritrixpy.frontier.interface import JOB_METADATA, Batch
 from heritrixpy.frontier.store import Store
-from heritrixpy.job.config import Rules
+from heritrixpy.job.config import JobConfig
 from heritrixpy.job.directory import Changes, Job
-from heritrixpy.job.output import MARKS, Output
+from heritrixpy.job.output import OFFSETS, Output
 from heritrixpy.model import Finished, Result
 from heritrixpy.util.errors import CrawlError, UsageError
 from heritrixpy.util.files import chunks
-from heritrixpy.util.progress import Watcher
+from heritrixpy.util.progress import ProgressListener
 from heritrixpy.util.spool import Spool
 from heritrixpy.util.tempdb import TempDatabase
 from heritrixpy.util.text import counted
@@ -35,7 +35,7 @@ from heritrixpy.util.text import counted
 _Stored = tuple[Path, Finished]
 """A job, and one of its outcomes."""
 
-_DISCARDED = (State.FETCH_RETRY, State.FETCH_NOTMODIFIED)
+_DISCARDED = (DatumState.FETCH_RETRY, DatumState.FETCH_NOTMODIFIED)
 _TABLES = (
     "listed (url TEXT PRIMARY KEY, entry BLOB)",
     "fetched (url TEXT PRIMARY KEY, source INTEGER, entry BLOB)",
@@ -47,10 +47,12 @@ _SLICE = "JOIN urls USING (url) WHERE urls.rowid BETWEEN ? AND ?"
 
 
 class _Merge:
-    def __init__(self, segments: list[Segment], newest: TempDatabase, watcher: Watcher) -> None:
+    def __init__(
+        self, segments: list[Segment], newest: TempDatabase, listener: ProgressListener
+    ) -> None:
         self._segments = segments
         self._newest = newest
-        self._watcher = watcher
+        self._listener = listener
         self._generated = all(it.is_generated for it in segments)
         self._fetched = all(it.is_fetched for it in segments)
         self._parsed = self._fetched and all(Pages.is_in(it.pages) for it in segments)
@@ -58,20 +60,20 @@ class _Merge:
         if not (self._generated or self._fetched):
             raise UsageError("a job cannot be merged with a segment that has not been fetched")
         if not self._fetched and any(it.is_fetched for it in segments):
-            watcher.say("Warning: not every segment was fetched, so only fetchlists are merged")
+            listener.say("Warning: not every segment was fetched, so only fetchlists are merged")
 
-    def choose(self, sieve: Sieve) -> int:
+    def choose(self, url_filters: UrlFilters) -> int:
         """Returns the number of URLs."""
         newest = self._newest
         for source, segment in enumerate(self._segments):
             if self._generated:
                 with Fetchlist.reading(segment.path) as fetchlist:
-                    for datum in self._watcher.counting(fetchlist.select(), "URLs compared"):
-                        if sieve(datum.url):
+                    for datum in self._listener.counting(fetchlist.select(), "URLs compared"):
+                        if url_filters(datum.url):
                             row = datum.url, msgpack.encode(datum)
                             newest.run("INSERT OR REPLACE INTO listed VALUES (?, ?)", *row)
             for finished in self._results(segment) if self._fetched else ():
-                if sieve(url := finished.outcome.uri.url):
+                if url_filters(url := finished.outcome.uri.url):
                     entry = msgpack.encode(finished)
                     newest.run(
                         "INSERT OR REPLACE INTO fetched VALUES (?, ?, ?)", url, source, entry
@@ -81,7 +83,7 @@ class _Merge:
 
     def _results(self, segment: Segment) -> Iterator[Finished]:
         with segment.state() as store:
-            for _, finished in self._watcher.counting(outcomes(store), "results compared"):
+            for _, finished in self._listener.counting(outcomes(store), "results compared"):
                 outcome = finished.outcome
                 is_kept = has_content(outcome) or fetch_state(outcome.status)[0] not in _DISCARDED
                 if is_kept and not outcome.uri.is_prerequisite:
@@ -104,7 +106,7 @@ class _Merge:
     def _chosen(self, first: int, last: int, doing: str) -> Iterator[_Stored]:
         query = f"SELECT source, entry FROM fetched {_SLICE} ORDER BY fetched.rowid"
         rows = self._newest.rows(query, first, last)
-        for source, entry in self._watcher.counting(rows, doing, 100):
+        for source, entry in self._listener.counting(rows, doing, 100):
             yield self._segments[source].path, msgpack.decode(entry, type=Finished)
 
     def _originals(self, first: int, last: int) -> Iterator[_Stored]:
@@ -118,7 +120,7 @@ class _Merge:
                     if found and self._is_wanting(found[1], first, last):
                         yield found
         if lost:
-            self._watcher.say(
+            self._listener.say(
                 f"Warning: the originals of {counted(lost, 'revisit')} are in another crawl, "
                 "and are not copied; keep that crawl too"
             )
@@ -150,7 +152,7 @@ class _Merge:
 
 def _copy(originals: Iterator[_Stored], chosen: Iterator[_Stored], job: Job) -> None:
     """Through a crawl's own output and store, so that what is made is an ordinary job."""
-    rules = Rules("merged segment", job.settings, job.seeds)
+    rules = JobConfig("merged segment", job.settings, job.seeds)
     job.scratch.mkdir(0o700)
     with (
         closing(Store(job.state_file, writable=True)) as store,
@@ -165,7 +167,7 @@ def _copy(originals: Iterator[_Stored], chosen: Iterator[_Stored], job: Job) -> 
                     archive = rules.base.archive
                     batch.finished += output.write([result], finished.logged, archive, rules.about)
                     results.append(result)
-                batch.tallies = tally(results)
+                batch.counts = count_results(results)
                 output.sync()
                 store.commit(batch)
 
@@ -173,8 +175,8 @@ def _copy(originals: Iterator[_Stored], chosen: Iterator[_Stored], job: Job) -> 
         store.database.run("UPDATE finished SET latest = 0")  # They are no results of this segment.
         write(chosen)
         output.roll_over()
-        notes = {MARKS: msgpack.encode(output.sync()), LOADED: b"merged"}
-        store.commit(Batch(now=0, notes={(JOB_NOTE, it): notes[it] for it in notes}))
+        notes = {OFFSETS: msgpack.encode(output.sync()), LOADED: b"merged"}
+        store.commit(Batch(now=0, metadata={(JOB_METADATA, it): notes[it] for it in notes}))
         output.publish()
 
 
@@ -189,13 +191,17 @@ def _result(source: Path, finished: Finished, job: Job) -> Result:
 
 
 def merge_segments(
-    out: Path, segments: list[Segment], sieve: Sieve, slice_size: int | None, watcher: Watcher
+    out: Path,
+    segments: list[Segment],
+    url_filters: UrlFilters,
+    slice_size: int | None,
+    listener: ProgressListener,
 ) -> dict[Path, int]:
     """The new segments and their sizes. `segments` come oldest first."""
     sizes = {}
     with closing(TempDatabase(*_TABLES)) as newest:
-        merge = _Merge(segments, newest, watcher)
-        if not (total := merge.choose(sieve)):
+        merge = _Merge(segments, newest, listener)
+        if not (total := merge.choose(url_filters)):
             raise CrawlError("no URL is left to merge, so no segment was made")
         with new_segments(out) as drafts:
             for first in range(1, total + 1, slice_size or total):

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 
-from heritrixpy.batch.filters import Sieve
-from heritrixpy.batch.pages import Page
+from heritrixpy.batch.filters import UrlFilters
+from heritrixpy.batch.pages import ParsedPage
 from heritrixpy.batch.properties import Properties
 from heritrixpy.urls.parse import host_of, site_of
 from heritrixpy.util.text import counted
@@ -18,7 +18,7 @@ class Losses:
         self._pages: Counter[str] = Counter()
         self._examples: dict[str, str] = {}
 
-    def note(self, page: Page, shortfall: str) -> None:
+    def note(self, page: ParsedPage, shortfall: str) -> None:
         if page.problem:
             kind, example = "could not be parsed", f"{page.url}: {page.problem}"
         elif shortfall:
@@ -35,19 +35,21 @@ class Losses:
             yield f"Warning: {counted(count, 'page')} {kind}, such as {self._examples[kind]}"
 
 
-def kept_outlinks(page: Page, rules: Properties, sieve: Sieve, losses: Losses) -> dict[str, str]:
+def kept_outlinks(
+    page: ParsedPage, rules: Properties, url_filters: UrlFilters, losses: Losses
+) -> dict[str, str]:
     def place(url: str) -> str:
         return site_of(host_of(url)) if rules.external_mode == "byDomain" else host_of(url)
 
     home, kept = place(page.url), dict[str, str]()
     for found, anchor in page.outlinks.items():
-        if not (url := sieve(found)):
+        if not (url := url_filters(found)):
             losses.links["by the URL filters"] += 1
         elif url == page.url:
             continue
         elif rules.ignore_internal and place(url) == home:
             losses.links["by db.ignore.internal.links"] += 1
-        elif rules.ignore_external and place(url) != home and not sieve.exempts(url):
+        elif rules.ignore_external and place(url) != home and not url_filters.exempts(url):
             losses.links["by db.ignore.external.links"] += 1
         else:
             kept.setdefault(url, anchor)

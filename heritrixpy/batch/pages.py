@@ -14,7 +14,7 @@ Mark = tuple[int, float]
 START: Mark = (0, 0.0)
 
 
-class Page(Struct, array_like=True):
+class ParsedPage(Struct, array_like=True):
     finished: Finished
     signature: bytes = b""
     title: str = ""
@@ -45,7 +45,7 @@ def packed(text: str) -> bytes:
 
 
 _encode = msgpack.Encoder().encode
-_decode = msgpack.Decoder(Page).decode
+_decode = msgpack.Decoder(ParsedPage).decode
 
 
 class Pages(Database):
@@ -60,7 +60,7 @@ class Pages(Database):
         );
     """
 
-    def add(self, number: int, page: Page, packed_text: bytes) -> None:
+    def add(self, number: int, page: ParsedPage, packed_text: bytes) -> None:
         row = number, page.url, _encode(page), packed_text
         self.run("INSERT OR REPLACE INTO pages VALUES (?, ?, ?, ?)", row)
 
@@ -72,12 +72,12 @@ class Pages(Database):
         row = self.run("SELECT number, page FROM pages ORDER BY number DESC LIMIT 1").fetchone()
         return (row[0], _decode(row[1]).finished.logged) if row else START
 
-    def after(self, number: int = 0) -> Iterator[Page]:
+    def after(self, number: int = 0) -> Iterator[ParsedPage]:
         """In the order in which they were fetched."""
         rows = self.run("SELECT page FROM pages WHERE number > ? ORDER BY number", [number])
         return (_decode(page) for (page,) in rows)
 
-    def get(self, url: str) -> Page | None:
+    def get(self, url: str) -> ParsedPage | None:
         page = self.value("SELECT page FROM pages WHERE url = ?", url)
         return _decode(page) if page else None
 

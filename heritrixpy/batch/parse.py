@@ -12,10 +12,10 @@ from queue import Empty, SimpleQueue
 
 from msgspec import msgpack
 
-from heritrixpy.batch.filters import Sieve, read_sieve
+from heritrixpy.batch.filters import UrlFilters, read_sieve
 from heritrixpy.batch.originals import Originals
 from heritrixpy.batch.outlinks import Losses, kept_outlinks
-from heritrixpy.batch.pages import START, Mark, Page, Pages
+from heritrixpy.batch.pages import START, Mark, Pages, ParsedPage
 from heritrixpy.batch.parser import Answer, Order, receive, send
 from heritrixpy.batch.properties import Properties
 from heritrixpy.batch.records import Place, has_content
@@ -26,7 +26,7 @@ from heritrixpy.job.directory import Job
 from heritrixpy.model import Finished
 from heritrixpy.urls.parse import is_web
 from heritrixpy.util.errors import CrawlError, UsageError
-from heritrixpy.util.progress import Watcher
+from heritrixpy.util.progress import ProgressListener
 
 _Process = subprocess.Popen[bytes]
 
@@ -50,11 +50,11 @@ class _Parsers:
 
     def answers(self, results: Iterable[tuple[int, Finished]]) -> Iterator[tuple[int, Answer]]:
         """In the order given."""
-        waiting: deque[tuple[int, Future[Answer] | Page]] = deque()
+        waiting: deque[tuple[int, Future[Answer] | ParsedPage]] = deque()
 
         def oldest() -> tuple[int, Answer]:
             number, answer = waiting.popleft()
-            return number, Answer(answer) if isinstance(answer, Page) else answer.result()
+            return number, Answer(answer) if isinstance(answer, ParsedPage) else answer.result()
 
         for number, finished in results:
             page = _without_reading(finished)
@@ -96,7 +96,9 @@ class _Parsers:
             process = self._start()
         if not (frame := _exchange(process, order)):
             _end(process)
-            return Answer(Page(order.finished, problem="it crashed the parser, or took too long"))
+            return Answer(
+                ParsedPage(order.finished, problem="it crashed the parser, or took too long")
+            )
         self._idle.put(process)
         return _decode_answer(frame)
 
@@ -113,17 +115,17 @@ def _end(process: _Process) -> None:
         process.kill()
 
 
-def _without_reading(finished: Finished) -> Page | None:
+def _without_reading(finished: Finished) -> ParsedPage | None:
     outcome = finished.outcome
     if has_content(outcome):
         return (
             None
             if finished.file or outcome.is_duplicate
-            else Page(finished, problem="it was not archived")
+            else ParsedPage(finished, problem="it was not archived")
         )
     leads_on = is_web(outcome.redirect) and outcome.redirect != outcome.uri.url
     follows = leads_on and not outcome.uri.is_prerequisite
-    return Page(finished, outlinks={outcome.redirect: ""} if follows else {})
+    return ParsedPage(finished, outlinks={outcome.redirect: ""} if follows else {})
 
 
 def is_still_there(store: Store, mark: Mark) -> bool:
@@ -143,8 +145,8 @@ def is_parsed(segment: Segment) -> bool:
 def parse(
     segment: Segment,
     rules: Properties,
-    sieve: Sieve,
-    watcher: Watcher,
+    url_filters: UrlFilters,
+    listener: ProgressListener,
     others: Iterable[Path] = (),
     strict: bool = True,
 ) -> int:
@@ -162,31 +164,31 @@ def parse(
         if not is_still_there(store, pages.mark):
             pages.clear()
         answers = parsers.answers(outcomes(store, pages.mark[0]))
-        for number, answer in watcher.counting(answers, "pages parsed", 10):
+        for number, answer in listener.counting(answers, "pages parsed", 10):
             page, text, is_lost, shortfall = answer
             if is_lost and strict:
                 raise CrawlError(page.problem)
-            page.outlinks = kept_outlinks(page, rules, sieve, losses)
+            page.outlinks = kept_outlinks(page, rules, url_filters, losses)
             pages.add(number, page, text)
             count += 1
             losses.note(page, shortfall)
     for line in losses.lines():
-        watcher.say(line)
+        listener.say(line)
     return count
 
 
 def parse_what_is_new(
-    segments: list[Segment], rules: Properties, watcher: Watcher
+    segments: list[Segment], rules: Properties, listener: ProgressListener
 ) -> list[Segment]:
     """As `parse` with no flags would, for a command that needs the pages. Returns the fetched."""
     fetched = [segment for segment in segments if segment.is_fetched]
     if not fetched:
         raise UsageError(f"{segments[0].path} has not been fetched; run fetch on it first")
-    sieve = None
+    url_filters = None
     for segment in segments:
         if segment not in fetched:
-            watcher.say(f"Warning: {segment.path} has not been fetched, and is left out")
+            listener.say(f"Warning: {segment.path} has not been fetched, and is left out")
         elif not is_parsed(segment):
-            sieve = sieve or read_sieve(rules, watcher, filters=True, normalizes=True)
-            parse(segment, rules, sieve, watcher, jobs_among(fetched))
+            url_filters = url_filters or read_sieve(rules, listener, filters=True, normalizes=True)
+            parse(segment, rules, url_filters, listener, jobs_among(fetched))
     return fetched

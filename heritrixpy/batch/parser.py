@@ -9,7 +9,7 @@ from typing import IO, NamedTuple
 
 from msgspec import msgpack
 
-from heritrixpy.batch.pages import Page, packed
+from heritrixpy.batch.pages import ParsedPage, packed
 from heritrixpy.batch.records import Place, read_capture, read_metadata
 from heritrixpy.extract.document import Document
 from heritrixpy.extract.links import EXTRACTORS, extract, forbids, forbids_following
@@ -42,7 +42,7 @@ class Order(NamedTuple):
 
 
 class Answer(NamedTuple):
-    page: Page
+    page: ParsedPage
     packed_text: bytes = b""
     is_lost: bool = False
     """Its record could not be read."""
@@ -63,7 +63,7 @@ def receive(stream: IO[bytes]) -> bytes:
     return frame if len(frame) == size else b""
 
 
-def _without_original(finished: Finished, own: Place | None) -> Page:
+def _without_original(finished: Finished, own: Place | None) -> ParsedPage:
     """A revisit's metadata record still has the links that the crawl found."""
     fields = read_metadata(own) if own else []
     barred = _UNFOLLOWED if "nofollow" in finished.outcome.annotations else ()
@@ -71,7 +71,7 @@ def _without_original(finished: Finished, own: Place | None) -> Page:
     outlinks = {url: "" for url, hop in links if is_web(url) and hop not in barred}
     problem = "it is a revisit, and the crawl that has its text is not here"
     is_textless = finished.outcome.mime.startswith(_TEXTLESS)
-    return Page(finished, outlinks=outlinks, problem="" if is_textless else problem)
+    return ParsedPage(finished, outlinks=outlinks, problem="" if is_textless else problem)
 
 
 def _shortfall(document: Document, outcome: Outcome, content: Content | None) -> str:
@@ -109,7 +109,9 @@ def parse_page(order: Order, settings: Settings, plug_ins: Mapping[str, Extracto
     signed = document.body or uri.url.encode()
     if "extract-too-large" in document.notes:
         signed = finished.outcome.digest.encode()
-    page = Page(finished, md5(signed, usedforsecurity=False).digest(), "", outlinks, False, problem)
+    page = ParsedPage(
+        finished, md5(signed, usedforsecurity=False).digest(), "", outlinks, False, problem
+    )
     if finished.outcome.status == 304:
         page.mime = document.mime
     shortfall = _shortfall(document, finished.outcome, content)
@@ -137,9 +139,9 @@ def serve(orders: IO[bytes], answers: IO[bytes]) -> None:
         try:
             answer = parse_page(order, its_settings, plug_ins)
         except (CrawlError, OSError) as error:
-            answer = Answer(Page(finished, problem=one_line(explain(error))), is_lost=True)
+            answer = Answer(ParsedPage(finished, problem=one_line(explain(error))), is_lost=True)
         except Exception as error:
-            answer = Answer(Page(finished, problem=ascii(error)))
+            answer = Answer(ParsedPage(finished, problem=ascii(error)))
         signal.setitimer(signal.ITIMER_REAL, 0)
         send(answers, answer)
 

@@ -14,7 +14,7 @@ from msgspec import Meta, Struct, field, inspect
 from heritrixpy.batch.conf import conf_directory, expanded, properties_in
 from heritrixpy.settings.parse import KeyPath, describe
 from heritrixpy.util.errors import UsageError
-from heritrixpy.util.progress import Watcher
+from heritrixpy.util.progress import ProgressListener
 
 Interval = Annotated[int, Meta(ge=0, le=2**31)]
 Count = Annotated[int, Meta(ge=0, le=2**53)]
@@ -180,10 +180,12 @@ def _edits(defaults: dict[str, str], everything: dict[str, str]) -> dict[str, An
     }
 
 
-def _name_the_ignored(defaults: Iterable[str], given: Iterable[str], watcher: Watcher) -> None:
+def _name_the_ignored(
+    defaults: Iterable[str], given: Iterable[str], listener: ProgressListener
+) -> None:
     if ignored := [name for name in defaults if name not in KINDS]:
         some = ", ".join(ignored[:_EXAMPLES]) + ", ..." * (len(ignored) > _EXAMPLES)
-        watcher.say(
+        listener.say(
             f"Warning: {len(ignored):,} of the properties in {conf_directory()}/nutch-default.xml "
             f"cannot be applied, even if edited: {some}"
         )
@@ -192,13 +194,15 @@ def _name_the_ignored(defaults: Iterable[str], given: Iterable[str], watcher: Wa
             hint = "".join(
                 f"; the nearest is {it}" for it in get_close_matches(name, KINDS, 1, 0.8)
             )
-            watcher.say(f"Warning: the property {name} is not supported, and is ignored{hint}")
+            listener.say(f"Warning: the property {name} is not supported, and is ignored{hint}")
 
 
-def read_properties(definitions: Iterable[str], watcher: Watcher, **own: Any) -> Properties:
+def read_properties(
+    definitions: Iterable[str], listener: ProgressListener, **own: Any
+) -> Properties:
     """From nutch-default.xml, nutch-site.xml and then -Dname=value, over a command's `own`."""
     defaults, site = (
-        properties_in(conf_directory() / f"nutch-{it}.xml", watcher) for it in ("default", "site")
+        properties_in(conf_directory() / f"nutch-{it}.xml", listener) for it in ("default", "site")
     )
     names = _FORMER_NAMES | (_FORMER_LINKDB_NAMES if "db.max.inlinks" in defaults else {})
     defaults = {names.get(name, name): text for name, text in defaults.items()}
@@ -210,7 +214,7 @@ def read_properties(definitions: Iterable[str], watcher: Watcher, **own: Any) ->
         if not equals:
             raise UsageError(f"-D{definition} has no value; write -Dname=value")
         given[_FORMER_NAMES.get(name, name)] = text
-    _name_the_ignored(defaults, given, watcher)
+    _name_the_ignored(defaults, given, listener)
     everything = defaults | given
     values = _edits({it: defaults[it] for it in defaults if it not in given}, everything)
     values |= {it: _converted(it, expanded(it, everything)) for it in given if it in KINDS}

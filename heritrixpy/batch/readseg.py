@@ -8,16 +8,16 @@ from msgspec import msgpack
 from w3lib.encoding import html_to_unicode
 
 from heritrixpy.batch.crawldb import Fetchlist
-from heritrixpy.batch.datum import Datum, State
+from heritrixpy.batch.datum import Datum, DatumState
 from heritrixpy.batch.originals import Originals
-from heritrixpy.batch.pages import Page, Pages
+from heritrixpy.batch.pages import Pages, ParsedPage
 from heritrixpy.batch.records import Place, has_content, read_capture
 from heritrixpy.batch.schedule import fetch_time, result_of
 from heritrixpy.batch.segment import JobHistory, Segment, outcomes
 from heritrixpy.batch.spelling import fields, record_lines
 from heritrixpy.http.payload import decoded
 from heritrixpy.model import Finished
-from heritrixpy.util.progress import Watcher
+from heritrixpy.util.progress import ProgressListener
 from heritrixpy.util.tempdb import TempDatabase
 from heritrixpy.util.text import one_line
 
@@ -87,7 +87,7 @@ class SegmentReader:
             if lines := blocks.get(part):
                 yield from (heading, *lines, "")
 
-    def dump(self, watcher: Watcher) -> Iterator[str]:
+    def dump(self, listener: ProgressListener) -> Iterator[str]:
         with closing(TempDatabase("urls (url TEXT PRIMARY KEY, entry BLOB)")) as urls:
             if self._listed and "generate" in self._parts:
                 urls.load(
@@ -97,7 +97,9 @@ class SegmentReader:
             for finished in _results(self._segment) if self._segment.is_fetched else ():
                 row = finished.outcome.uri.url, msgpack.encode(finished)
                 urls.run("INSERT OR REPLACE INTO urls VALUES (?, ?)", *row)
-            rows = watcher.counting(urls.rows("SELECT * FROM urls ORDER BY url"), "URLs dumped", 10)
+            rows = listener.counting(
+                urls.rows("SELECT * FROM urls ORDER BY url"), "URLs dumped", 10
+            )
             for number, (url, entry) in enumerate(rows):
                 blocks = self._blocks(url, entry and msgpack.decode(entry, type=Finished))
                 yield from ("", f"Recno:: {number}", f"URL:: {url}", "")
@@ -118,7 +120,7 @@ class SegmentReader:
             if finished.file and "content" in self._parts:
                 blocks["content"] = self._content(finished)
         if self._pages and page and has_content(page.finished.outcome):
-            signed = Datum(url, State.SIGNATURE, fetch_time(page.finished), 0)
+            signed = Datum(url, DatumState.SIGNATURE, fetch_time(page.finished), 0)
             signed.signature = page.signature
             blocks["parse"] = record_lines(signed)
             blocks["parsedata"] = _parse_data(page, self._segment.name)
@@ -148,7 +150,7 @@ class SegmentReader:
         ]
 
 
-def _parse_data(page: Page, segment: str) -> list[str]:
+def _parse_data(page: ParsedPage, segment: str) -> list[str]:
     outcome = page.finished.outcome
     lines = [
         "Version: 5",

@@ -8,7 +8,7 @@ from heritrixpy.urls.parse import BadURL
 from heritrixpy.util.errors import UsageError
 from heritrixpy.util.java_regex import python_regex
 from heritrixpy.util.patterns import Pattern
-from heritrixpy.util.progress import SILENT, Watcher
+from heritrixpy.util.progress import SILENT, ProgressListener
 from heritrixpy.util.text import decode
 
 
@@ -16,7 +16,7 @@ class RuleFile(NamedTuple):
     name: str
     """Its path, or the property that holds its text."""
     content: bytes
-    watcher: Watcher
+    listener: ProgressListener
 
     def lines(self) -> Iterator[tuple[str, str]]:
         """The place and text of each line that is neither blank nor a remark."""
@@ -37,13 +37,13 @@ class RuleFile(NamedTuple):
 class JavaPattern(Pattern):
     """It warns, once, if a match runs out of time."""
 
-    def __init__(self, java: str, place: str, watcher: Watcher = SILENT) -> None:
+    def __init__(self, java: str, place: str, listener: ProgressListener = SILENT) -> None:
         try:
             self.text = python_regex(java)
         except ValueError as error:
             raise UsageError(f"{place}: {java!r} is {error}") from None
         super().__init__(self.text)
-        self._place, self._watcher = place, watcher
+        self._place, self._listener = place, listener
 
     def search(self, text: str) -> bool:
         return super().search(text) or self._missed(text)
@@ -53,11 +53,11 @@ class JavaPattern(Pattern):
 
     def _missed(self, text: str) -> bool:
         if self.has_timed_out:
-            self._watcher.say(
+            self._listener.say(
                 f"Warning: {self._place}: the pattern takes too long on some URLs, and counts as "
                 f"not matching them; simplify it. The first was {text[:200]}"
             )
-            self._watcher, self.has_timed_out = SILENT, False
+            self._listener, self.has_timed_out = SILENT, False
         return False
 
 

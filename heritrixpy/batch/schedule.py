@@ -14,31 +14,31 @@ from heritrixpy.batch.datum import (
     RESPONSE_TIME,
     SUCCESSES,
     Datum,
+    DatumState,
     Metadata,
-    State,
 )
 from heritrixpy.batch.properties import Properties
 from heritrixpy.batch.records import has_content
-from heritrixpy.model import Finished, Status
+from heritrixpy.model import FetchStatus, Finished
 
 _ANSWERS = {
-    200: (State.FETCH_SUCCESS, "success(1)"),
-    304: (State.FETCH_NOTMODIFIED, "notmodified(21)"),
-    400: (State.FETCH_GONE, "gone(11)"),
-    401: (State.FETCH_GONE, "access_denied(17)"),
-    404: (State.FETCH_GONE, "notfound(14)"),
-    410: (State.FETCH_GONE, "gone(11)"),
-    Status.ROBOTS_FORBID: (State.FETCH_GONE, "robots_denied(18)"),
-} | dict.fromkeys((302, 303, 307), (State.FETCH_REDIR_TEMP, "temp_moved(13)"))
-_MOVED = State.FETCH_REDIR_PERM, "moved(12)"
-_FAILED = State.FETCH_RETRY, "exception(16)"
+    200: (DatumState.FETCH_SUCCESS, "success(1)"),
+    304: (DatumState.FETCH_NOTMODIFIED, "notmodified(21)"),
+    400: (DatumState.FETCH_GONE, "gone(11)"),
+    401: (DatumState.FETCH_GONE, "access_denied(17)"),
+    404: (DatumState.FETCH_GONE, "notfound(14)"),
+    410: (DatumState.FETCH_GONE, "gone(11)"),
+    FetchStatus.ROBOTS_FORBID: (DatumState.FETCH_GONE, "robots_denied(18)"),
+} | dict.fromkeys((302, 303, 307), (DatumState.FETCH_REDIR_TEMP, "temp_moved(13)"))
+_MOVED = DatumState.FETCH_REDIR_PERM, "moved(12)"
+_FAILED = DatumState.FETCH_RETRY, "exception(16)"
 _REDIRECTED: dict[int, int] = {
-    State.FETCH_REDIR_TEMP: State.DB_REDIR_TEMP,
-    State.FETCH_REDIR_PERM: State.DB_REDIR_PERM,
+    DatumState.FETCH_REDIR_TEMP: DatumState.DB_REDIR_TEMP,
+    DatumState.FETCH_REDIR_PERM: DatumState.DB_REDIR_PERM,
 }
 
 
-def fetch_state(status: int) -> tuple[State, str]:
+def fetch_state(status: int) -> tuple[DatumState, str]:
     return _ANSWERS.get(status) or (_MOVED if 300 <= status < 400 else _FAILED)
 
 
@@ -50,7 +50,7 @@ def result_of(finished: Finished, signature: bytes = b"", mime: str = "") -> Dat
     """`mime` is the type of the page that a 304 stands for, if that is known."""
     outcome = finished.outcome
     state, words = fetch_state(outcome.status)
-    remark = outcome.redirect or (outcome.cause if state == State.FETCH_RETRY else "")
+    remark = outcome.redirect or (outcome.cause if state == DatumState.FETCH_RETRY else "")
     metadata: Metadata = {PROTOCOL_STATUS: f"{words}, lastModified=0{remark and ': '}{remark}"}
     if outcome.status > 0:
         metadata[HTTP_STATUS] = outcome.status
@@ -65,15 +65,15 @@ def result_of(finished: Finished, signature: bytes = b"", mime: str = "") -> Dat
 def updated(old: Datum, result: Datum, rules: Properties) -> Datum:
     new = replace(old, attempted=result.fetch_time, metadata=old.metadata | result.metadata)
     new.metadata.pop(GENERATE_TIME, None)
-    if result.status == State.FETCH_RETRY:
+    if result.status == DatumState.FETCH_RETRY:
         new.retries += 1
         if new.retries < rules.max_retries:
-            new.status, new.fetch_time = State.DB_UNFETCHED, result.fetch_time + DAY * 1000
+            new.status, new.fetch_time = DatumState.DB_UNFETCHED, result.fetch_time + DAY * 1000
             return new
-    if result.status in (State.FETCH_RETRY, State.FETCH_GONE):
+    if result.status in (DatumState.FETCH_RETRY, DatumState.FETCH_GONE):
         longer = new.interval * 1.5
         new.interval = round(longer if longer < rules.max_interval else rules.max_interval * 0.9)
-        new.status, new.fetch_time = State.DB_GONE, result.fetch_time + new.interval * 1000
+        new.status, new.fetch_time = DatumState.DB_GONE, result.fetch_time + new.interval * 1000
         return new
 
     changed = None
@@ -82,15 +82,15 @@ def updated(old: Datum, result: Datum, rules: Properties) -> Datum:
     is_same = (
         old.signature == result.signature
         if are_comparable
-        else result.status == State.FETCH_NOTMODIFIED
+        else result.status == DatumState.FETCH_NOTMODIFIED
     )
     if result.status in _REDIRECTED:
         new.status, new.signature = _REDIRECTED[result.status], b""
     elif is_same:
-        new.status, changed = State.DB_NOTMODIFIED, False
+        new.status, changed = DatumState.DB_NOTMODIFIED, False
         new.signature = old.signature or result.signature
     else:
-        new.status, new.signature = State.DB_FETCHED, result.signature
+        new.status, new.signature = DatumState.DB_FETCHED, result.signature
         changed = True if old.signature else None
     if changed or not new.modified:
         new.modified = result.fetch_time
@@ -120,7 +120,7 @@ def _schedule(datum: Datum, fetched: int, changed: bool | None, rules: Propertie
         interval = min(max(interval, rules.adaptive_min), rules.adaptive_max)
     if interval > rules.max_interval and datum.status in SUCCESSES:
         interval = rules.max_interval * 0.9
-        datum.status, datum.signature, datum.modified = State.DB_UNFETCHED, b"", 0
+        datum.status, datum.signature, datum.modified = DatumState.DB_UNFETCHED, b"", 0
     datum.interval = round(interval)
     # After years without a change, counting from before the fetch would leave it always due.
     due = round(start) + datum.interval * 1000

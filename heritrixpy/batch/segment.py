@@ -13,7 +13,7 @@ from functools import cached_property
 from pathlib import Path
 
 from heritrixpy.batch.crawldb import Fetchlist
-from heritrixpy.frontier.interface import JOB_NOTE
+from heritrixpy.frontier.interface import JOB_METADATA
 from heritrixpy.frontier.progress import times_in
 from heritrixpy.frontier.store import Store
 from heritrixpy.job.directory import Job
@@ -61,7 +61,7 @@ class Segment:
         if _NAME.fullmatch(self.name) or not self.is_fetched:
             return self.name, ""
         with self.state() as store:
-            began = times_in(store.notes(JOB_NOTE)).began
+            began = times_in(store.metadata(JOB_METADATA)).began
         return digits14(began), f"{began:020.6f} {self.name}"
 
     @contextmanager

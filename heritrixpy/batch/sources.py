@@ -10,17 +10,17 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from heritrixpy.batch.crawldb import Brief, CrawlDb, brief, key_of, seed_hosts_of
-from heritrixpy.batch.datum import Datum, State, merged
-from heritrixpy.batch.filters import Sieve
+from heritrixpy.batch.datum import Datum, DatumState, merged
+from heritrixpy.batch.filters import UrlFilters
 from heritrixpy.batch.originals import Originals, original_url
 from heritrixpy.batch.properties import Properties
 from heritrixpy.batch.schedule import result_of, updated
 from heritrixpy.batch.segment import Segment, outcomes, queued
-from heritrixpy.frontier.interface import JOB_NOTE
+from heritrixpy.frontier.interface import JOB_METADATA
 from heritrixpy.frontier.progress import times_in
 from heritrixpy.job.status import state_file
-from heritrixpy.model import CrawlURI, Outcome, Status, disposition
-from heritrixpy.util.progress import Watcher
+from heritrixpy.model import CrawlURI, FetchStatus, Outcome, disposition
+from heritrixpy.util.progress import ProgressListener
 
 
 def payload_signature(outcome: Outcome) -> bytes:
@@ -30,17 +30,19 @@ def payload_signature(outcome: Outcome) -> bytes:
 
 def unfetched(uri: CrawlURI, due: int, rules: Properties) -> Datum:
     score = rules.injected_score if uri.seed else 0.0
-    return Datum(uri.url, State.DB_UNFETCHED, due, rules.interval, score, seed=uri.seed)
+    return Datum(uri.url, DatumState.DB_UNFETCHED, due, rules.interval, score, seed=uri.seed)
 
 
 def _was_passed_over(outcome: Outcome) -> bool:
     """By the job's own choice, which is no failure of its host's."""
-    return disposition(outcome.status) == "disregarded" and outcome.status != Status.ROBOTS_FORBID
+    return (
+        disposition(outcome.status) == "disregarded" and outcome.status != FetchStatus.ROBOTS_FORBID
+    )
 
 
 def _records_of(job: Segment, rules: Properties) -> Iterator[Datum]:
     with job.state() as store, closing(Originals(job.path)) as originals:
-        began = int(times_in(store.notes(JOB_NOTE)).began * 1000)
+        began = int(times_in(store.metadata(JOB_METADATA)).began * 1000)
         for uri in queued(store):
             yield replace(unfetched(uri, began, rules), retries=uri.attempts)
         for _, finished in outcomes(store):
@@ -59,7 +61,7 @@ def _records_of(job: Segment, rules: Properties) -> Iterator[Datum]:
 
 
 @contextmanager
-def open_crawldb(path: Path, rules: Properties, watcher: Watcher) -> Iterator[CrawlDb]:
+def open_crawldb(path: Path, rules: Properties, listener: ProgressListener) -> Iterator[CrawlDb]:
     """For reading. A job is put in a crawldb's order in a temporary file."""
     if CrawlDb.is_in(path) or not state_file(path).exists():
         with CrawlDb.reading(path) as crawldb:
@@ -67,7 +69,7 @@ def open_crawldb(path: Path, rules: Properties, watcher: Watcher) -> Iterator[Cr
         return
     job = Segment(path)
     with CrawlDb.scratch() as crawldb:
-        crawldb.put(watcher.counting(_records_of(job, rules), f"URLs read from {path}"))
+        crawldb.put(listener.counting(_records_of(job, rules), f"URLs read from {path}"))
         crawldb.trust(job.seed_hosts())
         yield crawldb
 
@@ -89,16 +91,18 @@ def look_up(crawldbs: Sequence[CrawlDb], url: str) -> Datum | None:
     return merged(versions) if versions else None
 
 
-def sifted(records: Iterable[Datum], sieve: Sieve) -> Iterator[Datum]:
+def sifted(records: Iterable[Datum], url_filters: UrlFilters) -> Iterator[Datum]:
     for datum in records:
-        if url := sieve(datum.url):
+        if url := url_filters(datum.url):
             datum.url = url
             yield datum
 
 
-def merge_into(out: CrawlDb, crawldbs: Sequence[CrawlDb], sieve: Sieve, watcher: Watcher) -> None:
-    records = sifted(watcher.counting(united(crawldbs), "URLs merged"), sieve)
-    if sieve.rewrites is None:
+def merge_into(
+    out: CrawlDb, crawldbs: Sequence[CrawlDb], url_filters: UrlFilters, listener: ProgressListener
+) -> None:
+    records = sifted(listener.counting(united(crawldbs), "URLs merged"), url_filters)
+    if url_filters.rewrites is None:
         out.put(records)
     else:
         out.put_merging(records, merged)

@@ -7,7 +7,7 @@ from heritrixpy.batch.crawldb import CrawlDb
 from heritrixpy.batch.datum import DAY, NAMES
 from heritrixpy.batch.spelling import java_date, java_float
 from heritrixpy.util.percentiles import percentiles
-from heritrixpy.util.progress import Watcher
+from heritrixpy.util.progress import ProgressListener
 
 _POINTS = (1, 5, 10, 20, 25, 30, 40, 50, 60, 70, 75, 80, 90, 95, 99)
 
@@ -17,7 +17,7 @@ def _days(seconds: float) -> str:
     return f"{days} days, {rest // 3600:02d}:{rest // 60 % 60:02d}:{rest % 60:02d}"
 
 
-def statistics(crawldb: CrawlDb, by_host: bool, watcher: Watcher) -> Iterator[str]:
+def statistics(crawldb: CrawlDb, by_host: bool, listener: ProgressListener) -> Iterator[str]:
     spreads = ", ".join(f"min({it}), avg({it}), max({it})" for it in ("interval", "due", "score"))
     total, *figures = crawldb.run(f"SELECT count(*), {spreads} FROM urls").fetchone()
     yield f"TOTAL urls:\t{total}"
@@ -32,7 +32,7 @@ def statistics(crawldb: CrawlDb, by_host: bool, watcher: Watcher) -> Iterator[st
     retries: Counter[int] = Counter()
     statuses: Counter[int] = Counter()
     query = "SELECT retries, status, count(*) FROM urls GROUP BY host, retries, status"
-    for tries, status, count in watcher.counting(crawldb.run(query), "groups counted"):
+    for tries, status, count in listener.counting(crawldb.run(query), "groups counted"):
         retries[tries] += count
         statuses[status] += count
     for tries, count in sorted(retries.items()):

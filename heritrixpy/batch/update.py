@@ -12,16 +12,16 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from heritrixpy.batch.crawldb import CrawlDb, Fetchlist
-from heritrixpy.batch.datum import Datum, State, merged, now
-from heritrixpy.batch.filters import Sieve
-from heritrixpy.batch.pages import Page, Pages
+from heritrixpy.batch.datum import Datum, DatumState, merged, now
+from heritrixpy.batch.filters import UrlFilters
+from heritrixpy.batch.pages import Pages, ParsedPage
 from heritrixpy.batch.properties import Properties
 from heritrixpy.batch.schedule import result_of, updated
 from heritrixpy.batch.segment import Segment, queued
 from heritrixpy.batch.sources import payload_signature, unfetched
 from heritrixpy.urls.parse import host_of
 from heritrixpy.util.files import chunks
-from heritrixpy.util.progress import Watcher
+from heritrixpy.util.progress import ProgressListener
 
 _PENDING_MOST = 200_000
 
@@ -35,7 +35,7 @@ class Counts:
     removed: int = 0
 
 
-def shares(page: Page, score: float, rules: Properties) -> Iterable[tuple[str, float]]:
+def shares(page: ParsedPage, score: float, rules: Properties) -> Iterable[tuple[str, float]]:
     """OPIC: a page's score is divided evenly among its outlinks."""
     each, host = score / max(1, len(page.outlinks)), host_of(page.url)
     if rules.internal_share == rules.external_share:
@@ -47,12 +47,18 @@ def shares(page: Page, score: float, rules: Properties) -> Iterable[tuple[str, f
 
 
 class Updater:
-    def __init__(self, crawldb: CrawlDb, rules: Properties, sieve: Sieve, watcher: Watcher) -> None:
+    def __init__(
+        self,
+        crawldb: CrawlDb,
+        rules: Properties,
+        url_filters: UrlFilters,
+        listener: ProgressListener,
+    ) -> None:
         self.counts = Counts()
         self._crawldb = crawldb
         self._rules = rules
-        self._sieve = sieve
-        self._watcher = watcher
+        self._url_filters = url_filters
+        self._listener = listener
         self._records: dict[str, Datum] = {}
         self._shares: defaultdict[str, float] = defaultdict(float)
 
@@ -63,7 +69,7 @@ class Updater:
             fetchlist = None
             if segment.is_generated:
                 fetchlist = stack.enter_context(Fetchlist.reading(segment.path))
-            for page in self._watcher.counting(pages.after(after), "results applied", 100):
+            for page in self._listener.counting(pages.after(after), "results applied", 100):
                 self._apply(page, fetchlist.get(page.url) if fetchlist else None)
                 if len(self._shares) + 10 * len(self._records) > _PENDING_MOST:
                     self._flush()
@@ -77,13 +83,13 @@ class Updater:
             records = (
                 replace(unfetched(uri, moment, self._rules), url=url)
                 for uri in queued(store)
-                if (url := self._sieve(uri.url))
+                if (url := self._url_filters(uri.url))
             )
             self.counts.added += self._crawldb.put(records, replace=False)
 
-    def _apply(self, page: Page, listed: Datum | None) -> None:
+    def _apply(self, page: ParsedPage, listed: Datum | None) -> None:
         rules, outcome = self._rules, page.finished.outcome
-        if not (url := self._sieve(page.url)):
+        if not (url := self._url_filters(page.url)):
             return
         old = self._records.get(url) or self._crawldb.get(url)
         if outcome.uri.is_prerequisite and not listed:
@@ -109,9 +115,9 @@ class Updater:
         # A job has no fetchlist, so its page passes on what it has been given up to now.
         self._credit(page, listed.score if listed else old.score + self._shares.get(url, 0.0))
 
-    def _credit(self, page: Page, score: float) -> None:
+    def _credit(self, page: ParsedPage, score: float) -> None:
         for target, share in shares(page, score, self._rules):
-            if url := self._sieve(target):
+            if url := self._url_filters(target):
                 self._shares[url] += share
 
     def _flush(self) -> None:
@@ -125,16 +131,16 @@ class Updater:
         """Filter, normalize and purge the whole crawldb, which takes a pass over all of it."""
         crawldb = self._crawldb
         if self._rules.purge_gone:
-            purged = crawldb.run("DELETE FROM urls WHERE status = ?", [State.DB_GONE])
+            purged = crawldb.run("DELETE FROM urls WHERE status = ?", [DatumState.DB_GONE])
             self.counts.removed += purged.rowcount
-        if self._sieve == Sieve():
+        if self._url_filters == UrlFilters():
             return
         with CrawlDb.scratch() as changing:
-            records = self._watcher.counting(crawldb.select(), "URLs filtered")
-            changing.put(it for it in records if self._sieve(it.url) != it.url)
+            records = self._listener.counting(crawldb.select(), "URLs filtered")
+            changing.put(it for it in records if self._url_filters(it.url) != it.url)
             for chunk in chunks(changing.select(), 10_000):
                 crawldb.delete(it.url for it in chunk)
             for chunk in chunks(changing.select(), 10_000):
-                kept = [replace(it, url=url) for it in chunk if (url := self._sieve(it.url))]
+                kept = [replace(it, url=url) for it in chunk if (url := self._url_filters(it.url))]
                 crawldb.put_merging(kept, merged)
                 self.counts.removed += len(chunk) - len(kept)

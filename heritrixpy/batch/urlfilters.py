@@ -30,7 +30,7 @@ def _first_match(file: RuleFile, compiled: Callable[[str, str], Test]) -> Test:
         elif not sign.isspace():
             raise UsageError(f"{place}: a rule starts with + or -, and a remark with #")
         elif line.lstrip()[0] in "+-":
-            file.watcher.say(f"Warning: {place} is indented, and so as in Nutch it is no rule")
+            file.listener.say(f"Warning: {place} is indented, and so as in Nutch it is no rule")
 
     def accepts(url: str) -> bool:
         for scope, matches, verdict in rules:
@@ -42,7 +42,7 @@ def _first_match(file: RuleFile, compiled: Callable[[str, str], Test]) -> Test:
 
 
 def regex(file: RuleFile) -> Test:
-    return _first_match(file, lambda java, place: JavaPattern(java, place, file.watcher).search)
+    return _first_match(file, lambda java, place: JavaPattern(java, place, file.listener).search)
 
 
 def exemptions(file: RuleFile) -> Test | None:
@@ -63,7 +63,7 @@ def automaton(file: RuleFile) -> Test:
                 return f"(?:{re.escape(token[token.lastindex or 0])})"
             return "(?:.*)" if token[0] == "@" else token[0]
 
-        return JavaPattern(_AUTOMATON_TOKEN.sub(in_java, pattern), place, file.watcher).fullmatch
+        return JavaPattern(_AUTOMATON_TOKEN.sub(in_java, pattern), place, file.listener).fullmatch
 
     return _first_match(file, compiled)
 
@@ -118,7 +118,7 @@ def fast(file: RuleFile) -> Test | None:
             section = rules.setdefault((word, rest if rest == "." else host_in(rest, place)), [])
         elif word in ("DenyPath", "DenyPathQuery") and rest and section is not None:
             part = path_of if word == "DenyPath" else target_of
-            section.append((part, JavaPattern(rest, place, file.watcher)))
+            section.append((part, JavaPattern(rest, place, file.listener)))
         else:
             raise UsageError(
                 f"{place}: give Host or Domain and a name, and below that "

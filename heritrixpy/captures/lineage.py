@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import closing, suppress
 from pathlib import Path
 
-from heritrixpy.dedup.index import Index
+from heritrixpy.dedup.index import DigestIndex
 from heritrixpy.dedup.setup import index_file
 from heritrixpy.job.directory import Job
 from heritrixpy.settings.paths import located
@@ -26,7 +26,7 @@ def _earlier(job: Path) -> Iterator[Path]:
             yield _here(located(dedup.since, job), job)
         if dedup.index_location:
             file = index_file(job, dedup)
-            with closing(Index(_here(file.parent, job) / file.name)) as index:
+            with closing(DigestIndex(_here(file.parent, job) / file.name)) as index:
                 yield from (_here(Path(it), job) for it in index.about.crawls)
 
 

@@ -7,7 +7,7 @@ import click
 
 from heritrixpy.cli.running import say
 from heritrixpy.cli.sources import Sources, output_path, paths_argument, writing
-from heritrixpy.replay.cdxj import Index
+from heritrixpy.replay.cdxj import CdxjIndex
 from heritrixpy.util.errors import CrawlError
 from heritrixpy.util.text import counted
 
@@ -35,7 +35,7 @@ def command(paths: tuple[Path, ...], output: Path | None) -> int:
         )
     if not closed:
         raise CrawlError("there is no closed archive file to index")
-    with closing(Index(closed, sources.warn)) as index:
+    with closing(CdxjIndex(closed, sources.warn)) as index:
         if not index.readable:
             raise CrawlError("no record could be read, so no index is written")
         with writing(output) as file:

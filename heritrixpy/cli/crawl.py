@@ -16,14 +16,14 @@ from heritrixpy.cli.files import read_arguments, refuse_files_as_urls, stored_se
 from heritrixpy.cli.reacting import react
 from heritrixpy.cli.running import INTERRUPTED, say
 from heritrixpy.control.listeners import Listeners
-from heritrixpy.dedup.recrawl import take_in
+from heritrixpy.dedup.recrawl import load_earlier_job
 from heritrixpy.engine.recovery import check_journal, request_recovery, seeds_in
-from heritrixpy.engine.runtime import Machine
+from heritrixpy.engine.runtime import Runtime
 from heritrixpy.job.checkpoints import find_checkpoint
 from heritrixpy.job.directory import Job
 from heritrixpy.job.observe import observe
 from heritrixpy.job.output import refuse_foreign_output
-from heritrixpy.job.status import State, Stats
+from heritrixpy.job.status import JobState, Stats
 from heritrixpy.runner.managed import NO_SEED, ManagedJob
 from heritrixpy.seeds.parse import SeedList, parse_lines
 from heritrixpy.service.config import ServiceSettings, provide_token
@@ -84,7 +84,7 @@ def run_job(options: CrawlOptions, seed_files: list[str], patch: bool = False) -
         stats = react(lambda reactor: _crawl(reactor, job, options, patch, interrupts))
     finally:
         job.unlock()
-    if stats.state == State.FAILED and stats.status != NO_SEED:
+    if stats.state == JobState.FAILED and stats.status != NO_SEED:
         raise CrawlError(stats.status)
     is_old = bool(before and display.nothing_new(before, stats))
     if options.json:
@@ -96,9 +96,9 @@ def run_job(options: CrawlOptions, seed_files: list[str], patch: bool = False) -
         click.echo(display.already_finished(job, stats))
     else:
         click.echo(display.summary(job, stats))
-    if stats.state == State.FAILED:
+    if stats.state == JobState.FAILED:
         raise CrawlError(f"{NO_SEED}; the same command tries again")
-    return INTERRUPTED if interrupts.came and stats.state == State.STOPPED else 0
+    return INTERRUPTED if interrupts.came and stats.state == JobState.STOPPED else 0
 
 
 def _job_to_repeat(options: CrawlOptions) -> Job | None:
@@ -165,7 +165,7 @@ def _prepare(options: CrawlOptions, seed_files: list[str]) -> Job:
         say(notice)
     if options.recover:
         request_recovery(job, Path(options.recover))
-    take_in(job.path, job.settings, say, counting)
+    load_earlier_job(job.path, job.settings, say, counting)
     return job
 
 
@@ -191,7 +191,7 @@ async def _crawl(
     reactor: Reactor, locked: Job, options: CrawlOptions, patch: bool, interrupts: _Interrupts
 ) -> Stats:
     service = Service(
-        Machine(reactor), None, ServiceSettings(), lambda: Deferred.fromCoroutine(job.withdraw())
+        Runtime(reactor), None, ServiceSettings(), lambda: Deferred.fromCoroutine(job.withdraw())
     )
     job: ManagedJob = service.manage_only(locked)
     job.tell = say

@@ -16,10 +16,10 @@ from click.shell_completion import get_completion_class
 from heritrixpy.cli.files import read_arguments, read_file, refuse_files_as_urls, stored_settings
 from heritrixpy.cli.results import as_text
 from heritrixpy.cli.running import run_command, say
-from heritrixpy.control.client import Client, job_at
+from heritrixpy.control.client import ControlClient, job_at
 from heritrixpy.control.grammar import Words
 from heritrixpy.control.operations import OPERATIONS
-from heritrixpy.job.status import State
+from heritrixpy.job.status import JobState
 from heritrixpy.service.results import Done, Text
 from heritrixpy.util.arguments import checked
 from heritrixpy.util.errors import CrawlError
@@ -41,9 +41,9 @@ class Target:
     def of(cls, context: click.Context) -> "Target":
         return cls(**context.find_root().params)
 
-    def client(self) -> closing[Client]:
+    def client(self) -> closing[ControlClient]:
         token = decode(read_file(self.token_file).content).strip() if self.token_file else None
-        return closing(Client(self.connect, token, self.ca))
+        return closing(ControlClient(self.connect, token, self.ca))
 
 
 def _implied_job(context: click.Context) -> str:
@@ -97,7 +97,7 @@ def _call(name: str, /, as_json: bool, follow: bool = False, **values: Any) -> i
             result = client.call(name, **given | {"after": result.offset})
             if result.lines:
                 _show(result, as_json, values)
-    return int(name == "wait" and result.state == State.FAILED)
+    return int(name == "wait" and result.state == JobState.FAILED)
 
 
 def _command(name: str) -> click.Command:

@@ -12,10 +12,10 @@ from msgspec.structs import replace
 
 from heritrixpy.cli.counting import counting
 from heritrixpy.cli.running import say
-from heritrixpy.dedup.index import FILE, About, Entry, Index, draft_of, drafting
+from heritrixpy.dedup.index import FILE, About, DigestEntry, DigestIndex, draft_of, drafting
 from heritrixpy.dedup.recrawl import archived, logged
-from heritrixpy.dedup.sources import Sighting, type_filter
-from heritrixpy.job.files import Holdings, archives_under, holdings, is_archive
+from heritrixpy.dedup.sources import PriorCapture, type_filter
+from heritrixpy.job.files import JobFiles, archives_under, is_archive, job_files
 from heritrixpy.job.status import state_file
 from heritrixpy.logs.crawl_log import CRAWL
 from heritrixpy.util import disk
@@ -37,7 +37,7 @@ class _Choice:
     unresolved: int = 0
     indexed: int = 0
 
-    def entries(self, sightings: Iterator[Sighting]) -> Iterator[Entry]:
+    def entries(self, sightings: Iterator[PriorCapture]) -> Iterator[DigestEntry]:
         for seen in sightings:
             entry = seen.entry
             self.read += 1
@@ -86,20 +86,20 @@ class _Source:
         self.problems += 1
         say(message)
 
-    def __iter__(self) -> Iterator[Sighting]:
+    def __iter__(self) -> Iterator[PriorCapture]:
         for seen in (logged if self._reads_log else archived)(self._held, self._warn):
             self.is_empty = False
             yield seen
 
 
-def _holdings(source: Path, reads_log: bool | None, wants_etags: bool) -> tuple[Holdings, bool]:
+def _holdings(source: Path, reads_log: bool | None, wants_etags: bool) -> tuple[JobFiles, bool]:
     """And whether to read the log."""
     if not source.exists():
         raise UsageError(f"{source} does not exist; give a crawl.log, archives or a job directory")
     if source.is_dir():
-        held = Holdings(source)
+        held = JobFiles(source)
         with suppress(UsageError):
-            held = holdings(source)
+            held = job_files(source)
         held.archives = held.archives if held.job else archives_under(source)
         if reads_log is None:
             reads_log = bool(held.log) and not (wants_etags and held.archives)
@@ -108,9 +108,9 @@ def _holdings(source: Path, reads_log: bool | None, wants_etags: bool) -> tuple[
     elif reads_log := not is_archive(source) if reads_log is None else reads_log:
         job = source.resolve().parent.parent
         is_jobs = source.name == CRAWL and state_file(job).exists()
-        held = Holdings(source, log=[source], marks=holdings(job).marks if is_jobs else None)
+        held = JobFiles(source, log=[source], offsets=job_files(job).offsets if is_jobs else None)
     else:
-        held = holdings(source)
+        held = job_files(source)
     return held, bool(reads_log)
 
 
@@ -120,7 +120,7 @@ def _claimed(target: Path) -> Iterator[About | None]:
     path, is_new, about = target / FILE, not target.exists(), None
     ours = {FILE, draft_of(path).name, _LOCK}
     if path.exists():
-        with closing(Index(path)) as index:
+        with closing(DigestIndex(path)) as index:
             about = index.about
     elif not is_new and (
         not target.is_dir() or any(it.name not in ours for it in target.iterdir())

@@ -19,7 +19,7 @@ from heritrixpy.engine.loop import LIMITS
 from heritrixpy.engine.queues import describe, describe_visit
 from heritrixpy.frontier.counts import SAVED
 from heritrixpy.job.directory import Job
-from heritrixpy.job.status import State, Stats
+from heritrixpy.job.status import JobState, Stats
 from heritrixpy.reports.snapshot import snapshot
 from heritrixpy.runner.managed import ManagedJob
 from heritrixpy.util.errors import CrawlError
@@ -101,7 +101,7 @@ def summary_data(job: Job, stats: Stats) -> dict[str, Any]:
 def summary(job: Job, now: Stats) -> str:
     verb = (
         "Stopped"
-        if now.state == State.STOPPED or now.status in LIMITS or now.queued
+        if now.state == JobState.STOPPED or now.status in LIMITS or now.queued
         else "Finished"
     )
     lines = [
@@ -144,7 +144,7 @@ def _why_queued(stats: Stats) -> tuple[str, list[str]]:
     """With the limits that would have to go."""
     if limit := LIMITS.get(stats.status):
         return f", past {limit}", [limit]
-    if not stats.retired or stats.state == State.STOPPED:
+    if not stats.retired or stats.state == JobState.STOPPED:
         return "", []
     budgets = [it.cause for it in stats.problems if it.cause.startswith("limits.")]
     return ", on hosts that are set aside", budgets
@@ -152,7 +152,7 @@ def _why_queued(stats: Stats) -> tuple[str, list[str]]:
 
 def nothing_new(before: Stats, now: Stats) -> bool:
     """Whether the run found the job finished, and had nothing to fetch."""
-    was_finished = before.state == now.state == State.FINISHED and not now.queued
+    was_finished = before.state == now.state == JobState.FINISHED and not now.queued
     return was_finished and _settled(before) == _settled(now)
 
 

@@ -12,8 +12,8 @@ def ask_node(job: Path, operation: str, **given: object) -> Any:
     """None if the job is no node, or does not answer."""
     if not node_file(job).exists():
         return None
-    from heritrixpy.control.client import Client
+    from heritrixpy.control.client import ControlClient
 
-    with suppress(CrawlError, OSError), closing(Client(str(job.absolute()))) as client:
+    with suppress(CrawlError, OSError), closing(ControlClient(str(job.absolute()))) as client:
         return client.call(operation, job=job.resolve().name, **given)
     return None

@@ -38,14 +38,14 @@ def command(job: Path, name: str | None, as_json: bool, as_csv: bool) -> None:
     if _has_only_a_log(job):
         with made_from_log(job, name or "", say) as sheet:
             say("Counted from crawl.log, which leaves out HTTP headers and what was still queued")
-            sys.stdout.writelines(sheet.spelled(format))
+            sys.stdout.writelines(sheet.formatted(format))
         return
     ask_node(job, "report")  # It brings its overview up to date.
     stats = observe(job)
     unended = stats.status or stats.state.capitalize()
     if name:
         with made(job, name, unended) as sheet:
-            sys.stdout.writelines(sheet.spelled(format))
+            sys.stdout.writelines(sheet.formatted(format))
     elif format != "text":
         raise UsageError(f"--{format} needs the name of a report: {', '.join(sorted(REPORTS))}")
     else:

@@ -138,7 +138,7 @@ def as_text(result: Any, given: dict[str, Any]) -> str:
             return why_text(result)
         case Checkpoint():
             return result.name
-        case findings.Link():
+        case findings.ConsoleLink():
             return result.url
         case findings.HostPage(total, rows) | findings.SeedPage(total, rows):
             return _page(_rows(rows), len(rows), total)

@@ -10,7 +10,7 @@ import click
 
 from heritrixpy.archive.files import serial_of
 from heritrixpy.cli.running import say
-from heritrixpy.job.files import all_holdings
+from heritrixpy.job.files import all_job_files
 from heritrixpy.util import disk
 from heritrixpy.util.errors import UsageError
 from heritrixpy.util.text import counted
@@ -24,7 +24,7 @@ class Sources:
     """The archives at the given paths, and what is missing from them."""
 
     def __init__(self, paths: tuple[Path, ...]) -> None:
-        everything = all_holdings(list(paths))
+        everything = all_job_files(list(paths))
         self.crawls = [it.job or it.path for it in everything]
         self.archives = [it for held in everything for it in held.archives if it.committed != 0]
         self._unreadable = self._absent = 0

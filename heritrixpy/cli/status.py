@@ -11,7 +11,7 @@ from heritrixpy.cli.formats import chosen_format, format_options
 from heritrixpy.cli.nodes import ask_node
 from heritrixpy.cli.results import problem_lines
 from heritrixpy.job.observe import observe
-from heritrixpy.job.status import State, Stats
+from heritrixpy.job.status import JobState, Stats
 from heritrixpy.reports.table import as_csv as csv_text
 from heritrixpy.util.text import byte_size, duration, one_line
 
@@ -28,7 +28,9 @@ def _lines(job: Path, now: Stats) -> Iterator[str]:
     for problem in now.problems[:_PROBLEMS_SHOWN]:
         yield f"{problem.urls:>13,}  {problem.cause:<20} {problem.example}"
     yield from problem_lines(now.dead_ends, "Seeds that led nowhere")
-    if now.state in (State.STOPPED, State.FAILED) or (now.state == State.FINISHED and now.queued):
+    if now.state in (JobState.STOPPED, JobState.FAILED) or (
+        now.state == JobState.FINISHED and now.queued
+    ):
         yield f"To go on:  heritrixpy crawl --job {shlex.quote(str(job))}"
 
 

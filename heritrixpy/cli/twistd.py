@@ -22,7 +22,7 @@ from twisted.logger import (
 from twisted.python import usage
 
 from heritrixpy.control.listeners import Listeners, check_endpoint
-from heritrixpy.engine.runtime import Machine
+from heritrixpy.engine.runtime import Runtime
 from heritrixpy.service import hostdb_updates
 from heritrixpy.service.config import provide_token, read_service_settings
 from heritrixpy.service.home import Service
@@ -101,7 +101,7 @@ class Daemon(twisted_service.Service):
         if options["max-running"] is not None:
             settings = replace(settings, max_running=options["max-running"])
         settings = replace(settings, webhook=options["webhook"] or "")
-        self._service = Service(Machine(reactor), home, settings, self._shut_down)
+        self._service = Service(Runtime(reactor), home, settings, self._shut_down)
         self._listeners = Listeners(self._service)
         if options["control"]:
             self._listeners.on_endpoint(options["control"], token)

@@ -8,7 +8,7 @@ import click
 import msgspec
 
 from heritrixpy.cli.sources import paths_argument
-from heritrixpy.job.files import all_holdings
+from heritrixpy.job.files import all_job_files
 from heritrixpy.job.repair import Repair, repair
 from heritrixpy.util.text import counted, one_line
 from heritrixpy.verify.check import Totals, verify
@@ -53,7 +53,7 @@ def command(paths: tuple[Path, ...], repairs_first: bool, as_json: bool) -> int:
     revisits are followed to their originals there. The exit status is 1 if anything is wrong.
     """
     repairs: list[Repair] = []
-    given = [held.path for held in all_holdings(list(paths))]
+    given = [held.path for held in all_job_files(list(paths))]
     for path in given if repairs_first else ():
         for done in repair(path) if path.exists() else ():
             repairs.append(done)

@@ -9,7 +9,7 @@ import msgspec
 from heritrixpy.captures.lineage import lineage
 from heritrixpy.cli.running import say
 from heritrixpy.cli.sources import Sources, output_path, paths_argument, writing
-from heritrixpy.replay.cdxj import Index
+from heritrixpy.replay.cdxj import CdxjIndex
 from heritrixpy.replay.originals import borrow_originals
 from heritrixpy.replay.wacz import write_wacz
 from heritrixpy.util.errors import CrawlError, UsageError
@@ -50,7 +50,7 @@ def command(
     output = output_path(output, paths, f"{name}.wacz")
     if str(output) == "-":
         raise UsageError("a WACZ cannot go to standard output; give a file")
-    with closing(Index(sources.archives, sources.warn)) as index:
+    with closing(CdxjIndex(sources.archives, sources.warn)) as index:
         if not index.readable:
             raise CrawlError("there is no record to pack")
         borrow_originals(index, lineage([*originals, *sources.crawls]))

@@ -9,14 +9,14 @@ from rich.live import Live
 from rich.text import Text
 
 from heritrixpy.cli.results import as_text, progress_line
-from heritrixpy.control.client import Client
-from heritrixpy.job.status import State, Stats
+from heritrixpy.control.client import ControlClient
+from heritrixpy.job.status import JobState, Stats
 
 _EVERY_SECONDS = 1
-_ENDED = (State.STOPPED, State.FINISHED, State.FAILED)
+_ENDED = (JobState.STOPPED, JobState.FINISHED, JobState.FAILED)
 
 
-def _screen(client: Client, job: str, jobs: list[Stats]) -> Text:
+def _screen(client: ControlClient, job: str, jobs: list[Stats]) -> Text:
     parts = [as_text(jobs[0] if job else jobs, {}) or "There are no jobs."]
     if job and jobs[0].queued:
         parts.append(as_text(client.call("queues", job=job, limit=8), {}))
@@ -28,7 +28,7 @@ def _screen(client: Client, job: str, jobs: list[Stats]) -> Text:
     return screen
 
 
-def watch_jobs(client: Client, job: str, as_json: bool) -> None:
+def watch_jobs(client: ControlClient, job: str, as_json: bool) -> None:
     console = Console()
     is_live = console.is_terminal and not as_json
     with Live(

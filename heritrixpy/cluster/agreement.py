@@ -13,7 +13,7 @@ import tomlkit
 from msgspec.structs import replace
 
 from heritrixpy.cluster.commands import nodes
-from heritrixpy.cluster.node_info import Card, write_card
+from heritrixpy.cluster.node_info import NodeInfo, write_node_info
 from heritrixpy.cluster.servers import Servers
 from heritrixpy.job.directory import KEY_RULES, Changes, Job
 from heritrixpy.seeds.parse import SeedList, parse_lines
@@ -86,14 +86,14 @@ def _digest(lines: list[str]) -> str:
     return blake2b("\n".join(lines).encode(), digest_size=16).hexdigest()
 
 
-class Agreement:
+class SharedSettings:
     """The job must be locked."""
 
-    def __init__(self, servers: Servers, job: Job, card: Card, thread: Offload) -> None:
+    def __init__(self, servers: Servers, job: Job, node_info: NodeInfo, thread: Offload) -> None:
         self._servers, self._first = servers, servers.first
-        self._job, self._card, self._thread = job, card, thread
+        self._job, self._node_info, self._thread = job, node_info, thread
 
-    async def reach(self, changes: Changes | None = None) -> Card:
+    async def reach(self, changes: Changes | None = None) -> NodeInfo:
         """Makes the operator's `changes`, in the cluster first."""
         changes, job = changes or Changes(), self._job
         table = await self._thread(job.check, changes)
@@ -112,19 +112,19 @@ class Agreement:
         seeds = changes.seeds if count == len(lines) else await self._all_seeds(count)
         settings = changes.settings + adopted + self._own_file_names(table)
         await self._thread(job.change, Changes(settings, seeds))
-        card = replace(
-            self._card,
+        node_info = replace(
+            self._node_info,
             identity=self._first.identity,
             revision=revision,
             settings=stored.decode(),
             seeds=await self._thread(lambda: _digest(job.seeds.lines())),
         )
-        await self._thread(write_card, job.path, card)
-        return card
+        await self._thread(write_node_info, job.path, node_info)
+        return node_info
 
     async def _offer_settings(self, table: Table, ordered: list[KeyPath]) -> None:
-        ours, card = _shared(self._job.as_begun(table)), self._card
-        changed = _differing(ours, _read(card.settings)) if card.identity else list(ours)
+        ours, node_info = _shared(self._job.as_begun(table)), self._node_info
+        changed = _differing(ours, _read(node_info.settings)) if node_info.identity else list(ours)
         changed += [path for path in ordered if is_shared(path) and path not in changed]
         while True:
             revision, stored, _ = await self._first.call("terms")
@@ -133,7 +133,7 @@ class Agreement:
             if stored is not False and not disputed:
                 return
             unordered = [path for path in disputed if path not in ordered]
-            if unordered and not (card.identity and await self._is_alone()):
+            if unordered and not (node_info.identity and await self._is_alone()):
                 raise _conflict(self._servers.name, unordered, ours, theirs)
             merged = theirs | {path: ours.get(path) for path in disputed}
             offered = merged if stored is False else {path: ours.get(path) for path in disputed}
@@ -146,14 +146,16 @@ class Agreement:
                 return
 
     async def _is_alone(self) -> bool:
-        return not any(it.is_live and it.node != self._card.node for it in await nodes(self._first))
+        return not any(
+            it.is_live and it.node != self._node_info.node for it in await nodes(self._first)
+        )
 
     async def _offer_seeds(self, new: SeedList) -> list[str]:
         """Returns all that this node has."""
         own = await self._thread(lambda: self._job.seeds.lines())
         lines = await self._thread(lambda: list(dict.fromkeys(own + new.lines())))
-        has_gone_back = (await self._first.call("terms"))[0] < self._card.revision
-        is_known = not has_gone_back and await self._thread(_digest, own) == self._card.seeds
+        has_gone_back = (await self._first.call("terms"))[0] < self._node_info.revision
+        is_known = not has_gone_back and await self._thread(_digest, own) == self._node_info.seeds
         for at in range(len(own) if is_known else 0, len(lines), _PAGE):
             await self._first.call("add_seeds", lines[at : at + _PAGE])
         return lines
@@ -166,5 +168,5 @@ class Agreement:
 
     def _own_file_names(self, table: Table) -> list[tuple[KeyPath, Any]]:
         """Two nodes on machines of one name would otherwise make archives of one name."""
-        suffix, ending = _value(flatten(table), _SUFFIX), f"-{self._card.node}"
+        suffix, ending = _value(flatten(table), _SUFFIX), f"-{self._node_info.node}"
         return [] if suffix.endswith(ending) else [(_SUFFIX, suffix[: 80 - len(ending)] + ending)]

@@ -5,18 +5,18 @@ from typing import Any
 from msgspec import Struct, msgpack
 from twisted.internet.task import deferLater
 
-from heritrixpy.cluster.link import Link
+from heritrixpy.cluster.link import RedisConnection
 from heritrixpy.cluster.servers import Servers
-from heritrixpy.job.status import State
+from heritrixpy.job.status import JobState
 from heritrixpy.util.errors import CrawlError
 
-_PRESENT = (State.RUNNING, State.PAUSING, State.PAUSED)
+_PRESENT = (JobState.RUNNING, JobState.PAUSING, JobState.PAUSED)
 _STILL_MILLISECONDS = 30_000
 _POLL_SECONDS = 0.1
 
 
-class Orders(Struct, frozen=True):
-    wish: State = State.RUNNING
+class ClusterCommands(Struct, frozen=True):
+    wish: JobState = JobState.RUNNING
     """Running, paused or stopped."""
     revision: int = 0
     """Of the settings and seeds."""
@@ -26,7 +26,7 @@ class Orders(Struct, frozen=True):
 
 class Presence(Struct, frozen=True):
     place: str
-    state: State
+    state: JobState
     lease_seconds: float
     revision: int
     checkpoints: int
@@ -51,21 +51,25 @@ class Node(Struct, frozen=True):
         return self.said.state in _PRESENT and not self.is_lost
 
 
-def orders_in(reply: dict[bytes, Any]) -> Orders:
-    return Orders(State(reply[b"wish"].decode()), reply[b"revision"], reply[b"checkpoints"])
+def commands_in(reply: dict[bytes, Any]) -> ClusterCommands:
+    return ClusterCommands(
+        JobState(reply[b"wish"].decode()), reply[b"revision"], reply[b"checkpoints"]
+    )
 
 
-async def attend(link: Link, node: str, presence: Presence) -> Orders:
-    return orders_in(await link.call("attend", node, msgpack.encode(presence)))
+async def attend(link: RedisConnection, node: str, presence: Presence) -> ClusterCommands:
+    return commands_in(await link.call("attend", node, msgpack.encode(presence)))
 
 
-async def wish(link: Link, state: State, only_after: State | None = None) -> Orders:
-    return orders_in(
+async def wish(
+    link: RedisConnection, state: JobState, only_after: JobState | None = None
+) -> ClusterCommands:
+    return commands_in(
         await link.call("wish", state.value, only_after.value if only_after else False)
     )
 
 
-async def nodes(link: Link) -> list[Node]:
+async def nodes(link: RedisConnection) -> list[Node]:
     return [
         Node(node.decode(), max(0.0, silent), documents, msgpack.decode(said, type=Presence))
         for node, silent, documents, said in await link.call("nodes")

@@ -8,17 +8,17 @@ from pathlib import Path
 from msgspec.structs import replace
 from twisted.internet import defer
 
-from heritrixpy.cluster import commands as orders
-from heritrixpy.cluster.agreement import Agreement
-from heritrixpy.cluster.commands import Node, Orders, Presence
+from heritrixpy.cluster import commands
+from heritrixpy.cluster.agreement import SharedSettings
+from heritrixpy.cluster.commands import ClusterCommands, Node, Presence
 from heritrixpy.cluster.errors import Outage
 from heritrixpy.cluster.member import Member, take_part
-from heritrixpy.cluster.node_info import Card, read_card
+from heritrixpy.cluster.node_info import NodeInfo, read_node_info
 from heritrixpy.cluster.servers import Servers, connected
 from heritrixpy.engine.assembly import Crawl
 from heritrixpy.engine.loop import Ending
 from heritrixpy.job.directory import Changes, Job
-from heritrixpy.job.status import State
+from heritrixpy.job.status import JobState
 from heritrixpy.runner.keeper import ACTIVE, Owner
 from heritrixpy.runner.managed import ManagedJob
 from heritrixpy.settings.schema import Settings
@@ -35,7 +35,7 @@ class Follower(ManagedJob):
     ) -> None:
         super().__init__(owner, path, locked, runs_on)
         self._member: Member | None = None
-        self._card, self._settings = Card(), Settings()
+        self._node_info, self._settings = NodeInfo(), Settings()
         self._servers: Servers | None = None
         """The connections on which it listens for orders. They outlast a run."""
         self._others: list[Node] = []
@@ -46,46 +46,48 @@ class Follower(ManagedJob):
         self._outage = ""
         self._warnings: set[str] = set()
         self._samples: deque[tuple[float, int]] = deque(maxlen=_RATE_SAMPLES)
-        if self.state == State.PAUSED:
+        if self.state == JobState.PAUSED:
             self._attend()
 
     async def _read_files(self) -> None:
-        def read() -> tuple[Settings, Card]:
-            return Job(self.path).settings.base, read_card(self.path)
+        def read() -> tuple[Settings, NodeInfo]:
+            return Job(self.path).settings.base, read_node_info(self.path)
 
-        self._settings, self._card = await self._owner.pool(read)
+        self._settings, self._node_info = await self._owner.pool(read)
         if not self._settings.cluster.redis:
             raise UsageError(f"{self.path} is a node of a cluster, so it needs cluster.redis")
 
     @asynccontextmanager
     async def _connected(self, may_join: bool = False) -> AsyncIterator[Servers]:
         await self._read_files()
-        if not (self._card.identity or may_join):
+        if not (self._node_info.identity or may_join):
             raise CrawlError(f"{self.name} has not joined its cluster yet; start it first")
         async with connected(
-            self._clock, self.path, self._settings, self._card.identity
+            self._clock, self.path, self._settings, self._node_info.identity
         ) as servers:
             yield servers
 
-    async def _agree(self, servers: Servers, job: Job, changes: Changes | None = None) -> Card:
-        self._card = await Agreement(servers, job, self._card, self._owner.pool).reach(changes)
-        return self._card
+    async def _agree(self, servers: Servers, job: Job, changes: Changes | None = None) -> NodeInfo:
+        self._node_info = await SharedSettings(
+            servers, job, self._node_info, self._owner.pool
+        ).reach(changes)
+        return self._node_info
 
     @asynccontextmanager
     async def _assembled(self, job: Job) -> AsyncIterator[Crawl]:
         async with self._connected(may_join=True) as servers:
-            is_new = not self._card.identity
+            is_new = not self._node_info.identity
             for misgiving in await servers.misgivings():
                 self._warn_once(misgiving)
-            card = await self._agree(servers, job)
+            node_info = await self._agree(servers, job)
             if self._is_started_by_hand:
                 async with self._ordering:
-                    await orders.wish(servers.first, State.RUNNING, State.STOPPED)
+                    await commands.wish(servers.first, JobState.RUNNING, JobState.STOPPED)
                 self._is_started_by_hand = False
-            async with take_part(job, self._owner.machine, servers, card) as member:
+            async with take_part(job, self._owner.runtime, servers, node_info) as member:
                 if is_new or self._outage:
                     verb = "Joined" if is_new else "Rejoined"
-                    self._say(f"{verb} the cluster {servers.name} as node {card.node}")
+                    self._say(f"{verb} the cluster {servers.name} as node {node_info.node}")
                     self._set_outage("")
                 self._member = member
                 self._attend()
@@ -94,7 +96,7 @@ class Follower(ManagedJob):
                 finally:
                     self._member = None
 
-    async def _run(self) -> tuple[State, str]:
+    async def _run(self) -> tuple[JobState, str]:
         self.refusal = None
         try:
             return await self._run_through_outages()
@@ -104,12 +106,12 @@ class Follower(ManagedJob):
         finally:
             self._outage = ""
 
-    async def _run_through_outages(self) -> tuple[State, str]:
+    async def _run_through_outages(self) -> tuple[JobState, str]:
         while True:
             try:
                 return await super()._run()
             except Outage as outage:
-                if not self._card.identity:  # More likely a slip in the URL.
+                if not self._node_info.identity:  # More likely a slip in the URL.
                     raise
                 self.crawl, text = None, f"Waiting to rejoin: {outage}"
                 if not self._outage:
@@ -118,7 +120,7 @@ class Follower(ManagedJob):
             await self._doze(lambda: self._wish)
             if self._wish:
                 is_pause = self._wish[1] == Ending.PAUSED
-                return (State.PAUSED, "") if is_pause else (State.STOPPED, Ending.STOPPED)
+                return (JobState.PAUSED, "") if is_pause else (JobState.STOPPED, Ending.STOPPED)
 
     def _set_outage(self, text: str) -> None:
         self._outage, self.status = text, replace(self.status, message=text)
@@ -174,12 +176,12 @@ class Follower(ManagedJob):
     async def _report_in(self, servers: Servers) -> bool:
         """Returns whether it will again."""
         async with self._ordering:
-            is_away, node = self._is_away(), self._card.node
-            heard = await orders.attend(servers.first, node, self._presence())
+            is_away, node = self._is_away(), self._node_info.node
+            heard = await commands.attend(servers.first, node, self._presence())
             if is_away:
                 return False
             self._follow(heard)
-        everyone = await orders.nodes(servers.first)
+        everyone = await commands.nodes(servers.first)
         self._others = [it for it in everyone if it.is_live and it.node != node]
         self._samples += [
             (self._clock.seconds(), it.documents) for it in everyone if it.node == node
@@ -192,31 +194,31 @@ class Follower(ManagedJob):
             (then, before), (now, documents) = self._samples[0], self._samples[-1]
             rate = round((documents - before) / (now - then), 2)
         return Presence(
-            place=self._card.place,
-            state=State.STOPPED if self._is_away() and self.state in ACTIVE else self.state,
+            place=self._node_info.place,
+            state=JobState.STOPPED if self._is_away() and self.state in ACTIVE else self.state,
             lease_seconds=self._settings.cluster.lease_seconds,
             revision=self._revision,
             checkpoints=self._checkpoints or 0,
             active_hosts=len(crawl.loop.visits) if crawl else 0,
-            fetching=crawl.stage.fetcher.connections.held() if crawl else 0,
+            fetching=crawl.context.fetcher.connections.held() if crawl else 0,
             urls_per_second=rate,
         )
 
     @property
     def _revision(self) -> int:
-        return self._member.revision if self._member else self._card.revision
+        return self._member.revision if self._member else self._node_info.revision
 
-    def _follow(self, heard: Orders) -> None:
+    def _follow(self, heard: ClusterCommands) -> None:
         if self._checkpoints is None:
             self._checkpoints = heard.checkpoints
         is_stopping = self._wish and self._wish[1] == Ending.STOPPED
         if self.state not in ACTIVE or is_stopping or self._is_leaving or self._is_started_by_hand:
             return
-        if heard.wish == State.STOPPED:
+        if heard.wish == JobState.STOPPED:
             self._chore(self._do(self.withdraw()))
-        elif heard.wish == State.PAUSED and (self.state == State.RUNNING or self._retry):
+        elif heard.wish == JobState.PAUSED and (self.state == JobState.RUNNING or self._retry):
             self._chore(self._do(super().pause()))
-        elif heard.wish == State.RUNNING and self.state == State.PAUSED and not self._retry:
+        elif heard.wish == JobState.RUNNING and self.state == JobState.PAUSED and not self._retry:
             self.launch()
         is_behind = heard.revision > self._revision or heard.checkpoints > self._checkpoints
         if is_behind and not self._is_catching_up:
@@ -231,7 +233,7 @@ class Follower(ManagedJob):
         except (CrawlError, OSError) as error:
             self._warn_once(f"An order to the cluster failed here: {explain(error)}")
 
-    async def _catch_up(self, heard: Orders) -> None:
+    async def _catch_up(self, heard: ClusterCommands) -> None:
         try:
             if heard.revision > self._revision:
                 await self._take_up_changes()
@@ -248,10 +250,10 @@ class Follower(ManagedJob):
             member = self._member
             try:
                 async with self._connected() as servers:
-                    card = await self._agree(servers, job)
+                    node_info = await self._agree(servers, job)
                 if crawl and member:
                     await crawl.reload()
-                    member.revision = card.revision
+                    member.revision = node_info.revision
             except CrawlError as error:
                 if crawl:  # It must not go on by rules that the others have dropped.
                     crawl.loop.fail(error)

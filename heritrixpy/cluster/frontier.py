@@ -18,20 +18,20 @@ from twisted.internet.task import deferLater
 
 from heritrixpy.cluster.errors import LeaseLost
 from heritrixpy.cluster.lease import NodeLease
-from heritrixpy.cluster.node_store import Ledger
+from heritrixpy.cluster.node_store import NodeStore
 from heritrixpy.cluster.plan import Plan, is_shared, plan
 from heritrixpy.cluster.reader import Reader, by_place, uris_in
 from heritrixpy.cluster.servers import Servers, together
 from heritrixpy.engine.loop import LOOK_AHEAD
 from heritrixpy.frontier.gaps import gap_in
 from heritrixpy.frontier.interface import (
-    JOB_NOTE,
-    SESSION_NOTE,
+    JOB_METADATA,
+    SESSION_METADATA,
     Batch,
+    FrontierCounts,
+    FrontierSnapshot,
     History,
     Lease,
-    Snapshot,
-    Standing,
 )
 from heritrixpy.frontier.local import LocalFrontier
 from heritrixpy.model import CrawlURI, Finished, Outcome, Rank, Rejection
@@ -47,19 +47,21 @@ async def _always() -> bool:
 
 
 class RedisFrontier(Reader):
-    def __init__(self, servers: Servers, lease: NodeLease, ledger: Ledger, thread: Offload) -> None:
+    def __init__(
+        self, servers: Servers, lease: NodeLease, node_store: NodeStore, thread: Offload
+    ) -> None:
         super().__init__(servers)
         self.catch_up: Callable[[], Awaitable[bool]] = _always
         """Comes between getting hosts or URLs and using them. Says whether to take on hosts."""
         self.surplus: list[str] = []
-        """With the next three, as of the last `standing`: the hosts that others should have."""
+        """The hosts that others should have. `frontier_counts` sets this and the next three."""
         self.is_short = False
         """Others are about to give up hosts for this node."""
         self.held_by_others = 0
         self.others_are_busy = False
         self._lease = lease
-        self._ledger = ledger
-        self._local = LocalFrontier(ledger, thread)
+        self._node_store = node_store
+        self._local = LocalFrontier(node_store, thread)
         self._thread = thread
         self._taken: list[dict[str, list[int]]] = [{} for _ in servers.links]
         """By place and held host: for each rank, the last ticket that was handed out."""
@@ -70,14 +72,14 @@ class RedisFrontier(Reader):
     async def open(
         cls, servers: Servers, lease: NodeLease, path: Path, thread: Offload
     ) -> "RedisFrontier":
-        ledger = await thread(Ledger, path, True)
-        frontier = cls(servers, lease, ledger, thread)
+        node_store = await thread(NodeStore, path, True)
+        frontier = cls(servers, lease, node_store, thread)
         try:
             with suppress(LeaseLost):
-                await frontier._carry_out(await thread(ledger.last_plan))
+                await frontier._carry_out(await thread(node_store.last_plan))
             await lease.take()
         except BaseException:
-            await thread(ledger.close)
+            await thread(node_store.close)
             raise
         return frontier
 
@@ -135,7 +137,7 @@ class RedisFrontier(Reader):
     def _enter(self, batch: Batch) -> Plan:
         calls = plan(self.servers, self._lease, self._sequence, batch)
         self._lease.check()
-        self._ledger.enter(batch, calls)
+        self._node_store.enter(batch, calls)
         return calls
 
     async def _carry_out(self, calls: Plan) -> None:
@@ -150,7 +152,7 @@ class RedisFrontier(Reader):
         while _PAGE in await self.servers.each("reconsider", only_retired, _PAGE):
             pass
 
-    async def standing(self) -> Standing:
+    async def frontier_counts(self) -> FrontierCounts:
         replies = await self._standings()
         # Between two servers' answers, a page on the second may end and leave links on the first.
         while len(replies) > 1 and all(it[b"queued"] == it[b"retired"] for it in replies):
@@ -174,11 +176,15 @@ class RedisFrontier(Reader):
             for place, link in enumerate(self.servers.links)
         )
 
-    async def notes(self, kind: str, names: list[str] | None = None) -> dict[str, bytes]:
-        own = await self._local.notes(kind, names) if kind in (JOB_NOTE, SESSION_NOTE) else {}
-        if kind == SESSION_NOTE:
+    async def metadata(self, kind: str, names: list[str] | None = None) -> dict[str, bytes]:
+        own = (
+            await self._local.metadata(kind, names)
+            if kind in (JOB_METADATA, SESSION_METADATA)
+            else {}
+        )
+        if kind == SESSION_METADATA:
             return own
-        stored = await super().notes(kind, names)
+        stored = await super().metadata(kind, names)
         return own | {name: value for name, value in stored.items() if is_shared(kind, name)}
 
     def outcomes(
@@ -208,7 +214,7 @@ class RedisFrontier(Reader):
         state = (await self._seen([key])).get(key)
         return replace(await self._local.history(key), seen=bool(state), queued=state == b"q")
 
-    def snapshot(self) -> Awaitable[Snapshot]:
+    def snapshot(self) -> Awaitable[FrontierSnapshot]:
         return self._local.snapshot()
 
     async def close(self) -> None:

@@ -75,7 +75,7 @@ class _Protocol(txredisapi.BaseRedisProtocol):  # type: ignore[misc]
         super().connectionLost(why)
 
 
-class Link:
+class RedisConnection:
     def __init__(self, clock: Reactor, url: str, cluster: str) -> None:
         self.url = url
         self.identity = ""

@@ -5,14 +5,14 @@ Any node may be given any host, so a node without a site's login would archive i
 
 from heritrixpy.cluster.frontier import RedisFrontier
 from heritrixpy.cluster.reader import Reader
-from heritrixpy.engine.jars import FILE_NOTE
-from heritrixpy.frontier.interface import JOB_NOTE, Batch
+from heritrixpy.engine.jars import FILE_METADATA
+from heritrixpy.frontier.interface import JOB_METADATA, Batch
 from heritrixpy.policy.own_sites import OwnSites, named
 from heritrixpy.util.errors import UsageError
 
-_LOGIN_NOTE = "login"
+_LOGIN_METADATA = "login"
 """By site: some node has a login or cookies for it."""
-_OWN_NOTE = "login-sites"
+_OWN_METADATA = "login-sites"
 """The sites that this node has announced, a line for each."""
 
 
@@ -25,7 +25,7 @@ class SharedLogins:
         """Announces this node's logins, and raises UsageError if it lacks one of another's."""
         if self._announced is None:
             self._announced = await self._load(own)
-        shared, ours = await self._frontier.notes(_LOGIN_NOTE), own.with_login
+        shared, ours = await self._frontier.metadata(_LOGIN_METADATA), own.with_login
         # The operator has taken these from this node. Any node that keeps one announces it again.
         withdrawn = self._announced - ours
         if missing := shared.keys() - ours - self._announced:
@@ -33,16 +33,16 @@ class SharedLogins:
                 f"the cluster logs in to {named(missing)}, and this node has no login for that; "
                 "give every node the same login.sites and --cookies"
             )
-        batch.notes |= {(_LOGIN_NOTE, site): b"" for site in withdrawn & shared.keys()}
-        batch.notes |= {(_LOGIN_NOTE, site): b"1" for site in ours - shared.keys()}
+        batch.metadata |= {(_LOGIN_METADATA, site): b"" for site in withdrawn & shared.keys()}
+        batch.metadata |= {(_LOGIN_METADATA, site): b"1" for site in ours - shared.keys()}
         if ours != self._announced:
-            batch.notes[JOB_NOTE, _OWN_NOTE] = "\n".join(sorted(ours)).encode()
+            batch.metadata[JOB_METADATA, _OWN_METADATA] = "\n".join(sorted(ours)).encode()
         self._announced = set(ours)
 
     async def _load(self, own: OwnSites) -> set[str]:
         # In format 1, one node's cookies.txt went to the others through Redis, with this note.
-        had_file = await Reader(self._frontier.servers).notes(JOB_NOTE, [FILE_NOTE])
-        if had_file and not own.cookies and not await self._frontier.notes(_LOGIN_NOTE):
+        had_file = await Reader(self._frontier.servers).metadata(JOB_METADATA, [FILE_METADATA])
+        if had_file and not own.cookies and not await self._frontier.metadata(_LOGIN_METADATA):
             raise UsageError("the cluster crawls with a cookies.txt; give this node --cookies too")
-        stored = await self._frontier.notes(JOB_NOTE, [_OWN_NOTE])
-        return set(stored.get(_OWN_NOTE, b"").decode().split())
+        stored = await self._frontier.metadata(JOB_METADATA, [_OWN_METADATA])
+        return set(stored.get(_OWN_METADATA, b"").decode().split())

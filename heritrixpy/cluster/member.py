@@ -5,18 +5,18 @@ from contextlib import asynccontextmanager
 from math import ceil
 from pathlib import Path
 
-from heritrixpy.cluster.commands import Orders, orders_in
+from heritrixpy.cluster.commands import ClusterCommands, commands_in
 from heritrixpy.cluster.errors import Outage
 from heritrixpy.cluster.frontier import RedisFrontier
 from heritrixpy.cluster.lease import NodeLease, Stance
 from heritrixpy.cluster.logins import SharedLogins
-from heritrixpy.cluster.node_info import Card
+from heritrixpy.cluster.node_info import NodeInfo
 from heritrixpy.cluster.overview import write_overview
 from heritrixpy.cluster.servers import Servers
 from heritrixpy.engine.assembly import Crawl, assemble
-from heritrixpy.engine.runtime import Machine
+from heritrixpy.engine.runtime import Runtime
 from heritrixpy.job.directory import Job
-from heritrixpy.job.status import State
+from heritrixpy.job.status import JobState
 from heritrixpy.util.errors import CrawlError
 from heritrixpy.util.threads import Offload
 
@@ -35,8 +35,8 @@ class Member:
         self._frontier = frontier
         self._first = frontier.servers.first
         self._lease = lease
-        self._stage, self._loop, self._meter = crawl.stage, crawl.loop, crawl.meter
-        self._orders = Orders(revision=revision)
+        self._context, self._loop, self._crawl_stats = crawl.context, crawl.loop, crawl.crawl_stats
+        self._commands = ClusterCommands(revision=revision)
         self._prefixes_known = 0
         self._nodes = 1
         self._logins = SharedLogins(frontier)
@@ -45,13 +45,13 @@ class Member:
         self._loop.peers, frontier.catch_up = self, self.catch_up
         lease.stance, lease.on_loss = self._stance, self._drop_everything
         # A node that froze while connecting may hear of the connection before its timers run.
-        self._stage.fetcher.network.may_send = lambda: lease.is_valid
+        self._context.fetcher.network.may_send = lambda: lease.is_valid
 
     def _stance(self) -> Stance:
-        loop, has_begun = self._loop, self._meter.has_begun
+        loop, has_begun = self._loop, self._crawl_stats.has_begun
         is_crawling = has_begun and not loop.ending and not loop.is_over
         return Stance(
-            capacity=self._stage.rules.base.frontier.active_hosts if is_crawling else 0,
+            capacity=self._context.config.base.frontier.active_hosts if is_crawling else 0,
             is_busy=loop.is_held or not has_begun,
             revision=self.revision,
         )
@@ -64,54 +64,61 @@ class Member:
     async def catch_up(self) -> bool:
         """A URL that another node has queued may be in scope only by what that node knows."""
         reply, prefixes = await self._first.call("news", self._prefixes_known)
-        self._orders = orders_in(reply)
+        self._commands = commands_in(reply)
         self._prefixes_known += len(prefixes)
-        for prefix in set(map(bytes.decode, prefixes)).difference(prefixes and self._stage.widened):
-            self._stage.widened.append(prefix)
-            self._stage.workers.widen(prefix)
-        return self._orders.wish == State.RUNNING and self._orders.revision <= self.revision
+        for prefix in set(map(bytes.decode, prefixes)).difference(
+            prefixes and self._context.widened
+        ):
+            self._context.widened.append(prefix)
+            self._context.workers.widen(prefix)
+        return self._commands.wish == JobState.RUNNING and self._commands.revision <= self.revision
 
     def may_fetch(self, fetching: int) -> bool:
-        stage = self._stage
+        context = self._context
         if (
-            stage.rules.base.limits.max_documents
-            and stage.spent.documents + fetching >= self._ceiling
+            context.config.base.limits.max_documents
+            and context.spent.documents + fetching >= self._ceiling
         ):
             return False
         return self._lease.is_valid
 
-    async def confer(self) -> bool:
+    async def sync(self) -> bool:
         frontier, loop = self._frontier, self._loop
         for host in frontier.surplus:
             loop.visits[host].dismiss()
         if await self.catch_up() and frontier.is_short and not loop.visits:
-            self._stage.clock.callLater(_IDLE_SECONDS, loop.hasten)
+            self._context.clock.callLater(_IDLE_SECONDS, loop.request_commit)
         await self.count()
         await self.agree_on_logins()
-        if limit := self._stage.rules.base.limits.max_documents:
+        if limit := self._context.config.base.limits.max_documents:
             await self._reserve(limit)
         if not loop.ending:
-            return frontier.others_are_busy or self._orders.revision > self.revision
-        all_are_ending = self._orders.wish != State.RUNNING or loop.limit_reached()
+            return frontier.others_are_busy or self._commands.revision > self.revision
+        all_are_ending = self._commands.wish != JobState.RUNNING or loop.limit_reached()
         return bool(all_are_ending and frontier.held_by_others)
 
     async def agree_on_logins(self) -> None:
-        await self._logins.agree(self._stage.rules.own_sites, self._stage.committer.pending.batch)
+        await self._logins.agree(
+            self._context.config.own_sites, self._context.committer.pending.batch
+        )
 
     async def count(self) -> None:
         """Brings the meter, and what the limits go by, up to the whole crawl's figures."""
-        meter, spent = self._meter, self._stage.spent
-        seconds, tallies = await self._frontier.totals()
-        documents, size = meter.total("documents").urls, meter.total("succeeded").bytes
-        meter.adopt(seconds, tallies)
-        theirs = meter.total("documents").urls - documents
+        crawl_stats, spent = self._crawl_stats, self._context.spent
+        seconds, counts = await self._frontier.totals()
+        documents, size = crawl_stats.total("documents").urls, crawl_stats.total("succeeded").bytes
+        crawl_stats.adopt(seconds, counts)
+        theirs = crawl_stats.total("documents").urls - documents
         spent.documents += theirs
-        spent.bytes += meter.total("succeeded").bytes - size
+        spent.bytes += crawl_stats.total("succeeded").bytes - size
         self._ceiling += theirs
 
     async def _reserve(self, limit: int) -> None:
-        connections, done = self._stage.fetcher.connections, self._meter.total("documents").urls
-        begun = self._stage.spent.documents - done + connections.held()
+        connections, done = (
+            self._context.fetcher.connections,
+            self._crawl_stats.total("documents").urls,
+        )
+        begun = self._context.spent.documents - done + connections.held()
         wants_more = bool(self._loop.visits) and not self._loop.ending
         share = ceil((limit - done) / self._nodes) if wants_more else 0
         # What it gives back, it stops using before the others can hear of it.
@@ -125,30 +132,33 @@ class Member:
 
     async def sum_up(self) -> None:
         await write_overview(
-            self._frontier.servers, self.crawl.job.path, self._meter.times, self._stage.thread
+            self._frontier.servers,
+            self.crawl.job.path,
+            self._crawl_stats.times,
+            self._context.thread,
         )
 
 
 @asynccontextmanager
 async def take_part(
-    job: Job, machine: Machine, servers: Servers, card: Card
+    job: Job, runtime: Runtime, servers: Servers, node_info: NodeInfo
 ) -> AsyncIterator[Member]:
     """The job must be locked, and agree with the cluster."""
     settings = job.settings.base
     servers.strips_www = "strip-www" in settings.frontier.canonicalize
-    lease = NodeLease(servers, card.node, settings.cluster.lease_seconds)
-    lease.stance = lambda: Stance(capacity=0, is_busy=True, revision=card.revision)
+    lease = NodeLease(servers, node_info.node, settings.cluster.lease_seconds)
+    lease.stance = lambda: Stance(capacity=0, is_busy=True, revision=node_info.revision)
 
     async def open_frontier(path: Path, thread: Offload) -> RedisFrontier:
         return await RedisFrontier.open(servers, lease, path, thread)
 
     try:
-        async with assemble(job, machine, open_frontier) as crawl:
+        async with assemble(job, runtime, open_frontier) as crawl:
             assert isinstance(crawl.frontier, RedisFrontier)
-            member = Member(crawl, crawl.frontier, lease, card.revision)
+            member = Member(crawl, crawl.frontier, lease, node_info.revision)
             await member.count()
             await member.agree_on_logins()
-            async with crawl.loop.alone():
+            async with crawl.loop.commit_lock():
                 await crawl.loop.commit()
             yield member
     except Outage as outage:

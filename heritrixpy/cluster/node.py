@@ -11,21 +11,21 @@ from math import inf
 from msgspec.structs import replace
 from twisted.internet.task import deferLater
 
-from heritrixpy.cluster import commands as orders
+from heritrixpy.cluster import commands
 from heritrixpy.cluster.agreement import is_shared
 from heritrixpy.cluster.commands import Presence
 from heritrixpy.cluster.follower import Follower
 from heritrixpy.cluster.overview import write_overview
 from heritrixpy.cluster.reader import Reader
 from heritrixpy.cluster.why import why_in_cluster
-from heritrixpy.frontier.interface import JOB_NOTE, Queues
+from heritrixpy.frontier.interface import JOB_METADATA, Queues
 from heritrixpy.frontier.progress import Times, times_in
 from heritrixpy.frontier.store import Store
 from heritrixpy.job.directory import Changes, Job
 from heritrixpy.job.status import (
     Checkpoint,
+    JobState,
     NodeRow,
-    State,
     Stats,
     Why,
     node_file,
@@ -47,9 +47,9 @@ class NodeJob(Follower):
     def _has_joined(self) -> bool:
         return node_file(self.path).exists()
 
-    async def _order(self, state: State) -> None:
+    async def _order(self, state: JobState) -> None:
         async with self._connected() as servers:
-            await orders.wish(servers.first, state)
+            await commands.wish(servers.first, state)
 
     async def _await_others(
         self, is_there: Callable[[Presence], object], seconds: float = inf
@@ -58,8 +58,8 @@ class NodeJob(Follower):
         deadline = self._clock.seconds() + seconds
         async with self._connected() as servers:
             while not self._is_leaving:
-                live = [it for it in await orders.nodes(servers.first) if it.is_live]
-                late = {it.node for it in live if not is_there(it.said)} - {self._card.node}
+                live = [it for it in await commands.nodes(servers.first) if it.is_live]
+                late = {it.node for it in live if not is_there(it.said)} - {self._node_info.node}
                 if not late:
                     return
                 if self._clock.seconds() > deadline:
@@ -76,7 +76,7 @@ class NodeJob(Follower):
         if not self.crawl and self.state in ACTIVE and self._servers:
             with suppress(CrawlError):
                 stats = stats_of(self.name, self.status, await Reader(self._servers).progress())
-        others = [it.said for it in self._others if stats.state == State.RUNNING]
+        others = [it.said for it in self._others if stats.state == JobState.RUNNING]
         return replace(
             stats,
             fetching=stats.fetching + sum(it.fetching for it in others),
@@ -92,9 +92,9 @@ class NodeJob(Follower):
             )
         if self.state not in ACTIVE:
             self._is_started_by_hand = True
-        elif self.state != State.RUNNING and self._has_joined:
+        elif self.state != JobState.RUNNING and self._has_joined:
             async with self._ordering:
-                await self._order(State.RUNNING)
+                await self._order(JobState.RUNNING)
         return await super().start(checkpoint)
 
     async def pause(self) -> Stats:
@@ -102,12 +102,14 @@ class NodeJob(Follower):
             return await super().pause()
         await self._until(lambda: self.crawl or self._outage or not self._is_running)
         async with self._ordering:
-            await self._order(State.PAUSED)
+            await self._order(JobState.PAUSED)
         await super().pause()
         # Or `nodes` would say "pausing" until this one next reports in.
         async with self._connected() as servers, self._ordering:
-            await orders.attend(servers.first, self._card.node, self._presence())
-        await self._await_others(lambda it: it.state == State.PAUSED or self.state != State.PAUSED)
+            await commands.attend(servers.first, self._node_info.node, self._presence())
+        await self._await_others(
+            lambda it: it.state == JobState.PAUSED or self.state != JobState.PAUSED
+        )
         return await self.stats()
 
     async def stop(self) -> Stats:
@@ -116,14 +118,14 @@ class NodeJob(Follower):
         try:
             async with self._ordering:
                 self._is_started_by_hand = False
-                await self._order(State.STOPPED)
+                await self._order(JobState.STOPPED)
         except (CrawlError, OSError) as error:
             await self.withdraw()
             raise CrawlError(f"only this node has stopped: {explain(error)}") from None
         return await self.withdraw()
 
     async def withdraw(self) -> Stats:
-        self._has_missed_the_end |= self.state == State.PAUSED
+        self._has_missed_the_end |= self.state == JobState.PAUSED
         return await super().withdraw()
 
     async def _report(self) -> None:
@@ -139,7 +141,7 @@ class NodeJob(Follower):
     async def checkpoint(self) -> Checkpoint:
         async with self._connected() as servers:
             # First, so that whatever the snapshots count as done is in an archive that gets closed.
-            await orders.save_snapshots(servers)
+            await commands.save_snapshots(servers)
             async with self._ordering:
                 number = self._checkpoints = await servers.first.call("checkpoint")
         made = await super().checkpoint()
@@ -163,7 +165,7 @@ class NodeJob(Follower):
             await self._owner.pool(job.change, changes)
 
     async def spread(self) -> None:
-        revision = self._card.revision
+        revision = self._node_info.revision
         if self._servers:
             await self._await_others(lambda it: it.revision >= revision, _SPREAD_SECONDS)
 
@@ -172,7 +174,7 @@ class NodeJob(Follower):
         with suppress(DamagedState):
             if state_file(self.path).exists():
                 with closing(Store(state_file(self.path))) as store:
-                    return times_in(store.notes(JOB_NOTE))
+                    return times_in(store.metadata(JOB_METADATA))
         return None
 
     async def refresh(self) -> None:
@@ -195,7 +197,7 @@ class NodeJob(Follower):
 
     async def nodes(self) -> list[NodeRow]:
         async with self._connected() as servers:
-            nodes = await orders.nodes(servers.first)
+            nodes = await commands.nodes(servers.first)
         return [
             NodeRow(
                 node=it.node,

@@ -14,7 +14,7 @@ from heritrixpy.util.text import one_line
 FORMAT_VERSION = 1
 
 
-class Card(msgspec.Struct, frozen=True, rename="kebab"):
+class NodeInfo(msgspec.Struct, frozen=True, rename="kebab"):
     node: str = ""
     place: str = ""
     """The machine and the directory."""
@@ -28,12 +28,16 @@ class Card(msgspec.Struct, frozen=True, rename="kebab"):
     format_version: int = FORMAT_VERSION
 
 
-def read_card(job: Path) -> Card:
+def read_node_info(job: Path) -> NodeInfo:
     """A copy of a node's directory is another node, since the original may still be running."""
-    card = read_record(node_file(job), Card(), "use a new job directory")
+    node_info = read_record(node_file(job), NodeInfo(), "use a new job directory")
     place = one_line(f"{socket.gethostname()}:{job.resolve()}")
-    return card if card.place == place else replace(card, node=secrets.token_hex(4), place=place)
+    return (
+        node_info
+        if node_info.place == place
+        else replace(node_info, node=secrets.token_hex(4), place=place)
+    )
 
 
-def write_card(job: Path, card: Card) -> None:
-    disk.replace_file(node_file(job), msgspec.json.encode(card) + b"\n", private=True)
+def write_node_info(job: Path, node_info: NodeInfo) -> None:
+    disk.replace_file(node_file(job), msgspec.json.encode(node_info) + b"\n", private=True)

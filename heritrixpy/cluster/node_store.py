@@ -11,7 +11,7 @@ from heritrixpy.model import Rejection, Trap
 _KIND, _PLAN = "cluster", "plan"
 
 
-class Ledger(Store):
+class NodeStore(Store):
     def enter(self, batch: Batch, plan: Plan) -> None:
         """The plan is kept until the next one, in case the servers never get it."""
         done = [finished.outcome.uri for finished in batch.finished]
@@ -19,7 +19,7 @@ class Ledger(Store):
             Rejection(it.url, it.key, it.hops, it.via, Trap.GUESSES, it.source)
             for it in batch.abandoned
         ]
-        notes = batch.notes | {(_KIND, _PLAN): msgpack.encode(plan)}
+        notes = batch.metadata | {(_KIND, _PLAN): msgpack.encode(plan)}
         with self._db.transaction():
             fresh = {uri.key for uri in self._mark_seen(done)}
             # Another node may have queued one of them again.
@@ -27,8 +27,8 @@ class Ledger(Store):
             self._record(replace(batch, rejections=batch.rejections + guesses))
             self._outdate(batch.forced)
             self._db.run("UPDATE counts SET discovered = discovered + ?", len(fresh))
-            self._annotate(replace(batch, notes=notes))
+            self._annotate(replace(batch, metadata=notes))
 
     def last_plan(self) -> Plan:
-        stored = self.notes(_KIND).get(_PLAN)
+        stored = self.metadata(_KIND).get(_PLAN)
         return msgpack.decode(stored, type=Plan) if stored else Plan([])

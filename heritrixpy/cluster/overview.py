@@ -11,14 +11,14 @@ from pathlib import Path
 from msgspec import msgpack
 from msgspec.structs import replace
 
-from heritrixpy.cluster.reader import Reader, tallies_in
+from heritrixpy.cluster.reader import Reader, counts_in
 from heritrixpy.cluster.servers import Servers
 from heritrixpy.engine.queues import all_queues
 from heritrixpy.frontier.census import MOST_UNFETCHED, take_census
-from heritrixpy.frontier.counts import SEED_NOTE
+from heritrixpy.frontier.counts import SEED_METADATA
 from heritrixpy.frontier.database import replace_database
-from heritrixpy.frontier.gaps import SET_ASIDE_NOTE
-from heritrixpy.frontier.interface import JOB_NOTE, Batch, Queue, Standing
+from heritrixpy.frontier.gaps import SET_ASIDE_METADATA
+from heritrixpy.frontier.interface import JOB_METADATA, Batch, FrontierCounts, Queue
 from heritrixpy.frontier.progress import CENSUS, TIMES, Times, overview_file
 from heritrixpy.frontier.store import Store, pack_uri
 from heritrixpy.model import CrawlURI, Finished, Rejection
@@ -44,16 +44,16 @@ class _Draft(Store):
     def add_rejections(self, entries: list[bytes]) -> None:
         self._reject(list(map(_decode_rejection, entries)))
 
-    def add_notes(self, kind: str, page: dict[bytes, bytes]) -> None:
-        self._annotate(Batch(now=0, notes={(kind, it.decode()): page[it] for it in page}))
+    def add_metadata(self, kind: str, page: dict[bytes, bytes]) -> None:
+        self._annotate(Batch(now=0, metadata={(kind, it.decode()): page[it] for it in page}))
 
-    def add_tallies(self, kind: str, page: dict[bytes, bytes]) -> None:
-        tallies = tallies_in(page.items())
-        rows = [(kind, name, it.urls, it.bytes, it.example) for name, it in tallies.items()]
+    def add_counts(self, kind: str, page: dict[bytes, bytes]) -> None:
+        counts = counts_in(page.items())
+        rows = [(kind, name, it.urls, it.bytes, it.example) for name, it in counts.items()]
         self._db.run_with("INSERT OR REPLACE INTO tallies {}", rows)
 
     def add_queues(self, queues: list[Queue]) -> None:
-        rows = [(it.host, it.length, it.wake, it.state) for it in queues]
+        rows = [(it.host, it.length, it.snooze_until, it.state) for it in queues]
         self._db.run_with("INSERT INTO hosts (name, queued, wake, state) {}", rows)
 
     def add_queued(self, host: str, uris: list[CrawlURI]) -> None:
@@ -62,13 +62,15 @@ class _Draft(Store):
             "INSERT INTO queue {}", [(number, it.ticket, pack_uri(it)) for it in uris]
         )
 
-    def conclude(self, standing: Standing, times: Times) -> None:
+    def conclude(self, frontier_counts: FrontierCounts, times: Times) -> None:
         self._db.run(
-            "UPDATE counts SET discovered = ?, queued = ?", standing.discovered, standing.queued
+            "UPDATE counts SET discovered = ?, queued = ?",
+            frontier_counts.discovered,
+            frontier_counts.queued,
         )
-        self.add_notes(JOB_NOTE, {TIMES.encode(): msgpack.encode(times)})
+        self.add_metadata(JOB_METADATA, {TIMES.encode(): msgpack.encode(times)})
         if times.ending.startswith("Finished"):
-            self.add_notes(JOB_NOTE, {CENSUS.encode(): msgpack.encode(take_census(self))})
+            self.add_metadata(JOB_METADATA, {CENSUS.encode(): msgpack.encode(take_census(self))})
         self._db.run("PRAGMA journal_mode = DELETE")  # One file, which can be replaced while read.
 
 
@@ -76,10 +78,10 @@ async def _fill(draft: _Draft, reader: Reader, times: Times, thread: Offload) ->
     servers = reader.servers
     for kind in {it.decode() for kinds in await servers.each("kinds") for it in kinds}:
         async for page in servers.scan(f"tallies:{kind}"):
-            await thread(draft.add_tallies, kind, page)
-    for kind in (SEED_NOTE, SET_ASIDE_NOTE):
+            await thread(draft.add_counts, kind, page)
+    for kind in (SEED_METADATA, SET_ASIDE_METADATA):
         async for page in servers.scan(f"notes:{kind}"):
-            await thread(draft.add_notes, kind, page)
+            await thread(draft.add_metadata, kind, page)
     async for page in servers.scan("outcomes"):
         await thread(draft.add_outcomes, page)
     async for page in servers.scan("embeds"):
@@ -88,7 +90,7 @@ async def _fill(draft: _Draft, reader: Reader, times: Times, thread: Offload) ->
     room = MOST_UNFETCHED + 1
     async for queue in all_queues(reader):
         queues.append(queue)
-        if room > 0 and (queue.wake is None or times.ending):
+        if room > 0 and (queue.snooze_until is None or times.ending):
             listed.append((queue.host, min(room, queue.length)))
             room -= queue.length
         if len(queues) == _PAGE:
@@ -99,7 +101,7 @@ async def _fill(draft: _Draft, reader: Reader, times: Times, thread: Offload) ->
         await thread(draft.add_queued, host, await reader.queued(host, 0, most))
     seconds, _ = await reader.totals()
     times = replace(times, seconds=seconds, last=servers.clock.seconds())
-    await thread(draft.conclude, await reader.standing(), times)
+    await thread(draft.conclude, await reader.frontier_counts(), times)
 
 
 async def write_overview(servers: Servers, job: Path, times: Times, thread: Offload) -> None:

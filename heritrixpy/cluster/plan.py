@@ -16,14 +16,20 @@ from heritrixpy.cluster.link import pack
 from heritrixpy.cluster.servers import Servers
 from heritrixpy.frontier.counts import CAUSE, TOTAL
 from heritrixpy.frontier.gaps import gap_in, gap_in_link
-from heritrixpy.frontier.interface import JOB_NOTE, PREFIX_NOTE, SESSION_NOTE, Batch, Tally
+from heritrixpy.frontier.interface import (
+    JOB_METADATA,
+    PREFIX_METADATA,
+    SESSION_METADATA,
+    Batch,
+    UrlCount,
+)
 from heritrixpy.frontier.store import pack_uri
 from heritrixpy.model import CrawlURI, Hop
 from heritrixpy.urls.parse import host_of
 
 _SHARED_JOB_NOTES = ("amnesty", "seeds")
 """The others are about one node's files, or the links that it has rejected."""
-_ON_FIRST = (JOB_NOTE, PREFIX_NOTE, TOTAL, CAUSE)
+_ON_FIRST = (JOB_METADATA, PREFIX_METADATA, TOTAL, CAUSE)
 
 Rows = list[Any]
 
@@ -59,7 +65,7 @@ def place_of_entry(servers: Servers, kind: str, name: str) -> int:
 
 def is_shared(kind: str, name: str) -> bool:
     """Whether a note goes to Redis. A login's cookies stay in the ledger of their node."""
-    return name in _SHARED_JOB_NOTES if kind == JOB_NOTE else kind != SESSION_NOTE
+    return name in _SHARED_JOB_NOTES if kind == JOB_METADATA else kind != SESSION_METADATA
 
 
 class _Planner:
@@ -113,8 +119,10 @@ class _Planner:
         self._joining(self._ends, "retried", batch.retried)
         for it in batch.hosts:
             place = self._servers.place_of(it.host)
-            wake = False if it.wake is None else it.wake - self._offsets[place]
-            self._ends[place].hosts.append((it.host, it.state, wake))
+            snooze_until = (
+                False if it.snooze_until is None else it.snooze_until - self._offsets[place]
+            )
+            self._ends[place].hosts.append((it.host, it.state, snooze_until))
 
     def _plan_entries(self) -> None:
         batch, servers = self._batch, self._servers
@@ -122,15 +130,15 @@ class _Planner:
             if gap_in_link(link):
                 part = self._ends[servers.place_of_key(link.key)]
                 part.embeds.append((link.key, msgpack.encode(link)))
-        for (kind, name), value in batch.notes.items():
-            if kind == PREFIX_NOTE:
+        for (kind, name), value in batch.metadata.items():
+            if kind == PREFIX_METADATA:
                 self._scope[0].prefixes.append((name, value))
             elif is_shared(kind, name):
                 self._ends[place_of_entry(servers, kind, name)].notes.append((kind, name, value))
-        for (kind, name), it in batch.tallies.items():
+        for (kind, name), it in batch.counts.items():
             row = kind, name, it.urls, it.bytes, it.example
             self._ends[place_of_entry(servers, kind, name)].tallies.append(row)
-        self._ends[0].documents = batch.tallies.get((TOTAL, "documents"), Tally()).urls
+        self._ends[0].documents = batch.counts.get((TOTAL, "documents"), UrlCount()).urls
 
 
 def plan(servers: Servers, lease: NodeLease, sequence: int, batch: Batch) -> Plan:

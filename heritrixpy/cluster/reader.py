@@ -9,7 +9,7 @@ from heritrixpy.cluster.link import unpack
 from heritrixpy.cluster.plan import place_of_entry
 from heritrixpy.cluster.servers import Servers
 from heritrixpy.frontier.counts import CAUSE, TOTAL
-from heritrixpy.frontier.interface import Depths, Queue, Standing, Tally
+from heritrixpy.frontier.interface import Depths, FrontierCounts, Queue, UrlCount
 from heritrixpy.frontier.progress import Progress, summarize
 from heritrixpy.frontier.store import unpack_uri
 from heritrixpy.model import CrawlURI
@@ -29,9 +29,11 @@ def uris_in(page: list[bytes]) -> list[CrawlURI]:
     return [unpack_uri(int(float(ticket)), entry) for entry, ticket in pairs]
 
 
-def tallies_in(pairs: Iterable[tuple[bytes, bytes]]) -> dict[str, Tally]:
+def counts_in(pairs: Iterable[tuple[bytes, bytes]]) -> dict[str, UrlCount]:
     rows = ((name, *unpack(value)) for name, value in pairs)
-    return {name.decode(): Tally(urls, size, it.decode()) for name, urls, size, it in rows if urls}
+    return {
+        name.decode(): UrlCount(urls, size, it.decode()) for name, urls, size, it in rows if urls
+    }
 
 
 class Reader:
@@ -51,10 +53,10 @@ class Reader:
     async def unseen(self, keys: list[bytes]) -> set[bytes]:
         return set(keys).difference(await self._seen(keys))
 
-    async def standing(self) -> Standing:
+    async def frontier_counts(self) -> FrontierCounts:
         return self._summed(await self.servers.each("standing", False, 0))
 
-    def _summed(self, replies: list[dict[bytes, Any]]) -> Standing:
+    def _summed(self, replies: list[dict[bytes, Any]]) -> FrontierCounts:
         wakes = [
             it[b"next_wake"] + self._offset(place)
             for place, it in enumerate(replies)
@@ -63,40 +65,43 @@ class Reader:
         discovered, queued, retired = (
             sum(it[name] for it in replies) for name in (b"discovered", b"queued", b"retired")
         )
-        return Standing(discovered, queued, retired, min(wakes, default=None))
+        return FrontierCounts(discovered, queued, retired, min(wakes, default=None))
 
-    async def totals(self) -> tuple[float, dict[str, dict[str, Tally]]]:
+    async def totals(self) -> tuple[float, dict[str, dict[str, UrlCount]]]:
         """The time that the crawl has run, and the tallies that its stats are made of."""
         seconds, *flat = await self.servers.first.call("totals")
-        totals, causes = (tallies_in(zip(it[::2], it[1::2], strict=True)) for it in flat)
+        totals, causes = (counts_in(zip(it[::2], it[1::2], strict=True)) for it in flat)
         return float(seconds), {TOTAL: totals, CAUSE: causes}
 
     async def progress(self) -> Progress:
-        standing, (seconds, tallies) = await self.standing(), await self.totals()
-        return summarize(standing, tallies[TOTAL], tallies[CAUSE], seconds)
+        frontier_counts, (seconds, counts) = await self.frontier_counts(), await self.totals()
+        return summarize(frontier_counts, counts[TOTAL], counts[CAUSE], seconds)
 
     async def depths(self) -> Depths:
         counts, lengths = zip(*await self.servers.each("depths"), strict=True)
         return Depths(sum(counts), max(lengths))
 
-    async def notes(self, kind: str, names: list[str] | None = None) -> dict[str, bytes]:
+    async def metadata(self, kind: str, names: list[str] | None = None) -> dict[str, bytes]:
         if names is not None:
             places = by_place(names, lambda name: place_of_entry(self.servers, kind, name))
             return await self.servers.look_up(f"notes:{kind}", places)
         pages = self.servers.scan(f"notes:{kind}")
         return {name.decode(): value async for page in pages for name, value in page.items()}
 
-    async def tallies(self, kind: str) -> dict[str, Tally]:
+    async def counts(self, kind: str) -> dict[str, UrlCount]:
         pages = self.servers.scan(f"tallies:{kind}")
-        return tallies_in([pair async for page in pages for pair in page.items()])
+        return counts_in([pair async for page in pages for pair in page.items()])
 
     async def _queues(self, operation: str, *arguments: object) -> list[Queue]:
         return [
             Queue(
-                host.decode(), length, None if wake is False else wake + self._offset(place), state
+                host.decode(),
+                length,
+                None if snooze_until is False else snooze_until + self._offset(place),
+                state,
             )
             for place, rows in enumerate(await self.servers.each(operation, *arguments))
-            for host, length, wake, state in rows
+            for host, length, snooze_until, state in rows
         ]
 
     async def queues(self, after: str, most: int) -> list[Queue]:
@@ -107,7 +112,9 @@ class Reader:
 
     async def soonest(self, most: int) -> list[Queue]:
         queues = await self._queues("soonest", most)
-        return sorted(queues, key=lambda it: inf if it.wake is None else it.wake)[:most]
+        return sorted(queues, key=lambda it: inf if it.snooze_until is None else it.snooze_until)[
+            :most
+        ]
 
     async def queued(self, host: str, after: int, most: int) -> list[CrawlURI]:
         link = self.servers.links[self.servers.place_of(host)]

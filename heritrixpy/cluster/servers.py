@@ -9,7 +9,7 @@ from zlib import crc32
 
 from twisted.internet.defer import Deferred, DeferredList
 
-from heritrixpy.cluster.link import Link
+from heritrixpy.cluster.link import RedisConnection
 from heritrixpy.settings.paths import located
 from heritrixpy.settings.schema import Settings
 from heritrixpy.urls.seen_keys import CANONICALIZERS
@@ -34,7 +34,7 @@ class Servers:
     def __init__(self, clock: Reactor, settings: Settings) -> None:
         self.clock = clock
         self.name = settings.cluster.name
-        self.links = [Link(clock, url, self.name) for url in settings.cluster.redis]
+        self.links = [RedisConnection(clock, url, self.name) for url in settings.cluster.redis]
         self.first = self.links[0]
         """It also has what concerns the crawl as a whole."""
         self.strips_www = "strip-www" in settings.frontier.canonicalize

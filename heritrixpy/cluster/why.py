@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from msgspec import msgpack
 
-from heritrixpy.cluster.node_info import read_card
+from heritrixpy.cluster.node_info import read_node_info
 from heritrixpy.cluster.reader import Reader
 from heritrixpy.cluster.servers import connected
 from heritrixpy.job.directory import Job
@@ -40,10 +40,10 @@ async def why_in_cluster(clock: Reactor, job: Job, url: str, thread: Offload) ->
             asked[key] = host
         return known.get(key)
 
-    answer, card = await thread(why, job, url, cluster), await thread(read_card, job.path)
-    if asked and card.identity:
+    answer, node_info = await thread(why, job, url, cluster), await thread(read_node_info, job.path)
+    if asked and node_info.identity:
         with suppress(CrawlError, OSError):  # Then the answer is this node's, and says so.
-            async with connected(clock, job.path, job.settings.base, card.identity) as servers:
+            async with connected(clock, job.path, job.settings.base, node_info.identity) as servers:
                 while asked:
                     key, host = asked.popitem()
                     known[key] = await _look_up(Reader(servers), host, key)

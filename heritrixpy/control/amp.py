@@ -16,7 +16,7 @@ from twisted.internet.defer import Deferred
 from twisted.protocols import amp
 
 from heritrixpy.control.operations import OPERATIONS
-from heritrixpy.control.session import Session
+from heritrixpy.control.session import ControlSession
 from heritrixpy.control.wire import FAILED, MOST_REQUEST_BYTES, PAGE_BYTES, USAGE
 from heritrixpy.util.errors import CrawlError, UsageError
 
@@ -63,7 +63,9 @@ COMMANDS = {name: _command(name) for name in OPERATIONS}
 class Responders(amp.CommandLocator):
     """`track` is told of each call, and can make the connection wait for it."""
 
-    def __init__(self, session: Session, track: Callable[[Deferred[Any]], Deferred[Any]]) -> None:
+    def __init__(
+        self, session: ControlSession, track: Callable[[Deferred[Any]], Deferred[Any]]
+    ) -> None:
         self._session = session
         self._track = track
         self._uploaded = bytearray()

@@ -84,7 +84,7 @@ def _connect_remotely(kind: str, rest: str, authorities: str | None) -> socket.s
         raise CrawlError(f"{host} is not trusted ({error.verify_message}); {hint}") from None
 
 
-class Client:
+class ControlClient:
     def __init__(
         self, target: str, token: str | None = None, authorities: str | None = None
     ) -> None:

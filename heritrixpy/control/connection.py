@@ -16,7 +16,7 @@ from zope.interface import implementer
 
 from heritrixpy.control import lines
 from heritrixpy.control.amp import Responders
-from heritrixpy.control.session import Session
+from heritrixpy.control.session import ControlSession
 from heritrixpy.service.home import Service
 
 MOST_CONNECTIONS = 128
@@ -28,7 +28,7 @@ _MOST_CALLS = 64
 
 
 class _Boxes(amp.BoxDispatcher):
-    def __init__(self, door: "Door") -> None:
+    def __init__(self, door: "ControlProtocol") -> None:
         super().__init__(Responders(door.session, door.track))  # type: ignore[no-untyped-call]
         self._door = door
 
@@ -38,10 +38,10 @@ class _Boxes(amp.BoxDispatcher):
 
 
 @implementer(IHalfCloseableProtocol, IPushProducer)
-class Door(Protocol):
+class ControlProtocol(Protocol):
     transport: Any
 
-    def __init__(self, doors: "Doors", session: Session) -> None:
+    def __init__(self, doors: "ControlFactory", session: ControlSession) -> None:
         self.session = session
         self.unanswered = 0
         """Bytes that have not yet made a whole request."""
@@ -49,7 +49,7 @@ class Door(Protocol):
         self.heard = 0.0
         self.closed: Deferred[None] = Deferred()
         self._doors = doors
-        self._clock = session.service.machine.reactor
+        self._clock = session.service.runtime.reactor
         self._boxes: Any = None
         self._text: bytearray | None = None
         self._received = 0
@@ -171,18 +171,18 @@ class Door(Protocol):
         pass
 
 
-class Doors(Factory):
+class ControlFactory(Factory):
     noisy = False
 
     def __init__(self, service: Service, token: str | None) -> None:
-        self.open: set[Door] = set()
+        self.open: set[ControlProtocol] = set()
         self._service = service
         self._token = token
 
-    def buildProtocol(self, addr: object) -> Door:
-        return Door(self, Session(self._service, self._token))
+    def buildProtocol(self, addr: object) -> ControlProtocol:
+        return ControlProtocol(self, ControlSession(self._service, self._token))
 
-    def admit(self, door: Door) -> None:
+    def admit(self, door: ControlProtocol) -> None:
         """When full, strangers make way first, then the half-closed, then the longest silent."""
         if len(self.open) >= MOST_CONNECTIONS:
             least = min(
@@ -195,7 +195,7 @@ class Doors(Factory):
     async def close(self, patience: float) -> None:
         for door in list(self.open):
             door.finish()
-        timer = self._service.machine.reactor.callLater(patience, self._drop_all)
+        timer = self._service.runtime.reactor.callLater(patience, self._drop_all)
         await defer.DeferredList([door.closed for door in self.open])
         if timer.active():
             timer.cancel()

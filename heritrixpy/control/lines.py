@@ -8,7 +8,7 @@ import msgspec
 
 from heritrixpy.control.grammar import Words
 from heritrixpy.control.operations import OPERATIONS
-from heritrixpy.control.session import Session
+from heritrixpy.control.session import ControlSession
 from heritrixpy.settings.parse import nearest
 from heritrixpy.util.arguments import from_click, parameters
 from heritrixpy.util.errors import CrawlError, UsageError
@@ -19,7 +19,7 @@ def error_line(message: str) -> bytes:
     return f"ERR {one_line(message)}\n".encode()
 
 
-async def answer(session: Session, line: bytes) -> bytes:
+async def answer(session: ControlSession, line: bytes) -> bytes:
     word, _, rest = line.strip().partition(b" ")
     if word == b"login":
         return b"OK {}\n" if session.log_in(rest.strip()) else error_line("wrong token")
@@ -32,7 +32,7 @@ async def answer(session: Session, line: bytes) -> bytes:
     return b"OK " + msgspec.json.encode(result) + b"\n"
 
 
-async def _carry_out(session: Session, line: bytes) -> Any:
+async def _carry_out(session: ControlSession, line: bytes) -> Any:
     try:
         name, *words = shlex.split(line.decode()) or ["help"]
     except ValueError as error:

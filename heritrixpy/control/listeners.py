@@ -11,7 +11,7 @@ from twisted.internet.error import CannotListenError
 from twisted.internet.protocol import Factory
 from twisted.python.failure import Failure
 
-from heritrixpy.control.connection import Doors
+from heritrixpy.control.connection import ControlFactory
 from heritrixpy.control.wire import is_loopback, socket_address
 from heritrixpy.service.config import SOCKET
 from heritrixpy.service.home import Service
@@ -50,13 +50,13 @@ def listen_on(reactor: Reactor, description: str, factory: Factory) -> Any:
 class Listeners:
     def __init__(self, service: Service) -> None:
         self._service = service
-        self._reactor = service.machine.reactor
-        self._open: list[tuple[Any, Doors]] = []
+        self._reactor = service.runtime.reactor
+        self._open: list[tuple[Any, ControlFactory]] = []
         self._stack = ExitStack()
 
     def on_socket(self, directory: Path) -> None:
         """The caller holds the directory's lock, so a socket that is there is a dead one's."""
-        path, doors = directory / SOCKET, Doors(self._service, None)
+        path, doors = directory / SOCKET, ControlFactory(self._service, None)
         path.unlink(missing_ok=True)
         address = self._stack.enter_context(socket_address(path))
         try:
@@ -65,7 +65,7 @@ class Listeners:
             raise CrawlError(f"cannot listen on {path}: {error.socketError}") from None
 
     def on_endpoint(self, description: str, token: str) -> None:
-        doors = Doors(self._service, token)
+        doors = ControlFactory(self._service, token)
         self._open.append((listen_on(self._reactor, description, doors), doors))
 
     async def close(self) -> None:

@@ -342,5 +342,5 @@ class Shutdown(Arguments, frozen=True):
     """Drain, commit and end the process. A service's running jobs run on when it next starts."""
 
     async def run(self, service: "Service") -> Done:
-        service.machine.reactor.callLater(0, service.on_shutdown)
+        service.runtime.reactor.callLater(0, service.on_shutdown)
         return Done("Shutting down")

@@ -10,11 +10,11 @@ from msgspec import Meta
 from heritrixpy.control.operations import OnJob, inquiry, operation
 from heritrixpy.logs.history import Sample
 from heritrixpy.service.findings import (
+    ConsoleLink,
     Counted,
     GapPage,
     HitPage,
     HostPage,
-    Link,
     LogPage,
     ReportName,
     ScopePreview,
@@ -166,8 +166,8 @@ class Preview(JobOptions, frozen=True, kw_only=True):
 class Console(Arguments, frozen=True):
     """Print a link that logs a browser in to the web console. It works once, within an hour."""
 
-    async def run(self, service: "Service") -> Link:
+    async def run(self, service: "Service") -> ConsoleLink:
         if not service.console_link:
             example = "8080" if service.only_job else "tcp:8080:interface=127.0.0.1"
             raise CrawlError(f"there is no console; start again with --web {example}")
-        return Link(service.console_link())
+        return ConsoleLink(service.console_link())

@@ -14,7 +14,7 @@ from heritrixpy.util.errors import CrawlError, explain
 _log = Logger(namespace="heritrixpy")
 
 
-class Session:
+class ControlSession:
     def __init__(self, service: Service, token: str | None) -> None:
         """With no `token`, the socket's permissions have already vouched for the client."""
         self.service = service

@@ -45,7 +45,7 @@ _BY_EQUIVALENT = f"{_SELECT} equivalent_key = ? AND digest = ? LIMIT 20"
 _BY_DIGEST = f"{_SELECT} digest_key = ? AND digest = ? LIMIT 20"
 
 
-class Entry(msgspec.Struct, frozen=True, gc=False):
+class DigestEntry(msgspec.Struct, frozen=True, gc=False):
     """A URL had this payload, which is stored in the response of `date`."""
 
     url: str
@@ -59,7 +59,7 @@ class Entry(msgspec.Struct, frozen=True, gc=False):
     origin: str = ""
 
 
-class Page(NamedTuple):
+class ConditionalPage(NamedTuple):
     """What it takes to ask for a URL conditionally, and to go on from a 304."""
 
     url: str
@@ -110,7 +110,7 @@ def _explained(path: Path) -> Iterator[None]:
         raise CrawlError(f"{path}: {error}") from error
 
 
-class Index:
+class DigestIndex:
     def __init__(self, path: Path) -> None:
         self.path = path
         if not path.is_file():
@@ -139,31 +139,31 @@ class Index:
     def close(self) -> None:
         self._connection.close()
 
-    def _entries(self, statement: str, *values: object) -> list[Entry]:
-        return [Entry(*row) for row in self._connection.execute(statement, values)]
+    def _entries(self, statement: str, *values: object) -> list[DigestEntry]:
+        return [DigestEntry(*row) for row in self._connection.execute(statement, values)]
 
-    def at(self, url: str) -> list[Entry]:
+    def at(self, url: str) -> list[DigestEntry]:
         """Latest first."""
         entries = self._entries(_BY_URL, _key(url), url)
         return sorted(entries, key=attrgetter("date"), reverse=True) if entries[1:] else entries
 
-    def equivalent(self, url: str, digest: str) -> list[Entry]:
+    def equivalent(self, url: str, digest: str) -> list[DigestEntry]:
         form = stripped(url)
         entries = self._entries(_BY_EQUIVALENT, _key(form + digest), digest)
         return entries and [entry for entry in entries if stripped(entry.url) == form]
 
-    def anywhere(self, digest: str) -> list[Entry]:
+    def anywhere(self, digest: str) -> list[DigestEntry]:
         return self._entries(_BY_DIGEST, _key(digest), digest)
 
     def has(self, digest: str) -> bool:
         statement = "SELECT 1 FROM captures WHERE digest_key = ? AND digest = ? LIMIT 1"
         return bool(self._connection.execute(statement, (_key(digest), digest)).fetchone())
 
-    def page(self, url: str) -> Page | None:
+    def page(self, url: str) -> ConditionalPage | None:
         statement = "SELECT * FROM pages WHERE url_key = ? AND url = ? ORDER BY rowid DESC"
         with _explained(self.path):
             row = self._connection.execute(statement, (_key(url), url)).fetchone()
-        return Page._make(row[1:]) if row else None
+        return ConditionalPage._make(row[1:]) if row else None
 
     def documents(self) -> Iterator[tuple[str, str]]:
         """Each URL that the earlier crawl found there, and its digest, in the order of its log."""
@@ -171,13 +171,13 @@ class Index:
             yield from self._connection.execute("SELECT url, digest FROM documents")
 
 
-class Draft:
+class IndexDraft:
     """Rows are only appended. Sorting their keys once, at the end, is many times quicker."""
 
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._connection = connection
 
-    def add(self, entries: Iterable[Entry]) -> None:
+    def add(self, entries: Iterable[DigestEntry]) -> None:
         """Many rows to a statement, which takes half the time of executemany."""
         left = iter(entries)
         while some := list(islice(left, _ROWS_AT_ONCE)):
@@ -188,7 +188,7 @@ class Draft:
             rows = ",".join(["(?,?,?,?,?,?,?,?,?,?)"] * len(some))
             self._connection.execute(f"INSERT INTO captures VALUES {rows}", values)
 
-    def add_pages(self, pages: Iterable[Page]) -> None:
+    def add_pages(self, pages: Iterable[ConditionalPage]) -> None:
         rows = ((_key(page.url), *page) for page in pages)
         self._connection.executemany("INSERT INTO pages VALUES (?,?,?,?,?,?,?,?,?,?)", rows)
 
@@ -197,7 +197,7 @@ class Draft:
 
 
 @contextmanager
-def drafting(path: Path, about: About, extending: bool = False) -> Iterator[Draft]:
+def drafting(path: Path, about: About, extending: bool = False) -> Iterator[IndexDraft]:
     """`path` changes only once the new index is whole. The caller keeps other writers out."""
     draft = draft_of(path)
     draft.unlink(missing_ok=True)
@@ -213,7 +213,7 @@ def drafting(path: Path, about: About, extending: bool = False) -> Iterator[Draf
                 run(f"DROP INDEX IF EXISTS by_{name}")
             connection.execute("BEGIN")
             connection.execute("INSERT INTO about VALUES (?)", [msgspec.msgpack.encode(about)])
-            yield Draft(connection)
+            yield IndexDraft(connection)
             connection.execute("COMMIT")
             for name in filter(keys.get, keys):
                 run(f"CREATE INDEX by_{name} ON captures ({name}_key)")

@@ -3,9 +3,9 @@
 import zlib
 from collections.abc import Iterable, Iterator
 
-from heritrixpy.dedup.index import Page
+from heritrixpy.dedup.index import ConditionalPage
 from heritrixpy.dedup.marks import MAYBE_TRAP, UNEXTRACTED
-from heritrixpy.dedup.sources import Sighting
+from heritrixpy.dedup.sources import PriorCapture
 from heritrixpy.extract.links import Extraction, Link
 from heritrixpy.model import BOT_CHALLENGE
 
@@ -20,7 +20,7 @@ def _validator(text: str) -> str:
     return text if text.isascii() and text.isprintable() and len(text) < _LONGEST_VALIDATOR else ""
 
 
-def pages_among(sightings: Iterable[Sighting], trust_links: bool) -> Iterator[Page]:
+def pages_among(sightings: Iterable[PriorCapture], trust_links: bool) -> Iterator[ConditionalPage]:
     """The rest are fetched unconditionally, which costs bandwidth but no storage."""
     for seen in sightings:
         entry, fields = seen.entry, seen.metadata or []
@@ -34,13 +34,13 @@ def pages_among(sightings: Iterable[Sighting], trust_links: bool) -> Iterator[Pa
         if (etag or modified) and (knows_links or is_linkless):
             links = "\n".join(value for name, value in fields if name == "outlink" and knows_links)
             packed = zlib.compress(links.encode(), 1)
-            yield Page(
+            yield ConditionalPage(
                 *(entry.url, entry.digest, entry.date, entry.size, seen.mime),
                 *(etag, modified, packed, "nofollow" in notes),
             )
 
 
-def links_of(page: Page) -> Extraction:
+def links_of(page: ConditionalPage) -> Extraction:
     lines = zlib.decompress(page.links).decode().splitlines()
     parts = (line.split(" ", 2) for line in lines)
     return Extraction({url: Link(hop, "".join(context)) for url, hop, *context in parts})

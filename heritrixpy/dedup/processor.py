@@ -10,7 +10,7 @@ from hashlib import blake2b
 from pathlib import Path
 
 from heritrixpy.dedup import counters, marks, pages
-from heritrixpy.dedup.index import CHUNKED, Entry, Index, Page
+from heritrixpy.dedup.index import CHUNKED, ConditionalPage, DigestEntry, DigestIndex
 from heritrixpy.dedup.sources import is_whole, type_filter
 from heritrixpy.extract.links import Extraction
 from heritrixpy.extract.processor import Processor, Response
@@ -50,7 +50,7 @@ def _needs_own_body(capture: Capture) -> bool:
     return starts_like_a_chunk(first(payload(capture), _CHUNK_LINE_BYTES))
 
 
-def _usable(entries: Iterable[Entry], response: Response) -> Entry | None:
+def _usable(entries: Iterable[DigestEntry], response: Response) -> DigestEntry | None:
     capture = response.capture
     for it in entries:
         is_same = it.digest == response.digest
@@ -73,12 +73,12 @@ class DeDuplicator(Processor, frozen=True):
     since_file: str = ""
 
     @cached_property
-    def _index(self) -> Index:
-        return Index(Path(self.index_file))
+    def _index(self) -> DigestIndex:
+        return DigestIndex(Path(self.index_file))
 
     @cached_property
-    def _since(self) -> Index:
-        return Index(Path(self.since_file))
+    def _since(self) -> DigestIndex:
+        return DigestIndex(Path(self.since_file))
 
     @cached_property
     def _filter(self) -> Callable[[str], bool]:
@@ -91,7 +91,7 @@ class DeDuplicator(Processor, frozen=True):
         was_conditional = response.status == 304 and self.since_file and b"\nIf-" in capture.request
         if was_conditional and (page := self._since.page(response.url)):
             self._not_modified(response, page)
-        elif reason := self._objection(response):
+        elif reason := self._rejected_by(response):
             if self.settings.log_level == "debug":
                 response.note(f"dedup:skipped-{reason}")
         else:
@@ -102,7 +102,7 @@ class DeDuplicator(Processor, frozen=True):
     def _passes_filter(self, mime: str) -> bool:
         return bool(self.index_file) and self._filter(mime)
 
-    def _objection(self, response: Response) -> str:
+    def _rejected_by(self, response: Response) -> str:
         if not is_whole(response.status):
             return "status"
         if response.capture.truncated or not response.is_written:
@@ -112,7 +112,7 @@ class DeDuplicator(Processor, frozen=True):
             return "type"
         return "framing" if _needs_own_body(response.capture) else ""
 
-    def _not_modified(self, response: Response, page: Page) -> None:
+    def _not_modified(self, response: Response, page: ConditionalPage) -> None:
         response.extraction = pages.links_of(page)
         response.digest, response.mime = page.digest, page.mime
         if self.settings.log_level != "warning":
@@ -130,7 +130,7 @@ class DeDuplicator(Processor, frozen=True):
         settings, size = self.settings, size_of(response.capture.body)
         response.count(counters.HANDLED)
         response.count(counters.BYTES, size)
-        known: list[Entry] = []
+        known: list[DigestEntry] = []
         hit, entry = "", None
         if self.since_file:
             known += self._since.at(response.url)
@@ -150,14 +150,18 @@ class DeDuplicator(Processor, frozen=True):
         elif settings.within_crawl and size:
             response.payload_key = _payload_key(response.capture)
 
-    def _in_earlier_job(self, response: Response, known: list[Entry]) -> tuple[str, Entry | None]:
+    def _in_earlier_job(
+        self, response: Response, known: list[DigestEntry]
+    ) -> tuple[str, DigestEntry | None]:
         if entry := _usable(known, response):
             return counters.EXACT, entry
         others = self._since.anywhere(response.digest) if response.capture.body else ()
         entry = _usable(others, response)
         return counters.ELSEWHERE if entry else "", entry
 
-    def _in_index(self, response: Response, known: list[Entry]) -> tuple[str, Entry | None]:
+    def _in_index(
+        self, response: Response, known: list[DigestEntry]
+    ) -> tuple[str, DigestEntry | None]:
         """Adds to `known`. Each look-up may read the disk, so one in vain rules out the next."""
         settings, index, url, digest = self.settings, self._index, response.url, response.digest
         if settings.try_equivalent:
@@ -175,7 +179,7 @@ class DeDuplicator(Processor, frozen=True):
             return counters.MIRROR, None
         return "", None
 
-    def _mark(self, response: Response, entry: Entry, hit: str) -> None:
+    def _mark(self, response: Response, entry: DigestEntry, hit: str) -> None:
         settings = self.settings
         response.original = Original(entry.original_url or entry.url, entry.date)
         if hit == counters.EQUIVALENT:

@@ -10,8 +10,8 @@ import msgspec
 from heritrixpy.dedup import sources
 from heritrixpy.dedup.index import About, drafting, since_file
 from heritrixpy.dedup.pages import pages_among
-from heritrixpy.dedup.sources import Sighting
-from heritrixpy.job.files import Holdings, holdings
+from heritrixpy.dedup.sources import PriorCapture
+from heritrixpy.job.files import JobFiles, job_files
 from heritrixpy.logs.crawl_log import CRAWL
 from heritrixpy.logs.lines import Warn, ignore
 from heritrixpy.settings.overrides import JobSettings
@@ -19,15 +19,15 @@ from heritrixpy.settings.parse import parse_toml
 from heritrixpy.settings.paths import located
 from heritrixpy.util import disk
 
-Watch = Callable[[Iterator[Sighting]], Iterator[Sighting]]
+Watch = Callable[[Iterator[PriorCapture]], Iterator[PriorCapture]]
 
 
-def logged(held: Holdings, warn: Warn) -> Iterator[Sighting]:
+def logged(held: JobFiles, warn: Warn) -> Iterator[PriorCapture]:
     for path in held.log:
         yield from sources.in_log(path, held.log_bytes if path.name == CRAWL else None, warn)
 
 
-def archived(held: Holdings, warn: Warn) -> Iterator[Sighting]:
+def archived(held: JobFiles, warn: Warn) -> Iterator[PriorCapture]:
     # A job that writes both formats has everything in its WARCs.
     only_warcs = held.job and not all(it.is_arc for it in held.archives)
     for archive in held.archives:
@@ -45,12 +45,14 @@ def _link_settings(settings: JobSettings) -> str:
     return blake2b(described, digest_size=8).hexdigest()
 
 
-def take_in(job: Path, settings: JobSettings, warn: Warn = ignore, watch: Watch = iter) -> None:
+def load_earlier_job(
+    job: Path, settings: JobSettings, warn: Warn = ignore, watch: Watch = iter
+) -> None:
     """Read the earlier job, unless that has been done. The job must be locked."""
     dedup = settings.base.dedup
     if not (dedup.is_on and dedup.since) or since_file(job).exists():
         return
-    held = holdings(located(dedup.since, job))
+    held = job_files(located(dedup.since, job))
     if held.absent:
         warn(f"{held.path}: no longer here, so their URLs are downloaded in full: {held.absent}")
     everything = partial(logged if held.log else archived, held)
@@ -63,7 +65,7 @@ def take_in(job: Path, settings: JobSettings, warn: Warn = ignore, watch: Watch 
     disk.make_private(since_file(job))
 
 
-def _finds_same_links(held: Holdings, settings: JobSettings) -> bool:
+def _finds_same_links(held: JobFiles, settings: JobSettings) -> bool:
     file = held.path / "job.toml"
     if not (held.job and file.exists()):
         return False

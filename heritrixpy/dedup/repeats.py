@@ -11,7 +11,7 @@ from msgspec import Struct, msgpack
 from msgspec.structs import replace
 
 from heritrixpy.archive import warc
-from heritrixpy.archive.format import Entry
+from heritrixpy.archive.format import ArchiveEntry
 from heritrixpy.dedup import counters, marks
 from heritrixpy.dedup.processor import can_stand_in
 from heritrixpy.frontier.interface import Batch
@@ -20,7 +20,7 @@ from heritrixpy.settings.schema import ArchiveSettings
 from heritrixpy.util.spool import discard
 from heritrixpy.util.text import iso_second
 
-PAYLOAD_NOTE = "payload"
+PAYLOAD_METADATA = "payload"
 
 
 class _Stored(Struct, frozen=True, array_like=True):
@@ -30,7 +30,7 @@ class _Stored(Struct, frozen=True, array_like=True):
 
 
 _decode_stored = msgpack.Decoder(_Stored).decode
-_decode_entry = msgpack.Decoder(Entry).decode
+_decode_entry = msgpack.Decoder(ArchiveEntry).decode
 
 
 def choose(
@@ -42,16 +42,16 @@ def choose(
         if not key:
             continue
         if key in stored:
-            first, entry = _decode_stored(stored[key]), _decode_entry(result.sketch)
+            first, entry = _decode_stored(stored[key]), _decode_entry(result.revisit_template)
             if can_stand_in(first.size, outcome.size, entry.capture.chunked):
                 original = Original(first.url, first.date)
                 results[number] = _revisit(result, replace(entry, original=original), settings)
                 continue
         note = _Stored(outcome.uri.url, iso_second(outcome.began), outcome.size)
-        stored[key] = batch.notes[PAYLOAD_NOTE, key] = msgpack.encode(note)
+        stored[key] = batch.metadata[PAYLOAD_METADATA, key] = msgpack.encode(note)
 
 
-def _revisit(result: Result, entry: Entry, settings: ArchiveSettings) -> Result:
+def _revisit(result: Result, entry: ArchiveEntry, settings: ArchiveSettings) -> Result:
     assert entry.original
     outcome, url = result.outcome, entry.uri.url
     for records in result.records.values():

@@ -4,14 +4,14 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from heritrixpy.dedup.index import Index, since_file
+from heritrixpy.dedup.index import DigestIndex, since_file
 from heritrixpy.model import CrawlURI
 from heritrixpy.util.threads import Offload
 
 
-class Conditions:
+class Revalidation:
     def __init__(self, job: Path, thread: Offload) -> None:
-        self._index = Index(since_file(job))
+        self._index = DigestIndex(since_file(job))
         self._thread = thread
 
     async def added_to(self, uri: CrawlURI) -> CrawlURI:

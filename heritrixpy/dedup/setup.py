@@ -6,7 +6,7 @@ from pathlib import Path
 
 import msgspec
 
-from heritrixpy.dedup.index import FILE, Index, since_file
+from heritrixpy.dedup.index import FILE, DigestIndex, since_file
 from heritrixpy.settings.overrides import JobSettings
 from heritrixpy.settings.paths import located
 from heritrixpy.settings.schema import DedupSettings, Table
@@ -24,7 +24,7 @@ def index_file(job: Path, settings: DedupSettings) -> Path:
 
 
 def _check_index(path: Path, settings: DedupSettings) -> None:
-    with closing(Index(path)) as index:
+    with closing(DigestIndex(path)) as index:
         about = index.about
     needs = "HASH" if settings.by_digest else "URL"
     if not (about.by_digest if settings.by_digest else about.by_url):
@@ -43,7 +43,7 @@ def _taken_in(job: Path) -> str:
     """The value of dedup.since that the job has taken in."""
     if not since_file(job).exists():
         return ""
-    with closing(Index(since_file(job))) as index:
+    with closing(DigestIndex(since_file(job))) as index:
         return index.about.source
 
 

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from heritrixpy.archive.reader import Record, iso_of_digits, read_whole_records
 from heritrixpy.archive.warc import ORIGINAL_TYPE
 from heritrixpy.dedup import marks
-from heritrixpy.dedup.index import CHUNKED, Entry
+from heritrixpy.dedup.index import CHUNKED, DigestEntry
 from heritrixpy.extract.document import media_type
 from heritrixpy.http.payload import dechunked, digest
 from heritrixpy.http.recorded import Recorded
@@ -26,7 +26,7 @@ _DATE = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d{1,9})?Z", re.A)
 _LARGEST_METADATA = 32_000_000
 
 
-class Sighting(Struct, gc=False):
+class PriorCapture(Struct, gc=False):
     """One fetch of a URL."""
 
     url: str
@@ -35,7 +35,7 @@ class Sighting(Struct, gc=False):
     is_document: bool
     """It was there: a 2xx, or a 304 in its place."""
     is_duplicate: bool = False
-    entry: Entry | None = None
+    entry: DigestEntry | None = None
     """Unless no revisit may rely on it."""
     # Only archives tell the rest.
     status: int = 0
@@ -57,22 +57,26 @@ def type_filter(pattern: str, is_whitelist: bool) -> Callable[[str], bool]:
 _is_date = lru_cache(maxsize=256)(_DATE.fullmatch)
 
 
-def _entry(seen: Sighting, url: str, date: str, size: int, etag: str, origin: str) -> Entry | None:
+def _entry(
+    seen: PriorCapture, url: str, date: str, size: int, etag: str, origin: str
+) -> DigestEntry | None:
     """`url` and `date` will be written into WARC headers as they are."""
     is_plain = url and url.isascii() and url.isprintable() and " " not in url
     if not (is_plain and _is_date(date) and seen.digest.startswith("sha1:")):
         return None
-    return Entry(seen.url, seen.digest, date, "" if url == seen.url else url, size, etag, origin)
+    return DigestEntry(
+        seen.url, seen.digest, date, "" if url == seen.url else url, size, etag, origin
+    )
 
 
-def _logged(line: LogLine) -> Sighting:
+def _logged(line: LogLine) -> PriorCapture:
     notes, url = line.annotations, line.url
     is_duplicate = bool(notes) and marks.is_duplicate(notes)
     is_there = is_whole(line.status) or (line.status == 304 and is_duplicate)
     if BOT_CHALLENGE in notes:
         is_there &= BOT_CHALLENGE not in marks.names_in(notes)
     is_document = is_there and is_web(url) and not line.hops.endswith(Hop.PREREQUISITE)
-    seen = Sighting(url, line.digest, line.mime, is_document, is_duplicate)
+    seen = PriorCapture(url, line.digest, line.mime, is_document, is_duplicate)
     if not is_document or line.size is None or (notes and marks.is_unsound(notes)):
         return seen
     if not is_duplicate:
@@ -84,11 +88,11 @@ def _logged(line: LogLine) -> Sighting:
     return seen
 
 
-def in_log(path: Path, stop: int | None, warn: Warn) -> Iterator[Sighting]:
+def in_log(path: Path, stop: int | None, warn: Warn) -> Iterator[PriorCapture]:
     return map(_logged, read_crawl_log(path, stop, warn))
 
 
-def _archived(record: Record) -> Sighting:
+def _archived(record: Record) -> PriorCapture:
     fields, response = record.fields, Recorded(record.blocks())
     headers, is_revisit = response.headers, record.kind == "revisit"
     size = 0
@@ -109,7 +113,7 @@ def _archived(record: Record) -> Sighting:
     # A revisit with no headers, or with those of a 304, stands for its original's.
     status = 200 if is_revisit and response.status in (0, 304) else response.status
     mime = media_type(headers or {"content-type": fields.get(ORIGINAL_TYPE.lower(), "")})
-    seen = Sighting(record.url, declared, mime, is_whole(status), is_revisit)
+    seen = PriorCapture(record.url, declared, mime, is_whole(status), is_revisit)
     seen.status = status
     seen.modified = headers.get("last-modified") or fields.get("warc-last-modified", "")
     etag = headers.get("etag") or fields.get("warc-etag", "")
@@ -132,7 +136,7 @@ def _archived(record: Record) -> Sighting:
 
 class _Capture(NamedTuple):
     id: str
-    seen: Sighting
+    seen: PriorCapture
 
 
 class _Metadata(NamedTuple):
@@ -152,14 +156,14 @@ def _read(record: Record) -> _Capture | _Metadata | None:
     return _Metadata(about, [line.partition(": ")[::2] for line in lines if line])
 
 
-def _add_metadata(seen: Sighting, fields: list[tuple[str, str]]) -> None:
+def _add_metadata(seen: PriorCapture, fields: list[tuple[str, str]]) -> None:
     seen.metadata = fields
     if seen.entry and seen.is_duplicate:
         notes = ",".join(value for name, value in fields if name == "annotation")
         seen.entry = replace(seen.entry, size=marks.size_in(notes, seen.entry.size))
 
 
-def in_archive(path: Path, stop: int | None, warn: Warn) -> Iterator[Sighting]:
+def in_archive(path: Path, stop: int | None, warn: Warn) -> Iterator[PriorCapture]:
     """A record counts only if it is whole. Reading goes on past damage."""
     last, last_id = None, ""
     for found in read_whole_records(path, stop, _read, warn):

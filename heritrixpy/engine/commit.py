@@ -12,10 +12,10 @@ from collections.abc import Awaitable, Callable, Iterator
 from msgspec import msgpack
 
 from heritrixpy.archive.format import Fields
-from heritrixpy.dedup.repeats import PAYLOAD_NOTE, choose
-from heritrixpy.frontier.counts import SEED_NOTE, count_trap, is_cut_off, tally
-from heritrixpy.frontier.interface import JOB_NOTE, Batch, Frontier, Tally
-from heritrixpy.job.output import MARKS, Output, OutputMarks
+from heritrixpy.dedup.repeats import PAYLOAD_METADATA, choose
+from heritrixpy.frontier.counts import SEED_METADATA, count_results, count_trap, is_cut_off
+from heritrixpy.frontier.interface import JOB_METADATA, Batch, Frontier, UrlCount
+from heritrixpy.job.output import OFFSETS, Output, OutputOffsets
 from heritrixpy.logs import journal
 from heritrixpy.model import CrawlURI, Hop, Rejection, Result
 from heritrixpy.settings.schema import ArchiveSettings
@@ -41,7 +41,7 @@ class Pending:
     def add(self, result: Result) -> None:
         self.results.append(result)
         self.weight += _RESULT_WEIGHT + _OUTLINK_WEIGHT * len(result.outlinks)
-        self.weight += len(result.sketch) + len(result.page)
+        self.weight += len(result.revisit_template) + len(result.page)
         for records in result.records.values():
             self.weight += min(size_of(records), MAX_IN_MEMORY)
 
@@ -77,14 +77,14 @@ class Committer:
         if self.review and pending.results:
             pending.results = await self.review(pending.results)
         if keys := [result.payload_key for result in pending.results if result.payload_key]:
-            stored = await self._frontier.notes(PAYLOAD_NOTE, keys)
+            stored = await self._frontier.metadata(PAYLOAD_METADATA, keys)
             await self._thread(choose, pending.results, stored, batch, settings)
         await self._thread(_gather_outlinks, pending)
         unseen = await self._frontier.unseen([uri.key for uri in batch.discovered])
         await self._count_traps(batch, unseen)
-        marks = await self._thread(self._write, pending, unseen, settings, about)
+        offsets = await self._thread(self._write, pending, unseen, settings, about)
         await self._frontier.commit(batch)
-        if any(each.full for each in marks.archives.values()):
+        if any(each.full for each in offsets.archives.values()):
             await self._thread(self._output.publish)
 
     async def _count_traps(self, batch: Batch, queued: set[bytes]) -> None:
@@ -93,11 +93,11 @@ class Committer:
         lost = await self._frontier.unseen(list(cut)) if cut else set()
         for link in cut.values():
             if link.key in lost:
-                count_trap(batch.tallies, link.rule, link.url)
+                count_trap(batch.counts, link.rule, link.url)
 
     def _write(
         self, pending: Pending, unseen: set[bytes], settings: ArchiveSettings, about: Fields
-    ) -> OutputMarks:
+    ) -> OutputOffsets:
         batch = pending.batch
         batch.discovered = [uri for uri in batch.discovered if uri.key in unseen]
         pending.lines[journal.JOURNAL] += _journal_lines(pending)
@@ -106,14 +106,14 @@ class Committer:
         batch.finished += self._output.write(pending.results, time.time(), settings, about)
         if pending.roll_over:
             self._output.roll_over()
-        for place, more in tally(pending.results).items():
-            given = batch.tallies.get(place, Tally())
-            batch.tallies[place] = Tally(
+        for place, more in count_results(pending.results).items():
+            given = batch.counts.get(place, UrlCount())
+            batch.counts[place] = UrlCount(
                 given.urls + more.urls, given.bytes + more.bytes, more.example
             )
-        marks = self._output.sync()
-        batch.notes[JOB_NOTE, MARKS] = msgpack.encode(marks)
-        return marks
+        offsets = self._output.sync()
+        batch.metadata[JOB_METADATA, OFFSETS] = msgpack.encode(offsets)
+        return offsets
 
 
 def _journal_lines(pending: Pending) -> list[str]:
@@ -154,7 +154,7 @@ def _gather_outlinks(pending: Pending) -> None:
     for uri in (*pending.batch.discovered, *_outlinks(pending)):
         first.setdefault(uri.key, uri)
         if uri.seed:
-            pending.batch.notes[SEED_NOTE, uri.url] = uri.key
+            pending.batch.metadata[SEED_METADATA, uri.url] = uri.key
     for result in pending.results:
         first.pop(result.outcome.uri.key, None)  # A robots.txt is not seen until this commit.
     pending.batch.discovered = list(first.values())

@@ -6,20 +6,20 @@ from msgspec.structs import replace
 from heritrixpy.fetch.fetcher import Fetcher
 from heritrixpy.fetch.slots import Activity, Slots
 from heritrixpy.fetch.tunnel import PROXY_FAILED
-from heritrixpy.frontier.interface import JOB_NOTE, Batch
-from heritrixpy.job.config import Rules
-from heritrixpy.model import Capture, CrawlURI, Failure, Status
+from heritrixpy.frontier.interface import JOB_METADATA, Batch
+from heritrixpy.job.config import JobConfig
+from heritrixpy.model import Capture, CrawlURI, Failure, FetchStatus
 from heritrixpy.settings.schema import Settings
 from heritrixpy.util.spool import discard
 from heritrixpy.util.threads import Reactor
 
-_NOTE = "landmarks"
+_METADATA = "landmarks"
 _FRESH_SECONDS = 5
 # Any other failure took a packet from the far end.
 _SILENCE = frozenset({"connect-timeout", "connect-failed"})
 
 
-class _Landmarks(Struct):
+class _LastGood(Struct):
     name: str = ""
     url: str = ""
     address: str = ""
@@ -30,12 +30,12 @@ def for_probe(settings: Settings) -> Settings:
     return replace(settings, fetch=replace(settings.fetch, max_bytes=1))
 
 
-class Lookout:
-    def __init__(self, clock: Reactor, fetcher: Fetcher, job_notes: dict[str, bytes]) -> None:
+class ConnectivityCheck:
+    def __init__(self, clock: Reactor, fetcher: Fetcher, job_metadata: dict[str, bytes]) -> None:
         self._clock = clock
         self._fetcher = fetcher
-        stored = job_notes.get(_NOTE)
-        self._known = msgpack.decode(stored, type=_Landmarks) if stored else _Landmarks()
+        stored = job_metadata.get(_METADATA)
+        self._known = msgpack.decode(stored, type=_LastGood) if stored else _LastGood()
         self._asking = Slots(clock, lambda held: not held)
         self._news = {"dns": (0.0, True), "web": (0.0, True)}
 
@@ -47,12 +47,12 @@ class Lookout:
         self._news["web"] = self._clock.seconds(), True
 
     def save(self, batch: Batch) -> None:
-        batch.notes[JOB_NOTE, _NOTE] = msgpack.encode(self._known)
+        batch.metadata[JOB_METADATA, _METADATA] = msgpack.encode(self._known)
 
-    async def blames_network(self, failure: Failure, rules: Rules, activity: Activity) -> bool:
+    async def blames_network(self, failure: Failure, rules: JobConfig, activity: Activity) -> bool:
         if failure.cause == PROXY_FAILED:
             return bool(self._known.url)
-        if failure.status == Status.DNS_FAILED and self._known.name:
+        if failure.status == FetchStatus.DNS_FAILED and self._known.name:
             kind = "dns"
         elif failure.cause in _SILENCE and self._known.url:
             kind = "web"
@@ -73,7 +73,7 @@ class Lookout:
     async def _resolves(self, activity: Activity) -> bool:
         return not isinstance(await self._fetcher.look_up(self._known.name, activity), Failure)
 
-    async def _answers(self, rules: Rules, activity: Activity) -> bool:
+    async def _answers(self, rules: JobConfig, activity: Activity) -> bool:
         url, address = self._known.url, self._known.address
         if not rules.addresses.permits(address):
             return True

@@ -3,11 +3,11 @@
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from heritrixpy.dedup.revalidation import Conditions
+from heritrixpy.dedup.revalidation import Revalidation
 from heritrixpy.engine.commit import Committer
-from heritrixpy.engine.connectivity import Lookout
+from heritrixpy.engine.connectivity import ConnectivityCheck
 from heritrixpy.fetch.fetcher import Fetcher
-from heritrixpy.job.config import Rules
+from heritrixpy.job.config import JobConfig
 from heritrixpy.model import Result
 from heritrixpy.process.redirects import Chains
 from heritrixpy.process.workers import Workers
@@ -23,20 +23,20 @@ class Spent:
 
 
 @dataclass
-class Stage:
+class CrawlContext:
     clock: Reactor
-    rules: Rules
+    config: JobConfig
     fetcher: Fetcher
-    lookout: Lookout
+    connectivity: ConnectivityCheck
     workers: Workers
     committer: Committer
     thread: Offload
     spent: Spent
     widened: list[str]
     """The prefixes that seeds' redirects have added to the scope."""
-    amnesty: float
+    failures_reset_at: float
     """Hosts that were given up before this time get another chance."""
-    conditions: Conditions | None = None
+    revalidation: Revalidation | None = None
     redirects: Chains = field(default_factory=Chains)
 
 
@@ -45,24 +45,24 @@ class Peers(Protocol):
 
     def may_fetch(self, fetching: int) -> bool: ...
 
-    async def confer(self) -> bool:
+    async def sync(self) -> bool:
         """At the end of each exchange. Returns whether the run must go on for their sake."""
 
     async def sum_up(self) -> None:
         """Before the reports are written."""
 
 
-class Conductor(Protocol):
+class VisitOwner(Protocol):
     """The loop, as its visits see it."""
 
-    stage: Stage
+    context: CrawlContext
 
     def on_result(self, result: Result) -> None: ...
 
     def alert(self, kind: str, text: str) -> None:
         """Only the first of each kind in a run is passed on."""
 
-    def hasten(self) -> None:
+    def request_commit(self) -> None:
         """Something cannot go on before the next commit."""
 
     def fail(self, error: Exception) -> None: ...

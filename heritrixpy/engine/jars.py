@@ -7,14 +7,14 @@ from hashlib import sha256
 from msgspec import msgpack
 
 from heritrixpy.frontier.database import decoding
-from heritrixpy.frontier.interface import JOB_NOTE, SESSION_NOTE, Batch, Frontier
+from heritrixpy.frontier.interface import JOB_METADATA, SESSION_METADATA, Batch, Frontier
 from heritrixpy.http.cookies import Cookie, Jar
 from heritrixpy.policy.own_sites import OwnSites, refuse_expired
 from heritrixpy.urls.parse import site_of
 
-COOKIES_NOTE = "cookies"
+COOKIES_METADATA = "cookies"
 """The jars of the sites that have no login."""
-FILE_NOTE = "cookies.txt"
+FILE_METADATA = "cookies.txt"
 _decode = msgpack.Decoder(Jar).decode
 
 
@@ -28,9 +28,9 @@ class Jars:
     async def borrow(self, hosts: list[str], own: OwnSites) -> list[Jar]:
         sites = [site_of(host) for host in hosts]
         missing = list({site for site in sites if site not in self._jars})
-        stored = await self._frontier.notes(COOKIES_NOTE, missing)
+        stored = await self._frontier.metadata(COOKIES_METADATA, missing)
         if private := [site for site in missing if site in own.with_login]:
-            stored |= await self._frontier.notes(SESSION_NOTE, private)
+            stored |= await self._frontier.metadata(SESSION_METADATA, private)
         with decoding():
             for site in missing:
                 jar = _decode(stored[site]) if site in stored else Jar(site)
@@ -51,17 +51,17 @@ class Jars:
             jar.cookies = []
         self.changed(jar)
 
-    async def take_in(self, cookies: list[Cookie], own: OwnSites, batch: Batch) -> None:
+    async def load_cookie_file(self, cookies: list[Cookie], own: OwnSites, batch: Batch) -> None:
         """Those of cookies.txt, once: later, the sites' own updates are newer than the file."""
         digest = sha256(msgpack.encode(cookies)).digest()
-        known = await self._frontier.notes(JOB_NOTE, [FILE_NOTE])
-        is_new = bool(cookies) and known.get(FILE_NOTE) != digest
+        known = await self._frontier.metadata(JOB_METADATA, [FILE_METADATA])
+        is_new = bool(cookies) and known.get(FILE_METADATA) != digest
         if is_new:
             refuse_expired([cookie for its in own.cookies.values() for cookie in its])
-            batch.notes[JOB_NOTE, FILE_NOTE] = digest
+            batch.metadata[JOB_METADATA, FILE_METADATA] = digest
         # Each jar that may hold a session is stored anew, as its site's login now demands.
         hosts = {*own.credentials.hosts, *(cookie.domain for cookie in cookies)}
-        hosts.update(await self._frontier.notes(SESSION_NOTE))
+        hosts.update(await self._frontier.metadata(SESSION_METADATA))
         for jar in await self.borrow(sorted(hosts), own):
             jar.add(own.cookies.get(jar.site, ()) if is_new else (), time.time())
             self.changed(jar)
@@ -80,6 +80,8 @@ class Jars:
     def save(self, batch: Batch) -> None:
         for site, jar in self._changed.items():
             stored = msgpack.encode(jar)
-            batch.notes[SESSION_NOTE, site] = stored if jar.is_secret else b""
-            batch.notes[COOKIES_NOTE, site] = stored if jar.cookies and not jar.is_secret else b""
+            batch.metadata[SESSION_METADATA, site] = stored if jar.is_secret else b""
+            batch.metadata[COOKIES_METADATA, site] = (
+                stored if jar.cookies and not jar.is_secret else b""
+            )
         self._changed.clear()

@@ -9,7 +9,7 @@ from heritrixpy.extract.http import redirect_target
 from heritrixpy.http.cookies import Jar
 from heritrixpy.http.credentials import Account, Keyring, reaches
 from heritrixpy.http.payload import decoded
-from heritrixpy.model import Capture, CrawlURI, Failure, Status
+from heritrixpy.model import Capture, CrawlURI, Failure, FetchStatus
 from heritrixpy.policy.politeness import retry_after
 from heritrixpy.settings.schema import Settings
 from heritrixpy.urls.parse import BadURL, host_of, origin_of, site_of
@@ -26,7 +26,7 @@ class _Failed(Exception):
 
 
 def _refused(why: str) -> _Failed:
-    return _Failed(Failure(Status.PREREQUISITE_FAILED, "login-failed", why), is_final=True)
+    return _Failed(Failure(FetchStatus.PREREQUISITE_FAILED, "login-failed", why), is_final=True)
 
 
 class _Login:
@@ -34,7 +34,7 @@ class _Login:
 
     def __init__(self, session: HostSession, account: Account) -> None:
         self._session = session
-        self._stage = session.stage
+        self._context = session.context
         self._account = account
         self._jar = Jar(session.jar.site, is_secret=True)
 
@@ -57,7 +57,7 @@ class _Login:
         only_secure = account.site.startswith("https")
         cookies = [replace(it, secure=it.secure or only_secure) for it in self._jar.cookies]
         self._session.jar.add(cookies, 0)
-        self._stage.fetcher.on_cookies(self._session.jar)
+        self._context.fetcher.on_cookies(self._session.jar)
 
     def _may_have_password(self, url: str) -> bool:
         places = self._account.form, self._account.site
@@ -72,7 +72,7 @@ class _Login:
             try:
                 target = redirect_target(url, capture.status, capture.headers)
                 if not target or site_of(host_of(target)) != self._jar.site:
-                    return url, capture.status, await self._stage.thread(self._form, url, capture)
+                    return url, capture.status, await self._context.thread(self._form, url, capture)
             finally:
                 discard(capture.body)
             if capture.status not in (307, 308):
@@ -90,23 +90,23 @@ class _Login:
             raise _refused("its form is not sent to an HTTP URL") from None
 
     async def _send(self, uri: CrawlURI, body: bytes | None) -> Capture:
-        session, stage, host = self._session, self._stage, host_of(uri.url)
+        session, context, host = self._session, self._context, host_of(uri.url)
         addresses = session.reachable if host == session.host else await addresses_of(session, host)
         if isinstance(addresses, Failure):
             raise _Failed(addresses)
-        settings = stage.rules.settings.for_url(uri.url)
+        settings = context.config.settings.for_url(uri.url)
         fetch = replace(settings.fetch, cookies=True, send_referer=True, max_bytes=_MAX_PAGE_BYTES)
-        keyring = stage.rules.credentials.for_url(uri.url) or Keyring([], {})
+        keyring = context.config.credentials.for_url(uri.url) or Keyring([], {})
         keyring.needs_trust = not self._account.login.any_certificate
-        got = await stage.fetcher.fetch(
+        got = await context.fetcher.fetch(
             *(uri, replace(settings, fetch=fetch), addresses, session.activity),
             *(self._jar, session.crawl_delay),
             rested=False,
             keyring=keyring,
             form=body,
-            headers=stage.rules.own_sites.secret_headers(uri.url, settings),
+            headers=context.config.own_sites.secret_headers(uri.url, settings),
         )
-        now = session.state.last_ended = stage.clock.seconds()
+        now = session.state.last_ended = context.clock.seconds()
         if isinstance(got, Failure):
             raise _Failed(got)
         if got.status == 429 or (got.status >= 500 and (body is not None or got.status == 503)):
@@ -114,12 +114,12 @@ class _Login:
             asked = retry_after(settings.politeness, got.headers, got.began)
             await session.activity.sleep(now + asked, f"a retry after http-{got.status}")
             detail = f"it answered {got.status}"
-            raise _Failed(Failure(Status.PREREQUISITE_FAILED, "login-failed", detail))
+            raise _Failed(Failure(FetchStatus.PREREQUISITE_FAILED, "login-failed", detail))
         return got
 
 
 async def log_in(session: HostSession, account: Account, settings: Settings) -> Failure | None:
-    now = session.stage.clock.seconds()
+    now = session.context.clock.seconds()
     if account.rejection and now < account.rejection[1]:
         return account.rejection[0]  # To send a wrong password again could lock the account.
     try:

@@ -13,19 +13,19 @@ from enum import StrEnum
 from twisted.internet.defer import Deferred, DeferredLock
 from twisted.internet.interfaces import IDelayedCall
 
-from heritrixpy.engine.context import Peers, Stage
+from heritrixpy.engine.context import CrawlContext, Peers
 from heritrixpy.engine.jars import Jars
 from heritrixpy.engine.session import HostSession
-from heritrixpy.engine.stats import Meter
+from heritrixpy.engine.stats import CrawlStats
 from heritrixpy.engine.visit import LONGEST_NAP, Visit, largest_window
-from heritrixpy.frontier.host import ROBOTS_NOTE, decode_state
+from heritrixpy.frontier.host import ROBOTS_METADATA, decode_state
 from heritrixpy.frontier.interface import Frontier
 from heritrixpy.model import LOGGED_OUT, Result
 
 LOOK_AHEAD = LONGEST_NAP / 2
 """A host is claimed this long before it is due."""
 
-_CLAIMS_PER_EXCHANGE = 1000
+_CLAIMS_PER_CYCLE = 1000
 _GRACE_AT_LIMIT = 30
 # Visits that run dry can keep the exchange busy for at most one part in this many of the time.
 _SPACING = 10
@@ -60,18 +60,20 @@ RAN_OUT = (Ending.FINISHED, Ending.SET_ASIDE)
 
 
 class Loop:
-    def __init__(self, stage: Stage, frontier: Frontier, jars: Jars, meter: Meter) -> None:
+    def __init__(
+        self, context: CrawlContext, frontier: Frontier, jars: Jars, crawl_stats: CrawlStats
+    ) -> None:
         self.visits: dict[str, Visit] = {}
         self.ending: Ending | None = None
         self.is_over = False
         self.on_alert: Callable[[str], object] = lambda text: None
         self.peers: Peers | None = None
         self._alerted: set[str] = set()
-        self.stage = stage
-        self._clock = stage.clock
+        self.context = context
+        self._clock = context.clock
         self._frontier = frontier
         self._jars = jars
-        self._meter = meter
+        self._crawl_stats = crawl_stats
         self._fault: Exception | None = None
         self._lock = DeferredLock()
         self._holds = 0
@@ -79,21 +81,23 @@ class Loop:
         self._alarm: IDelayedCall | None = None
         self._deadline: IDelayedCall | None = None
         self._is_needed = False
-        self._exchanged_at = self._exchange_took = 0.0
+        self._cycle_ended = self._cycle_took = 0.0
 
     async def run(self) -> Ending:
         """After a fault nothing more is committed, so it leaves what a crash would."""
         self._was_stopped_early = bool(self.ending)  # Then not all its seeds may be queued.
         try:
             while True:
-                async with self.alone():
-                    if await self._exchange():
+                async with self.commit_lock():
+                    if await self._commit_cycle():
                         break
                 await self._rest()
         finally:
             self.is_over = True
             self._abort()
-        return self.ending or (Ending.SET_ASIDE if self._meter.standing.queued else Ending.FINISHED)
+        return self.ending or (
+            Ending.SET_ASIDE if self._crawl_stats.frontier_counts.queued else Ending.FINISHED
+        )
 
     def stop(self, ending: Ending, grace: float) -> None:
         """Requests under way get `grace` seconds. What they have not finished stays queued."""
@@ -118,10 +122,10 @@ class Loop:
         """Send every host back to the frontier. They are claimed again under the present rules."""
         for visit in list(self.visits.values()):
             visit.dismiss()
-        self.hasten()
+        self.request_commit()
 
     @asynccontextmanager
-    async def alone(self) -> AsyncIterator[None]:
+    async def commit_lock(self) -> AsyncIterator[None]:
         """Meanwhile there is no exchange, and `commit` may be called."""
         async with self._lock:
             if self._fault:
@@ -136,7 +140,7 @@ class Loop:
             yield
         finally:
             self._holds -= 1
-            self.hasten()
+            self.request_commit()
 
     @property
     def is_held(self) -> bool:
@@ -147,13 +151,13 @@ class Loop:
         self._wake_in(0)
 
     def has_room(self, fetching: int) -> bool:
-        stage, limits = self.stage, self.stage.rules.base.limits
-        if 0 < limits.max_documents <= stage.spent.documents + fetching:
+        context, limits = self.context, self.context.config.base.limits
+        if 0 < limits.max_documents <= context.spent.documents + fetching:
             return False
         if self.peers and not self.peers.may_fetch(fetching):
             return False
-        over = 0 < limits.max_bytes <= stage.spent.bytes
-        return not (over or stage.workers.congested or stage.committer.congested)
+        over = 0 < limits.max_bytes <= context.spent.bytes
+        return not (over or context.workers.congested or context.committer.congested)
 
     def alert(self, kind: str, text: str) -> None:
         if kind not in self._alerted:
@@ -164,17 +168,17 @@ class Loop:
         cause = "runtime-error" if result.traceback else result.outcome.cause
         if cause in _ALERTS:
             self.alert(cause, f"{_ALERTS[cause]}, first at {result.outcome.uri.url}")
-        self.stage.fetcher.connections.review()
-        if self.stage.committer.full:
+        self.context.fetcher.connections.review()
+        if self.context.committer.full:
             self._wake_in(0)
         elif self.limit_reached():
-            self.hasten()
+            self.request_commit()
 
-    def hasten(self) -> None:
+    def request_commit(self) -> None:
         self._is_needed = True
-        is_idle = self.stage.workers.idle and not self.stage.fetcher.connections.held()
-        spacing = self._exchange_took * (1 if is_idle else _SPACING)
-        self._wake_in(self._exchanged_at + spacing - self._clock.seconds())
+        is_idle = self.context.workers.idle and not self.context.fetcher.connections.held()
+        spacing = self._cycle_took * (1 if is_idle else _SPACING)
+        self._wake_in(self._cycle_ended + spacing - self._clock.seconds())
 
     def _wake_in(self, seconds: float) -> None:
         alarm = self._alarm
@@ -183,24 +187,24 @@ class Loop:
 
     async def _rest(self) -> None:
         rested: Deferred[None] = Deferred()
-        longest = self.stage.rules.base.engine.commit_seconds
-        seconds = max(longest - self._exchange_took, longest / 10)
+        longest = self.context.config.base.engine.commit_seconds
+        seconds = max(longest - self._cycle_took, longest / 10)
         self._alarm = self._clock.callLater(seconds, rested.callback, None)
-        if self._fault or self.stage.committer.full:
+        if self._fault or self.context.committer.full:
             self._wake_in(0)
         elif self._is_needed:
-            self.hasten()
+            self.request_commit()
         await rested
 
     def limit_reached(self) -> Ending | None:
-        limits, spent = self.stage.rules.base.limits, self.stage.spent
+        limits, spent = self.context.config.base.limits, self.context.spent
         if 0 < limits.max_documents <= spent.documents:
             return Ending.DOCUMENTS
         if 0 < limits.max_bytes <= spent.bytes:
             return Ending.BYTES
-        return Ending.TIME if 0 < limits.max_seconds <= self._meter.seconds else None
+        return Ending.TIME if 0 < limits.max_seconds <= self._crawl_stats.seconds else None
 
-    async def _exchange(self) -> bool:
+    async def _commit_cycle(self) -> bool:
         """Returns whether the crawl is over."""
         began, self._is_needed = self._clock.seconds(), False
         if not self.ending and (limit := self.limit_reached()):
@@ -210,35 +214,43 @@ class Loop:
         await self._release()
         if not self.ending:
             await self._claim()
-        standing = self._meter.standing = await self._frontier.standing()
-        self._make_way(standing.next_wake)
-        is_awaited = self.peers and await self.peers.confer()
-        self._exchanged_at = self._clock.seconds()
-        self._exchange_took = max(0, self._exchanged_at - began)
+        frontier_counts = self._crawl_stats.frontier_counts = await self._frontier.frontier_counts()
+        self._make_way(frontier_counts.next_due)
+        is_awaited = self.peers and await self.peers.sync()
+        self._cycle_ended = self._clock.seconds()
+        self._cycle_took = max(0, self._cycle_ended - began)
 
-        if self.visits or self._holds or self._fault or self.stage.committer.pending or is_awaited:
+        if (
+            self.visits
+            or self._holds
+            or self._fault
+            or self.context.committer.pending
+            or is_awaited
+        ):
             return False
-        if not standing.queued and not self._was_stopped_early:
+        if not frontier_counts.queued and not self._was_stopped_early:
             self.ending = Ending.FINISHED
-        return bool(self.ending) or standing.queued == standing.retired
+        return bool(self.ending) or frontier_counts.queued == frontier_counts.retired
 
     async def commit(self) -> None:
-        committer, rules = self.stage.committer, self.stage.rules
-        await self._meter.log_progress(self.stage.fetcher.connections.held(), len(self.visits))
+        committer, rules = self.context.committer, self.context.config
+        await self._crawl_stats.log_progress(
+            self.context.fetcher.connections.held(), len(self.visits)
+        )
         batch = committer.pending.batch
         batch.hosts = [visit.update() for visit in self.visits.values() if visit.session.changed]
         self._jars.save(batch)
         if committer.pending:
-            self._meter.save(batch)
-            self.stage.lookout.save(batch)
+            self._crawl_stats.save(batch)
+            self.context.connectivity.save(batch)
             pending = committer.cut(self._clock.seconds())
-            self.stage.fetcher.connections.review()
+            self.context.fetcher.connections.review()
             try:
                 await committer.commit(pending, rules.base.archive, rules.about)
             except Exception as error:
                 self.fail(error)
                 raise
-            self._meter.add(batch.tallies)
+            self._crawl_stats.add(batch.counts)
 
     async def _supply(self, visits: list[Visit]) -> None:
         largest = largest_window(visits)
@@ -257,17 +269,17 @@ class Loop:
             await self._frontier.release(done)
 
     async def _claim(self) -> None:
-        stage, rules, now = self.stage, self.stage.rules, self._clock.seconds()
+        context, rules, now = self.context, self.context.config, self._clock.seconds()
         if not 0 <= now - self._revived_at < rules.base.retry.forget_seconds:
             self._revived_at = now
             await self._frontier.reconsider(only_retired=True)
-        room = min(stage.rules.base.frontier.active_hosts - len(self.visits), _CLAIMS_PER_EXCHANGE)
+        room = min(context.config.base.frontier.active_hosts - len(self.visits), _CLAIMS_PER_CYCLE)
         due_by = now + LOOK_AHEAD
         leases = await self._frontier.claim(room, due_by) if room > 0 else []
         if not leases:
             return
         hosts = [lease.host for lease in leases]
-        robots = await self._frontier.notes(ROBOTS_NOTE, hosts)
+        robots = await self._frontier.metadata(ROBOTS_METADATA, hosts)
         visits = []
         for lease, jar in zip(leases, await self._jars.borrow(hosts, rules.own_sites), strict=True):
             state = decode_state(lease.state)
@@ -281,14 +293,14 @@ class Loop:
         self.visits |= dict(zip(hosts, visits, strict=True))
         await self._supply(visits)
         for visit in visits:
-            if self.ending or self.stage.rules is not rules:
+            if self.ending or self.context.config is not rules:
                 visit.dismiss()
             visit.start()
-        self._is_needed |= len(leases) == _CLAIMS_PER_EXCHANGE
+        self._is_needed |= len(leases) == _CLAIMS_PER_CYCLE
 
-    def _make_way(self, next_wake: float | None) -> None:
-        settings = self.stage.rules.base.frontier
-        others_wait = next_wake is not None and next_wake <= self._clock.seconds()
+    def _make_way(self, next_due: float | None) -> None:
+        settings = self.context.config.base.frontier
+        others_wait = next_due is not None and next_due <= self._clock.seconds()
         if others_wait and len(self.visits) >= settings.active_hosts:
             for visit in self.visits.values():
                 if visit.served >= settings.host_turn:

@@ -9,10 +9,10 @@ from msgspec.structs import replace
 from heritrixpy.engine.session import HostSession, Outlook, refusal
 from heritrixpy.extract.http import redirect_target
 from heritrixpy.fetch.dns import NO_SUCH_HOST
-from heritrixpy.frontier.host import ROBOTS_NOTE, Health, encode
+from heritrixpy.frontier.host import ROBOTS_METADATA, Health, encode
 from heritrixpy.http.payload import decoded
 from heritrixpy.http.response import HEAD_TOO_LARGE
-from heritrixpy.model import Capture, CrawlURI, Failure, Hop, Status
+from heritrixpy.model import Capture, CrawlURI, Failure, FetchStatus, Hop
 from heritrixpy.policy import robots
 from heritrixpy.policy.politeness import retry_after
 from heritrixpy.policy.scope.chain import EXCLUSION
@@ -25,20 +25,20 @@ _ROBOTS_REDIRECTS = 5
 
 
 def _prerequisite(session: HostSession, url: str, page: CrawlURI, health: Health) -> CrawlURI:
-    uri = page.leading_to(url, session.stage.rules.key(url), Hop.PREREQUISITE)
+    uri = page.leading_to(url, session.context.config.key(url), Hop.PREREQUISITE)
     return replace(uri, attempts=health.failures)
 
 
 async def look_up(session: HostSession, page: CrawlURI, settings: Settings) -> None:
-    state, stage, policy = session.state, session.stage, settings.retry
+    state, context, policy = session.state, session.context, settings.retry
     uri = _prerequisite(session, f"dns:{session.host}", page, state.dns)
-    found = await stage.fetcher.look_up(session.host, session.activity)
+    found = await context.fetcher.look_up(session.host, session.activity)
     if isinstance(found, Failure):
         if found is NO_SUCH_HOST:  # A clear answer, which is asked for once more and no more.
             policy = replace(policy, attempts=min(2, policy.attempts))
-        if await session.set_back(state.dns, found, policy) is Outlook.DEAD:
+        if await session.back_off(state.dns, found, policy) is Outlook.DEAD:
             session.give_up(
-                state.dns, replace(found, status=Status.DNS_PREREQUISITE_FAILED), policy
+                state.dns, replace(found, status=FetchStatus.DNS_PREREQUISITE_FAILED), policy
             )
             session.submit(await session.result_of(uri, found))
         else:
@@ -48,17 +48,17 @@ async def look_up(session: HostSession, page: CrawlURI, settings: Settings) -> N
         if found.capture:
             session.submit(await session.result_of(uri, found.capture))
         session.use_addresses(found.addresses)
-    if found.capture and found.capture.status == Status.DNS_SUCCESS:
-        stage.lookout.resolved(session.host)
+    if found.capture and found.capture.status == FetchStatus.DNS_SUCCESS:
+        context.connectivity.resolved(session.host)
     state.dns.succeed()
-    state.addresses_until, session.changed = stage.clock.seconds() + found.ttl, True
+    state.addresses_until, session.changed = context.clock.seconds() + found.ttl, True
 
 
 async def fetch_robots(session: HostSession, page: CrawlURI) -> bool:
     """One try. Returns whether that finished `page`, which may be the robots.txt itself."""
     name = origin_of(page.url)
     url, health = name + "/robots.txt", session.state.origin(name).health
-    settings = _for_robots(session.stage.rules.settings.for_url(url))
+    settings = _for_robots(session.context.config.settings.for_url(url))
     uri = page if page.url == url and page.seed else _prerequisite(session, url, page, health)
     first = await session.fetch(uri, settings)
     rules, asked = await _read_robots(session, uri, first, settings)
@@ -67,7 +67,7 @@ async def fetch_robots(session: HostSession, page: CrawlURI) -> bool:
     # RFC 9309 section 2.4: an old copy may serve while the file is unreachable.
     has_old_copy = name in session.robots and health.failures + 1 >= settings.retry.attempts
     if isinstance(rules, Failure) and obeys and not has_old_copy:
-        outlook = await session.set_back(health, rules, settings.retry, asked)
+        outlook = await session.back_off(health, rules, settings.retry, asked)
         if outlook is not Outlook.DEAD:
             session.log_attempt(uri, rules)
             discard(first.body if isinstance(first, Capture) else b"")
@@ -80,7 +80,7 @@ async def fetch_robots(session: HostSession, page: CrawlURI) -> bool:
         session.succeed(health)
     elif obeys and settings.robots.unreachable == "disallow" and name not in session.robots:
         detail = f"its robots.txt could not be had: {rules.detail}"
-        verdict = Failure(Status.ROBOTS_PREREQUISITE_FAILED, rules.cause, detail)
+        verdict = Failure(FetchStatus.ROBOTS_PREREQUISITE_FAILED, rules.cause, detail)
         session.give_up(health, verdict, settings.retry)
         return uri is page
     else:
@@ -108,15 +108,17 @@ def _adopt(session: HostSession, name: str, rules: robots.Robots, settings: Sett
     origin.crawl_delay = rules.crawl_delay if settings.robots.policy == "obey" else 0.0
     session.crawl_delay = state.crawl_delay
     # Counted from the next request, or a long Crawl-delay would let nothing else through.
-    origin.robots_at = state.wake(settings.politeness, session.crawl_delay)
+    origin.robots_at = state.snooze_until(settings.politeness, session.crawl_delay)
     session.robots = {it: session.robots[it] for it in state.origins if it in session.robots}
     session.robots[name] = rules
-    session.stage.committer.pending.batch.notes[ROBOTS_NOTE, session.host] = encode(session.robots)
+    session.context.committer.pending.batch.metadata[ROBOTS_METADATA, session.host] = encode(
+        session.robots
+    )
 
 
 def expire_robots_of_other_settings(session: HostSession) -> None:
     for name, origin in session.state.origins.items():
-        settings = session.stage.rules.settings.for_url(name + "/robots.txt").robots
+        settings = session.context.config.settings.for_url(name + "/robots.txt").robots
         if origin.robots_at and origin.robots_agent != _reader(settings):
             origin.robots_at, origin.crawl_delay = None, 0.0
     session.crawl_delay = session.state.crawl_delay
@@ -132,7 +134,9 @@ async def _read_robots(
             target = redirect_target(uri.url, fetched.status, fetched.headers)
             if not target or target in visited or len(visited) > _ROBOTS_REDIRECTS:
                 asked = retry_after(settings.politeness, fetched.headers, fetched.began)
-                return await session.stage.thread(_rules_in, fetched, settings.robots.agent), asked
+                return await session.context.thread(
+                    _rules_in, fetched, settings.robots.agent
+                ), asked
         finally:
             if fetched is not first:
                 discard(fetched.body)
@@ -143,33 +147,35 @@ async def _read_robots(
 
 
 async def _consult(session: HostSession, uri: CrawlURI, settings: Settings) -> Capture | Failure:
-    stage, host = session.stage, host_of(uri.url)
+    context, host = session.context, host_of(uri.url)
     # It is followed out of scope, as RFC 9309 asks, but not to where the operator has said no.
-    rule = stage.rules.scope.against_fetching(Candidate(uri.url, Hop.REDIRECT, uri.via))
+    rule = context.config.scope.against_fetching(Candidate(uri.url, Hop.REDIRECT, uri.via))
     if rule.startswith(("scope.exclude", "scope.deny", "scope.rules[", EXCLUSION)):
         detail = f"it redirects to {uri.url}, which {rule} rejects"
-        return Failure(Status.OUT_OF_SCOPE, "robots-excluded", detail)
+        return Failure(FetchStatus.OUT_OF_SCOPE, "robots-excluded", detail)
     if host == session.host:
-        wake = session.state.wake(settings.politeness, session.crawl_delay)
-        await session.activity.sleep(wake, "politeness")
+        snooze_until = session.state.snooze_until(settings.politeness, session.crawl_delay)
+        await session.activity.sleep(snooze_until, "politeness")
         return await session.fetch(uri, settings)
     reachable = await addresses_of(session, host)
     if isinstance(reachable, Failure):
         return reachable
-    return await stage.fetcher.fetch(uri, settings, reachable, session.activity, rested=False)
+    return await context.fetcher.fetch(uri, settings, reachable, session.activity, rested=False)
 
 
 async def addresses_of(session: HostSession, host: str) -> list[str] | Failure:
     """Where another host may be reached, on an errand for this one."""
-    stage = session.stage
+    context = session.context
     if literal := address_in(host):
         addresses = [literal]
     else:
-        found = await stage.fetcher.look_up(host, session.activity)
+        found = await context.fetcher.look_up(host, session.activity)
         if isinstance(found, Failure):
             return found
         addresses = found.addresses
-    return stage.rules.addresses.usable(addresses) or refusal(addresses, stage.rules.addresses)
+    return context.config.addresses.usable(addresses) or refusal(
+        addresses, context.config.addresses
+    )
 
 
 def _for_robots(settings: Settings) -> Settings:
@@ -186,9 +192,9 @@ def _rules_in(capture: Capture, agent: str) -> robots.Robots | Failure:
     """RFC 9309 section 2.3.1. A 202 is a bot challenge standing in for the file."""
     status = capture.status
     if status in (202, 429) or status >= 500:
-        return Failure(Status.TOO_MANY_RETRIES, f"robots-{status}", f"it answered {status}")
+        return Failure(FetchStatus.TOO_MANY_RETRIES, f"robots-{status}", f"it answered {status}")
     if status >= 300:
         return robots.Robots()
     if capture.truncated in ("time", "disconnect") or HEAD_TOO_LARGE in capture.annotations:
-        return Failure(Status.CONNECTION_LOST, "robots-cut-short", "it did not arrive whole")
+        return Failure(FetchStatus.CONNECTION_LOST, "robots-cut-short", "it did not arrive whole")
     return robots.parse(decoded(capture, robots.MAX_BYTES + 1), agent)

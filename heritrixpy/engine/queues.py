@@ -7,24 +7,24 @@ from heritrixpy.engine.visit import Visit
 from heritrixpy.frontier.host import decode_state
 from heritrixpy.frontier.interface import Frontier, Queue, Queues
 from heritrixpy.job.status import HostQueue
-from heritrixpy.model import CrawlURI, Failure, Outcome, Result, Status
+from heritrixpy.model import CrawlURI, Failure, FetchStatus, Outcome, Result
 from heritrixpy.util.errors import UsageError
 from heritrixpy.util.patterns import Pattern
 from heritrixpy.util.text import iso_second
 
 _PAGE = 1000
-_DELETED = Failure(Status.DELETED, "deleted", "the operator took it out of the queue")
+_DELETED = Failure(FetchStatus.DELETED, "deleted", "the operator took it out of the queue")
 
 
 def describe(queue: Queue, visits: Mapping[str, Visit] | None, now: float) -> HostQueue:
     """`visits` is None if the job is not running."""
     if visit := (visits or {}).get(queue.host):
         return describe_visit(visit, queue.length)
-    is_due = queue.wake is not None and queue.wake <= now
-    reason = decode_state(queue.state).reason_to_wait(queue.wake, now)
+    is_due = queue.snooze_until is not None and queue.snooze_until <= now
+    reason = decode_state(queue.state).reason_to_wait(queue.snooze_until, now)
     if is_due and visits is None:
         reason = "the job to run"
-    until = "" if is_due or queue.wake is None else iso_second(queue.wake)
+    until = "" if is_due or queue.snooze_until is None else iso_second(queue.snooze_until)
     return HostQueue(queue.host, queue.length, reason, until)
 
 
@@ -67,12 +67,14 @@ async def delete_matching(loop: Loop, frontier: Frontier, pattern: Pattern) -> i
         after = 0
         while True:
             # Between reading a page and withdrawing its URLs, no exchange may move them.
-            async with loop.alone():
+            async with loop.commit_lock():
                 page = await frontier.queued(queue.host, after, _PAGE)
                 visit = loop.visits.get(queue.host)
                 for uri in _matching(page, pattern):
                     if not visit or visit.withdraw(uri):
-                        loop.stage.committer.pending.add(Result(Outcome.of_failure(uri, _DELETED)))
+                        loop.context.committer.pending.add(
+                            Result(Outcome.of_failure(uri, _DELETED))
+                        )
                         pending += 1
                 if pending:
                     await loop.commit()

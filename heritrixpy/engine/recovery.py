@@ -18,11 +18,11 @@ from heritrixpy.engine.commit import Pending
 from heritrixpy.engine.loop import Loop
 from heritrixpy.engine.updater import PAGE
 from heritrixpy.frontier.counts import TOTAL
-from heritrixpy.frontier.interface import JOB_NOTE, PREFIX_NOTE, Frontier, Tally
-from heritrixpy.job.config import Rules
+from heritrixpy.frontier.interface import JOB_METADATA, PREFIX_METADATA, Frontier, UrlCount
+from heritrixpy.job.config import JobConfig
 from heritrixpy.job.directory import Job
 from heritrixpy.logs import journal
-from heritrixpy.logs.journal import Event, find_journal, read_journal
+from heritrixpy.logs.journal import JournalEvent, find_journal, read_journal
 from heritrixpy.logs.lines import Warn, ignore
 from heritrixpy.model import CrawlURI, Finished, Hop, Outcome, Rejection
 from heritrixpy.seeds.parse import SeedList, parse_lines
@@ -66,7 +66,7 @@ def request_recovery(job: Job, path: Path) -> None:
     disk.replace_file(_request(job), os.fsencode(path.absolute()), private=True)
 
 
-def _uri(event: Event, rules: Rules) -> CrawlURI:
+def _uri(event: JournalEvent, rules: JobConfig) -> CrawlURI:
     hops = _HOPS.fullmatch(event.hops.removeprefix("-"))
     url = normalize(event.url)
     if not hops or not is_web(url):
@@ -87,7 +87,7 @@ class _Import:
         self.done = self.queued = self.out_of_scope = 0
         self.warnings: list[str] = []
         self._path, self._loop, self._frontier = path, loop, frontier
-        self._stage, self._rules = loop.stage, loop.stage.rules
+        self._context, self._rules = loop.context, loop.context.config
         self._seeds = seeds
 
     async def run(self) -> None:
@@ -102,15 +102,15 @@ class _Import:
         only_unseen: bool = True,
     ) -> None:
         while not self._loop.ending and (
-            page := await self._stage.thread(lambda: list(islice(entries, PAGE)))
+            page := await self._context.thread(lambda: list(islice(entries, PAGE)))
         ):
-            async with self._loop.alone():
+            async with self._loop.commit_lock():
                 keys = {uri.key for _, uri in page}
                 wanted = await self._frontier.unseen(list(keys)) if only_unseen else keys
                 for label, uri in page:
                     if uri.key in wanted:
                         wanted.remove(uri.key)
-                        take(self._stage.committer.pending, label, uri)
+                        take(self._context.committer.pending, label, uri)
                 await self._loop.commit()
 
     def _read(self, tags: set[str], warn: Warn = ignore) -> _Entries:
@@ -135,34 +135,34 @@ class _Import:
                 except BadURL:
                     continue
                 widens = rules.settings.for_url(event.via).scope.seed_redirects
-                if widens and not rules.objection(uri):
+                if widens and not rules.rejected_by(uri):
                     sources.setdefault(uri.url, uri.source)
                     yield event.tag, uri
 
     def _widen(self, pending: Pending, tag: str, uri: CrawlURI) -> None:
         pending.batch.discovered.append(uri)
         for prefix in redirect_prefixes(uri.via, uri.url):
-            self._stage.widened.append(prefix)
-            self._stage.workers.widen(prefix)
-            pending.batch.notes[PREFIX_NOTE, prefix] = uri.url.encode()
+            self._context.widened.append(prefix)
+            self._context.workers.widen(prefix)
+            pending.batch.metadata[PREFIX_METADATA, prefix] = uri.url.encode()
 
     def _finished(self) -> _Entries:
         settings, tags = self._rules.base.recover, {journal.SUCCEEDED, journal.INCLUDED}
         for tag, uri in self._read(tags | {journal.FAILED} if settings.retain_failures else tags):
-            if not (settings.scope_includes and self._rules.objection(uri)):
+            if not (settings.scope_includes and self._rules.rejected_by(uri)):
                 yield tag, uri
 
     def _mark_done(self, pending: Pending, tag: str, uri: CrawlURI) -> None:
         """Its line is copied, so that this job's journal can stand in for both."""
         outcome = Outcome(uri, 0, annotations=(RECOVERED,))
-        pending.batch.finished.append(Finished(outcome, self._stage.clock.seconds()))
+        pending.batch.finished.append(Finished(outcome, self._context.clock.seconds()))
         pending.lines[journal.JOURNAL].append(journal.event_line(tag, uri))
         self.done += 1
 
     def _found(self) -> _Entries:
         is_scoped = self._rules.base.recover.scope_enqueues
         for _, uri in self._read({journal.QUEUED}, self.warnings.append):
-            yield self._rules.objection(uri) if is_scoped else "", uri
+            yield self._rules.rejected_by(uri) if is_scoped else "", uri
 
     def _queue(self, pending: Pending, rule: str, uri: CrawlURI) -> None:
         if rule:
@@ -170,11 +170,11 @@ class _Import:
             self.out_of_scope += 1
         else:
             pending.batch.discovered.append(uri)
-            pending.batch.tallies.setdefault((TOTAL, "recovered"), Tally()).urls += 1
+            pending.batch.counts.setdefault((TOTAL, "recovered"), UrlCount()).urls += 1
             self.queued += 1
 
 
-def _requested(job: Job, rules: Rules) -> tuple[Path, bytes] | None:
+def _requested(job: Job, rules: JobConfig) -> tuple[Path, bytes] | None:
     """The journal, and what tells whether just this import has been done before."""
     if not _request(job).exists():
         return None
@@ -191,18 +191,18 @@ def _requested(job: Job, rules: Rules) -> tuple[Path, bytes] | None:
 
 async def recover(job: Job, loop: Loop, frontier: Frontier, tell: Warn) -> None:
     """Does nothing unless an import was requested."""
-    thread = loop.stage.thread
-    if not (requested := await thread(_requested, job, loop.stage.rules)):
+    thread = loop.context.thread
+    if not (requested := await thread(_requested, job, loop.context.config)):
         return
     path, identity = requested
-    if (await frontier.notes(JOB_NOTE, [_IMPORTED])).get(_IMPORTED) != identity:
+    if (await frontier.metadata(JOB_METADATA, [_IMPORTED])).get(_IMPORTED) != identity:
         tell(f"Importing {', '.join(map(str, await thread(find_journal, path)))}")
         work = _Import(path, loop, frontier, job.seeds)
         await work.run()
         if loop.ending:
             return
-        async with loop.alone():
-            loop.stage.committer.pending.batch.notes[JOB_NOTE, _IMPORTED] = identity
+        async with loop.commit_lock():
+            loop.context.committer.pending.batch.metadata[JOB_METADATA, _IMPORTED] = identity
             await loop.commit()
         for warning in work.warnings:
             tell(warning)

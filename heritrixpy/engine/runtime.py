@@ -5,9 +5,9 @@ import resource
 
 from msgspec.structs import replace
 
-from heritrixpy.fetch.client import Client
+from heritrixpy.fetch.client import HttpClient
 from heritrixpy.fetch.dns import Resolver
-from heritrixpy.fetch.fetcher import Names, Network
+from heritrixpy.fetch.fetcher import NameResolver, Network
 from heritrixpy.fetch.slots import HostTurns
 from heritrixpy.process.channel import Channel, OnAnswer, WorkerProcess
 from heritrixpy.settings.schema import DnsSettings, NetworkSettings
@@ -17,7 +17,7 @@ _MOST_WORKERS = 8
 _OTHER_FILES = 40
 
 
-class Machine:
+class Runtime:
     def __init__(self, reactor: Reactor) -> None:
         self.reactor = reactor
         self.turns = HostTurns(reactor)
@@ -26,9 +26,9 @@ class Machine:
         return Threads(self.reactor, name, size)
 
     def network(self, settings: NetworkSettings, scratch: str) -> Network:
-        return Client(self.reactor, settings, scratch)
+        return HttpClient(self.reactor, settings, scratch)
 
-    def names(self, settings: DnsSettings) -> Names:
+    def names(self, settings: DnsSettings) -> NameResolver:
         return Resolver(self.reactor, settings)
 
     def spawn(self, number: int, on_answer: OnAnswer) -> Channel:

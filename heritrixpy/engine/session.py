@@ -4,12 +4,12 @@ from enum import Enum, auto
 
 from twisted.internet.defer import Deferred
 
-from heritrixpy.engine.context import Conductor
+from heritrixpy.engine.context import VisitOwner
 from heritrixpy.fetch.slots import Activity
 from heritrixpy.frontier.host import Health, HostState, decode_robots
 from heritrixpy.http.cookies import Jar
 from heritrixpy.logs.crawl_log import LOCAL_ERRORS, error_entry
-from heritrixpy.model import Capture, CrawlURI, Failure, Outcome, Result, Status
+from heritrixpy.model import Capture, CrawlURI, Failure, FetchStatus, Outcome, Result
 from heritrixpy.policy.addresses import AddressRule
 from heritrixpy.policy.politeness import backoff
 from heritrixpy.settings.schema import RetrySettings, Settings
@@ -24,7 +24,7 @@ def refusal(addresses: list[str], rule: AddressRule) -> Failure:
     address = min(addresses, key=rule.permits)
     network = f"{address}/{128 if ':' in address else 32}"
     detail = f"{address} is not a public address; --allow-network {network} permits it"
-    return Failure(Status.BLOCKED, ADDRESS_REFUSED, detail)
+    return Failure(FetchStatus.BLOCKED, ADDRESS_REFUSED, detail)
 
 
 class Outlook(Enum):
@@ -38,50 +38,50 @@ class Outlook(Enum):
 
 class HostSession:
     def __init__(
-        self, loop: Conductor, host: str, state: HostState, robots: bytes, jar: Jar
+        self, loop: VisitOwner, host: str, state: HostState, robots: bytes, jar: Jar
     ) -> None:
         self.loop = loop
-        self.stage = loop.stage
+        self.context = loop.context
         self.host = host
         self.state = state
         self.robots = decode_robots(robots)
         self.jar = jar
-        self.activity = Activity(self.stage.clock)
+        self.activity = Activity(self.context.clock)
         self.changed = False
         self.crawl_delay = state.crawl_delay
         self.reachable: list[str] = []
         self.showed_sign_out = True
         """Its last page had a link to sign out, or is not known."""
         state.is_down = False
-        if state.last_ended <= self.stage.amnesty:
+        if state.last_ended <= self.context.failures_reset_at:
             for origin in state.origins.values():
                 origin.health.failures, origin.health.waited = 0, 0.0
-        state.follow_clock(self.stage.clock.seconds())
+        state.follow_clock(self.context.clock.seconds())
         if literal := address_in(host):
             state.addresses, state.addresses_until = [literal], float("inf")
         self.use_addresses(state.addresses)
 
     def use_addresses(self, addresses: list[str]) -> None:
         self.state.addresses = addresses
-        self.reachable = self.stage.rules.addresses.usable(addresses)
+        self.reachable = self.context.config.addresses.usable(addresses)
 
     def submit(self, result: Result) -> None:
         self.changed = True
-        self.stage.committer.pending.add(result)
+        self.context.committer.pending.add(result)
         self.loop.on_result(result)
 
     async def result_of(self, uri: CrawlURI, fetched: Capture | Failure) -> Result:
         if isinstance(fetched, Failure):
             return Result(Outcome.of_failure(uri, fetched))
-        self.stage.spent.bytes += len(fetched.head) + size_of(fetched.body)
+        self.context.spent.bytes += len(fetched.head) + size_of(fetched.body)
         processed: Deferred[Result] = Deferred()
-        self.stage.workers.process(uri, fetched, processed.callback)
-        self.stage.workers.hurry()
+        self.context.workers.process(uri, fetched, processed.callback)
+        self.context.workers.hurry()
         return await processed
 
     async def fetch(self, uri: CrawlURI, settings: Settings) -> Capture | Failure:
-        own = self.stage.rules.own_sites
-        result = await self.stage.fetcher.fetch(
+        own = self.context.config.own_sites
+        result = await self.context.fetcher.fetch(
             uri,
             settings,
             self.reachable,
@@ -91,7 +91,7 @@ class HostSession:
             keyring=own.credentials.for_url(uri.url),
             headers=own.secret_headers(uri.url, settings) if settings.fetch.headers else None,
         )
-        self.state.last_ended = self.stage.clock.seconds()
+        self.state.last_ended = self.context.clock.seconds()
         self.state.last_took = result.took if isinstance(result, Capture) else 0.0
         self.changed = True
         return result
@@ -100,7 +100,7 @@ class HostSession:
         health.succeed()
         self.state.answers += 1
 
-    async def set_back(
+    async def back_off(
         self,
         health: Health,
         failure: Failure,
@@ -127,10 +127,10 @@ class HostSession:
 
     def hold(self, failure: Failure, pause: float) -> None:
         self.state.held_until, self.state.held_for = (
-            self.stage.clock.seconds() + pause,
+            self.context.clock.seconds() + pause,
             failure.cause,
         )
-        self.stage.fetcher.hold(self.host, pause)
+        self.context.fetcher.hold(self.host, pause)
         self.changed = True
 
     def set_aside(self, failure: Failure) -> None:
@@ -147,20 +147,20 @@ class HostSession:
             return Outlook.RETRY
         if self.state.answers > health.answers_before:
             return Outlook.DEAD  # Another port of the host is fine, and must not wait for this one.
-        stage = self.stage
-        if health.has_answered or await stage.lookout.blames_network(
-            failure, stage.rules, self.activity
+        context = self.context
+        if health.has_answered or await context.connectivity.blames_network(
+            failure, context.config, self.activity
         ):
             return Outlook.DOWN if is_late else Outlook.RETRY
         return Outlook.DEAD
 
     def give_up(self, health: Health, verdict: Failure, policy: RetrySettings) -> None:
-        health.verdict, health.verdict_at = verdict, self.stage.clock.seconds()
+        health.verdict, health.verdict_at = verdict, self.context.clock.seconds()
         health.verdict_until = max(health.verdict_at, self.state.held_until) + policy.forget_seconds
 
     def log_attempt(self, uri: CrawlURI, failure: Failure) -> None:
         """A try that will be repeated is in no other log."""
-        now = self.stage.clock.seconds()
+        now = self.context.clock.seconds()
         wait = (
             "is set aside"
             if self.state.is_down
@@ -168,4 +168,4 @@ class HostSession:
         )
         text = f"{failure.detail}; it will be tried again, and its host {wait}"
         entry = error_entry(Outcome.of_failure(uri, failure), now, text)
-        self.stage.committer.pending.lines[LOCAL_ERRORS].append(entry)
+        self.context.committer.pending.lines[LOCAL_ERRORS].append(entry)

@@ -17,13 +17,13 @@ from heritrixpy.extract.sign_in import is_sign_in, session_signs
 from heritrixpy.frontier.host import Origin
 from heritrixpy.http.credentials import Account
 from heritrixpy.http.payload import decoded
-from heritrixpy.model import LOGGED_OUT, LOGIN_REQUIRED, Capture, CrawlURI, Failure, Status
+from heritrixpy.model import LOGGED_OUT, LOGIN_REQUIRED, Capture, CrawlURI, Failure, FetchStatus
 from heritrixpy.settings.schema import Settings
 from heritrixpy.urls.parse import origin_of
 from heritrixpy.util.spool import discard
 
 SESSION_ENDED = Failure(
-    Status.PREREQUISITE_FAILED,
+    FetchStatus.PREREQUISITE_FAILED,
     LOGGED_OUT,
     "its session has ended; log in again, and resume with --cookies or a new login",
 )
@@ -105,7 +105,7 @@ class _Fetch:
                 origin.members_page, origin.has_sign_out = self._uri.url, look.can_sign_out
 
     async def _look_at(self, uri: CrawlURI, got: Capture) -> _Look:
-        return await self._session.stage.thread(_look, uri, got, self._account, self._settings)
+        return await self._session.context.thread(_look, uri, got, self._account, self._settings)
 
     async def _has_ended(self, look: _Look) -> bool | Failure:
         """False also if there is no way to tell."""
@@ -117,8 +117,8 @@ class _Fetch:
             is_suspect = look.is_barred and not self._account
         if look.can_sign_out or not (is_suspect and origin.members_page):
             return False
-        wake = session.state.wake(self._settings.politeness, session.crawl_delay)
-        await session.activity.sleep(wake, "politeness")
+        snooze_until = session.state.snooze_until(self._settings.politeness, session.crawl_delay)
+        await session.activity.sleep(snooze_until, "politeness")
         known = CrawlURI(origin.members_page, b"", source=self._uri.source)
         got = await session.fetch(known, self._settings)
         if isinstance(got, Failure):
@@ -134,7 +134,7 @@ class _Fetch:
 
 
 def _form_account(session: HostSession, url: str) -> Account | None:
-    keyring = session.stage.rules.credentials.for_url(url)
+    keyring = session.context.config.credentials.for_url(url)
     return next((it for it in keyring.accounts if it.form), None) if keyring else None
 
 

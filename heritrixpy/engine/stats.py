@@ -9,8 +9,8 @@ from msgspec import msgpack
 from msgspec.structs import replace
 
 from heritrixpy.engine.commit import Committer
-from heritrixpy.frontier.counts import CAUSE, TOTAL, Tallies
-from heritrixpy.frontier.interface import JOB_NOTE, Batch, Frontier, Standing, Tally
+from heritrixpy.frontier.counts import CAUSE, TOTAL, UrlCounts
+from heritrixpy.frontier.interface import JOB_METADATA, Batch, Frontier, FrontierCounts, UrlCount
 from heritrixpy.frontier.progress import CENSUS, TIMES, Census, Progress, Times, summarize, times_in
 from heritrixpy.logs import progress
 from heritrixpy.util.threads import Reactor
@@ -18,11 +18,11 @@ from heritrixpy.util.threads import Reactor
 _RATE_SECONDS = 10
 
 
-class Meter:
+class CrawlStats:
     def __init__(
         self, clock: Reactor, frontier: Frontier, committer: Committer, times: Times
     ) -> None:
-        self.standing = Standing()
+        self.frontier_counts = FrontierCounts()
         self.times = times
         self.has_begun = False
         self.interval = 20.0
@@ -30,7 +30,7 @@ class Meter:
         self._census = Census()
         self._clock = clock
         self._frontier = frontier
-        self._tallies: dict[str, dict[str, Tally]] = {}
+        self._counts: dict[str, dict[str, UrlCount]] = {}
         self._seconds = times.seconds
         self._since: float | None = None
         self._samples: deque[tuple[float, int, int]] = deque()
@@ -38,11 +38,13 @@ class Meter:
         self._committer = committer
 
     @classmethod
-    async def load(cls, clock: Reactor, frontier: Frontier, committer: Committer) -> "Meter":
-        meter = cls(clock, frontier, committer, times_in(await frontier.notes(JOB_NOTE)))
-        meter._tallies = {kind: await frontier.tallies(kind) for kind in (TOTAL, CAUSE)}
-        meter.standing = await frontier.standing()
-        return meter
+    async def load(cls, clock: Reactor, frontier: Frontier, committer: Committer) -> "CrawlStats":
+        crawl_stats = cls(
+            clock, frontier, committer, times_in(await frontier.metadata(JOB_METADATA))
+        )
+        crawl_stats._counts = {kind: await frontier.counts(kind) for kind in (TOTAL, CAUSE)}
+        crawl_stats.frontier_counts = await frontier.frontier_counts()
+        return crawl_stats
 
     def begin(self, interval: float) -> None:
         self.has_begun, self.interval, self.ending = True, interval, ""
@@ -55,7 +57,7 @@ class Meter:
 
     def keep_census(self, census: Census) -> None:
         self._census = census
-        self._committer.pending.batch.notes[JOB_NOTE, CENSUS] = msgpack.encode(census)
+        self._committer.pending.batch.metadata[JOB_METADATA, CENSUS] = msgpack.encode(census)
 
     def event(self, text: str, running: bool) -> None:
         """Time counts only while the crawl is running."""
@@ -72,8 +74,8 @@ class Meter:
         since = self._since
         return self._seconds + (0 if since is None else max(0, self._clock.seconds() - since))
 
-    def total(self, name: str) -> Tally:
-        return self._tallies[TOTAL].get(name) or Tally()
+    def total(self, name: str) -> UrlCount:
+        return self._counts[TOTAL].get(name) or UrlCount()
 
     @property
     def got_anywhere(self) -> bool:
@@ -84,21 +86,21 @@ class Meter:
         self.times = Times(
             self.times.began, self.seconds, self._clock.seconds(), self.ending, self.limit
         )
-        batch.notes[JOB_NOTE, TIMES] = msgpack.encode(self.times)
+        batch.metadata[JOB_METADATA, TIMES] = msgpack.encode(self.times)
 
-    def add(self, committed: Tallies) -> None:
+    def add(self, committed: UrlCounts) -> None:
         for (kind, name), more in committed.items():
-            if kind in self._tallies:
-                tally = self._tallies[kind].setdefault(name, Tally())
+            if kind in self._counts:
+                tally = self._counts[kind].setdefault(name, UrlCount())
                 if not tally.urls:
                     tally.example = more.example
                 tally.urls += more.urls
                 tally.bytes += more.bytes
         self._sample()
 
-    def adopt(self, seconds: float, tallies: dict[str, dict[str, Tally]]) -> None:
+    def adopt(self, seconds: float, counts: dict[str, dict[str, UrlCount]]) -> None:
         """The figures of a crawl that other nodes add to as well."""
-        self._seconds, self._tallies = seconds, tallies
+        self._seconds, self._counts = seconds, counts
         if self._since is not None:
             self._since = self._clock.seconds()
             self._sample()
@@ -117,9 +119,9 @@ class Meter:
         span = float("inf") if self._since is None else max(self.seconds - then, 0.001)
         return replace(
             summarize(
-                self.standing,
-                self._tallies[TOTAL],
-                self._tallies[CAUSE],
+                self.frontier_counts,
+                self._counts[TOTAL],
+                self._counts[CAUSE],
                 self.seconds,
                 self._census,
             ),

@@ -26,22 +26,22 @@ def _has_items(result: Result) -> bool:
 
 
 def cut_traps(session: HostSession, result: Result) -> Result:
-    memory, rules, uri = session.state.traps, session.stage.rules, result.outcome.uri
+    memory, rules, uri = session.state.traps, session.context.config, result.outcome.uri
     if uri.hops.endswith(Hop.GUESS):
         memory.wrong_guesses += result.outcome.status >= 400
         memory.right_guesses += result.outcome.status < 300
-    if not result.signs and not memory.session_slots:
+    if not result.signals and not memory.session_slots:
         return result
     settings, slots = rules.settings.for_url(uri.url).traps, memory.session_slots
     cuts: dict[str, str] = {}
-    for sign in result.signs:
-        if sign.trap == Trap.CHAIN:
-            urls = memory.cut_chain(sign, len(uri.hops), _has_items(result), settings.chain_pages)
+    for signal in result.signals:
+        if signal.trap == Trap.CHAIN:
+            urls = memory.cut_chain(signal, len(uri.hops), _has_items(result), settings.chain_pages)
         else:
-            urls = memory.cut(sign, settings)
-        cuts |= dict.fromkeys(urls, sign.trap)
+            urls = memory.cut(signal, settings)
+        cuts |= dict.fromkeys(urls, signal.trap)
     if memory.session_slots != slots:
-        count_trap(session.stage.committer.pending.batch.tallies, Trap.SESSION, uri.url)
+        count_trap(session.context.committer.pending.batch.counts, Trap.SESSION, uri.url)
     root, outlinks = origin_of(uri.url) + "/", []
     for link in result.outlinks:
         if link.url in cuts and link.rejected_by in ("", "scope.max-hops"):

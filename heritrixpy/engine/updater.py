@@ -15,22 +15,22 @@ from heritrixpy.engine.loop import Loop
 from heritrixpy.engine.session import ADDRESS_REFUSED
 from heritrixpy.frontier.counts import CAUSE
 from heritrixpy.frontier.gaps import WANTS_LOGIN, gap_in
-from heritrixpy.frontier.interface import JOB_NOTE, Batch, Frontier
-from heritrixpy.job.config import Rules
+from heritrixpy.frontier.interface import JOB_METADATA, Batch, Frontier
+from heritrixpy.job.config import JobConfig
 from heritrixpy.model import (
     LINKS_UNREADABLE,
     NOFOLLOW,
     SIGN_OUT,
     CrawlURI,
+    FetchStatus,
     Outcome,
     Rejection,
-    Status,
     Trap,
 )
 from heritrixpy.seeds.parse import SeedList
 from heritrixpy.urls.parse import host_of, site_of
 
-AMNESTY = "amnesty"
+FAILURES_RESET = "amnesty"
 PAGE = 5000
 _LOGIN_CAUSES = (*WANTS_LOGIN, "login-failed", "login-untrusted")
 
@@ -46,7 +46,7 @@ def _digest(value: object) -> bytes:
     return blake2b(msgpack.encode(value, order="sorted"), digest_size=16).digest()
 
 
-def _now_accepted(rules: Rules, rejections: list[Rejection]) -> list[CrawlURI]:
+def _now_accepted(rules: JobConfig, rejections: list[Rejection]) -> list[CrawlURI]:
     def is_barred(link: Rejection) -> bool:
         settings = rules.settings.for_url(link.via)
         if link.rule == Trap.CHAIN and settings.scope.max_hops is not None:
@@ -63,31 +63,31 @@ def _now_accepted(rules: Rules, rejections: list[Rejection]) -> list[CrawlURI]:
         for it in rejections
         if not is_barred(it)
     ]
-    return [uri for uri in uris if not rules.objection(uri)]
+    return [uri for uri in uris if not rules.rejected_by(uri)]
 
 
-def _is_in_scope_now(rules: Rules, outcome: Outcome) -> bool:
+def _is_in_scope_now(rules: JobConfig, outcome: Outcome) -> bool:
     if outcome.detail.endswith(SIGN_OUT):
         return not rules.base.login.avoid_sign_out
-    return not rules.objection(outcome.uri)
+    return not rules.rejected_by(outcome.uri)
 
 
-class Intake:
+class FrontierUpdater:
     def __init__(self, loop: Loop, frontier: Frontier) -> None:
         self._loop = loop
         self._frontier = frontier
 
     async def _commit(self, fill: Callable[[Batch], object]) -> None:
-        async with self._loop.alone():
-            fill(self._loop.stage.committer.pending.batch)
+        async with self._loop.commit_lock():
+            fill(self._loop.context.committer.pending.batch)
             await self._loop.commit()
-        self._loop.hasten()
+        self._loop.request_commit()
 
     async def queue(self, uris: Iterable[CrawlURI], forced: bool = False) -> None:
         """`uris` is read off the reactor."""
         remaining = iter(uris)
-        while page := await self._loop.stage.thread(list, islice(remaining, PAGE)):
-            if forced and await self._frontier.tallies(CAUSE):
+        while page := await self._loop.context.thread(list, islice(remaining, PAGE)):
+            if forced and await self._frontier.counts(CAUSE):
                 page[:] = [await self._with_earlier_cause(uri) for uri in page]
             await self._commit(lambda it: (it.forced if forced else it.discovered).extend(page))
 
@@ -106,15 +106,17 @@ class Intake:
                 count += len(chosen)
         return count
 
-    async def pardon(self) -> None:
+    async def reset_host_failures(self) -> None:
         """Hosts that were given up get another chance."""
-        now = self._loop.stage.amnesty = self._loop.stage.clock.seconds()
-        await self._commit(lambda it: it.notes.update({(JOB_NOTE, AMNESTY): msgpack.encode(now)}))
+        now = self._loop.context.failures_reset_at = self._loop.context.clock.seconds()
+        await self._commit(
+            lambda it: it.metadata.update({(JOB_METADATA, FAILURES_RESET): msgpack.encode(now)})
+        )
 
     async def patch(self) -> int:
         """Queue again what failed or was cut short. A refusal takes a change of settings."""
-        await self.pardon()
-        refusals = (Status.ROBOTS_FORBID, Status.OUT_OF_SCOPE, Status.BLOCKED)
+        await self.reset_host_failures()
+        refusals = (FetchStatus.ROBOTS_FORBID, FetchStatus.OUT_OF_SCOPE, FetchStatus.BLOCKED)
         return await self.retry(
             None,
             lambda it: (
@@ -124,8 +126,12 @@ class Intake:
 
     async def catch_up(self, seeds: SeedList) -> None:
         """Bring the frontier up to date with the job's files."""
-        rules, frontier, thread = self._loop.stage.rules, self._frontier, self._loop.stage.thread
-        old, table = await frontier.notes(JOB_NOTE), rules.settings.table
+        rules, frontier, thread = (
+            self._loop.context.config,
+            self._frontier,
+            self._loop.context.thread,
+        )
+        old, table = await frontier.metadata(JOB_METADATA), rules.settings.table
         of_seeds = await thread(lambda: _digest(seeds.lines()))
         scopes = [
             (it.scope, it.traps, it.robots.obey_meta, it.robots.policy, it.login.avoid_sign_out)
@@ -148,7 +154,7 @@ class Intake:
             await self.queue(takewhile(lambda _: not self._loop.ending, uris))
         if "scope" in changed:
             await self._judge_again(rules)
-        if "addresses" in changed and ADDRESS_REFUSED in await frontier.tallies(CAUSE):
+        if "addresses" in changed and ADDRESS_REFUSED in await frontier.counts(CAUSE):
             # The detail of such a refusal starts with the address.
             await self.retry(
                 ADDRESS_REFUSED, lambda it: rules.addresses.permits(it.detail.split()[0])
@@ -158,15 +164,15 @@ class Intake:
         if self._loop.ending:
             return
         await self._commit(
-            lambda batch: batch.notes.update({(JOB_NOTE, it): new[it] for it in new})
+            lambda batch: batch.metadata.update({(JOB_METADATA, it): new[it] for it in new})
         )
 
-    async def _judge_again(self, rules: Rules) -> None:
+    async def _judge_again(self, rules: JobConfig) -> None:
         after = b""
         while not self._loop.ending and (page := await self._frontier.rejections(after, PAGE)):
             after = page[-1].key
-            await self.queue(await self._loop.stage.thread(_now_accepted, rules, page))
-        causes = await self._frontier.tallies(CAUSE)
+            await self.queue(await self._loop.context.thread(_now_accepted, rules, page))
+        causes = await self._frontier.counts(CAUSE)
         if "robots-forbid" in causes and any(it.robots.policy != "obey" for it in rules.settings):
             await self.retry(
                 "robots-forbid",
@@ -175,7 +181,7 @@ class Intake:
         if "out-of-scope" in causes:
             await self.retry("out-of-scope", lambda it: _is_in_scope_now(rules, it))
 
-    async def _retry_with_logins(self, rules: Rules) -> None:
+    async def _retry_with_logins(self, rules: JobConfig) -> None:
         """What was refused for want of a login, and the seeds that were redirected to a form."""
         seeds: set[str] = set()
 
@@ -187,8 +193,8 @@ class Intake:
                 seeds.add(outcome.uri.source)
             return has_login(outcome.uri.url)
 
-        for cause in (await self._frontier.tallies(CAUSE)).keys() & _LOGIN_CAUSES:
-            await self.pardon()
+        for cause in (await self._frontier.counts(CAUSE)).keys() & _LOGIN_CAUSES:
+            await self.reset_host_failures()
             await self.retry(cause, is_worth_it)
         uris = (CrawlURI(url, rules.key(url), source=url, seed=True) for url in seeds)
         await self.queue(uris, forced=True)

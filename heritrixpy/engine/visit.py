@@ -14,18 +14,18 @@ from heritrixpy.engine.signed_in import SESSION_ENDED, fetch_page
 from heritrixpy.engine.traps import cut_traps, try_made_up_path
 from heritrixpy.extract.sign_in import is_sign_out
 from heritrixpy.frontier.counts import count_trap
-from heritrixpy.frontier.gaps import SET_ASIDE_NOTE
+from heritrixpy.frontier.gaps import SET_ASIDE_METADATA
 from heritrixpy.frontier.host import Origin, encode
-from heritrixpy.frontier.interface import PREFIX_NOTE, HostUpdate
+from heritrixpy.frontier.interface import PREFIX_METADATA, HostUpdate
 from heritrixpy.model import (
     SIGN_OUT,
     Capture,
     CrawlURI,
     Failure,
+    FetchStatus,
     Hop,
     Outcome,
     Result,
-    Status,
     Trap,
 )
 from heritrixpy.policy.politeness import backoff, retry_after
@@ -58,14 +58,14 @@ class Visit:
         self.current: CrawlURI | None = None
         self.served = 0
         self.is_over = False
-        self._stage = session.stage
+        self._context = session.context
         # By rank. Deques would take a quarter of a visit's memory, even when empty.
         self._window: tuple[list[CrawlURI], ...] = ([], [], [])
         self._supplied = [0, 0, 0]
         self._window_size = _SMALLEST_WINDOW
         self._served_before = 0
         self._parked: Deferred[None] | None = None
-        self._wake: float | None = self._stage.clock.seconds()
+        self._snooze_until: float | None = self._context.clock.seconds()
         self._unsettled = 0
         # Ahead of the host's state, which counts only what has reached the committer.
         self._documents, self._bytes = session.state.documents, session.state.bytes
@@ -90,7 +90,9 @@ class Visit:
         uri = self.current
         self.abort()
         if uri:
-            self._fail(uri, Failure(Status.BLOCKED_BY_OPERATOR, "interrupted", "by the operator"))
+            self._fail(
+                uri, Failure(FetchStatus.BLOCKED_BY_OPERATOR, "interrupted", "by the operator")
+            )
 
     @property
     def is_done(self) -> bool:
@@ -100,7 +102,7 @@ class Visit:
 
     def update(self) -> HostUpdate:
         self.session.changed = False
-        return HostUpdate(self.session.host, encode(self.session.state), self._wake)
+        return HostUpdate(self.session.host, encode(self.session.state), self._snooze_until)
 
     def withdraw(self, uri: CrawlURI) -> bool:
         """Leave a queued URL alone from now on. False if it is too late for that."""
@@ -139,12 +141,12 @@ class Visit:
                 pass
         except CancelledError:
             if self.current:  # Its request may have gone out.
-                self.session.state.last_ended = self._stage.clock.seconds()
+                self.session.state.last_ended = self._context.clock.seconds()
         except Exception as error:
             self.session.loop.fail(error)
         self.is_over = self.session.changed = True
         self.current = None
-        self.session.loop.hasten()
+        self.session.loop.request_commit()
 
     async def _serve_next(self) -> bool:
         """Returns whether the visit goes on."""
@@ -154,11 +156,11 @@ class Visit:
             return True
         uri = self.current = line[0]
         try:
-            step = await self._step(uri, self._stage.rules.settings.for_url(uri.url))
+            step = await self._step(uri, self._context.config.settings.for_url(uri.url))
         except (CancelledError, OSError):
             raise
         except Exception as error:
-            failure = Failure(Status.RUNTIME_ERROR, "runtime-error", repr(error))
+            failure = Failure(FetchStatus.RUNTIME_ERROR, "runtime-error", repr(error))
             step = self._fail(uri, failure, traceback.format_exc())
         self.current = None
         if step is _Step.SETTLED:
@@ -166,17 +168,17 @@ class Visit:
             self.served += 1
         if self.session.state.is_down:
             self._retire(self.session.state.held_for)
-        return step is not _Step.LEAVE and self._wake is not None
+        return step is not _Step.LEAVE and self._snooze_until is not None
 
     def _retire(self, cause: str) -> None:
-        self._wake = None
-        self._stage.committer.pending.batch.notes[SET_ASIDE_NOTE, self.session.host] = (
+        self._snooze_until = None
+        self._context.committer.pending.batch.metadata[SET_ASIDE_METADATA, self.session.host] = (
             cause.encode()
         )
 
     async def _park(self) -> None:
         self._parked = Deferred()
-        self.session.loop.hasten()
+        self.session.loop.request_commit()
         try:
             await self.session.activity.wait(self._parked, "more URLs")
         finally:
@@ -184,41 +186,41 @@ class Visit:
 
     async def _step(self, uri: CrawlURI, settings: Settings) -> _Step:
         """Do the next thing that `uri` needs. What needs no request does not wait for one."""
-        session, state, stage = self.session, self.session.state, self._stage
-        now, name = stage.clock.seconds(), origin_of(uri.url)
+        session, state, context = self.session, self.session.state, self._context
+        now, name = context.clock.seconds(), origin_of(uri.url)
         origin = state.origin(name)
         is_fresh = (
             origin.robots_at is not None
             and now < origin.robots_at + settings.robots.validity_seconds
         )
-        verdict = origin.health.standing_verdict(now, stage.amnesty)
+        verdict = origin.health.current_verdict(now, context.failures_reset_at)
         if uri.url == name + "/robots.txt" and (is_fresh or verdict):
-            stage.committer.pending.batch.dropped.append(uri)  # It is in the log already.
+            context.committer.pending.batch.dropped.append(uri)  # It is in the log already.
             session.changed = True
             return _Step.SETTLED
         if uri.hops.endswith(Hop.GUESS) and state.traps.guesses_fail(settings.traps):
-            stage.committer.pending.batch.abandoned.append(uri)
-            count_trap(stage.committer.pending.batch.tallies, Trap.GUESSES, uri.url)
+            context.committer.pending.batch.abandoned.append(uri)
+            count_trap(context.committer.pending.batch.counts, Trap.GUESSES, uri.url)
             session.changed = True
             return _Step.SETTLED
-        verdict = verdict or state.dns.standing_verdict(now, stage.amnesty)
-        if verdict := self._objection(uri, settings, name if is_fresh else "") or verdict:
+        verdict = verdict or state.dns.current_verdict(now, context.failures_reset_at)
+        if verdict := self._rejected_by(uri, settings, name if is_fresh else "") or verdict:
             return self._fail(uri, verdict)
         if budget := self._spent_budget(settings.limits):
             self._retire(budget)
             return _Step.LEAVE
 
-        wake = state.wake(settings.politeness, session.crawl_delay)
-        self._wake = max(wake, now)
-        if wake > now + LONGEST_NAP:
+        snooze_until = state.snooze_until(settings.politeness, session.crawl_delay)
+        self._snooze_until = max(snooze_until, now)
+        if snooze_until > now + LONGEST_NAP:
             return _Step.LEAVE
-        if wake > now:
+        if snooze_until > now:
             self.current = None
-            await session.activity.sleep(wake, state.reason_to_wait(wake, now))
+            await session.activity.sleep(snooze_until, state.reason_to_wait(snooze_until, now))
         elif state.addresses_until <= now:
             await look_up(session, uri, settings)
         elif not session.reachable:
-            return self._fail(uri, refusal(state.addresses, stage.rules.addresses))
+            return self._fail(uri, refusal(state.addresses, context.config.addresses))
         elif not is_fresh:
             return _Step.SETTLED if await fetch_robots(session, uri) else _Step.AGAIN
         elif state.traps.to_test:
@@ -226,7 +228,7 @@ class Visit:
         elif self._doubts(origin, settings):
             await self._probe(uri, origin, settings)
         else:
-            asked = await stage.conditions.added_to(uri) if stage.conditions else uri
+            asked = await context.revalidation.added_to(uri) if context.revalidation else uri
             fetched = await fetch_page(session, asked, settings)
             if fetched is SESSION_ENDED:
                 session.set_aside(SESSION_ENDED)
@@ -235,17 +237,17 @@ class Visit:
             return _Step.SETTLED
         return _Step.AGAIN
 
-    def _objection(self, uri: CrawlURI, settings: Settings, robots_of: str) -> Failure | None:
-        if rule := self._stage.rules.objection(uri, is_its_turn=True):
-            return Failure(Status.OUT_OF_SCOPE, "out-of-scope", f"by {rule}")
+    def _rejected_by(self, uri: CrawlURI, settings: Settings, robots_of: str) -> Failure | None:
+        if rule := self._context.config.rejected_by(uri, is_its_turn=True):
+            return Failure(FetchStatus.OUT_OF_SCOPE, "out-of-scope", f"by {rule}")
         # A page of another site may link to it, or it was queued before the login was given.
         avoids = self.session.jar.is_secret and settings.login.avoid_sign_out and uri.hops
         if avoids and is_sign_out(uri.url):
-            return Failure(Status.OUT_OF_SCOPE, "out-of-scope", f"by {SIGN_OUT}")
+            return Failure(FetchStatus.OUT_OF_SCOPE, "out-of-scope", f"by {SIGN_OUT}")
         obeyed = self.session.robots.get(robots_of) if settings.robots.policy == "obey" else None
         if obeyed and (line := obeyed.forbidding(target_of(uri.url))):
             detail = f"robots.txt, line {line.line}: Disallow: {line.text}"
-            return Failure(Status.ROBOTS_FORBID, "robots-forbid", detail)
+            return Failure(FetchStatus.ROBOTS_FORBID, "robots-forbid", detail)
         return None
 
     def _spent_budget(self, limits: LimitSettings) -> str:
@@ -269,18 +271,18 @@ class Visit:
         known = CrawlURI(origin.last_good, b"", source=uri.source)
         fetched = await self.session.fetch(known, for_probe(settings))
         discard(fetched.body if isinstance(fetched, Capture) else b"")
-        failure, asked = _setback(fetched, settings)
+        failure, asked = _retryable_failure(fetched, settings)
         if failure:
-            await self._set_back(origin, failure, settings, asked)
+            await self._back_off(origin, failure, settings, asked)
             self.session.log_attempt(known, failure)
         else:
             self.session.succeed(origin.health)
 
-    async def _set_back(
+    async def _back_off(
         self, origin: Origin, failure: Failure, settings: Settings, asked: float, most: int = 99
     ) -> Outlook:
         health, policy = origin.health, settings.retry
-        outlook = await self.session.set_back(health, failure, policy, asked, most)
+        outlook = await self.session.back_off(health, failure, policy, asked, most)
         if outlook is Outlook.DEAD:
             detail = f"its server was given up after {health.failures} tries: {failure.detail}"
             self.session.give_up(health, replace(failure, detail=detail), policy)
@@ -289,7 +291,7 @@ class Visit:
     async def _conclude(
         self, uri: CrawlURI, fetched: Capture | Failure, origin: Origin, settings: Settings
     ) -> None:
-        failure, asked = _setback(fetched, settings)
+        failure, asked = _retryable_failure(fetched, settings)
         if failure:
             tries = uri.attempts + 1
             is_last = tries >= settings.retry.attempts
@@ -298,19 +300,19 @@ class Visit:
             most = (0 if is_last else tries) if is_own else 99
             if origin.last_good or not (is_own and isinstance(fetched, Capture)):
                 most = most if origin.last_good else 99
-                outlook = await self._set_back(origin, failure, settings, asked, most)
+                outlook = await self._back_off(origin, failure, settings, asked, most)
             else:  # The server may answer like this for every page, and must not be set aside.
                 outlook = Outlook.RETRY
                 self.session.hold(failure, max(backoff(settings.retry, most) if most else 0, asked))
             if outlook is not Outlook.DEAD and not is_last:
                 self.session.log_attempt(uri, failure)
-                self._stage.committer.pending.batch.retried.append(replace(uri, attempts=tries))
+                self._context.committer.pending.batch.retried.append(replace(uri, attempts=tries))
                 discard(fetched.body if isinstance(fetched, Capture) else b"")
                 return
         elif isinstance(fetched, Capture):
             self.session.succeed(origin.health)
             origin.last_good = uri.url
-            self._stage.lookout.answered(uri.url, fetched.address)
+            self._context.connectivity.answered(uri.url, fetched.address)
         if isinstance(fetched, Capture):
             self._archive(uri, fetched)
         else:
@@ -318,29 +320,31 @@ class Visit:
 
     def _archive(self, uri: CrawlURI, capture: Capture) -> None:
         """The next request does not wait for the workers."""
-        size, spent = len(capture.head) + size_of(capture.body), self._stage.spent
+        size, spent = len(capture.head) + size_of(capture.body), self._context.spent
         self._unsettled += 1
         self._documents += 1
         self._bytes += size
         spent.documents += 1
         spent.bytes += size
         if 300 <= capture.status < 400:
-            capture = self._stage.redirects.follow(uri, capture)
-        self._stage.workers.process(uri, capture, self._settle)
+            capture = self._context.redirects.follow(uri, capture)
+        self._context.workers.process(uri, capture, self._settle)
 
     def _settle(self, result: Result) -> None:
-        session, stage, outcome = self.session, self._stage, result.outcome
+        session, context, outcome = self.session, self._context, result.outcome
         self._unsettled -= 1
         session.state.documents += 1
         session.state.bytes += outcome.size + outcome.head_size
         for link in result.outlinks if outcome.uri.seed else ():
             for prefix in redirect_prefixes(outcome.uri.url, link.url) if link.seed else ():
-                stage.widened.append(prefix)
-                stage.workers.widen(prefix)
-                stage.committer.pending.batch.notes[PREFIX_NOTE, prefix] = link.url.encode()
+                context.widened.append(prefix)
+                context.workers.widen(prefix)
+                context.committer.pending.batch.metadata[PREFIX_METADATA, prefix] = (
+                    link.url.encode()
+                )
         session.submit(cut_traps(session, result))
         if not self._unsettled and (self._parked or self.is_over):
-            session.loop.hasten()
+            session.loop.request_commit()
 
 
 def largest_window(visits: Collection[Visit]) -> int:
@@ -354,7 +358,9 @@ def largest_window(visits: Collection[Visit]) -> int:
     return _SMALLEST_WINDOW + _SPARE_URLS // len(visits)
 
 
-def _setback(fetched: Capture | Failure, settings: Settings) -> tuple[Failure | None, float]:
+def _retryable_failure(
+    fetched: Capture | Failure, settings: Settings
+) -> tuple[Failure | None, float]:
     """What is worth another try, and any pause that the server asked for."""
     if isinstance(fetched, Failure):
         return fetched, 0.0
@@ -364,8 +370,8 @@ def _setback(fetched: Capture | Failure, settings: Settings) -> tuple[Failure | 
         if fetched.truncated != "disconnect" and not has_stalled:
             return None, 0.0
         cause = f"cut-short-{fetched.truncated}"
-        return Failure(Status.CONNECTION_LOST, cause, "its body did not arrive whole"), 0.0
+        return Failure(FetchStatus.CONNECTION_LOST, cause, "its body did not arrive whole"), 0.0
     failure = Failure(
-        Status.TOO_MANY_RETRIES, f"http-{fetched.status}", f"it answered {fetched.status}"
+        FetchStatus.TOO_MANY_RETRIES, f"http-{fetched.status}", f"it answered {fetched.status}"
     )
     return failure, retry_after(settings.politeness, fetched.headers, fetched.began)

@@ -19,7 +19,7 @@ from heritrixpy.fetch.connection import TLS_FAILED, Connection
 from heritrixpy.fetch.tls import Encrypted, Handshake, Mode, is_old_version
 from heritrixpy.fetch.tunnel import NO_TUNNEL, PROXY_FAILED, PROXY_LOGIN_REFUSED, Tunnel
 from heritrixpy.http.request import Request
-from heritrixpy.model import Capture, Failure, Status
+from heritrixpy.model import Capture, Failure, FetchStatus
 from heritrixpy.settings.schema import NetworkSettings, parse_proxy
 from heritrixpy.urls.parse import host_of, origin_of, port_of
 from heritrixpy.util.errors import OUT_OF_DESCRIPTORS, CrawlError
@@ -35,15 +35,19 @@ _DROPPED_FETCHES = 3
 
 def _connect_failure(reason: BaseException | None, is_bound: bool) -> Failure:
     if isinstance(reason, error.ConnectionRefusedError):
-        return Failure(Status.CONNECT_FAILED, "connection-refused", "nothing listens on the port")
+        return Failure(
+            FetchStatus.CONNECT_FAILED, "connection-refused", "nothing listens on the port"
+        )
     # Twisted says the same of a socket that it could not make, as for IPv6 where there is none.
     if isinstance(reason, error.ConnectBindError) and is_bound:
-        return Failure(Status.CONNECT_FAILED, "bind-failed", "network.bind-address cannot reach it")
+        return Failure(
+            FetchStatus.CONNECT_FAILED, "bind-failed", "network.bind-address cannot reach it"
+        )
     code = getattr(reason, "osError", None)
     if isinstance(reason, error.TimeoutError) or code == errno.ETIMEDOUT:
-        return Failure(Status.CONNECT_FAILED, "connect-timeout", "no answer on the port")
+        return Failure(FetchStatus.CONNECT_FAILED, "connect-timeout", "no answer on the port")
     return Failure(
-        Status.CONNECT_FAILED, "connect-failed", os.strerror(code) if code else str(reason)
+        FetchStatus.CONNECT_FAILED, "connect-failed", os.strerror(code) if code else str(reason)
     )
 
 
@@ -91,7 +95,7 @@ class _Attempt(ClientFactory):
         connector.transport = None
 
 
-class Client:
+class HttpClient:
     """The caller keeps within the caps on busy connections. Idle ones make way for them here."""
 
     def __init__(self, reactor: Reactor, settings: NetworkSettings, scratch: str) -> None:
@@ -219,7 +223,7 @@ class Client:
             failure = _connect_failure(problem, is_bound=bool(local))
             if request.proxy:
                 detail = f"the proxy {request.proxy}: {failure.detail}"
-                failure = Failure(Status.CONNECT_FAILED, PROXY_FAILED, detail)
+                failure = Failure(FetchStatus.CONNECT_FAILED, PROXY_FAILED, detail)
         if failure:
             self._count(address, -1)
         return failure or connection

@@ -18,11 +18,13 @@ from heritrixpy.fetch.bandwidth import Throttle
 from heritrixpy.fetch.tls import Handshake, Mode, fallback
 from heritrixpy.http.request import Request
 from heritrixpy.http.response import BadResponse, ResponseParser
-from heritrixpy.model import Capture, Failure, Status
+from heritrixpy.model import Capture, Failure, FetchStatus
 from heritrixpy.util.spool import Spool
 from heritrixpy.util.threads import Reactor
 
-STALE = Failure(Status.CONNECTION_LOST, "connection-lost", "a kept-alive connection was closed")
+STALE = Failure(
+    FetchStatus.CONNECTION_LOST, "connection-lost", "a kept-alive connection was closed"
+)
 """The server closed an idle connection just as we used it, which is nobody's fault."""
 
 TLS_FAILED = "tls-failed"
@@ -134,7 +136,7 @@ class Connection(Protocol):
                 "no login is sent to a server with a bad certificate or outdated TLS "
                 f"({', '.join(problems)}); any-certificate = true in login.sites permits it"
             )
-            self._fail(Failure(Status.CONNECT_FAILED, "login-untrusted", detail))
+            self._fail(Failure(FetchStatus.CONNECT_FAILED, "login-untrusted", detail))
         else:
             self._write(request.wire)
 
@@ -183,7 +185,7 @@ class Connection(Protocol):
         try:
             self._receive(exchange, exchange.parser.feed(data))
         except BadResponse as error:
-            self._fail(Failure(Status.CONNECTION_LOST, error.cause, str(error)))
+            self._fail(Failure(FetchStatus.CONNECTION_LOST, error.cause, str(error)))
 
     def connectionLost(self, reason: Reason = connectionDone) -> None:
         exchange = self._exchange
@@ -191,14 +193,14 @@ class Connection(Protocol):
             self.close()
         elif self._handshake:
             self.fallback = fallback(self.mode, reason.value)
-            self._fail(Failure(Status.CONNECT_FAILED, TLS_FAILED, reason.getErrorMessage()))
+            self._fail(Failure(FetchStatus.CONNECT_FAILED, TLS_FAILED, reason.getErrorMessage()))
         elif self._used and not exchange.answered:
             self._fail(STALE)
         else:
             try:
                 rest, whole = exchange.parser.close(bool(reason.check(ConnectionDone)))
             except BadResponse as error:
-                self._fail(Failure(Status.CONNECTION_LOST, error.cause, str(error)))
+                self._fail(Failure(FetchStatus.CONNECTION_LOST, error.cause, str(error)))
                 return
             self._receive(exchange, rest, ended="" if whole else "disconnect")
 
@@ -296,4 +298,4 @@ class Connection(Protocol):
             self._finish("time", keep=False)
         else:
             waited = self._clock.seconds() - self._exchange.started
-            self._fail(Failure(Status.TIMEOUT, "timeout", f"no response in {waited:.0f} s"))
+            self._fail(Failure(FetchStatus.TIMEOUT, "timeout", f"no response in {waited:.0f} s"))

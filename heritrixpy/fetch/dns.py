@@ -15,14 +15,14 @@ from twisted.internet.error import CannotListenError
 from twisted.names import client, dns
 from twisted.names.error import DNSNameError, DNSQueryTimeoutError
 
-from heritrixpy.model import Capture, Failure, Status
+from heritrixpy.model import Capture, Failure, FetchStatus
 from heritrixpy.policy.addresses import LOCALHOST
 from heritrixpy.settings.schema import DnsSettings, parse_dns_server
 from heritrixpy.util.errors import OUT_OF_DESCRIPTORS
 from heritrixpy.util.text import digits14, one_field
 from heritrixpy.util.threads import Reactor, Threads
 
-NO_SUCH_HOST = Failure(Status.DNS_FAILED, "no-such-host", "the name has no address")
+NO_SUCH_HOST = Failure(FetchStatus.DNS_FAILED, "no-such-host", "the name has no address")
 _MAX_ADDRESSES = 16
 
 
@@ -96,7 +96,7 @@ class Resolver:
 
     async def look_up(self, host: str) -> Lookup | Failure:
         began, started = time.time(), self._reactor.seconds()
-        status, server = Status.SYSTEM_RESOLVER_SUCCESS, LOCALHOST[0]
+        status, server = FetchStatus.SYSTEM_RESOLVER_SUCCESS, LOCALHOST[0]
         found: list[_Record] | Failure
         if host in self._hosts:
             found = self._without_ttl(host, self._hosts[host])
@@ -107,7 +107,7 @@ class Resolver:
         elif self._settings.resolver == "system" or not self._servers:
             found = await self._threads(self._ask_system, host)
         else:
-            status, server = Status.DNS_SUCCESS, self._servers[0][0]
+            status, server = FetchStatus.DNS_SUCCESS, self._servers[0][0]
             found = await self._ask_servers(host)
         if isinstance(found, Failure):
             return found
@@ -138,7 +138,7 @@ class Resolver:
                 return NO_SUCH_HOST
             if problem.errno in OUT_OF_DESCRIPTORS:
                 raise
-            return Failure(Status.DNS_FAILED, "dns-failed", str(problem))
+            return Failure(FetchStatus.DNS_FAILED, "dns-failed", str(problem))
         return self._without_ttl(host, [str(entry[4][0]) for entry in found])
 
     async def _ask_servers(self, host: str) -> list[_Record] | Failure:
@@ -170,5 +170,5 @@ class Resolver:
         if not problems or any(problem.check(DNSNameError) for problem in problems):
             return NO_SUCH_HOST
         if problems[0].check(defer.TimeoutError, DNSQueryTimeoutError):
-            return Failure(Status.DNS_FAILED, "dns-timeout", "no name server answered")
-        return Failure(Status.DNS_FAILED, "dns-failed", problems[0].type.__name__)
+            return Failure(FetchStatus.DNS_FAILED, "dns-timeout", "no name server answered")
+        return Failure(FetchStatus.DNS_FAILED, "dns-failed", problems[0].type.__name__)

@@ -13,7 +13,7 @@ from heritrixpy.http.cookies import Jar
 from heritrixpy.http.credentials import Keyring
 from heritrixpy.http.masking import without_secrets
 from heritrixpy.http.request import Request, Secrets, build_request
-from heritrixpy.model import Capture, CrawlURI, Failure, Status
+from heritrixpy.model import Capture, CrawlURI, Failure, FetchStatus
 from heritrixpy.policy.politeness import pause
 from heritrixpy.settings.schema import NetworkSettings, Settings
 from heritrixpy.urls.parse import host_of
@@ -37,7 +37,7 @@ class Network(Protocol):
     def close(self) -> None: ...
 
 
-class Names(Protocol):
+class NameResolver(Protocol):
     async def look_up(self, host: str) -> Lookup | Failure: ...
 
     def close(self) -> None: ...
@@ -63,7 +63,7 @@ class Fetcher:
         self,
         clock: Reactor,
         network: Network,
-        names: Names,
+        names: NameResolver,
         turns: HostTurns,
         has_room: Callable[[int], bool],
         on_cookies: Callable[[Jar], None],
@@ -149,7 +149,7 @@ class Fetcher:
             request = build_request(uri, settings, cookies, secrets)
             for _ in addresses[: 1 if request.proxy else _ADDRESSES_PER_TRY]:
                 result = await self._exchange(request, addresses[0], activity)
-                if isinstance(result, Capture) or result.status != Status.CONNECT_FAILED:
+                if isinstance(result, Capture) or result.status != FetchStatus.CONNECT_FAILED:
                     break
                 addresses.append(addresses.pop(0))
             took = result.took if isinstance(result, Capture) else 0.0

@@ -7,20 +7,22 @@ from twisted.internet.protocol import Protocol, connectionDone
 from twisted.python.failure import Failure as Reason
 
 from heritrixpy.http.response import BadResponse, ResponseParser
-from heritrixpy.model import Failure, Status
+from heritrixpy.model import Failure, FetchStatus
 
 PROXY_FAILED = "proxy-failed"
 """The fault is the proxy's or ours, and says nothing of the site."""
 
 PROXY_LOGIN_REFUSED = Failure(
-    Status.CONNECT_FAILED,
+    FetchStatus.CONNECT_FAILED,
     PROXY_FAILED,
     "the proxy answered 407; check network.proxy-user and network.proxy-password",
 )
 
 
 def _refusal(what: str) -> Failure:
-    return Failure(Status.CONNECT_FAILED, "proxy-refused", f"asked to CONNECT, the proxy {what}")
+    return Failure(
+        FetchStatus.CONNECT_FAILED, "proxy-refused", f"asked to CONNECT, the proxy {what}"
+    )
 
 
 NO_TUNNEL = _refusal("did not answer in time")

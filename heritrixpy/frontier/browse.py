@@ -7,9 +7,9 @@ from typing import Literal
 
 from msgspec import msgpack
 
-from heritrixpy.frontier.counts import HOST, SEED_NOTE
+from heritrixpy.frontier.counts import HOST, SEED_METADATA
 from heritrixpy.frontier.gaps import gap_in
-from heritrixpy.frontier.interface import Queue, Tally
+from heritrixpy.frontier.interface import Queue, UrlCount
 from heritrixpy.frontier.store import IS_PROBLEM, IS_REJECTED_GAP, Store
 from heritrixpy.model import Finished, Outcome, Rejection
 
@@ -38,7 +38,7 @@ _HOST_ORDERS = {
 
 def hosts(
     store: Store, text: str, order: HostOrder, reverse: bool, start: int, most: int
-) -> tuple[int, list[tuple[Queue, Tally]]]:
+) -> tuple[int, list[tuple[Queue, UrlCount]]]:
     """How many have `text` in their name, and a page of those: largest first, or by name."""
     matching = "FROM hosts WHERE instr(name, lower(?))"
     direction = "ASC" if (order == "host") != reverse else "DESC"
@@ -47,7 +47,7 @@ def hosts(
         *(text, most, start),
     )
     fetched = f"SELECT {_over_ports('urls')}, {_over_ports('bytes')} FROM hosts WHERE name = ?"
-    page = [(store.queue_of(it), Tally(*store.database.run(fetched, it)[0])) for (it,) in names]
+    page = [(store.queue_of(it), UrlCount(*store.database.run(fetched, it)[0])) for (it,) in names]
     return store.database.value(f"SELECT count(*) {matching}", text), page
 
 
@@ -55,7 +55,7 @@ def seeds(
     store: Store, text: str, only_problems: bool, start: int, most: int
 ) -> tuple[int, list[tuple[str, Outcome | None]]]:
     """How many hold `text`, and a page of those by URL."""
-    matching = f"FROM notes WHERE kind = '{SEED_NOTE}' AND instr(lower(name), lower(?))"
+    matching = f"FROM notes WHERE kind = '{SEED_METADATA}' AND instr(lower(name), lower(?))"
     if only_problems:
         matching += " AND (SELECT cause FROM finished WHERE key = value ORDER BY id DESC) != ''"
     rows = store.database.run(
@@ -66,13 +66,13 @@ def seeds(
     return store.database.value(f"SELECT count(*) {matching}", text), page
 
 
-def largest_tallies(store: Store, kind: str, most: int) -> list[tuple[str, Tally]]:
+def largest_counts(store: Store, kind: str, most: int) -> list[tuple[str, UrlCount]]:
     rows = store.database.run(
         "SELECT name, urls, bytes, example FROM tallies WHERE kind = ? AND urls "
         "ORDER BY urls DESC, name LIMIT ?",
         *(kind, most),
     )
-    return [(name, Tally(*rest)) for name, *rest in rows]
+    return [(name, UrlCount(*rest)) for name, *rest in rows]
 
 
 def gaps(store: Store, before: int | None, most: int) -> tuple[list[Outcome], int]:

@@ -9,11 +9,11 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from heritrixpy.frontier.advice import advice_on, change_for, meaning_of
-from heritrixpy.frontier.gaps import NOT_FOLLOWED, SET_ASIDE_NOTE, gap_in_link
-from heritrixpy.frontier.interface import JOB_NOTE, Queue
+from heritrixpy.frontier.gaps import NOT_FOLLOWED, SET_ASIDE_METADATA, gap_in_link
+from heritrixpy.frontier.interface import JOB_METADATA, Queue
 from heritrixpy.frontier.progress import Census, Problem, times_in
 from heritrixpy.frontier.store import Store
-from heritrixpy.model import CrawlURI, Hop, Outcome, Rejection, Status, disposition
+from heritrixpy.model import CrawlURI, FetchStatus, Hop, Outcome, Rejection, disposition
 
 MOST_UNFETCHED = 100_000
 """Queued URLs that are listed one by one."""
@@ -42,12 +42,14 @@ class _Counter:
 
 def _queues(store: Store, only_retired: bool, start: str = "") -> Iterator[tuple[Queue, str]]:
     """From the host `start` on, each with why its URLs have not been fetched."""
-    limit = times_in(store.notes(JOB_NOTE)).limit
+    limit = times_in(store.metadata(JOB_METADATA)).limit
     page = [store.queue_of(start)] if start else store.queues("", _PAGE)
     while page:
-        causes = store.notes(SET_ASIDE_NOTE, [it.host for it in page if it.wake is None])
+        causes = store.metadata(
+            SET_ASIDE_METADATA, [it.host for it in page if it.snooze_until is None]
+        )
         for queue in page:
-            if queue.wake is None:
+            if queue.snooze_until is None:
                 yield queue, causes.get(queue.host, b"set-aside").decode()
             elif not only_retired:
                 yield queue, limit or "still-queued"
@@ -85,7 +87,7 @@ def _of_queue(store: Store, queue: Queue, cause: str) -> Problem:
 
 def _of_seed(outcome: Outcome) -> Problem:
     url, advice = outcome.uri.url, advice_on(outcome.cause)
-    if outcome.status == Status.OUT_OF_SCOPE:
+    if outcome.status == FetchStatus.OUT_OF_SCOPE:
         advice = meaning_of(outcome.detail.removeprefix("by "))
     elif outcome.status in (404, 410):
         advice = "the server has no such page; check the seed's spelling"

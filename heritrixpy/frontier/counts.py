@@ -2,12 +2,12 @@
 
 from collections import defaultdict
 
-from heritrixpy.frontier.interface import Tally
-from heritrixpy.model import Rejection, Result, Status, disposition
+from heritrixpy.frontier.interface import UrlCount
+from heritrixpy.model import FetchStatus, Rejection, Result, disposition
 from heritrixpy.urls.parse import authority_of, is_web
 from heritrixpy.util.spool import size_of
 
-Tallies = dict[tuple[str, str], Tally]
+UrlCounts = dict[tuple[str, str], UrlCount]
 
 TOTAL = "total"
 """Named succeeded, failed, disregarded, documents (no prerequisites), seeds (that answered, at the
@@ -32,7 +32,7 @@ PROCESSOR = "processor"
 
 _TRAP_RULES = ("traps.", "scope.max-repetitions", "scope.max-path-depth", "scope.max-redirects")
 
-SEED_NOTE = "seed"
+SEED_METADATA = "seed"
 """Every seed that the crawl has been given or redirected to, with its seen-key as the value."""
 
 
@@ -46,27 +46,27 @@ def is_cut_off(link: Rejection) -> bool:
     return link.is_wanted if link.rule == "scope.max-hops" else link.rule.startswith(_TRAP_RULES)
 
 
-def count_trap(tallies: Tallies, rule: str, url: str) -> None:
-    entry = tallies.setdefault((TRAP, f"{report_host(url)} {rule}"), Tally(example=url))
+def count_trap(counts: UrlCounts, rule: str, url: str) -> None:
+    entry = counts.setdefault((TRAP, f"{report_host(url)} {rule}"), UrlCount(example=url))
     entry.urls += 1
-    tallies.setdefault((TOTAL, "trapped"), Tally()).urls += 1
+    counts.setdefault((TOTAL, "trapped"), UrlCount()).urls += 1
 
 
 def counter_kind(processor: str) -> str:
     return f"{PROCESSOR} {processor}"
 
 
-def tally(results: list[Result]) -> Tallies:
-    tallies: defaultdict[tuple[str, str], Tally] = defaultdict(Tally)
+def count_results(results: list[Result]) -> UrlCounts:
+    counts: defaultdict[tuple[str, str], UrlCount] = defaultdict(UrlCount)
 
     def add(kind: str, name: str, urls: int, size: int = 0, example: str = "") -> None:
-        entry = tallies[kind, name]
+        entry = counts[kind, name]
         entry.urls += urls
         entry.bytes += size
         entry.example = entry.example or example
 
     # Neighbouring results are mostly alike, so they are counted in groups first.
-    groups: defaultdict[tuple[int, str, str, str, bool], Tally] = defaultdict(Tally)
+    groups: defaultdict[tuple[int, str, str, str, bool], UrlCount] = defaultdict(UrlCount)
     for result in results:
         outcome, uri = result.outcome, result.outcome.uri
         group = groups[
@@ -80,7 +80,7 @@ def tally(results: list[Result]) -> Tallies:
             add(CAUSE, uri.earlier_cause, -1)
         if outcome.cause and not uri.is_prerequisite:
             add(CAUSE, outcome.cause, 1, example=f"{uri.url} {outcome.detail}".rstrip())
-        for extractor, links in result.counts.items():
+        for extractor, links in result.link_counts.items():
             add(EXTRACTOR, extractor, 1, links)
         for name, records in result.records.items():
             add(WRITER, name, 1, size_of(records))
@@ -99,11 +99,11 @@ def tally(results: list[Result]) -> Tallies:
             places += [(STATUS, str(status)), (MIME, mime), (HOST, host)]
             places += [(SOURCE, f"{source} {host}")]
             places += [] if is_prerequisite else [(TOTAL, "documents")]
-        elif status == Status.ROBOTS_FORBID:
+        elif status == FetchStatus.ROBOTS_FORBID:
             places.append((FORBIDDEN, host))
         for kind, name in places:
             add(kind, name, group.urls, group.bytes)
-    return tallies
+    return counts
 
 
 def _passes_on(result: Result) -> bool:

@@ -110,7 +110,7 @@ def replace_database(path: Path, new: Path | None) -> None:
         path.unlink(missing_ok=True)
 
 
-class Database:
+class StateDatabase:
     def __init__(self, path: Path, writable: bool) -> None:
         require_sqlite()
         self.path = path

@@ -17,7 +17,7 @@ from heritrixpy.model import (
 FAILED, CUT_SHORT, MISSING_EMBED = "failed", "cut-short", "missing-embed"
 NOT_FOLLOWED, UNFETCHED = "not-followed", "unfetched"
 
-SET_ASIDE_NOTE = "set-aside"
+SET_ASIDE_METADATA = "set-aside"
 """By host: why it was last retired with URLs in its queue."""
 
 WANTS_LOGIN = (LOGGED_OUT, LOGIN_REQUIRED, WITHHELD, "http-401", "http-403")

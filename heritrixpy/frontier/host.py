@@ -9,7 +9,7 @@ from heritrixpy.policy.robots import Robots
 from heritrixpy.policy.traps.memory import TrapMemory
 from heritrixpy.settings.schema import PolitenessSettings, RetrySettings
 
-ROBOTS_NOTE = "robots"
+ROBOTS_METADATA = "robots"
 
 # A page can link to every port of a host.
 _MOST_ORIGINS = 64
@@ -36,9 +36,9 @@ class Health(Struct, array_like=True, gc=False):
     def is_out_of_time(self, policy: RetrySettings) -> bool:
         return self.waited >= policy.outage_seconds and self.failures >= min(2, policy.attempts)
 
-    def standing_verdict(self, now: float, amnesty: float) -> Failure | None:
+    def current_verdict(self, now: float, failures_reset_at: float) -> Failure | None:
         """An old verdict lapses, and the next URL gets a fresh start."""
-        if self.verdict and (self.verdict_at <= amnesty or self.verdict_until < now):
+        if self.verdict and (self.verdict_at <= failures_reset_at or self.verdict_until < now):
             self.verdict, self.has_answered, self.failures, self.waited = None, False, 0, 0.0
         return self.verdict
 
@@ -102,20 +102,20 @@ class HostState(Struct, array_like=True):
         for origin in self.origins.values():
             origin.robots_at = origin.robots_at and origin.robots_at + seconds
 
-    def wake(self, policy: PolitenessSettings, crawl_delay: float) -> float:
+    def snooze_until(self, policy: PolitenessSettings, crawl_delay: float) -> float:
         return max(self.last_ended + pause(policy, self.last_took, crawl_delay), self.held_until)
 
-    def reason_to_wait(self, wake: float | None, now: float) -> str:
-        """For a host that the frontier holds until `wake`."""
-        if wake is None and self.is_down and self.held_for == LOGGED_OUT:
+    def reason_to_wait(self, snooze_until: float | None, now: float) -> str:
+        """For a host that the frontier holds until `snooze_until`."""
+        if snooze_until is None and self.is_down and self.held_for == LOGGED_OUT:
             return "fresh cookies or a login, since its session has ended"
-        if wake is None and self.is_down:
+        if snooze_until is None and self.is_down:
             return f"another try, being down ({self.held_for})"
-        if wake is None:
+        if snooze_until is None:
             return "a higher limits.max-host-documents or limits.max-host-bytes"
-        if wake <= now:
+        if snooze_until <= now:
             return "its turn"
-        if wake == self.held_until:
+        if snooze_until == self.held_until:
             return f"a retry after {self.held_for}"
         return "its Crawl-delay" if self.crawl_delay else "politeness"
 

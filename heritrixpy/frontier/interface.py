@@ -18,9 +18,9 @@ from heritrixpy.model import (
     Rejection,
 )
 
-JOB_NOTE = "job"
+JOB_METADATA = "job"
 """The kind of the few notes that are about the job as a whole."""
-SESSION_NOTE = "session"
+SESSION_METADATA = "session"
 """By site: the cookies of a login. A frontier keeps these on the machine that wrote them."""
 
 
@@ -37,11 +37,11 @@ class Lease(Struct, frozen=True):
 class HostUpdate(Struct, frozen=True):
     host: str
     state: bytes
-    wake: float | None
+    snooze_until: float | None
     """When it may be asked again. None retires it until `reconsider`."""
 
 
-class Tally(Struct, array_like=True, gc=False):
+class UrlCount(Struct, array_like=True, gc=False):
     urls: int = 0
     bytes: int = 0
     example: str = ""
@@ -68,25 +68,25 @@ class Batch(Struct, kw_only=True):
     """Guesses that leave their queue as never seen. One that was confirmed queues up as a link."""
     rejections: list[Rejection] = []
     hosts: list[HostUpdate] = []
-    notes: dict[tuple[str, str], bytes] = {}
+    metadata: dict[tuple[str, str], bytes] = {}
     """By kind and name. They replace what was noted, and an empty one removes it."""
-    tallies: dict[tuple[str, str], Tally] = {}
+    counts: dict[tuple[str, str], UrlCount] = {}
     """By kind and name. They add to what was tallied."""
 
 
-class Standing(Struct, frozen=True):
+class FrontierCounts(Struct, frozen=True):
     discovered: int = 0
     queued: int = 0
     retired: int = 0
     """Of the queued URLs, those on retired hosts."""
-    next_wake: float | None = None
+    next_due: float | None = None
     """When the first host that could be claimed is due."""
 
 
 class Queue(Struct, frozen=True):
     host: str
     length: int
-    wake: float | None
+    snooze_until: float | None
     state: bytes
 
 
@@ -105,7 +105,7 @@ class History(Struct, frozen=True):
     rejection: Rejection | None
 
 
-class Snapshot(Protocol):
+class FrontierSnapshot(Protocol):
     """The frontier at one moment. Its methods block."""
 
     def write(self, path: Path) -> None: ...
@@ -137,13 +137,15 @@ class Frontier(Queues, Protocol):
     def reconsider(self, only_retired: bool = False) -> Awaitable[None]:
         """Make hosts due, retired ones too, since what held them back may have changed."""
 
-    def standing(self) -> Awaitable[Standing]: ...
+    def frontier_counts(self) -> Awaitable[FrontierCounts]: ...
 
     def depths(self) -> Awaitable[Depths]: ...
 
-    def notes(self, kind: str, names: list[str] | None = None) -> Awaitable[dict[str, bytes]]: ...
+    def metadata(
+        self, kind: str, names: list[str] | None = None
+    ) -> Awaitable[dict[str, bytes]]: ...
 
-    def tallies(self, kind: str) -> Awaitable[dict[str, Tally]]: ...
+    def counts(self, kind: str) -> Awaitable[dict[str, UrlCount]]: ...
 
     def soonest(self, most: int) -> Awaitable[list[Queue]]:
         """Of the hosts with URLs queued that nobody holds, those due first. Retired ones last."""
@@ -161,10 +163,10 @@ class Frontier(Queues, Protocol):
 
     def history(self, key: bytes) -> Awaitable[History]: ...
 
-    def snapshot(self) -> Awaitable[Snapshot]:
+    def snapshot(self) -> Awaitable[FrontierSnapshot]:
         """Quick, and later commits do not wait for it to be written."""
 
     def close(self) -> Awaitable[None]: ...
 
 
-PREFIX_NOTE = "prefix"
+PREFIX_METADATA = "prefix"

@@ -3,16 +3,16 @@
 from collections.abc import AsyncIterator, Awaitable
 from pathlib import Path
 
-from heritrixpy.frontier.database import Database
+from heritrixpy.frontier.database import StateDatabase
 from heritrixpy.frontier.interface import (
     Batch,
     Depths,
+    FrontierCounts,
+    FrontierSnapshot,
     History,
     Lease,
     Queue,
-    Snapshot,
-    Standing,
-    Tally,
+    UrlCount,
 )
 from heritrixpy.frontier.store import Store
 from heritrixpy.model import CrawlURI, Finished, Outcome, Rejection
@@ -23,7 +23,7 @@ _PAGE = 5000
 
 class _Snapshot:
     def __init__(self, path: Path) -> None:
-        self._database = Database(path, writable=False)
+        self._database = StateDatabase(path, writable=False)
         self._database.run("BEGIN")
         self._database.run("SELECT * FROM counts")  # The first read fixes what it sees.
 
@@ -61,17 +61,17 @@ class LocalFrontier:
     def reconsider(self, only_retired: bool = False) -> Awaitable[None]:
         return self._thread(self._store.reconsider, only_retired)
 
-    def standing(self) -> Awaitable[Standing]:
-        return self._thread(self._store.standing)
+    def frontier_counts(self) -> Awaitable[FrontierCounts]:
+        return self._thread(self._store.frontier_counts)
 
     def depths(self) -> Awaitable[Depths]:
         return self._thread(self._store.depths)
 
-    def notes(self, kind: str, names: list[str] | None = None) -> Awaitable[dict[str, bytes]]:
-        return self._thread(self._store.notes, kind, names)
+    def metadata(self, kind: str, names: list[str] | None = None) -> Awaitable[dict[str, bytes]]:
+        return self._thread(self._store.metadata, kind, names)
 
-    def tallies(self, kind: str) -> Awaitable[dict[str, Tally]]:
-        return self._thread(self._store.tallies, kind)
+    def counts(self, kind: str) -> Awaitable[dict[str, UrlCount]]:
+        return self._thread(self._store.counts, kind)
 
     def queues(self, after: str, most: int) -> Awaitable[list[Queue]]:
         return self._thread(self._store.queues, after, most)
@@ -99,7 +99,7 @@ class LocalFrontier:
     def history(self, key: bytes) -> Awaitable[History]:
         return self._thread(self._store.history, key)
 
-    def snapshot(self) -> Awaitable[Snapshot]:
+    def snapshot(self) -> Awaitable[FrontierSnapshot]:
         return self._thread(_Snapshot, self._store.database.path)
 
     def close(self) -> Awaitable[None]:

@@ -6,7 +6,7 @@ from msgspec import Struct, msgpack
 
 from heritrixpy.frontier.advice import advice_on
 from heritrixpy.frontier.counts import CAUSE, TOTAL
-from heritrixpy.frontier.interface import JOB_NOTE, Standing, Tally
+from heritrixpy.frontier.interface import JOB_METADATA, FrontierCounts, UrlCount
 from heritrixpy.frontier.store import Store
 
 TIMES, CENSUS = "times", "census"
@@ -70,23 +70,23 @@ def summary_file(job: Path) -> Path:
     return overview if overview.exists() else overview.with_name("frontier.sqlite")
 
 
-def times_in(job_notes: dict[str, bytes]) -> Times:
-    return msgpack.decode(job_notes[TIMES], type=Times) if TIMES in job_notes else Times()
+def times_in(job_metadata: dict[str, bytes]) -> Times:
+    return msgpack.decode(job_metadata[TIMES], type=Times) if TIMES in job_metadata else Times()
 
 
-def census_in(job_notes: dict[str, bytes]) -> Census:
-    return msgpack.decode(job_notes[CENSUS], type=Census) if CENSUS in job_notes else Census()
+def census_in(job_metadata: dict[str, bytes]) -> Census:
+    return msgpack.decode(job_metadata[CENSUS], type=Census) if CENSUS in job_metadata else Census()
 
 
 def summarize(
-    standing: Standing,
-    totals: dict[str, Tally],
-    causes: dict[str, Tally],
+    frontier_counts: FrontierCounts,
+    totals: dict[str, UrlCount],
+    causes: dict[str, UrlCount],
     seconds: float,
     census: Census | None = None,
 ) -> Progress:
-    def total(name: str) -> Tally:
-        return totals.get(name) or Tally()
+    def total(name: str) -> UrlCount:
+        return totals.get(name) or UrlCount()
 
     problems = [
         Problem(cause, tally.urls, *tally.example.partition(" ")[::2], advice_on(cause))
@@ -95,9 +95,9 @@ def summarize(
     ]
     census = census or Census()
     return Progress(
-        discovered=standing.discovered,
-        queued=standing.queued,
-        retired=standing.retired,
+        discovered=frontier_counts.discovered,
+        queued=frontier_counts.queued,
+        retired=frontier_counts.retired,
         succeeded=total("succeeded").urls,
         failed=total("failed").urls,
         disregarded=total("disregarded").urls,
@@ -112,5 +112,5 @@ def summarize(
 
 
 def stored_progress(store: Store) -> Progress:
-    notes, tallies = store.notes(JOB_NOTE), (store.tallies(TOTAL), store.tallies(CAUSE))
-    return summarize(store.standing(), *tallies, times_in(notes).seconds, census_in(notes))
+    notes, counts = store.metadata(JOB_METADATA), (store.counts(TOTAL), store.counts(CAUSE))
+    return summarize(store.frontier_counts(), *counts, times_in(notes).seconds, census_in(notes))

@@ -9,9 +9,17 @@ from pathlib import Path
 from msgspec import Struct, msgpack
 from msgspec.structs import astuple, replace
 
-from heritrixpy.frontier.database import Database, decoding
+from heritrixpy.frontier.database import StateDatabase, decoding
 from heritrixpy.frontier.gaps import precedence
-from heritrixpy.frontier.interface import Batch, Depths, History, Lease, Queue, Standing, Tally
+from heritrixpy.frontier.interface import (
+    Batch,
+    Depths,
+    FrontierCounts,
+    History,
+    Lease,
+    Queue,
+    UrlCount,
+)
 from heritrixpy.model import CrawlURI, Finished, Hop, Outcome, Rank, Rejection, Trap
 from heritrixpy.urls.parse import host_of
 
@@ -72,7 +80,7 @@ class _Held:
 
 class Store:
     def __init__(self, path: Path, writable: bool = False) -> None:
-        self.database = self._db = Database(path, writable)
+        self.database = self._db = StateDatabase(path, writable)
         self._held: dict[str, _Held] = {}
         self._just_unseen: set[bytes] = set()
         """The last answer of `unseen`. A commit mostly follows it, and need not ask again."""
@@ -240,51 +248,51 @@ class Store:
         self._db.run_with(
             "INSERT INTO hosts (name, state, wake) {} ON CONFLICT (name) "
             "DO UPDATE SET state = excluded.state, wake = excluded.wake, abandoned = 0",
-            [(update.host, update.state, update.wake) for update in batch.hosts],
+            [(update.host, update.state, update.snooze_until) for update in batch.hosts],
         )
         self._db.run_with(
             "INSERT OR REPLACE INTO notes {}",
-            [(*place, value) for place, value in batch.notes.items() if value],
+            [(*place, value) for place, value in batch.metadata.items() if value],
         )
         self._db.run_with(
             "DELETE FROM notes WHERE (kind, name) IN (SELECT column1, column2 FROM ({}))",
-            [place for place, value in batch.notes.items() if not value],
+            [place for place, value in batch.metadata.items() if not value],
         )
         self._db.run_with(
             "INSERT INTO tallies {} ON CONFLICT DO UPDATE SET urls = urls + excluded.urls, "
             "bytes = bytes + excluded.bytes, "
             "example = iif(example = '' OR urls = 0, excluded.example, example)",
-            [(*place, it.urls, it.bytes, it.example) for place, it in batch.tallies.items()],
+            [(*place, it.urls, it.bytes, it.example) for place, it in batch.counts.items()],
         )
 
     def reconsider(self, only_retired: bool = False) -> None:
         retired = " AND wake IS NULL" if only_retired else ""
         self._db.run(f"UPDATE hosts SET wake = 0 WHERE NOT held AND queued > 0{retired}")
 
-    def standing(self) -> Standing:
+    def frontier_counts(self) -> FrontierCounts:
         waiting = "FROM hosts WHERE NOT held AND queued > 0 AND wake"
         (row,) = self._db.run(
             f"SELECT discovered, queued, (SELECT coalesce(sum(queued), 0) {waiting} IS NULL), "
             f"(SELECT min(wake) {waiting} NOT NULL) FROM counts"
         )
-        return Standing(*row)
+        return FrontierCounts(*row)
 
     def depths(self) -> Depths:
         (row,) = self._db.run("SELECT count(*), coalesce(max(queued), 0) FROM hosts WHERE queued")
         return Depths(*row)
 
-    def notes(self, kind: str, names: list[str] | None = None) -> dict[str, bytes]:
+    def metadata(self, kind: str, names: list[str] | None = None) -> dict[str, bytes]:
         if names is None:
             return dict(self._db.run("SELECT name, value FROM notes WHERE kind = ?", kind))
         statement = "SELECT name, value FROM notes WHERE name IN ({}) AND kind = ?"
         return dict(self._db.run_with(statement, [(name,) for name in names], kind))
 
-    def tallies(self, kind: str) -> dict[str, Tally]:
-        return dict(self.each_tally(kind))
+    def counts(self, kind: str) -> dict[str, UrlCount]:
+        return dict(self.each_count(kind))
 
-    def each_tally(self, kind: str) -> Iterator[tuple[str, Tally]]:
+    def each_count(self, kind: str) -> Iterator[tuple[str, UrlCount]]:
         statement = "SELECT name, urls, bytes, example FROM tallies WHERE kind = ? AND urls"
-        return ((name, Tally(*rest)) for name, *rest in self._db.rows(statement, kind))
+        return ((name, UrlCount(*rest)) for name, *rest in self._db.rows(statement, kind))
 
     def queues(self, after: str, most: int) -> list[Queue]:
         rows = self._db.run(

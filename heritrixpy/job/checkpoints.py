@@ -12,14 +12,14 @@ from pathlib import Path
 import msgspec
 from msgspec import msgpack
 
-from heritrixpy.archive.files import FORMATS, Marks, serial_of
+from heritrixpy.archive.files import FORMATS, CommittedOffsets, serial_of
 from heritrixpy.frontier.database import replace_database
-from heritrixpy.frontier.interface import JOB_NOTE, Batch, Snapshot
+from heritrixpy.frontier.interface import JOB_METADATA, Batch, FrontierSnapshot
 from heritrixpy.frontier.progress import stored_progress
 from heritrixpy.frontier.store import Store
 from heritrixpy.job.directory import Job
-from heritrixpy.job.files import holdings
-from heritrixpy.job.output import LOGS, MARKS, Output, OutputMarks
+from heritrixpy.job.files import job_files
+from heritrixpy.job.output import LOGS, OFFSETS, Output, OutputOffsets
 from heritrixpy.job.repair import close_archive
 from heritrixpy.job.status import Checkpoint
 from heritrixpy.logs.journal import JOURNAL
@@ -53,7 +53,7 @@ def list_checkpoints(job: Path) -> list[Checkpoint]:
     return list(map(_read, _paths(job)))
 
 
-def write_checkpoint(job: Job, snapshot: Snapshot, keep: int) -> Checkpoint:
+def write_checkpoint(job: Job, snapshot: FrontierSnapshot, keep: int) -> Checkpoint:
     """Then removes all but the latest `keep`, unless that is 0."""
     directory, earlier = job.path / "checkpoints", _paths(job.path)
     name = f"{int(earlier[-1].name) + 1 if earlier else 1:05d}"
@@ -106,32 +106,32 @@ def go_back(job: Job, name: str) -> str:
         disk.create_private(draft)
         shutil.copyfile(source / _STATE, draft)
         with closing(Store(draft, writable=True)) as store:
-            marks = msgpack.encode(close_output(job))
-            store.commit(Batch(now=time.time(), notes={(JOB_NOTE, MARKS): marks}))
+            offsets = msgpack.encode(close_output(job))
+            store.commit(Batch(now=time.time(), metadata={(JOB_METADATA, OFFSETS): offsets}))
         replace_database(job.state_file, draft)
     finally:
         replace_database(draft, None)
     return source.name
 
 
-def close_output(job: Job) -> OutputMarks:
+def close_output(job: Job) -> OutputOffsets:
     """Where the files end, once what was never committed has been cut off."""
     if not job.state_file.exists():
         return _salvage_output(job.path)
     try:
         with closing(Store(job.state_file, writable=True)) as store:
-            marks = msgpack.decode(store.notes(JOB_NOTE)[MARKS], type=OutputMarks)
+            offsets = msgpack.decode(store.metadata(JOB_METADATA)[OFFSETS], type=OutputOffsets)
     except DamagedState:
         disk.rename(job.state_file, job.state_file.with_suffix(".damaged"))
         return _salvage_output(job.path)
-    with closing(Output(job.path, marks)) as output:
+    with closing(Output(job.path, offsets)) as output:
         return output.sync()
 
 
-def _salvage_output(job: Path) -> OutputMarks:
+def _salvage_output(job: Path) -> OutputOffsets:
     """Nothing says any more what was committed, so all that is whole stays."""
     serials = dict.fromkeys(FORMATS, -1)
-    for archive in holdings(job).archives:
+    for archive in job_files(job).archives:
         format = "arc" if archive.is_arc else "warc"
         serials[format] = max(serials[format], serial_of(archive.name) or 0)
         if not archive.is_closed:
@@ -140,7 +140,9 @@ def _salvage_output(job: Path) -> OutputMarks:
     if journal.exists():  # What came after a torn member could not be read.
         disk.rename(journal, journal.with_name(f"{JOURNAL}.{digits14(time.time())}"))
     logs = {name: _end_of_last_line(job / "logs" / name) for name in LOGS}
-    return OutputMarks(logs, {format: Marks(last + 1) for format, last in serials.items()})
+    return OutputOffsets(
+        logs, {format: CommittedOffsets(last + 1) for format, last in serials.items()}
+    )
 
 
 def _end_of_last_line(log: Path) -> int:

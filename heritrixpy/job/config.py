@@ -21,7 +21,7 @@ from heritrixpy.util.errors import UsageError
 from heritrixpy.util.version import VERSION
 
 
-class Rules:
+class JobConfig:
     """Raises UsageError for what the settings' types alone could not rule out."""
 
     def __init__(
@@ -48,7 +48,7 @@ class Rules:
                     f"the nearest is {nearest(extractor, EXTRACTORS)}"
                 )
 
-    def objection(self, uri: CrawlURI, is_its_turn: bool = False) -> str:
+    def rejected_by(self, uri: CrawlURI, is_its_turn: bool = False) -> str:
         """The setting that puts `uri` out of scope, if any."""
         candidate = Candidate(uri.url, uri.hops, uri.via, uri.seed)
         return self.scope.against_fetching(candidate, is_its_turn)

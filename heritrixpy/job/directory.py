@@ -8,11 +8,11 @@ from typing import Any
 
 import tomlkit
 
-from heritrixpy.frontier.interface import JOB_NOTE
+from heritrixpy.frontier.interface import JOB_METADATA
 from heritrixpy.frontier.store import Store
 from heritrixpy.http.cookie_file import parse_cookie_file
 from heritrixpy.http.cookies import Cookie
-from heritrixpy.job.config import Rules
+from heritrixpy.job.config import JobConfig
 from heritrixpy.job.status import node_file, state_file
 from heritrixpy.policy.own_sites import OwnSites, own_cookie_file
 from heritrixpy.process.parts import check_parts
@@ -86,12 +86,12 @@ class Job:
             self._seeds = parse_file(self._stored[1], str(self.seeds_file))
         return self._seeds
 
-    def rules(self, prefixes: list[str]) -> Rules:
-        return Rules(self.name, self.settings, self.seeds, prefixes, self.cookies())
+    def config(self, prefixes: list[str]) -> JobConfig:
+        return JobConfig(self.name, self.settings, self.seeds, prefixes, self.cookies())
 
-    def rules_for(self, host: str, prefixes: list[str]) -> Rules:
+    def config_for(self, host: str, prefixes: list[str]) -> JobConfig:
         """They hold for that host alone, and so are quick to make however many seeds there are."""
-        return Rules(self.name, self.settings, parse_near(self._stored[1], host), prefixes)
+        return JobConfig(self.name, self.settings, parse_near(self._stored[1], host), prefixes)
 
     @property
     def exists(self) -> bool:
@@ -106,7 +106,7 @@ class Job:
         if self._key_rules is None and self.state_file.exists():
             # A damaged state is reported by whatever needs more of it.
             with suppress(CrawlError, OSError), closing(Store(self.state_file)) as store:
-                if used := store.notes(JOB_NOTE, [CANONICALIZE]).get(CANONICALIZE):
+                if used := store.metadata(JOB_METADATA, [CANONICALIZE]).get(CANONICALIZE):
                     self._key_rules = re.findall(r"[\w-]+", used.decode())
         is_default = self._key_rules in (None, FrontierSettings().canonicalize)
         if is_default or KEY_RULES in flatten(table):
@@ -129,7 +129,7 @@ class Job:
         if changes.networks:
             allowed = list(dict.fromkeys(settings.base.network.allow + changes.networks))
             settings = JobSettings(assign(table, [(("network", "allow"), allowed)]))
-        Rules(self.name, settings, SeedList())
+        JobConfig(self.name, settings, SeedList())
         if not self.state_file.exists():
             refuse_slips(table)
         self._cookies_to_keep(changes, settings)
@@ -168,7 +168,7 @@ class Job:
 
     def _check_state(self, settings: JobSettings) -> None:
         with closing(Store(self.state_file)) as store:
-            used = store.notes(JOB_NOTE).get(CANONICALIZE)
+            used = store.metadata(JOB_METADATA).get(CANONICALIZE)
         if used and used != canonicalization(settings):
             raise UsageError(
                 f"frontier.canonicalize cannot change once a job has begun; it was {used.decode()}"

@@ -13,10 +13,10 @@ from msgspec import msgpack
 
 from heritrixpy.archive.files import CUT, FORMATS, INVALID, OPEN, serial_of
 from heritrixpy.archive.reader import Damage, read_records
-from heritrixpy.frontier.interface import JOB_NOTE
+from heritrixpy.frontier.interface import JOB_METADATA
 from heritrixpy.frontier.store import Store
 from heritrixpy.job.directory import in_use
-from heritrixpy.job.output import MARKS, OutputMarks
+from heritrixpy.job.output import OFFSETS, OutputOffsets
 from heritrixpy.job.status import state_file
 from heritrixpy.logs.crawl_log import CRAWL, find_crawl_log
 from heritrixpy.util.errors import CrawlError, DamagedState, UsageError
@@ -53,14 +53,14 @@ class Archive:
 
 
 @dataclass
-class Holdings:
+class JobFiles:
     path: Path
     archives: list[Archive] = field(default_factory=list)
     log: list[Path] = field(default_factory=list)
     """crawl.log, after its rotated files."""
     job: Path | None = None
     """The job of ours that this is, or is a part of."""
-    marks: OutputMarks | None = None
+    offsets: OutputOffsets | None = None
     is_running: bool = False
     is_damaged: bool = False
     """Its state cannot be read, so as with Heritrix's files, all that is whole counts."""
@@ -72,16 +72,16 @@ class Holdings:
         """`gone`, in words."""
         parts = []
         for name, gone in self.gone.items():
-            assert self.marks
+            assert self.offsets
             shown = ", ".join(f"{it:05d}" for it in gone[:_SERIALS_SHOWN])
             shown += ", ..." if gone[_SERIALS_SHOWN:] else ""
-            total, directory = self.marks.archives[name].next_serial, FORMATS[name].directory
+            total, directory = self.offsets.archives[name].next_serial, FORMATS[name].directory
             parts.append(f"{len(gone):,} of the {total:,} in {directory}/ ({shown})")
         return " and ".join(parts)
 
     @property
     def log_bytes(self) -> int | None:
-        return self.marks.logs.get(CRAWL, 0) if self.marks else None
+        return self.offsets.logs.get(CRAWL, 0) if self.offsets else None
 
 
 def is_archive(path: Path) -> bool:
@@ -91,7 +91,7 @@ def is_archive(path: Path) -> bool:
 def archives_under(place: Path) -> list[Archive]:
     """At any depth, or the file itself. Those of a job of ours count as far as committed."""
     found = sorted(filter(is_archive, place.rglob("*"))) if place.is_dir() else [place]
-    return [archive for path in found for archive in holdings(path).archives]
+    return [archive for path in found for archive in job_files(path).archives]
 
 
 def enclosing_job(path: Path) -> Path | None:
@@ -103,27 +103,27 @@ def enclosing_job(path: Path) -> Path | None:
     return directory if state_file(directory).exists() else None
 
 
-def _marks(job: Path) -> OutputMarks | None:
+def _offsets(job: Path) -> OutputOffsets | None:
     with closing(Store(state_file(job))) as store:
-        stored = store.notes(JOB_NOTE).get(MARKS)
-    return msgpack.decode(stored, type=OutputMarks) if stored else None
+        stored = store.metadata(JOB_METADATA).get(OFFSETS)
+    return msgpack.decode(stored, type=OutputOffsets) if stored else None
 
 
-def _committed(path: Path, held: Holdings) -> int | None:
+def _committed(path: Path, held: JobFiles) -> int | None:
     archive = Archive(path)
-    if not held.marks or (archive.is_closed and not held.is_running):
+    if not held.offsets or (archive.is_closed and not held.is_running):
         return None
-    for name, marks in held.marks.archives.items():
+    for name, offsets in held.offsets.archives.items():
         if path.resolve().parent.name == FORMATS[name].directory:
             serial = serial_of(archive.name)
-            is_unheard_of = serial is not None and serial >= marks.next_serial
-            return (marks.growing | marks.full).get(archive.name, 0 if is_unheard_of else None)
+            is_unheard_of = serial is not None and serial >= offsets.next_serial
+            return (offsets.growing | offsets.full).get(archive.name, 0 if is_unheard_of else None)
     return None
 
 
-def _gone(held: Holdings, marks: OutputMarks) -> dict[str, list[int]]:
+def _gone(held: JobFiles, offsets: OutputOffsets) -> dict[str, list[int]]:
     gone = {}
-    for name, its_marks in marks.archives.items():
+    for name, its_marks in offsets.archives.items():
         directory = FORMATS[name].directory
         here = {serial_of(it.name) for it in held.archives if it.listed.parent.name == directory}
         if serials := [it for it in range(its_marks.next_serial) if it not in here]:
@@ -137,21 +137,21 @@ def _has_record(path: Path) -> bool:
     return False
 
 
-def holdings(path: Path) -> Holdings:
+def job_files(path: Path) -> JobFiles:
     if not path.exists():
         raise UsageError(f"{path} does not exist; give a job directory, or WARC or ARC files")
     if path.is_file() and not (is_archive(path) or CUT in path.suffixes or _has_record(path)):
         raise UsageError(f"{path} is not a WARC or ARC file; give those, or a job directory")
     try:
-        held = Holdings(path, job=enclosing_job(path))
+        held = JobFiles(path, job=enclosing_job(path))
     except PermissionError:  # A job's state is private, and a closed archive is whole without it.
         if not (path.is_file() and Archive(path).is_closed):
             raise
-        held = Holdings(path, job=None)
+        held = JobFiles(path, job=None)
     if held.job:  # Before the files are listed, so that they are at least as far along.
         try:
             held.is_running = in_use(held.job)
-            held.marks = _marks(held.job)
+            held.offsets = _offsets(held.job)
         except DamagedState:
             held.is_damaged = True
     files = [path]
@@ -163,8 +163,8 @@ def holdings(path: Path) -> Holdings:
         if not (files or held.log or held.job):
             raise UsageError(f"{path} holds no archives and no {CRAWL}; give a job directory")
     held.archives = [Archive(file, _committed(file, held)) for file in files]
-    if held.marks and held.job == path.resolve():
-        held.gone = _gone(held, held.marks)
+    if held.offsets and held.job == path.resolve():
+        held.gone = _gone(held, held.offsets)
     return held
 
 
@@ -174,10 +174,10 @@ def _parts(path: Path) -> list[Path]:
     return [it for it in sorted(segments.glob("[!.]*")) if state_file(it).exists()] or [path]
 
 
-def all_holdings(paths: list[Path]) -> list[Holdings]:
+def all_job_files(paths: list[Path]) -> list[JobFiles]:
     """What is named twice counts once. Those with a log come first."""
     parts = {part.resolve(): part for path in paths for part in _parts(path)}
-    found = sorted(map(holdings, parts.values()), key=lambda it: not it.log)
+    found = sorted(map(job_files, parts.values()), key=lambda it: not it.log)
     seen: set[Path] = set()
     for held in found:
         held.archives = [it for it in held.archives if it.listed.resolve() not in seen]

@@ -5,12 +5,12 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from heritrixpy.frontier.interface import JOB_NOTE
+from heritrixpy.frontier.interface import JOB_METADATA
 from heritrixpy.frontier.progress import Progress, Times, stored_progress, summary_file, times_in
 from heritrixpy.frontier.store import Store
 from heritrixpy.job.directory import in_use, is_job, refuse_heritrix_job
 from heritrixpy.job.output import refuse_foreign_output
-from heritrixpy.job.status import State, Stats, Status, read_status, state_file, stats_of
+from heritrixpy.job.status import JobState, JobStatus, Stats, read_status, state_file, stats_of
 from heritrixpy.util.errors import UsageError
 
 KILLED = "Killed before it could stop"
@@ -22,16 +22,16 @@ def require_job(job: Path) -> None:
         raise UsageError(f"{job} is not a job directory; give the one that the crawl wrote into")
 
 
-def _status(job: Path, is_held: bool, times: Times) -> Status:
+def _status(job: Path, is_held: bool, times: Times) -> JobStatus:
     status = read_status(job)
-    if status.state == State.CREATED and times.began:  # The file has been removed.
+    if status.state == JobState.CREATED and times.began:  # The file has been removed.
         if times.ending and not is_held:
-            return Status(
-                State.STOPPED if "operator" in times.ending else State.FINISHED, times.ending
+            return JobStatus(
+                JobState.STOPPED if "operator" in times.ending else JobState.FINISHED, times.ending
             )
-        status = Status(State.RUNNING)
-    if status.state in (State.RUNNING, State.PAUSING) and not is_held:
-        return Status(State.STOPPED, KILLED)
+        status = JobStatus(JobState.RUNNING)
+    if status.state in (JobState.RUNNING, JobState.PAUSING) and not is_held:
+        return JobStatus(JobState.STOPPED, KILLED)
     return status
 
 
@@ -43,7 +43,7 @@ def observe(job: Path) -> Stats:
     if state_file(job).exists():
         with closing(Store(summary_file(job))) as store:
             store.database.run("BEGIN")
-            times, progress = times_in(store.notes(JOB_NOTE)), stored_progress(store)
+            times, progress = times_in(store.metadata(JOB_METADATA)), stored_progress(store)
     else:
         refuse_foreign_output(job)
     seconds = progress.seconds or float("inf")

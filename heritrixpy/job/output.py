@@ -6,7 +6,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from heritrixpy.archive.files import FORMATS, ArchiveFiles, Marks
+from heritrixpy.archive.files import FORMATS, ArchiveFiles, CommittedOffsets
 from heritrixpy.archive.format import Fields, member
 from heritrixpy.logs import crawl_log, journal, progress
 from heritrixpy.model import Finished, Result, disposition
@@ -27,26 +27,26 @@ LOGS = (
 _JOURNAL_COMPRESSION = 1
 
 
-class OutputMarks(Struct, frozen=True):
+class OutputOffsets(Struct, frozen=True):
     """How far each file had come at a commit."""
 
     logs: dict[str, int] = {}
-    archives: dict[str, Marks] = {}
+    archives: dict[str, CommittedOffsets] = {}
 
 
 class Output:
-    def __init__(self, job: Path, marks: OutputMarks | None) -> None:
-        """Cuts every file back to `marks`, which are None if nothing was ever committed."""
-        if marks is None:
+    def __init__(self, job: Path, offsets: OutputOffsets | None) -> None:
+        """Cuts every file back to `offsets`, which are None if nothing was ever committed."""
+        if offsets is None:
             refuse_foreign_output(job)
-            marks = OutputMarks()
+            offsets = OutputOffsets()
         self._archives = {
-            name: ArchiveFiles(job, format, marks.archives.get(name, Marks()))
+            name: ArchiveFiles(job, format, offsets.archives.get(name, CommittedOffsets()))
             for name, format in FORMATS.items()
         }
         disk.make_directory(job / "logs")
         self._logs = {
-            name: disk.AppendFile(job / "logs" / name, keep=marks.logs.get(name, 0))
+            name: disk.AppendFile(job / "logs" / name, keep=offsets.logs.get(name, 0))
             for name in LOGS
         }
 
@@ -88,12 +88,12 @@ class Output:
         for files in self._archives.values():
             files.roll_over()
 
-    def sync(self) -> OutputMarks:
+    def sync(self) -> OutputOffsets:
         """Archives first and the journal last: without the state, it is the proof of a record."""
         archives = {name: files.sync() for name, files in self._archives.items()}
         for log in self._logs.values():
             log.sync()
-        return OutputMarks({name: log.length for name, log in self._logs.items()}, archives)
+        return OutputOffsets({name: log.length for name, log in self._logs.items()}, archives)
 
     def publish(self) -> None:
         for files in self._archives.values():
@@ -119,4 +119,4 @@ def refuse_foreign_output(job: Path) -> None:
             )
 
 
-MARKS = "output"
+OFFSETS = "output"

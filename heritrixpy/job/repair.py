@@ -10,7 +10,7 @@ from msgspec import Struct
 from heritrixpy.archive.files import CUT
 from heritrixpy.archive.reader import whole_length
 from heritrixpy.job.directory import Job
-from heritrixpy.job.files import Archive, enclosing_job, holdings
+from heritrixpy.job.files import Archive, enclosing_job, job_files
 from heritrixpy.job.writers import being_written
 from heritrixpy.util import disk
 from heritrixpy.util.errors import CrawlError
@@ -66,7 +66,7 @@ def repair(path: Path) -> list[Repair]:
             job = Job(directory)
             job.lock()
             stack.callback(job.unlock)
-        held = holdings(path)
+        held = job_files(path)
         unclosed = [it for it in held.archives if not it.is_closed]
         # The job's lock has settled it for the files that the job's state knows.
         if busy := being_written([it.listed for it in unclosed if it.committed is None]):
@@ -75,8 +75,8 @@ def repair(path: Path) -> list[Repair]:
                 "stop that program first, or name only the other files"
             )
         repairs = [close_archive(it) for it in unclosed]
-        if held.marks and held.job == path.resolve():
-            for name, length in held.marks.logs.items():
+        if held.offsets and held.job == path.resolve():
+            for name, length in held.offsets.logs.items():
                 log = path / "logs" / name
                 if log.exists() and log.stat().st_size > length:
                     repairs.append(_cut(log, length, log))

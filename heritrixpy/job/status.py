@@ -16,7 +16,7 @@ from heritrixpy.util.errors import CrawlError
 FORMAT_VERSION = 1
 
 
-class State(StrEnum):
+class JobState(StrEnum):
     CREATED = "created"
     QUEUED = "queued"
     RUNNING = "running"
@@ -27,10 +27,10 @@ class State(StrEnum):
     FAILED = "failed"
 
 
-class Status(Struct, frozen=True, rename="kebab"):
+class JobStatus(Struct, frozen=True, rename="kebab"):
     """What a job was last told to do, or how it ended. A crash leaves it as it was."""
 
-    state: State = State.CREATED
+    state: JobState = JobState.CREATED
     message: str = ""
     since: float = 0.0
     format_version: int = FORMAT_VERSION
@@ -38,7 +38,7 @@ class Status(Struct, frozen=True, rename="kebab"):
 
 class Stats(Progress, frozen=True, kw_only=True):
     name: str
-    state: State
+    state: JobState
     status: str = ""
     """How it ended, or why it has paused or failed."""
     fetching: int = 0
@@ -111,11 +111,11 @@ def read_record(path: Path, blank: _Record, if_damaged: str) -> _Record:
     return record
 
 
-def read_status(job: Path) -> Status:
-    return read_record(job / "state" / "status.json", Status(), "remove it")
+def read_status(job: Path) -> JobStatus:
+    return read_record(job / "state" / "status.json", JobStatus(), "remove it")
 
 
-def write_status(job: Path, status: Status) -> None:
+def write_status(job: Path, status: JobStatus) -> None:
     disk.make_directory(job / "state", private=True)
     disk.replace_file(
         job / "state" / "status.json", msgspec.json.encode(status) + b"\n", private=True
@@ -129,7 +129,7 @@ def read_progress(job: Path) -> Progress:
         return stored_progress(store)
 
 
-def stats_of(name: str, status: Status, progress: Progress, **live: int) -> Stats:
+def stats_of(name: str, status: JobStatus, progress: Progress, **live: int) -> Stats:
     figures = msgspec.structs.asdict(progress) | live
     return Stats(name=name, state=status.state, status=status.message, **figures)
 

@@ -20,7 +20,7 @@ _REMARKS = ("T", "E")
 _ENDINGS = {"succeeded": SUCCEEDED, "failed": FAILED, "disregarded": DISREGARDED}
 
 
-class Event(NamedTuple):
+class JournalEvent(NamedTuple):
     tag: str
     url: str
     hops: str = ""
@@ -43,7 +43,7 @@ def find_journal(path: Path) -> list[Path]:
     return find_log(path, JOURNAL, f"frontier.{JOURNAL}")
 
 
-def read_journal(path: Path, warn: Warn = ignore) -> Iterator[Event]:
+def read_journal(path: Path, warn: Warn = ignore) -> Iterator[JournalEvent]:
     """Ours or Heritrix's, with its rotated files. `path` may be a job directory."""
     for file in find_journal(path):
         read = skipped = 0
@@ -56,7 +56,7 @@ def read_journal(path: Path, warn: Warn = ignore) -> Iterator[Event]:
                 read += 1
                 if len(fields) > 2 and ":" in fields[2]:
                     fields.insert(2, "")  # A via after an empty hop path.
-                yield Event(*fields[:4])
+                yield JournalEvent(*fields[:4])
         if skipped and not read:
             raise CrawlError(f"{file} is not a recovery journal; give a job's logs/{JOURNAL}")
         if skipped:

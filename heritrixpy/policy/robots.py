@@ -18,7 +18,7 @@ _UNRESERVED = frozenset(string.ascii_letters + string.digits + "-._~")
 _RESERVED = ":/?#[]@!&'()+,;=%"
 
 
-class Rule(Struct, frozen=True, array_like=True, gc=False):
+class RobotsRule(Struct, frozen=True, array_like=True, gc=False):
     pieces: tuple[str, ...]
     """The text between the pattern's stars."""
     anchored: bool
@@ -45,13 +45,13 @@ class Rule(Struct, frozen=True, array_like=True, gc=False):
 class Robots(Struct, frozen=True, array_like=True):
     """What one robots.txt says to one agent."""
 
-    rules: list[Rule] = []
+    rules: list[RobotsRule] = []
     """In order of precedence."""
     crawl_delay: float = 0.0
     is_cut: bool = False
     """The file went on past MAX_BYTES."""
 
-    def forbidding(self, target: str) -> Rule | None:
+    def forbidding(self, target: str) -> RobotsRule | None:
         """The rule that forbids `target`, a path and query."""
         if not self.rules or target == "/robots.txt":
             return None
@@ -63,7 +63,7 @@ class Robots(Struct, frozen=True, array_like=True):
                     return None if rule.allow else rule
                 searches -= 1
                 if not searches:
-                    return Rule((), False, False, rule.line, "(too many wildcards to check)")
+                    return RobotsRule((), False, False, rule.line, "(too many wildcards to check)")
         return None
 
 
@@ -77,9 +77,9 @@ def _comparable(path: bytes) -> str:
     return _ESCAPE.sub(unescape, quote_from_bytes(path, safe=_RESERVED))
 
 
-def _rule(pattern: bytes, allow: bool, line: int) -> Rule:
+def _rule(pattern: bytes, allow: bool, line: int) -> RobotsRule:
     pieces = tuple(map(_comparable, re.split(rb"\*+", pattern.removesuffix(b"$"))))
-    return Rule(pieces, pattern.endswith(b"$"), allow, line, pattern.decode(errors="replace"))
+    return RobotsRule(pieces, pattern.endswith(b"$"), allow, line, pattern.decode(errors="replace"))
 
 
 def _records(content: bytes) -> Iterator[tuple[int, bytes, bytes]]:
@@ -96,7 +96,7 @@ def parse(content: bytes, agent: str) -> Robots:
     """Merge the groups for any of the names in `agent` or, if there is none, those for *."""
     agent = agent.lower()
     names = agent.split()
-    rules: dict[str, list[Rule]] = {}
+    rules: dict[str, list[RobotsRule]] = {}
     delays: dict[str, float] = {}
     group: set[str] = set()
     has_rules = False

@@ -20,7 +20,7 @@ class Setup(Struct, frozen=True, tag=True, array_like=True):
 class Task(Struct, frozen=True, array_like=True):
     uri: CrawlURI
     capture: Capture
-    setback: str = ""
+    skip_extraction_reason: str = ""
     """Why it is to be archived without looking for links."""
 
 

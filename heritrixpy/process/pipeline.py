@@ -9,7 +9,7 @@ from msgspec import msgpack
 from msgspec.structs import replace
 
 from heritrixpy.archive.files import chosen_formats
-from heritrixpy.archive.format import Entry, Fields
+from heritrixpy.archive.format import ArchiveEntry, Fields
 from heritrixpy.dedup.marks import MAYBE_TRAP
 from heritrixpy.extract.http import location
 from heritrixpy.extract.links import EXTRACTORS, Extraction, extract, forbids_following
@@ -30,16 +30,16 @@ from heritrixpy.model import (
     Capture,
     CrawlURI,
     Failure,
+    FetchStatus,
     Hop,
     Outcome,
     Outlink,
     Result,
-    Status,
 )
 from heritrixpy.policy.scope.chain import Scope
 from heritrixpy.policy.scope.rule import Candidate
 from heritrixpy.policy.traps.challenge import is_challenge
-from heritrixpy.policy.traps.signals import DEEP, chain_sign, signs
+from heritrixpy.policy.traps.signals import DEEP, chain_signal, trap_signals
 from heritrixpy.process.messages import Setup, Task
 from heritrixpy.process.parts import SPIDER, make_processors
 from heritrixpy.process.redirects import is_gate, leads_back
@@ -105,20 +105,20 @@ class Pipeline:
 
     def _guarded(self, task: Task) -> Iterator[Result | None]:
         try:
-            yield (yield from self._steps(task.uri, task.capture, task.setback))
+            yield (yield from self._steps(task.uri, task.capture, task.skip_extraction_reason))
         except OSError:
             raise
         except Exception as error:
-            failure = Failure(Status.RUNTIME_ERROR, "runtime-error", repr(error))
+            failure = Failure(FetchStatus.RUNTIME_ERROR, "runtime-error", repr(error))
             yield Result(Outcome.of_failure(task.uri, failure), traceback=traceback.format_exc())
 
     def _steps(
-        self, uri: CrawlURI, capture: Capture, setback: str
+        self, uri: CrawlURI, capture: Capture, skip_extraction_reason: str
     ) -> Generator[None, None, Result]:
         settings = self._settings.for_url(uri.url)
         if not is_web(uri.url):
-            entry = Entry(uri, capture, "text/dns", digest(payload(capture)), [])
-            outcome = self._outcome(entry, list(capture.annotations), setback)
+            entry = ArchiveEntry(uri, capture, "text/dns", digest(payload(capture)), [])
+            outcome = self._outcome(entry, list(capture.annotations), skip_extraction_reason)
             return Result(outcome, self._records(entry, settings))
 
         response = Response(uri, capture, settings.extract, self._extract)
@@ -134,10 +134,12 @@ class Pipeline:
         counters: dict[str, dict[str, int]] = {}
         errors = ""
         read = partial(decoded, capture)
-        if not setback and is_challenge(capture.status, capture.headers, response.start, read):
-            setback = BOT_CHALLENGE
-        if setback:
-            notes.append(setback)
+        if not skip_extraction_reason and is_challenge(
+            capture.status, capture.headers, response.start, read
+        ):
+            skip_extraction_reason = BOT_CHALLENGE
+        if skip_extraction_reason:
+            notes.append(skip_extraction_reason)
             response.extraction = Extraction()
         elif self._processors and not uri.is_prerequisite:
             errors = self._run_processors(response, counters)
@@ -150,9 +152,11 @@ class Pipeline:
         yield from _pause(response)
 
         extraction = response.extraction
-        seen = signs(uri, extraction.links, lambda: response.body) if response.charset else []
+        seen = (
+            trap_signals(uri, extraction.links, lambda: response.body) if response.charset else []
+        )
         if len(uri.hops) > DEEP and settings.scope.max_hops is None and settings.traps.chain_pages:
-            chain = chain_sign(uri, extraction.links, lambda: response.body)
+            chain = chain_signal(uri, extraction.links, lambda: response.body)
             seen = [chain, *seen] if chain.links else seen
         yield from _pause(response)
 
@@ -166,7 +170,9 @@ class Pipeline:
             barred |= dict.fromkeys(sign_out_links(response, extraction.links), SIGN_OUT)
 
         metadata = _metadata(response) + [("annotation", MAYBE_TRAP)] * bool(seen)
-        entry = Entry(uri, capture, response.mime, response.digest, metadata, response.original)
+        entry = ArchiveEntry(
+            uri, capture, response.mime, response.digest, metadata, response.original
+        )
         yield from _pause(response)
 
         records = {} if rule else self._records(entry, settings)
@@ -174,15 +180,17 @@ class Pipeline:
 
         if not records:
             notes.append(f"unwritten:{rule or DUPLICATE}")
-        outcome = self._outcome(entry, notes, setback)
+        outcome = self._outcome(entry, notes, skip_extraction_reason)
         target = outcome.redirect
         opens = target and leads_back(uri, capture, target) and is_gate(uri, capture)
         key = response.payload_key
-        sketch = msgpack.encode(replace(entry, capture=replace(capture, body=b""))) if key else b""
+        revisit_template = (
+            msgpack.encode(replace(entry, capture=replace(capture, body=b""))) if key else b""
+        )
         # Last, since a link counts as reported once it has been through here.
         outlinks = self._outlinks(uri, extraction, settings, barred, target if opens else "")
-        for sign in seen:  # These may be cut, and must be reported again from a sounder page.
-            self._accepted.discard(set(sign.links) & {link.url for link in outlinks})
+        for signal in seen:  # These may be cut, and must be reported again from a sounder page.
+            self._accepted.discard(set(signal.links) & {link.url for link in outlinks})
         return Result(
             outcome,
             records,
@@ -193,7 +201,7 @@ class Pipeline:
             seen,
             counters,
             key,
-            sketch,
+            revisit_template,
             response.page,
         )
 
@@ -210,18 +218,24 @@ class Pipeline:
             counters[name] = response.counters
         return errors
 
-    def _records(self, entry: Entry, settings: Settings) -> dict[str, Blob]:
+    def _records(self, entry: ArchiveEntry, settings: Settings) -> dict[str, Blob]:
         return {
             name: format.records(entry, settings.archive, self._scratch)
             for name, format in chosen_formats(settings.archive).items()
             if name == "warc" or not entry.original
         }
 
-    def _outcome(self, entry: Entry, notes: list[str], setback: str) -> Outcome:
+    def _outcome(
+        self, entry: ArchiveEntry, notes: list[str], skip_extraction_reason: str
+    ) -> Outcome:
         uri, capture = entry.uri, entry.capture
         redirect = _redirect(uri, capture)
         is_stuck = redirect and leads_back(uri, capture, redirect) and not is_gate(uri, capture)
-        cause = "redirect-loop" if is_stuck else _cause(uri, capture, setback) or _noted(notes)
+        cause = (
+            "redirect-loop"
+            if is_stuck
+            else _cause(uri, capture, skip_extraction_reason) or _noted(notes)
+        )
         if not (cause or redirect) and location(capture.status, capture.headers):
             cause = "bad-redirect"
         return Outcome(
@@ -317,14 +331,14 @@ def _metadata(response: Response) -> Fields:
     return fields + [("outlink", f"{url} {hop} {context}") for url, (hop, context) in links.items()]
 
 
-def _cause(uri: CrawlURI, capture: Capture, setback: str) -> str:
-    if setback == BOT_CHALLENGE:
-        return setback
+def _cause(uri: CrawlURI, capture: Capture, skip_extraction_reason: str) -> str:
+    if skip_extraction_reason == BOT_CHALLENGE:
+        return skip_extraction_reason
     if capture.status in (404, 410) and uri.hops.endswith((Hop.GUESS, Hop.INFERRED)):
         return ""  # Nobody said that it was there.
     if capture.request and capture.status >= 400:
         return f"http-{capture.status}"
-    return f"cut-short-{capture.truncated}" if capture.truncated else setback
+    return f"cut-short-{capture.truncated}" if capture.truncated else skip_extraction_reason
 
 
 def _noted(notes: list[str]) -> str:

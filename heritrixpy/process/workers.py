@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from twisted.internet.interfaces import IDelayedCall
 from twisted.internet.task import deferLater
 
-from heritrixpy.model import Capture, CrawlURI, Failure, Outcome, Result, Status
+from heritrixpy.model import Capture, CrawlURI, Failure, FetchStatus, Outcome, Result
 from heritrixpy.policy.scope.chain import Scope
 from heritrixpy.process.channel import Channel, OnAnswer
 from heritrixpy.process.messages import Results, Setup, Task, Tasks, Trouble
@@ -41,7 +41,7 @@ class _Work:
 
 
 @dataclass
-class _Seat:
+class _WorkerSlot:
     number: int
     channel: Channel | None = None
     is_set_up: bool = False
@@ -65,7 +65,7 @@ class Workers:
         self._spawn = spawn
         self._scratch = scratch
         self._on_fault = on_fault
-        self._seats = [_Seat(number) for number in range(1, count + 1)]
+        self._slots = [_WorkerSlot(number) for number in range(1, count + 1)]
         self._line: deque[_Work] = deque()
         self._weight_in_line = 0
         self._weight = 0
@@ -80,28 +80,28 @@ class Workers:
 
     @property
     def congested(self) -> bool:
-        return self._weight > (_BACKLOG_BATCHES + len(self._seats)) * _BATCH_WEIGHT
+        return self._weight > (_BACKLOG_BATCHES + len(self._slots)) * _BATCH_WEIGHT
 
     def configure(self, settings: JobSettings, scope: Scope) -> None:
         self._settings, self._scope = settings, scope
-        for seat in self._seats:
-            seat.is_set_up = False
+        for slot in self._slots:
+            slot.is_set_up = False
 
     async def catch_up(self) -> None:
         """Returns once the batches that are out now, under older rules perhaps, have come back."""
-        for seat, batch in [(seat, seat.doing) for seat in self._seats if seat.doing]:
-            while seat.doing is batch:
+        for slot, batch in [(slot, slot.doing) for slot in self._slots if slot.doing]:
+            while slot.doing is batch:
                 await deferLater(self._clock, _LINGER_SECONDS)
 
     def warm_up(self) -> None:
         """One starts ahead of the first capture. The rest start only if there is work for them."""
-        self._set_up(self._seats[0])
+        self._set_up(self._slots[0])
 
     def widen(self, prefix: str) -> None:
         self._scope.prefixes.add(prefix)
-        for seat in self._seats:
-            if seat.is_set_up:
-                seat.prefixes.append(prefix)
+        for slot in self._slots:
+            if slot.is_set_up:
+                slot.prefixes.append(prefix)
 
     def process(self, uri: CrawlURI, capture: Capture, deliver: Callable[[Result], object]) -> None:
         weight = _TASK_WEIGHT + min(size_of(capture.body), MAX_IN_MEMORY) + len(capture.head)
@@ -118,36 +118,36 @@ class Workers:
     def close(self) -> None:
         if self._linger and self._linger.active():
             self._linger.cancel()
-        for seat in self._seats:
-            self._vacate(seat)
-        self._seats.clear()
+        for slot in self._slots:
+            self._vacate(slot)
+        self._slots.clear()
 
     def _dispatch(self, at_least: int) -> None:
-        for seat in self._seats:
+        for slot in self._slots:
             if self._weight_in_line < at_least:
                 break
-            if seat.doing is None and seat.is_set_up:
-                self._send_batch(seat)
-            elif seat.doing is None:
-                self._set_up(seat)
-            if seat.doing == []:
+            if slot.doing is None and slot.is_set_up:
+                self._send_batch(slot)
+            elif slot.doing is None:
+                self._set_up(slot)
+            if slot.doing == []:
                 break  # It will take this work, so no other need start for it.
         if self._line and not (self._linger and self._linger.active()):
             self._linger = self._clock.callLater(_LINGER_SECONDS, self.hurry)
 
-    def _set_up(self, seat: _Seat) -> None:
+    def _set_up(self, slot: _WorkerSlot) -> None:
         try:
-            seat.channel = seat.channel or self._spawn(seat.number, partial(self._answered, seat))
+            slot.channel = slot.channel or self._spawn(slot.number, partial(self._answered, slot))
         except OSError as error:
             self._on_fault(error)
             return
-        seat.is_set_up, seat.prefixes, seat.doing = True, [], []
+        slot.is_set_up, slot.prefixes, slot.doing = True, [], []
         table, prefixes = self._settings.table, list(self._scope.prefixes)
-        seat.channel.send(
+        slot.channel.send(
             Setup(table, prefixes, self._scratch, self.processors, self._scope.exclusions)
         )
 
-    def _send_batch(self, seat: _Seat) -> None:
+    def _send_batch(self, slot: _WorkerSlot) -> None:
         batch = [self._line.popleft()]
         weight = batch[0].weight
         while self._line and weight < _BATCH_WEIGHT and not (batch[0].alone or self._line[0].alone):
@@ -157,20 +157,20 @@ class Workers:
         first = batch[0].task
         patience = self._settings.for_url(first.uri.url).extract.timeout_seconds
         patience += size_of(first.capture.body) / _SLOWEST_BYTES_PER_SECOND
-        seat.watchdog = self._clock.callLater(patience, self._lost, seat, "extract-timeout")
-        prefixes, seat.prefixes, seat.doing = seat.prefixes, [], batch
-        assert seat.channel
-        seat.channel.send(Tasks([work.task for work in batch], prefixes))
+        slot.watchdog = self._clock.callLater(patience, self._lost, slot, "extract-timeout")
+        prefixes, slot.prefixes, slot.doing = slot.prefixes, [], batch
+        assert slot.channel
+        slot.channel.send(Tasks([work.task for work in batch], prefixes))
 
-    def _answered(self, seat: _Seat, answer: Results | Trouble | None) -> None:
+    def _answered(self, slot: _WorkerSlot, answer: Results | Trouble | None) -> None:
         if answer is None:
-            self._lost(seat, "worker-died")
+            self._lost(slot, "worker-died")
         elif isinstance(answer, Trouble):
-            self._vacate(seat)
+            self._vacate(slot)
             self._on_fault(OSError(answer.errno, answer.text, answer.path or self._scratch))
         else:
-            batch = self._free(seat)
-            seat.has_answered, self._failed_starts = True, 0
+            batch = self._free(slot)
+            slot.has_answered, self._failed_starts = True, 0
             self._dispatch(at_least=_BATCH_WEIGHT if batch else 1)
             for work, result in zip(batch, answer.results, strict=True):
                 self._deliver(work, result)
@@ -180,32 +180,32 @@ class Workers:
         discard(work.task.capture.body)
         work.deliver(result)
 
-    def _lost(self, seat: _Seat, cause: str) -> None:
-        self._failed_starts += not seat.has_answered
+    def _lost(self, slot: _WorkerSlot, cause: str) -> None:
+        self._failed_starts += not slot.has_answered
         if self._failed_starts >= _FAILED_STARTS:
             self._on_fault(CrawlError("worker processes die as they start; see their output above"))
             return
-        batch = self._vacate(seat)
+        batch = self._vacate(slot)
         for work in reversed(batch):
-            if work.task.setback:
-                failure = Failure(Status.WORKER_KILLED, cause, "it could not even be archived")
+            if work.task.skip_extraction_reason:
+                failure = Failure(FetchStatus.WORKER_KILLED, cause, "it could not even be archived")
                 self._deliver(work, Result(Outcome.of_failure(work.task.uri, failure)))
                 continue
             if work.alone:
-                work.task = replace(work.task, setback=cause)
+                work.task = replace(work.task, skip_extraction_reason=cause)
             work.alone = True
             self._line.appendleft(work)
             self._weight_in_line += work.weight
         self.hurry()
 
-    def _free(self, seat: _Seat) -> list[_Work]:
-        if seat.watchdog and seat.watchdog.active():
-            seat.watchdog.cancel()
-        batch, seat.doing = seat.doing or [], None
+    def _free(self, slot: _WorkerSlot) -> list[_Work]:
+        if slot.watchdog and slot.watchdog.active():
+            slot.watchdog.cancel()
+        batch, slot.doing = slot.doing or [], None
         return batch
 
-    def _vacate(self, seat: _Seat) -> list[_Work]:
-        if seat.channel:
-            seat.channel.kill()
-        seat.channel, seat.is_set_up, seat.has_answered = None, False, False
-        return self._free(seat)
+    def _vacate(self, slot: _WorkerSlot) -> list[_Work]:
+        if slot.channel:
+            slot.channel.kill()
+        slot.channel, slot.is_set_up, slot.has_answered = None, False, False
+        return self._free(slot)

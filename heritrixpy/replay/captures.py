@@ -28,7 +28,7 @@ _MOST_WAITING = 256
 """How many other captures may stand between one and its request record."""
 
 
-class Capture(Struct):
+class IndexedCapture(Struct):
     key: str
     time: str
     url: str
@@ -69,13 +69,13 @@ class _Request(NamedTuple):
 class _Half(NamedTuple):
     """A capture or a request, and what ties it to the other."""
 
-    value: Capture | _Request
+    value: IndexedCapture | _Request
     url: str
     id: str | None
     concurrent: str | None
 
 
-def capture_in(record: Record, file: str, source: int) -> Capture:
+def capture_in(record: Record, file: str, source: int) -> IndexedCapture:
     fields, url = record.fields, record.url
     is_headless = is_odd = is_chunked = looks_chunked = False
     if record.kind == "resource":
@@ -94,7 +94,7 @@ def capture_in(record: Record, file: str, source: int) -> Capture:
     is_revisit = record.kind == "revisit"
     declared = fields.get("warc-payload-digest") or ("" if is_revisit else digest(payload))
     shown = mime if status == 200 else fields.get(ORIGINAL_TYPE.lower())
-    capture = Capture(
+    capture = IndexedCapture(
         *(replay_key(url), record.timestamp, url, record.kind, mime, status),
         *(declared.removeprefix("sha1:"), file, record.offset, record.finish()),
         *(source, record.offset, record.format == "arc"),
@@ -137,7 +137,7 @@ def _partner(half: _Half, waiting: deque[_Half], last: _Half | None) -> _Half | 
     return None
 
 
-def _answering(capture: Capture, request: _Request) -> Capture:
+def _answering(capture: IndexedCapture, request: _Request) -> IndexedCapture:
     if request.method not in ("GET", ""):
         capture.key = replay_key(with_query(capture.url, request.method, request.query.for_key))
         capture.method, capture.request_body = request.method, request.query.for_viewer
@@ -154,7 +154,7 @@ class Reading:
         self._archive, self._number, self._warn = archive, number, warn
 
     def _read(self, record: Record) -> _Half | None:
-        value: Capture | _Request | None = None
+        value: IndexedCapture | _Request | None = None
         if _is_replayable(record):
             value = capture_in(record, self._archive.name, self._number)
         elif record.kind == "request":
@@ -167,7 +167,7 @@ class Reading:
         ids = (record.fields.get(it) for it in ("warc-record-id", "warc-concurrent-to"))
         return _Half(value, record.url, *ids) if value else None
 
-    def __iter__(self) -> Iterator[Capture]:
+    def __iter__(self) -> Iterator[IndexedCapture]:
         archive, last = self._archive, None
         captures, requests = deque[_Half](), deque[_Half]()
         for half in read_whole_records(archive.path, archive.committed, self._read, self._warn):
@@ -176,11 +176,15 @@ class Reading:
             if other := _partner(half, others, last):
                 others.remove(other)
                 capture, request = (other, half) if is_request else (half, other)
-                assert isinstance(capture.value, Capture) and isinstance(request.value, _Request)
+                assert isinstance(capture.value, IndexedCapture) and isinstance(
+                    request.value, _Request
+                )
                 yield _answering(capture.value, request.value)
             else:
                 own.append(half)
-                if len(own) > _MOST_WAITING and isinstance(alone := own.popleft().value, Capture):
+                if len(own) > _MOST_WAITING and isinstance(
+                    alone := own.popleft().value, IndexedCapture
+                ):
                     yield alone
             last = half
-        yield from (it.value for it in captures if isinstance(it.value, Capture))
+        yield from (it.value for it in captures if isinstance(it.value, IndexedCapture))

@@ -9,12 +9,12 @@ from msgspec.structs import astuple
 
 from heritrixpy.job.files import Archive
 from heritrixpy.logs.lines import Warn
-from heritrixpy.replay.captures import Capture, Reading
+from heritrixpy.replay.captures import IndexedCapture, Reading
 from heritrixpy.util.errors import UsageError
 from heritrixpy.util.tempdb import TempDatabase
 
-COLUMNS = ", ".join(f'"{name}"' for name in Capture.__struct_fields__)
-PLACES = ", ".join("?" * len(Capture.__struct_fields__))
+COLUMNS = ", ".join(f'"{name}"' for name in IndexedCapture.__struct_fields__)
+PLACES = ", ".join("?" * len(IndexedCapture.__struct_fields__))
 ORIGINALS = """captures AS original WHERE original.url = it.original_url
     AND original.kind != 'revisit' AND it.digest IN (original.digest, '')"""
 """The captures that have the payload of the revisit `it`, where replay tools look for it."""
@@ -30,7 +30,7 @@ _WITHOUT_ORIGINAL = f"""
     WHERE original_url != '' AND NOT EXISTS (SELECT 1 FROM {ORIGINALS})"""
 
 
-def line_of(capture: Capture) -> str:
+def line_of(capture: IndexedCapture) -> str:
     entry = {
         "url": capture.url,
         "mime": "warc/revisit" if capture.kind == "revisit" else capture.mime or "unk",
@@ -45,7 +45,7 @@ def line_of(capture: Capture) -> str:
     return f"{capture.key} {capture.time} {json.dumps(entry)}\n"
 
 
-class Index:
+class CdxjIndex:
     """Reads the files when it is made, and holds their captures in a temporary file.
 
     Of a capture that is in both formats it holds the WARC record, and of an HTTP/0.9 answer the
@@ -69,12 +69,12 @@ class Index:
         for statement in _WORSE_COPIES:
             self.database.run(statement)
 
-    def add(self, captures: Iterable[Capture]) -> None:
+    def add(self, captures: Iterable[IndexedCapture]) -> None:
         self.database.load(f"INSERT INTO captures VALUES ({PLACES})", map(astuple, captures))
 
-    def select(self, clauses: str, *values: object) -> Iterator[Capture]:
+    def select(self, clauses: str, *values: object) -> Iterator[IndexedCapture]:
         rows = self.database.rows(f"SELECT * FROM captures {clauses}", *values)
-        return (Capture(*row) for row in rows)
+        return (IndexedCapture(*row) for row in rows)
 
     def count(self, condition: str) -> int:
         return int(self.database.run(f"SELECT count(*) FROM captures WHERE {condition}")[0])
@@ -83,7 +83,7 @@ class Index:
         """For look-ups. A crawl with no revisits is indexed without it, which saves a sort."""
         self.database.run("CREATE INDEX IF NOT EXISTS by_url ON captures (url, time)")
 
-    def lines(self) -> Iterator[tuple[str, Capture]]:
+    def lines(self) -> Iterator[tuple[str, IndexedCapture]]:
         """In byte order."""
         for _, group in groupby(self.select("ORDER BY key, time"), attrgetter("key", "time")):
             yield from sorted(((line_of(it), it) for it in group), key=lambda pair: pair[0])

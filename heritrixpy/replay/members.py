@@ -14,8 +14,8 @@ from itertools import groupby
 from msgspec.structs import replace
 
 from heritrixpy.archive.format import member
-from heritrixpy.replay.captures import Capture
-from heritrixpy.replay.cdxj import Index, line_of
+from heritrixpy.replay.captures import IndexedCapture
+from heritrixpy.replay.cdxj import CdxjIndex, line_of
 from heritrixpy.replay.requests import with_query
 from heritrixpy.urls.replay_key import browser_spellings, viewer_key
 from heritrixpy.util.tempdb import TempDatabase
@@ -30,7 +30,7 @@ def _place(line: str) -> str:
 
 
 class Members:
-    def __init__(self, index: Index) -> None:
+    def __init__(self, index: CdxjIndex) -> None:
         self.table = [f"!meta 0 {json.dumps({'format': 'cdxj-gzip-1.0', 'filename': FILE})}\n"]
         self._index = index
         self._starts: list[str] = []
@@ -45,7 +45,7 @@ class Members:
                 self._starts.append(_place(line))
             yield (line,)
 
-    def _more_lines(self, capture: Capture) -> Iterator[tuple[str]]:
+    def _more_lines(self, capture: IndexedCapture) -> Iterator[tuple[str]]:
         found = {(capture.url, self._number(f"{capture.key} {capture.time}"))}
         for url in dict.fromkeys([capture.url, *browser_spellings(capture.url)]):
             if url != capture.url and next(self._index.select("WHERE url = ?", url), None):

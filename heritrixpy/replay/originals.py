@@ -9,8 +9,8 @@ from msgspec.structs import astuple
 from heritrixpy.archive.reader import Record, read_whole_records
 from heritrixpy.job.files import Archive, archives_under
 from heritrixpy.logs.lines import ignore
-from heritrixpy.replay.captures import Capture, capture_in
-from heritrixpy.replay.cdxj import COLUMNS, ORIGINALS, PLACES, Index
+from heritrixpy.replay.captures import IndexedCapture, capture_in
+from heritrixpy.replay.cdxj import COLUMNS, ORIGINALS, PLACES, CdxjIndex
 
 _PREPARE = (
     f"""CREATE TABLE wanted AS SELECT DISTINCT original_url, original_time, digest
@@ -38,11 +38,11 @@ def _unread(places: Iterable[Path], known: list[Archive]) -> Iterator[Archive]:
                 yield archive
 
 
-def borrow_originals(index: Index, places: Iterable[Path]) -> None:
+def borrow_originals(index: CdxjIndex, places: Iterable[Path]) -> None:
     """Adds them to `index`. Each place is read only while some are still wanted."""
     run = index.database.run
 
-    def read(number: int, record: Record) -> Capture | None:
+    def read(number: int, record: Record) -> IndexedCapture | None:
         may_be = record.kind in ("response", "resource")
         if may_be and run("SELECT 1 FROM wanted WHERE original_url = ?", record.url):
             return capture_in(record, "", number)

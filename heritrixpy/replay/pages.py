@@ -13,8 +13,8 @@ from heritrixpy.archive.reader import iso_of_digits, read_records
 from heritrixpy.http.codings import first
 from heritrixpy.http.payload import decoded
 from heritrixpy.http.recorded import Recorded
-from heritrixpy.replay.captures import Capture
-from heritrixpy.replay.cdxj import Index
+from heritrixpy.replay.captures import IndexedCapture
+from heritrixpy.replay.cdxj import CdxjIndex
 
 _MOST_READ = 4 * 1024 * 1024
 _LONGEST_TITLE = 1000
@@ -22,7 +22,7 @@ _ORIGINAL = """WHERE url = ? AND kind != 'revisit' AND ? IN (digest, '')
     ORDER BY time != ? LIMIT 1"""
 
 
-class Page(NamedTuple):
+class ListedPage(NamedTuple):
     id: str
     url: str
     ts: str
@@ -70,7 +70,7 @@ def title_in(markup: str) -> str:
     return " ".join("".join(title.pieces).split())[:_LONGEST_TITLE]
 
 
-def _stored(capture: Capture, index: Index) -> model.Capture:
+def _stored(capture: IndexedCapture, index: CdxjIndex) -> model.Capture:
     """With the start of its payload for a body."""
     records = read_records(index.sources[capture.source].path, capture.source_offset)
     record = next(records)
@@ -82,7 +82,7 @@ def _stored(capture: Capture, index: Index) -> model.Capture:
     return model.Capture(capture.status, 0, 0, "", first(payload, _MOST_READ), headers=headers)
 
 
-def _title(page: Capture, index: Index) -> str:
+def _title(page: IndexedCapture, index: CdxjIndex) -> str:
     stored = _stored(page, index)
     if page.original_url:
         wanted = page.original_url, page.digest, page.original_time
@@ -94,8 +94,10 @@ def _title(page: Capture, index: Index) -> str:
     return title_in(html_to_unicode(content_type, body, url=page.url)[1])
 
 
-def pages(index: Index, seeds: bool) -> Iterator[Page]:
+def pages(index: CdxjIndex, seeds: bool) -> Iterator[ListedPage]:
     """The HTML pages that are seeds, or those that are not, in the order of the archives."""
     for number, it in enumerate(index.select("WHERE is_page ORDER BY source, source_offset")):
         if (it.url in index.seeds) == seeds:
-            yield Page(str(number), it.url, iso_of_digits(it.time), _title(it, index) or it.url)
+            yield ListedPage(
+                str(number), it.url, iso_of_digits(it.time), _title(it, index) or it.url
+            )

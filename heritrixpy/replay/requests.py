@@ -89,5 +89,5 @@ def _spelled(headers: dict[str, str], body: bytes) -> Query:
 def query_of(request: RecordedRequest) -> Query:
     has_body = request.method in ("POST", "PUT")
     body = first(request.payload(), _LONGEST_BODY) if has_body else b""
-    spelled = _spelled(request.headers, body) if body else Query()
-    return Query(*(it[:_LONGEST_QUERY] for it in spelled))
+    formatted = _spelled(request.headers, body) if body else Query()
+    return Query(*(it[:_LONGEST_QUERY] for it in formatted))

@@ -16,8 +16,8 @@ from heritrixpy.archive import warc
 from heritrixpy.archive.reader import iso_of_digits, read_records
 from heritrixpy.http.codings import GZIP
 from heritrixpy.http.recorded import Recorded
-from heritrixpy.replay.captures import Capture
-from heritrixpy.replay.cdxj import ORIGINALS, Index
+from heritrixpy.replay.captures import IndexedCapture
+from heritrixpy.replay.cdxj import ORIGINALS, CdxjIndex
 from heritrixpy.replay.syntax import is_only_chunked, regular_head
 from heritrixpy.util.errors import CrawlError
 from heritrixpy.util.text import digits14
@@ -56,14 +56,14 @@ def _zipped(blocks: Iterable[bytes]) -> Iterator[bytes]:
     yield compressor.flush()
 
 
-def _copied(capture: Capture, path: Path) -> Iterator[bytes]:
+def _copied(capture: IndexedCapture, path: Path) -> Iterator[bytes]:
     blocks = bytes_of(path, capture.source_offset, capture.length)
     start = next(blocks)
     blocks = chain([start], blocks)
     return blocks if start.startswith(GZIP) else _zipped(blocks)
 
 
-def _content(capture: Capture, path: Path) -> Iterator[bytes]:
+def _content(capture: IndexedCapture, path: Path) -> Iterator[bytes]:
     records = read_records(path, capture.source_offset)  # The file is open while this is kept.
     blocks = next(records).blocks()
     if not capture.is_irregular:
@@ -78,7 +78,7 @@ def _content(capture: Capture, path: Path) -> Iterator[bytes]:
     yield b"0\r\n\r\n"
 
 
-def _converted(capture: Capture, path: Path) -> Iterator[bytes]:
+def _converted(capture: IndexedCapture, path: Path) -> Iterator[bytes]:
     known = next(read_records(path, capture.source_offset)).fields
     if capture.is_arc:
         known["warc-payload-digest"] = f"sha1:{capture.digest}"
@@ -93,7 +93,7 @@ def _converted(capture: Capture, path: Path) -> Iterator[bytes]:
 
 
 class Supplement:
-    def __init__(self, index: Index) -> None:
+    def __init__(self, index: CdxjIndex) -> None:
         self._index, self._now = index, time.time()
         self.name = f"supplement-{digits14(self._now)}.warc.gz"
         index.database.run(_MATCH_FRAMING)
@@ -111,7 +111,7 @@ class Supplement:
         yield header
         end = len(header)
         for number, *row in database.rows("SELECT * FROM copies"):
-            capture, start = Capture(*row), end
+            capture, start = IndexedCapture(*row), end
             is_fit = not (capture.is_arc or capture.is_headless or capture.is_irregular)
             copy = _copied if is_fit else _converted
             for block in copy(capture, index.sources[capture.source].path):

@@ -10,7 +10,7 @@ from itertools import count
 from typing import IO, NamedTuple
 
 from heritrixpy.replay import members
-from heritrixpy.replay.cdxj import Index
+from heritrixpy.replay.cdxj import CdxjIndex
 from heritrixpy.replay.pages import pages
 from heritrixpy.replay.supplement import Supplement, bytes_of
 from heritrixpy.util.text import iso_second
@@ -55,12 +55,12 @@ def _line(value: object) -> bytes:
     return json.dumps(value).encode() + b"\n"
 
 
-def _page_list(index: Index, id: str, seeds: bool) -> Iterator[bytes]:
+def _page_list(index: CdxjIndex, id: str, seeds: bool) -> Iterator[bytes]:
     yield _line({"format": "json-pages-1.0", "id": id, "title": "Seed Pages" if seeds else "Pages"})
     yield from (_line(page._asdict()) for page in pages(index, seeds))
 
 
-def write_wacz(index: Index, title: str, lacking: list[str], out: IO[bytes]) -> Packed:
+def write_wacz(index: CdxjIndex, title: str, lacking: list[str], out: IO[bytes]) -> Packed:
     """Of an unclosed file the committed part is packed, under the name that it will have.
 
     `lacking` says what is missing, and goes into the description that viewers show.

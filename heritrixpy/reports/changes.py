@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from contextlib import closing
 
-from heritrixpy.dedup.index import Index, since_file
+from heritrixpy.dedup.index import DigestIndex, since_file
 from heritrixpy.dedup.sources import is_whole
-from heritrixpy.reports.snapshot import Snapshot
-from heritrixpy.reports.table import Inapplicable, Row, Sheet, table
+from heritrixpy.reports.snapshot import ReportSource
+from heritrixpy.reports.table import Inapplicable, ReportTable, Row, table
 from heritrixpy.util.tempdb import TempDatabase
 
 _KINDS = ("new", "changed", "gone", "unknown", "unchanged")
@@ -20,7 +20,7 @@ _COMPARED = """
     ORDER BY 1, 2"""
 
 
-def _now(job: Snapshot) -> Iterator[tuple[str, str, int, bool, bool]]:
+def _now(job: ReportSource) -> Iterator[tuple[str, str, int, bool, bool]]:
     for outcome in job.outcomes():
         is_there = is_whole(outcome.status) or outcome.is_duplicate
         is_unknown = not outcome.is_answered or outcome.status >= 500 or outcome.status == 429
@@ -34,25 +34,28 @@ def _now(job: Snapshot) -> Iterator[tuple[str, str, int, bool, bool]]:
         )
 
 
-def _rows(job: Snapshot) -> Iterator[Row]:
+def _rows(job: ReportSource) -> Iterator[Row]:
     tables = (
         "before (url PRIMARY KEY, digest)",
         "now (url PRIMARY KEY, digest, status, is_there, is_unknown)",
     )
-    with closing(TempDatabase(*tables)) as database, closing(Index(since_file(job.job))) as index:
+    with (
+        closing(TempDatabase(*tables)) as database,
+        closing(DigestIndex(since_file(job.job))) as index,
+    ):
         database.load("INSERT OR REPLACE INTO before VALUES (?, ?)", index.documents())
         database.load("INSERT OR REPLACE INTO now VALUES (?, ?, ?, ?, ?)", _now(job))
         # While anything is queued, a URL that has not been reached may yet be.
-        is_unfinished = not job.store or job.is_node or job.store.standing().queued > 0
+        is_unfinished = not job.store or job.is_node or job.store.frontier_counts().queued > 0
         for kind, url, status in database.rows(_COMPARED, is_unfinished):
             yield _KINDS[kind], status, url
 
 
-def applies(job: Snapshot) -> bool:
+def applies(job: ReportSource) -> bool:
     return since_file(job.job).exists()
 
 
-def report(job: Snapshot) -> Sheet:
+def report(job: ReportSource) -> ReportTable:
     if not applies(job):
         raise Inapplicable(f"{job.name} is not a recrawl; only a crawl with --since has changes")
     return table({"change": "change", "code": "code", "url": "url"}, _rows(job))

@@ -2,9 +2,9 @@
 
 from collections import Counter
 
-from heritrixpy.frontier import counts as tallies
-from heritrixpy.reports.snapshot import Snapshot
-from heritrixpy.reports.table import Cell, Sheet, binary_size
+from heritrixpy.frontier import counts
+from heritrixpy.reports.snapshot import ReportSource
+from heritrixpy.reports.table import Cell, ReportTable, binary_size
 
 _LABELS = {
     "name": "Crawl Name",
@@ -46,9 +46,9 @@ def _spelled(column: str, value: Cell) -> str:
     return _duration(value) if column == "seconds" else str(value).removesuffix(".0")
 
 
-def report(job: Snapshot) -> Sheet:
+def report(job: ReportSource) -> ReportTable:
     done, seconds = job.total("succeeded"), job.times.seconds
-    same, unchanged = job.sum_of(tallies.DUPLICATE), job.sum_of(tallies.NOT_MODIFIED)
+    same, unchanged = job.sum_of(counts.DUPLICATE), job.sum_of(counts.NOT_MODIFIED)
     answered = Counter(seed.status > 0 for seed in job.seeds())
     values: dict[str, Cell] = {
         "name": job.name,
@@ -56,7 +56,7 @@ def report(job: Snapshot) -> Sheet:
         "seconds": round(seconds, 3),
         "seeds_crawled": answered[True],
         "seeds_not_crawled": answered[False],
-        "hosts": sum(not host.endswith(":") for host, _ in job.each_tally(tallies.HOST)),
+        "hosts": sum(not host.endswith(":") for host, _ in job.each_count(counts.HOST)),
         "urls": done.urls + job.total("failed").urls + job.total("disregarded").urls,
         "succeeded": done.urls,
         "novel_urls": done.urls - same.urls - unchanged.urls,
@@ -68,11 +68,11 @@ def report(job: Snapshot) -> Sheet:
         "novel_bytes": done.bytes - same.bytes - unchanged.bytes,
         "duplicate_bytes": same.bytes,
         "not_modified_bytes": unchanged.bytes,
-        "saved_bytes": job.sum_of(tallies.SAVED).bytes,
+        "saved_bytes": job.sum_of(counts.SAVED).bytes,
     }
     lines = [
         f"{_LABELS[column]}: {_spelled(column, value)}"
         for column, value in values.items()
         if value or not column.startswith(_ONLY_IF_ANY)
     ]
-    return Sheet(list(values), [list(values.values())], lambda: lines, single=True)
+    return ReportTable(list(values), [list(values.values())], lambda: lines, single=True)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from heritrixpy.dedup import counters as counted
 from heritrixpy.frontier.counts import PROCESSOR, counter_kind
-from heritrixpy.reports.snapshot import Snapshot
+from heritrixpy.reports.snapshot import ReportSource
 from heritrixpy.reports.table import Block, Cell, binary_size
 from heritrixpy.settings.schema import DedupSettings
 
@@ -35,10 +35,10 @@ _NAMES = {
 }
 
 
-def _by_host(job: Snapshot) -> defaultdict[str, Counter[str]]:
+def _by_host(job: ReportSource) -> defaultdict[str, Counter[str]]:
     """The totals are under the empty name."""
     hosts: defaultdict[str, Counter[str]] = defaultdict(Counter)
-    for name, tally in job.tallies(counter_kind(counted.NAME)).items():
+    for name, tally in job.counts(counter_kind(counted.NAME)).items():
         label, _, host = name.partition(" ")
         hosts[host][label] = tally.urls
     for counts in hosts.values():
@@ -71,9 +71,9 @@ def _function(settings: DedupSettings) -> str:
     return f"Store duplicates as revisits ({', '.join(it for it in ways if ways[it]) or 'now off'})"
 
 
-def blocks(job: Snapshot) -> Iterator[Block]:
+def blocks(job: ReportSource) -> Iterator[Block]:
     settings = job.settings.dedup
-    if not (settings.is_on or counted.NAME in job.tallies(PROCESSOR)):
+    if not (settings.is_on or counted.NAME in job.counts(PROCESSOR)):
         return
     hosts = _by_host(job)
     totals = hosts.pop("", Counter())

@@ -2,18 +2,18 @@
 
 from dataclasses import replace
 
-from heritrixpy.reports.snapshot import Snapshot
-from heritrixpy.reports.table import Sheet, sorted_table
+from heritrixpy.reports.snapshot import ReportSource
+from heritrixpy.reports.table import ReportTable, sorted_table
 from heritrixpy.util.text import iso_second
 
 
-def _due(wake: float | None, now: float) -> str:
-    if wake is None:
+def _due(snooze_until: float | None, now: float) -> str:
+    if snooze_until is None:
         return "retired"
-    return iso_second(wake) if wake > now else "ready"
+    return iso_second(snooze_until) if snooze_until > now else "ready"
 
 
-def report(job: Snapshot) -> Sheet:
-    rows = ((it.length, it.host, _due(it.wake, job.times.last)) for it in job.queues())
+def report(job: ReportSource) -> ReportTable:
+    rows = ((it.length, it.host, _due(it.snooze_until, job.times.last)) for it in job.queues())
     sheet = sorted_table({"urls": "#urls", "host": "host", "due": "due"}, rows, "urls DESC, host")
     return sheet if any(job.queues()) else replace(sheet, lines=lambda: ["frontier empty"])

@@ -10,13 +10,13 @@ from datetime import datetime
 from pathlib import Path
 
 from heritrixpy.dedup.marks import is_duplicate
-from heritrixpy.frontier import counts as tallies
-from heritrixpy.frontier.interface import Tally
+from heritrixpy.frontier import counts
+from heritrixpy.frontier.interface import UrlCount
 from heritrixpy.frontier.progress import Times
 from heritrixpy.logs.crawl_log import LogLine, find_crawl_log, read_crawl_log
 from heritrixpy.logs.lines import Warn
-from heritrixpy.model import Hop, Status, disposition
-from heritrixpy.reports.snapshot import SeedOutcome, Snapshot
+from heritrixpy.model import FetchStatus, Hop, disposition
+from heritrixpy.reports.snapshot import ReportSource, SeedOutcome
 from heritrixpy.util.tempdb import TempDatabase
 
 LOGGED_REPORTS = ("crawl", "hosts", "mimetype", "responsecode", "seeds", "source")
@@ -33,14 +33,14 @@ def _host(url: str) -> str:
 
 
 def _counted_under(line: LogLine) -> list[tuple[str, str]]:
-    host, places = _host(line.url), [(tallies.TOTAL, disposition(line.status))]
+    host, places = _host(line.url), [(counts.TOTAL, disposition(line.status))]
     if line.status > 0:
-        places += [(tallies.STATUS, str(line.status)), (tallies.MIME, line.mime)]
-        places += [(tallies.HOST, host), (tallies.SOURCE, f"{line.source} {host}")]
+        places += [(counts.STATUS, str(line.status)), (counts.MIME, line.mime)]
+        places += [(counts.HOST, host), (counts.SOURCE, f"{line.source} {host}")]
         if is_duplicate(line.annotations):
-            places += [(tallies.NOT_MODIFIED if line.status == 304 else tallies.DUPLICATE, host)]
-    elif line.status == Status.ROBOTS_FORBID:
-        places += [(tallies.FORBIDDEN, host)]
+            places += [(counts.NOT_MODIFIED if line.status == 304 else counts.DUPLICATE, host)]
+    elif line.status == FetchStatus.ROBOTS_FORBID:
+        places += [(counts.FORBIDDEN, host)]
     return places
 
 
@@ -51,7 +51,7 @@ def _times(first: str, last: str) -> Times:
     return Times()
 
 
-class _Logged(Snapshot):
+class _Logged(ReportSource):
     """A national crawl has more hosts and seeds than memory should hold."""
 
     def __init__(self, path: Path, database: TempDatabase) -> None:
@@ -59,16 +59,16 @@ class _Logged(Snapshot):
         self.status = "Unknown"
         self._database = database
 
-    def each_tally(self, kind: str) -> Iterator[tuple[str, Tally]]:
+    def each_count(self, kind: str) -> Iterator[tuple[str, UrlCount]]:
         statement = "SELECT name, sum(urls), sum(bytes) FROM counts WHERE kind = ? GROUP BY name"
-        return ((name, Tally(*rest)) for name, *rest in self._database.rows(statement, kind))
+        return ((name, UrlCount(*rest)) for name, *rest in self._database.rows(statement, kind))
 
     def seeds(self) -> Iterator[SeedOutcome]:
         rows = self._database.rows("SELECT url, status, redirect FROM seeds")
         return (SeedOutcome(url, status, redirect, status > 0) for url, status, redirect in rows)
 
     def count(self, lines: Iterator[LogLine]) -> None:
-        counts: defaultdict[tuple[str, str], Tally] = defaultdict(Tally)
+        counts: defaultdict[tuple[str, str], UrlCount] = defaultdict(UrlCount)
         first = last = ""
         for line in lines:
             for place in _counted_under(line):
@@ -83,7 +83,7 @@ class _Logged(Snapshot):
         self._store(counts)
         self.times = _times(first, last)
 
-    def _store(self, counts: dict[tuple[str, str], Tally]) -> None:
+    def _store(self, counts: dict[tuple[str, str], UrlCount]) -> None:
         rows = ((*place, it.urls, it.bytes) for place, it in counts.items())
         self._database.load("INSERT INTO counts VALUES (?, ?, ?, ?)", rows)
         counts.clear()
@@ -99,7 +99,7 @@ class _Logged(Snapshot):
 
 
 @contextmanager
-def logged_snapshot(path: Path, warn: Warn) -> Iterator[Snapshot]:
+def logged_snapshot(path: Path, warn: Warn) -> Iterator[ReportSource]:
     """`path` is the log, or its job."""
     tables = "counts (kind, name, urls, bytes)", "seeds (url PRIMARY KEY, status, redirect)"
     with closing(TempDatabase(*tables)) as database:

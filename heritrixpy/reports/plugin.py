@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import ClassVar
 
 from heritrixpy.frontier.counts import counter_kind
-from heritrixpy.reports.snapshot import Snapshot
-from heritrixpy.reports.table import Row, Sheet, table
+from heritrixpy.reports.snapshot import ReportSource
+from heritrixpy.reports.table import ReportTable, Row, table
 from heritrixpy.settings.schema import Section
 from heritrixpy.util.errors import CrawlError
 
@@ -31,7 +31,7 @@ class Fetch:
 class JobSnapshot:
     """A job, as of one commit."""
 
-    def __init__(self, snapshot: Snapshot) -> None:
+    def __init__(self, snapshot: ReportSource) -> None:
         self.path: Path = snapshot.job
         self._snapshot = snapshot
 
@@ -44,8 +44,8 @@ class JobSnapshot:
             )
 
     def counters(self, processor: str) -> dict[str, int]:
-        tallies = self._snapshot.tallies(counter_kind(processor))
-        return {label: tally.urls for label, tally in tallies.items()}
+        counts = self._snapshot.counts(counter_kind(processor))
+        return {label: tally.urls for label, tally in counts.items()}
 
 
 class Report(Section, frozen=True, dict=True):
@@ -61,7 +61,7 @@ class ReportError(CrawlError):
     pass
 
 
-def sheet_of(name: str, report: Report, job: Snapshot) -> Sheet:
+def sheet_of(name: str, report: Report, job: ReportSource) -> ReportTable:
     def rows() -> Iterator[Row]:
         try:
             for row in report.rows(JobSnapshot(job)):

@@ -3,34 +3,34 @@
 from collections.abc import Callable, Iterable, Iterator
 
 from heritrixpy.dedup import counters
-from heritrixpy.frontier import counts as tallies
+from heritrixpy.frontier import counts
 from heritrixpy.reports import dedup
-from heritrixpy.reports.snapshot import Snapshot
-from heritrixpy.reports.table import Block, Cell, Sheet, binary_size
+from heritrixpy.reports.snapshot import ReportSource
+from heritrixpy.reports.table import Block, Cell, ReportTable, binary_size
 from heritrixpy.util.text import digits14
 
 _VALUE_COLUMN = 18
 
 
-def _fetchers(job: Snapshot) -> Iterator[Block]:
-    look_ups = next((it.urls for host, it in job.each_tally(tallies.HOST) if host == "dns:"), 0)
+def _fetchers(job: ReportSource) -> Iterator[Block]:
+    look_ups = next((it.urls for host, it in job.each_count(counts.HOST) if host == "dns:"), 0)
     yield Block("FetchDNS", "Look up host names", {"CrawlURIs handled": look_ups})
     fetched = job.total("succeeded").urls - look_ups
     yield Block("FetchHTTP", "Fetch HTTP URIs", {"CrawlURIs handled": fetched})
 
 
-def _others(job: Snapshot) -> Iterator[Block]:
-    for name, handled in job.tallies(tallies.PROCESSOR).items():
+def _others(job: ReportSource) -> Iterator[Block]:
+    for name, handled in job.counts(counts.PROCESSOR).items():
         if name != counters.NAME:
             values: dict[str, Cell] = {"CrawlURIs handled": handled.urls}
             values |= {
-                label: it.urls for label, it in job.tallies(tallies.counter_kind(name)).items()
+                label: it.urls for label, it in job.counts(counts.counter_kind(name)).items()
             }
             yield Block(name, f"Processing by {name}", values)
 
 
-def _extractors(job: Snapshot) -> Iterator[Block]:
-    for name, counted in job.tallies(tallies.EXTRACTOR).items():
+def _extractors(job: ReportSource) -> Iterator[Block]:
+    for name, counted in job.counts(counts.EXTRACTOR).items():
         yield Block(
             f"Extractor{name.upper()}",
             f"Link extraction by the {name} extractor",
@@ -38,8 +38,8 @@ def _extractors(job: Snapshot) -> Iterator[Block]:
         )
 
 
-def _writers(job: Snapshot) -> Iterator[Block]:
-    for name, counted in job.tallies(tallies.WRITER).items():
+def _writers(job: ReportSource) -> Iterator[Block]:
+    for name, counted in job.counts(counts.WRITER).items():
         size = f"{counted.bytes} ({binary_size(counted.bytes)})"
         yield Block(
             f"{name.upper()}WriterProcessor",
@@ -49,7 +49,7 @@ def _writers(job: Snapshot) -> Iterator[Block]:
         )
 
 
-BLOCKS: list[Callable[[Snapshot], Iterable[Block]]] = [
+BLOCKS: list[Callable[[ReportSource], Iterable[Block]]] = [
     _fetchers,
     dedup.blocks,
     _others,
@@ -58,7 +58,7 @@ BLOCKS: list[Callable[[Snapshot], Iterable[Block]]] = [
 ]
 
 
-def _lines(job: Snapshot, blocks: list[Block]) -> Iterator[str]:
+def _lines(job: ReportSource, blocks: list[Block]) -> Iterator[str]:
     yield f"Processors report - {digits14(job.times.last)[:12]}"
     yield f"  Job being crawled:    {job.name}"
     yield f"  Number of Processors: {len(blocks)}"
@@ -70,7 +70,7 @@ def _lines(job: Snapshot, blocks: list[Block]) -> Iterator[str]:
         yield from block.more
 
 
-def report(job: Snapshot) -> Sheet:
+def report(job: ReportSource) -> ReportTable:
     blocks = [block for make in BLOCKS for block in make(job)]
     rows = [(block.name, *counter) for block in blocks for counter in block.counters.items()]
-    return Sheet(["processor", "counter", "value"], rows, lambda: _lines(job, blocks))
+    return ReportTable(["processor", "counter", "value"], rows, lambda: _lines(job, blocks))

@@ -7,8 +7,8 @@ from heritrixpy.frontier.census import MOST_UNFETCHED, unfetched
 from heritrixpy.frontier.counts import TRAP
 from heritrixpy.frontier.gaps import UNFETCHED, gap_in, gap_in_link
 from heritrixpy.frontier.store import Store
-from heritrixpy.reports.snapshot import Snapshot
-from heritrixpy.reports.table import Sheet, sorted_table, table
+from heritrixpy.reports.snapshot import ReportSource
+from heritrixpy.reports.table import ReportTable, sorted_table, table
 
 MOST_GAPS = 1_000_000
 
@@ -31,7 +31,7 @@ def _at_most(gaps: Iterator[_Gap], most: int) -> Iterator[_Gap]:
         yield kind, "more-not-listed", "-", "-"
 
 
-def _gaps(job: Snapshot) -> Iterator[_Gap]:
+def _gaps(job: ReportSource) -> Iterator[_Gap]:
     if job.store:
         yield from _at_most(_settled(job.store), MOST_GAPS)
         queued = unfetched(job.store, is_running=job.status == "Running")
@@ -39,14 +39,14 @@ def _gaps(job: Snapshot) -> Iterator[_Gap]:
         yield from _at_most(rows, MOST_UNFETCHED)
 
 
-def quality(job: Snapshot) -> Sheet:
+def quality(job: ReportSource) -> ReportTable:
     headings = {name: name for name in ("gap", "cause", "url", "page")}
     return sorted_table(headings, _gaps(job), ", ".join(headings))
 
 
-def traps(job: Snapshot) -> Sheet:
+def traps(job: ReportSource) -> ReportTable:
     rows: list[tuple[int | str, ...]] = [
-        (it.urls, *name.split(), it.example) for name, it in sorted(job.tallies(TRAP).items())
+        (it.urls, *name.split(), it.example) for name, it in sorted(job.counts(TRAP).items())
     ]
     return table(
         {"links": "#links", "host": "host", "setting": "setting", "example": "example"}, rows

@@ -11,13 +11,13 @@ from heritrixpy.plugins.registry import Registry
 from heritrixpy.reports import changes, crawl, frontier, plugin, processors, quality, tables
 from heritrixpy.reports.logged import LOGGED_REPORTS, logged_snapshot
 from heritrixpy.reports.manifest import write_manifest
-from heritrixpy.reports.snapshot import Snapshot, snapshot
-from heritrixpy.reports.table import Format, Inapplicable, Sheet
+from heritrixpy.reports.snapshot import ReportSource, snapshot
+from heritrixpy.reports.table import Format, Inapplicable, ReportTable
 from heritrixpy.util import disk
 from heritrixpy.util.errors import UsageError
 from heritrixpy.util.text import one_line
 
-Report = Callable[[Snapshot], Sheet]
+Report = Callable[[ReportSource], ReportTable]
 
 _OWN: dict[str, Report] = {
     "hosts": tables.hosts,
@@ -35,7 +35,7 @@ _OWN: dict[str, Report] = {
 REPORTS = Registry("report", plugin.Report, _OWN)
 
 
-def _plug_ins(job: Snapshot) -> dict[str, Report]:
+def _plug_ins(job: ReportSource) -> dict[str, Report]:
     chosen = REPORTS.plug_ins(job.settings.plugins.reports)
     return {name: partial(plugin.sheet_of, name, report) for name, report in chosen.items()}
 
@@ -46,7 +46,7 @@ def _plain(name: str) -> str:
 
 
 @contextmanager
-def made(job: Path, name: str, unended: str) -> Iterator[Sheet]:
+def made(job: Path, name: str, unended: str) -> Iterator[ReportTable]:
     """`unended` is the status to give if the crawl has not come to an end."""
     with snapshot(job, unended) as state:
         reports = REPORTS if _plain(name) in REPORTS else REPORTS | _plug_ins(state)
@@ -58,7 +58,7 @@ def made(job: Path, name: str, unended: str) -> Iterator[Sheet]:
 
 
 @contextmanager
-def made_from_log(log: Path, name: str, warn: Warn) -> Iterator[Sheet]:
+def made_from_log(log: Path, name: str, warn: Warn) -> Iterator[ReportTable]:
     if _plain(name) not in LOGGED_REPORTS:
         raise UsageError(
             f"only the crawl.log of {log} can be read; "
@@ -70,7 +70,7 @@ def made_from_log(log: Path, name: str, warn: Warn) -> Iterator[Sheet]:
 
 def render(job: Path, name: str, format: Format = "text", unended: str = "Running") -> str:
     with made(job, name, unended) as sheet:
-        return "".join(sheet.spelled(format))
+        return "".join(sheet.formatted(format))
 
 
 def write_reports(job: Path, unended: str = "Running") -> list[Path]:
@@ -86,7 +86,7 @@ def write_reports(job: Path, unended: str = "Running") -> list[Path]:
     return [*paths, write_manifest(job, paths)]
 
 
-def _lines(report: Report, job: Snapshot) -> Iterator[str]:
+def _lines(report: Report, job: ReportSource) -> Iterator[str]:
     """A plug-in that fails says so in its own file, and the other reports are still written."""
     try:
         yield from report(job).lines()

@@ -7,8 +7,8 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from heritrixpy.frontier.counts import SEED_NOTE, TOTAL
-from heritrixpy.frontier.interface import JOB_NOTE, Queue, Tally
+from heritrixpy.frontier.counts import SEED_METADATA, TOTAL
+from heritrixpy.frontier.interface import JOB_METADATA, Queue, UrlCount
 from heritrixpy.frontier.progress import Times, overview_file, summary_file, times_in
 from heritrixpy.frontier.store import Store
 from heritrixpy.model import Outcome
@@ -26,7 +26,7 @@ class SeedOutcome(NamedTuple):
     is_crawled: bool
 
 
-class Snapshot:
+class ReportSource:
     """Without a store, the job has not begun, and everything is empty."""
 
     def __init__(self, job: Path, store: Store | None, unended: str) -> None:
@@ -34,24 +34,24 @@ class Snapshot:
         self.name = job.resolve().name
         self.store = store
         self.is_node = overview_file(job).exists()
-        self.times = times_in(store.notes(JOB_NOTE)) if store else Times()
+        self.times = times_in(store.metadata(JOB_METADATA)) if store else Times()
         # A pause ends a run too, but the job may have been stopped since.
         ending = self.times.ending if self.times.ending.startswith("Finished") else unended
         self.status = ending if store else "Created"
 
-    def each_tally(self, kind: str) -> Iterator[tuple[str, Tally]]:
+    def each_count(self, kind: str) -> Iterator[tuple[str, UrlCount]]:
         """For the kinds that have one for every host."""
-        return self.store.each_tally(kind) if self.store else iter(())
+        return self.store.each_count(kind) if self.store else iter(())
 
-    def tallies(self, kind: str) -> dict[str, Tally]:
-        return dict(self.each_tally(kind))
+    def counts(self, kind: str) -> dict[str, UrlCount]:
+        return dict(self.each_count(kind))
 
-    def total(self, name: str) -> Tally:
-        return self.tallies(TOTAL).get(name) or Tally()
+    def total(self, name: str) -> UrlCount:
+        return self.counts(TOTAL).get(name) or UrlCount()
 
-    def sum_of(self, kind: str) -> Tally:
-        total = Tally()
-        for _, tally in self.each_tally(kind):
+    def sum_of(self, kind: str) -> UrlCount:
+        total = UrlCount()
+        for _, tally in self.each_count(kind):
             total.urls += tally.urls
             total.bytes += tally.bytes
         return total
@@ -83,7 +83,7 @@ class Snapshot:
     def seeds(self) -> Iterator[SeedOutcome]:
         if not self.store:
             return
-        keys = iter(self.store.notes(SEED_NOTE).items())
+        keys = iter(self.store.metadata(SEED_METADATA).items())
         while page := dict(islice(keys, _PAGE)):
             last = self.store.last_outcomes(list(page.values()))
             for url, key in page.items():
@@ -93,11 +93,11 @@ class Snapshot:
 
 
 @contextmanager
-def snapshot(job: Path, unended: str) -> Iterator[Snapshot]:
+def snapshot(job: Path, unended: str) -> Iterator[ReportSource]:
     path = summary_file(job)
     if not path.exists():
-        yield Snapshot(job, None, unended)
+        yield ReportSource(job, None, unended)
         return
     with closing(Store(path)) as store:
         store.database.run("BEGIN")
-        yield Snapshot(job, store, unended)
+        yield ReportSource(job, store, unended)

@@ -40,7 +40,7 @@ class Block(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Sheet:
+class ReportTable:
     columns: Sequence[str]
     """The keys in JSON, and the header in CSV."""
     rows: Iterable[Row]
@@ -50,7 +50,7 @@ class Sheet:
     single: bool = False
     """It has one row, so its JSON is an object and not a list of them."""
 
-    def spelled(self, format: Format) -> Iterator[str]:
+    def formatted(self, format: Format) -> Iterator[str]:
         """In pieces, since a report may have a row for every URL."""
         if format == "text":
             yield from (f"{one_line(line)}\n" for line in self.lines())
@@ -67,7 +67,7 @@ class Sheet:
             yield "\n" if self.single else "]\n"
 
 
-def table(headings: dict[str, str], rows: Iterable[Row], ending: str = "") -> Sheet:
+def table(headings: dict[str, str], rows: Iterable[Row], ending: str = "") -> ReportTable:
     """Heritrix's layout. `headings` gives each column's name in the text form."""
 
     def lines() -> Iterable[str]:
@@ -75,10 +75,10 @@ def table(headings: dict[str, str], rows: Iterable[Row], ending: str = "") -> Sh
         for row in rows:
             yield " ".join(map(str, row)).rstrip() + ending
 
-    return Sheet(list(headings), rows, lines)
+    return ReportTable(list(headings), rows, lines)
 
 
-def sorted_table(headings: dict[str, str], rows: Iterable[Row], order: str) -> Sheet:
+def sorted_table(headings: dict[str, str], rows: Iterable[Row], order: str) -> ReportTable:
     """Sorted on disk. `order` is SQL, over the keys of `headings`."""
 
     def ordered() -> Iterator[Row]:

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from contextlib import closing
 
-from heritrixpy.frontier import counts as tallies
-from heritrixpy.reports.snapshot import Snapshot
-from heritrixpy.reports.table import Row, Sheet, sorted_table, table
+from heritrixpy.frontier import counts
+from heritrixpy.reports.snapshot import ReportSource
+from heritrixpy.reports.table import ReportTable, Row, sorted_table, table
 from heritrixpy.urls.parse import host_of
 from heritrixpy.util.tempdb import TempDatabase
 
@@ -23,10 +23,10 @@ _HOST_HEADINGS = {
     "not_modified_bytes": "#not-modified-bytes",
 }
 _BESIDE = {
-    "robots": tallies.FORBIDDEN,
-    "same": tallies.DUPLICATE,
-    "kept": tallies.NOT_MODIFIED,
-    "saved": tallies.SAVED,
+    "robots": counts.FORBIDDEN,
+    "same": counts.DUPLICATE,
+    "kept": counts.NOT_MODIFIED,
+    "saved": counts.SAVED,
 }
 _ONLY_QUEUED = """INSERT INTO fetched
     SELECT name, 0, 0, name FROM queued WHERE name NOT IN (SELECT name FROM fetched)"""
@@ -40,19 +40,19 @@ _HOSTS = """
     ORDER BY fetched.urls DESC, host"""
 
 
-def _counts(job: Snapshot, kind: str) -> Iterator[tuple[str, int, int]]:
-    return ((name, it.urls, it.bytes) for name, it in job.each_tally(kind))
+def _counts(job: ReportSource, kind: str) -> Iterator[tuple[str, int, int]]:
+    return ((name, it.urls, it.bytes) for name, it in job.each_count(kind))
 
 
 def _queue_of(host: str) -> str:
     return host_of(f"http://{host}/") if ":" in host[:-1] else host
 
 
-def _host_rows(job: Snapshot, has_saved: bool) -> Iterator[Row]:
+def _host_rows(job: ReportSource, has_saved: bool) -> Iterator[Row]:
     tables = ["fetched (host, urls, bytes, name)", "queued (name PRIMARY KEY, length)"]
     tables += [f"{name} (host PRIMARY KEY, urls, bytes)" for name in _BESIDE]
     with closing(TempDatabase(*tables)) as database:
-        fetched = ((*it, _queue_of(it[0])) for it in _counts(job, tallies.HOST))
+        fetched = ((*it, _queue_of(it[0])) for it in _counts(job, counts.HOST))
         database.load("INSERT INTO fetched VALUES (?, ?, ?, ?)", fetched)
         queued = ((queue.host, queue.length) for queue in job.queues())
         database.load("INSERT INTO queued VALUES (?, ?)", queued)
@@ -65,25 +65,25 @@ def _host_rows(job: Snapshot, has_saved: bool) -> Iterator[Row]:
             yield urls, size, host, robots, remaining, *novel, *repeats, *[saved] * has_saved
 
 
-def hosts(job: Snapshot) -> Sheet:
+def hosts(job: ReportSource) -> ReportTable:
     # Heritrix has no such column, so it is there only for a job that has saved something.
-    has_saved = bool(job.sum_of(tallies.SAVED).urls)
+    has_saved = bool(job.sum_of(counts.SAVED).urls)
     headings = _HOST_HEADINGS | ({"saved_bytes": "#saved-bytes"} if has_saved else {})
     return table(headings, _host_rows(job, has_saved), ending=" ")
 
 
-def mimetype(job: Snapshot) -> Sheet:
-    rows = ((urls, size, mime or "no-type") for mime, urls, size in _counts(job, tallies.MIME))
+def mimetype(job: ReportSource) -> ReportTable:
+    rows = ((urls, size, mime or "no-type") for mime, urls, size in _counts(job, counts.MIME))
     headings = {"urls": "#urls", "bytes": "#bytes", "mime": "mime-types"}
     return sorted_table(headings, rows, "urls DESC, mime")
 
 
-def responsecode(job: Snapshot) -> Sheet:
-    rows = ((int(code), urls) for code, urls, _ in _counts(job, tallies.STATUS))
+def responsecode(job: ReportSource) -> ReportTable:
+    rows = ((int(code), urls) for code, urls, _ in _counts(job, counts.STATUS))
     return sorted_table({"code": "rescode", "urls": "#urls"}, rows, "urls DESC, code")
 
 
-def seeds(job: Snapshot) -> Sheet:
+def seeds(job: ReportSource) -> ReportTable:
     rows = (
         (it.status, "CRAWLED" if it.is_crawled else "NOTCRAWLED", it.url, it.redirect)
         for it in job.seeds()
@@ -92,8 +92,8 @@ def seeds(job: Snapshot) -> Sheet:
     return sorted_table(headings, rows, "status = 'CRAWLED', code DESC, seed")
 
 
-def source(job: Snapshot) -> Sheet:
-    named = ((name.rpartition(" "), urls) for name, urls, _ in _counts(job, tallies.SOURCE))
+def source(job: ReportSource) -> ReportTable:
+    named = ((name.rpartition(" "), urls) for name, urls, _ in _counts(job, counts.SOURCE))
     rows = ((seed or "-", host, urls) for (seed, _, host), urls in named)
     headings = {"source": "source", "host": "host", "urls": "#urls"}
     return sorted_table(headings, rows, "source, urls DESC, host")

@@ -12,7 +12,7 @@ from heritrixpy.frontier.advice import advice_on, change_for, meaning_of
 from heritrixpy.frontier.counts import CAUSE
 from heritrixpy.frontier.gaps import WANTS_LOGIN, gap_in
 from heritrixpy.frontier.host import HostState, decode_state
-from heritrixpy.frontier.interface import PREFIX_NOTE, History, Queue
+from heritrixpy.frontier.interface import PREFIX_METADATA, History, Queue
 from heritrixpy.frontier.store import Store
 from heritrixpy.job.directory import Job, in_use
 from heritrixpy.job.status import Why, node_file
@@ -20,10 +20,10 @@ from heritrixpy.model import (
     LINKS_UNREAD,
     LINKS_UNREADABLE,
     CrawlURI,
+    FetchStatus,
     Finished,
     Hop,
     Rejection,
-    Status,
     disposition,
 )
 from heritrixpy.seeds.parse import parse_seed
@@ -136,10 +136,10 @@ class _Inquiry:
 
     def _queued(self, url: str, uri: CrawlURI, ahead: int, queue: Queue) -> Why:
         now = time.time()
-        waits = decode_state(queue.state).reason_to_wait(queue.wake, now)
-        if queue.wake is not None and queue.wake > now:
-            waits += f", until {iso_second(queue.wake)}"
-        elif queue.wake is not None and not in_use(self._job.path):
+        waits = decode_state(queue.state).reason_to_wait(queue.snooze_until, now)
+        if queue.snooze_until is not None and queue.snooze_until > now:
+            waits += f", until {iso_second(queue.snooze_until)}"
+        elif queue.snooze_until is not None and not in_use(self._job.path):
             waits = "the job to run"
         tried = f"; it has failed {counted(uri.attempts, 'time')}" if uri.attempts else ""
         reason = (
@@ -164,15 +164,15 @@ class _Inquiry:
                 verdict, setting = "rejected", unwritten[0].partition(":")[2]
         elif disposition(outcome.status) == "disregarded":
             verdict, reason = "rejected", outcome.detail
-            if outcome.status == Status.ROBOTS_FORBID:
+            if outcome.status == FetchStatus.ROBOTS_FORBID:
                 setting = "robots.policy=ignore"
-            elif outcome.status == Status.OUT_OF_SCOPE:
+            elif outcome.status == FetchStatus.OUT_OF_SCOPE:
                 rule = outcome.detail.removeprefix("by ")
                 reason, setting = (
                     meaning_of(rule),
                     change_for(rule, url, outcome.uri.hops),
                 )
-            elif outcome.status == Status.BLOCKED:
+            elif outcome.status == FetchStatus.BLOCKED:
                 setting = "network.allow"
         return replace(
             self._about(url, verdict, one_line(reason), outcome.uri),
@@ -190,18 +190,18 @@ class _Inquiry:
     def _never_seen(self, url: str, shared: Shared | None) -> Why:
         if not is_web(url):
             return Why(url=url, verdict="never-seen", reason="no URL of that host was tried")
-        rules = self._job.rules_for(host_of(url), list(self._store.notes(PREFIX_NOTE)))
+        rules = self._job.config_for(host_of(url), list(self._store.metadata(PREFIX_METADATA)))
         reason, setting = "no page that was read links to it", ""
         if shared:
             reason = "no node has queued it, though another may have rejected a link to it"
         elif node_file(self._job.path).exists():
             reason = "this node has not fetched or rejected it; Redis could not be asked of others"
-        if rule := rules.objection(CrawlURI(url, b"", Hop.LINK)):
+        if rule := rules.rejected_by(CrawlURI(url, b"", Hop.LINK)):
             reason += f", and {meaning_of(rule)}"
             setting = change_for(rule, url, Hop.LINK)
-        elif queued := self._store.standing().queued:
+        elif queued := self._store.frontier_counts().queued:
             reason += f"; {counted(queued, 'URL')} still queued might"
-        causes = self._store.tallies(CAUSE)
+        causes = self._store.counts(CAUSE)
         unread = [it for name, it in causes.items() if name in (*LINKS_UNREAD, *LINKS_UNREADABLE)]
         if pages := sum(it.urls for it in unread):
             reason += f"; {counted(pages, 'page')} had links that were not read"

@@ -8,21 +8,21 @@ from twisted.internet import defer
 from twisted.internet.defer import Deferred
 from twisted.logger import Logger
 
-from heritrixpy.engine.runtime import Machine
+from heritrixpy.engine.runtime import Runtime
 from heritrixpy.job.events import Events
-from heritrixpy.job.status import State, Status, read_status, write_status
+from heritrixpy.job.status import JobState, JobStatus, read_status, write_status
 from heritrixpy.util.errors import CrawlError, explain
 from heritrixpy.util.threads import Offload
 
-ENDED = (State.STOPPED, State.FINISHED, State.FAILED)
-ACTIVE = (State.RUNNING, State.PAUSING, State.PAUSED)
+ENDED = (JobState.STOPPED, JobState.FINISHED, JobState.FAILED)
+ACTIVE = (JobState.RUNNING, JobState.PAUSING, JobState.PAUSED)
 """These hold one of the service's places."""
 
 _log = Logger(namespace="heritrixpy")
 
 
 class Owner(Protocol):
-    machine: Machine
+    runtime: Runtime
     thread: Offload
     """For quick writes, in order."""
     pool: Offload
@@ -38,33 +38,33 @@ class StateKeeper:
         self.name = name
         self.events = Events(path, owner.thread)
         self._owner = owner
-        self._clock = owner.machine.reactor
+        self._clock = owner.runtime.reactor
         self._watchers: dict[Deferred[None], Callable[[], object]] = {}
         self._chores: set[Deferred[None]] = set()
         try:
-            self.status = read_status(path) if is_stored else Status()
+            self.status = read_status(path) if is_stored else JobStatus()
         except (CrawlError, OSError) as error:
-            self.status = Status(State.FAILED, explain(error))
-        if self.state == State.RUNNING and not runs_on:
-            self.status = Status(State.STOPPED, "It was running elsewhere")
-        if self.state == State.PAUSING:
-            self.status = Status(State.PAUSED, since=self.status.since)
+            self.status = JobStatus(JobState.FAILED, explain(error))
+        if self.state == JobState.RUNNING and not runs_on:
+            self.status = JobStatus(JobState.STOPPED, "It was running elsewhere")
+        if self.state == JobState.PAUSING:
+            self.status = JobStatus(JobState.PAUSED, since=self.status.since)
 
     @property
-    def state(self) -> State:
+    def state(self) -> JobState:
         return self.status.state
 
-    def _become(self, state: State, message: str = "") -> Deferred[None]:
-        self.status = Status(state, message, self._clock.seconds())
+    def _become(self, state: JobState, message: str = "") -> Deferred[None]:
+        self.status = JobStatus(state, message, self._clock.seconds())
         why = message.removeprefix("Finished").removeprefix(" - ")
-        self.events.write(f"{state.title()}{why and ': '}{why}", alert=state == State.FAILED)
+        self.events.write(f"{state.title()}{why and ': '}{why}", alert=state == JobState.FAILED)
         stored = self._store(self.status)
         self._notify()
         if state in ENDED:
             self._owner.schedule()
         return stored
 
-    def _store(self, status: Status) -> Deferred[None]:
+    def _store(self, status: JobStatus) -> Deferred[None]:
         def store() -> None:
             try:
                 write_status(self.path, status)

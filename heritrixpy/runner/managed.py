@@ -24,10 +24,10 @@ from heritrixpy.job.checkpoints import close_output, go_back, write_checkpoint
 from heritrixpy.job.directory import Changes, Job
 from heritrixpy.job.status import (
     Checkpoint,
+    JobState,
+    JobStatus,
     NodeRow,
-    State,
     Stats,
-    Status,
     Why,
     read_progress,
     read_status,
@@ -80,18 +80,20 @@ class ManagedJob(StateKeeper):
 
     async def stats(self) -> Stats:
         if crawl := self.crawl:
-            fetching, hosts = crawl.stage.fetcher.connections.held(), len(crawl.loop.visits)
-            progress = crawl.meter.progress()
+            fetching, hosts = crawl.context.fetcher.connections.held(), len(crawl.loop.visits)
+            progress = crawl.crawl_stats.progress()
             status = (
-                self.status if crawl.meter.has_begun else replace(self.status, message=_PREPARING)
+                self.status
+                if crawl.crawl_stats.has_begun
+                else replace(self.status, message=_PREPARING)
             )
             return stats_of(self.name, status, progress, fetching=fetching, active_hosts=hosts)
         try:
             progress = await self._owner.pool(read_progress, self.path)
             stored = await self._owner.pool(read_status, self.path)
         except CrawlError as error:
-            return stats_of(self.name, Status(State.FAILED, str(error)), Progress())
-        is_idle = self.state in (State.CREATED, *ENDED) and not self._job
+            return stats_of(self.name, JobStatus(JobState.FAILED, str(error)), Progress())
+        is_idle = self.state in (JobState.CREATED, *ENDED) and not self._job
         if is_idle and stored.state in ENDED and stored.since > self.status.since:
             self.status = stored  # A foreground crawl has run it.
         status = replace(self.status, message=_PREPARING) if self._is_running else self.status
@@ -107,10 +109,10 @@ class ManagedJob(StateKeeper):
             self.events.write(f"Went back to checkpoint {name}")
         await self._until(lambda: not (self._wish or self._is_reporting))
         self._check_present()
-        if self.state == State.PAUSED:
+        if self.state == JobState.PAUSED:
             await self.launch()
-        elif self.state not in (State.RUNNING, State.QUEUED):
-            stored = self._become(State.QUEUED)
+        elif self.state not in (JobState.RUNNING, JobState.QUEUED):
+            stored = self._become(JobState.QUEUED)
             self._owner.schedule()
             await stored
         return await self.stats()
@@ -133,10 +135,10 @@ class ManagedJob(StateKeeper):
         if self.state not in ACTIVE:
             raise CrawlError(f"{self.name} is {self.state}, so there is nothing to pause")
         if self._is_running and not self._wish:
-            self._become(State.PAUSING)
+            self._become(JobState.PAUSING)
             self._end_run(_FOREVER, Ending.PAUSED)
         elif not self._is_running:
-            self._become(State.PAUSED)
+            self._become(JobState.PAUSED)
         return await self._settled()
 
     async def stop(self) -> Stats:
@@ -146,10 +148,10 @@ class ManagedJob(StateKeeper):
         """Stop it here. Were it one node of a cluster, the others would go on."""
         if self._is_running:
             # Stored first, so that a crash while it drains does not start it again.
-            self._store(Status(State.STOPPED, Ending.STOPPED, self._clock.seconds()))
+            self._store(JobStatus(JobState.STOPPED, Ending.STOPPED, self._clock.seconds()))
             self._end_run(_GRACE_SECONDS, Ending.STOPPED)
-        elif self.state in (State.QUEUED, State.PAUSED):
-            self._become(State.STOPPED, Ending.STOPPED)
+        elif self.state in (JobState.QUEUED, JobState.PAUSED):
+            self._become(JobState.STOPPED, Ending.STOPPED)
         return await self._settled()
 
     async def wait(self, timeout: float | None = None) -> Stats:
@@ -180,7 +182,7 @@ class ManagedJob(StateKeeper):
     async def retire(self) -> None:
         """From now on nothing touches its directory, and whatever was waiting to is refused."""
         async with self._copying, self.changing() as (job, _):
-            if self.state in (*ACTIVE, State.QUEUED):
+            if self.state in (*ACTIVE, JobState.QUEUED):
                 raise CrawlError(f"{self.name} is {self.state}; stop it first")
             self.is_deleted = True
             if any(self.path.glob("*/*.open")) and job.state_file.exists():
@@ -192,7 +194,7 @@ class ManagedJob(StateKeeper):
         async with self._copying:
             async with self.opened() as crawl:
                 snapshot = await crawl.snapshot()
-            keep = crawl.stage.rules.base.checkpoint.keep
+            keep = crawl.context.config.base.checkpoint.keep
             made = await self._owner.pool(write_checkpoint, crawl.job, snapshot, keep)
         self.events.write(f"Checkpoint {made.name}")
         return made
@@ -217,7 +219,7 @@ class ManagedJob(StateKeeper):
                 yield crawl
             else:
                 async with self._assembled(job) as crawl:
-                    await crawl.intake.catch_up(job.seeds)
+                    await crawl.updater.catch_up(job.seeds)
                     yield crawl
 
     async def change(self, job: Job, changes: Changes) -> None:
@@ -252,7 +254,7 @@ class ManagedJob(StateKeeper):
     def _assembled(self, job: Job) -> AbstractAsyncContextManager[Crawl]:
         if job.settings.base.cluster.redis:
             raise CrawlError(f"{job.settings_file} has gained cluster.redis; restart the service")
-        return assemble(job, self._owner.machine)
+        return assemble(job, self._owner.runtime)
 
     @asynccontextmanager
     async def _locked(self) -> AsyncIterator[Job]:
@@ -271,7 +273,7 @@ class ManagedJob(StateKeeper):
 
     def launch(self) -> Deferred[None]:
         self._is_running = True
-        stored = self._become(State.RUNNING)
+        stored = self._become(JobState.RUNNING)
         self._chore(self._supervise())
         return stored
 
@@ -283,26 +285,30 @@ class ManagedJob(StateKeeper):
         except Exception as error:
             self._faults += 1
             is_fault = is_worth_retrying(error, self._faults)
-            state, message = State.PAUSED if is_fault else State.FAILED, explain(error)
+            state, message = JobState.PAUSED if is_fault else JobState.FAILED, explain(error)
             if not isinstance(error, CrawlError | OSError):
                 _log.failure("{job} failed", job=self.name)
         wish, self._wish = self._wish, None
         self.crawl, self._is_running = None, False
-        if self._is_leaving and state != State.FINISHED:
+        if self._is_leaving and state != JobState.FINISHED:
             self._notify()
             return
         if is_fault and not wish:
             self._pause_itself(message)
-        elif wish and state == State.PAUSED:
+        elif wish and state == JobState.PAUSED:
             is_stop = wish[1] == Ending.STOPPED
-            self._become(State.STOPPED if is_stop else state, message or Ending.STOPPED * is_stop)
+            self._become(
+                JobState.STOPPED if is_stop else state, message or Ending.STOPPED * is_stop
+            )
         else:
             self._become(state, message)
-        is_news = self._faults == 1 if self._retry else self.state in (State.FINISHED, State.FAILED)
+        is_news = (
+            self._faults == 1 if self._retry else self.state in (JobState.FINISHED, JobState.FAILED)
+        )
         if is_news and (url := self._webhook or self._owner.webhook):
             self._chore(self._call_webhook(url))
 
-    async def _run(self) -> tuple[State, str]:
+    async def _run(self) -> tuple[JobState, str]:
         async with AsyncExitStack() as stack:
             async with self._lock:
                 job = await stack.enter_async_context(self._locked())
@@ -315,17 +321,17 @@ class ManagedJob(StateKeeper):
             watch = Watch(
                 crawl, self._owner.pool, lambda: self._chore(self._checkpoint_by_itself())
             )
-            before = crawl.meter.total("succeeded").urls
+            before = crawl.crawl_stats.total("succeeded").urls
             try:
                 ending = await watch.over(crawl.run(self.tell))
             finally:
-                self._adopt(crawl.stage.rules.base)
-                if crawl.meter.total("succeeded").urls > before:
+                self._adopt(crawl.context.config.base)
+                if crawl.crawl_stats.total("succeeded").urls > before:
                     self._faults = 0
         if ending in (Ending.PAUSED, Ending.STOPPED):
-            return (State.PAUSED, "") if ending == Ending.PAUSED else (State.STOPPED, ending)
-        has_failed = ending in RAN_OUT and not crawl.meter.got_anywhere
-        return (State.FAILED, NO_SEED) if has_failed else (State.FINISHED, ending)
+            return (JobState.PAUSED, "") if ending == Ending.PAUSED else (JobState.STOPPED, ending)
+        has_failed = ending in RAN_OUT and not crawl.crawl_stats.got_anywhere
+        return (JobState.FAILED, NO_SEED) if has_failed else (JobState.FINISHED, ending)
 
     def _adopt(self, settings: Settings) -> None:
         self._webhook, self._room_wanted = settings.notify.webhook, settings.engine.min_free_bytes
@@ -338,8 +344,8 @@ class ManagedJob(StateKeeper):
 
     def _pause_itself(self, reason: str) -> None:
         """What is stored still says that it runs, so it tries again after a restart too."""
-        self.status = Status(
-            State.PAUSED, f"{reason}; it goes on by itself once it can", self._clock.seconds()
+        self.status = JobStatus(
+            JobState.PAUSED, f"{reason}; it goes on by itself once it can", self._clock.seconds()
         )
         if self._faults == 1:
             self.events.write(f"Paused: {reason}", alert=True)
@@ -390,12 +396,12 @@ class ManagedJob(StateKeeper):
         if problem := await webhook.post(self._clock, url, await self.stats(), self._network):
             await self.events.write(f"The webhook failed: {problem}", alert=True)
 
-    def _become(self, state: State, message: str = "") -> Deferred[None]:
+    def _become(self, state: JobState, message: str = "") -> Deferred[None]:
         self._cancel_retry()
         self._known = self._known if state in ACTIVE else None
-        self._is_reporting |= state == State.STOPPED
+        self._is_reporting |= state == JobState.STOPPED
         stored = super()._become(state, message)
-        if state == State.STOPPED:
+        if state == JobState.STOPPED:
             self._chore(self._report())
         return stored
 

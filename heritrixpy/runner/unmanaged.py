@@ -11,10 +11,10 @@ from twisted.internet.defer import Deferred
 
 from heritrixpy.engine.assembly import Crawl
 from heritrixpy.engine.loop import Ending
-from heritrixpy.engine.runtime import Machine
+from heritrixpy.engine.runtime import Runtime
 from heritrixpy.job.checkpoints import write_checkpoint
 from heritrixpy.job.events import Events
-from heritrixpy.job.status import State, Status, stats_of
+from heritrixpy.job.status import JobState, JobStatus, stats_of
 from heritrixpy.runner import webhook
 from heritrixpy.runner.watch import Watch, check_room
 from heritrixpy.util.errors import CrawlError, explain
@@ -24,7 +24,7 @@ from heritrixpy.util.threads import Offload
 class _Run:
     def __init__(self, crawl: Crawl, thread: Offload) -> None:
         self._crawl, self._thread = crawl, thread
-        self._settings = crawl.stage.rules.base
+        self._settings = crawl.context.config.base
         self._events = Events(crawl.job.path, thread)
         self._copying: Deferred[None] | None = None
 
@@ -35,7 +35,7 @@ class _Run:
             await self._thread(check_room, crawl.job.path, self._settings.engine.min_free_bytes)
             ending = await Watch(crawl, self._thread, self._begin_checkpoint).over(crawl.run())
         except (CrawlError, OSError) as error:
-            await self._notify(State.FAILED, explain(error))
+            await self._notify(JobState.FAILED, explain(error))
             if isinstance(error, OSError) and error.errno == errno.ENOSPC:
                 raise CrawlError(f"{explain(error)}; make room, and run it again") from error
             raise
@@ -43,7 +43,7 @@ class _Run:
             if self._copying:
                 await self._copying
         if ending != Ending.STOPPED:
-            await self._notify(State.FINISHED, ending)
+            await self._notify(JobState.FINISHED, ending)
         return ending
 
     def _begin_checkpoint(self) -> None:
@@ -59,15 +59,15 @@ class _Run:
         else:
             await self._events.write(f"Checkpoint {made.name}")
 
-    async def _notify(self, state: State, message: str) -> None:
+    async def _notify(self, state: JobState, message: str) -> None:
         crawl, url = self._crawl, self._settings.notify.webhook
-        stats = stats_of(crawl.job.name, Status(state, message), crawl.meter.progress())
+        stats = stats_of(crawl.job.name, JobStatus(state, message), crawl.crawl_stats.progress())
         if url and (
-            problem := await webhook.post(crawl.stage.clock, url, stats, self._settings.network)
+            problem := await webhook.post(crawl.context.clock, url, stats, self._settings.network)
         ):
             await self._events.write(f"The webhook failed: {problem}", alert=True)
 
 
-async def run_unmanaged(crawl: Crawl, machine: Machine) -> Ending:
-    with closing(machine.thread("watch", 2)) as thread:
+async def run_unmanaged(crawl: Crawl, runtime: Runtime) -> Ending:
+    with closing(runtime.thread("watch", 2)) as thread:
         return await _Run(crawl, thread).run()

@@ -58,18 +58,20 @@ class Watch:
 
     async def _watch(self) -> None:
         crawl = self._crawl
-        last = crawl.meter.seconds
+        last = crawl.crawl_stats.seconds
         with suppress(CancelledError):
             while True:
-                await deferLater(crawl.stage.clock, _EVERY_SECONDS)
-                settings = crawl.stage.rules.base
+                await deferLater(crawl.context.clock, _EVERY_SECONDS)
+                settings = crawl.context.config.base
                 try:
                     await self._pool(check_room, crawl.job.path, settings.engine.min_free_bytes)
                 except OSError as error:
                     self._shortage = error
                     crawl.stop(0, Ending.PAUSED)
                     return
-                is_due = 0 < settings.checkpoint.interval_seconds <= crawl.meter.seconds - last
+                is_due = (
+                    0 < settings.checkpoint.interval_seconds <= crawl.crawl_stats.seconds - last
+                )
                 if is_due and not crawl.loop.ending:
-                    last = crawl.meter.seconds
+                    last = crawl.crawl_stats.seconds
                     self._checkpoint()

@@ -9,7 +9,7 @@ from heritrixpy.search.index import explained
 from heritrixpy.search.query import BadQuery, compiled, parse_query
 from heritrixpy.search.snippets import Piece, snippet
 from heritrixpy.search.upkeep import open_index
-from heritrixpy.util.progress import SILENT, Watcher
+from heritrixpy.util.progress import SILENT, ProgressListener
 from heritrixpy.util.text import iso_second
 
 MAX_HITS = 10_000
@@ -34,7 +34,11 @@ class Results(Struct, frozen=True):
 
 
 def search(
-    paths: Sequence[Path], query: str, start: int = 0, limit: int = 10, watcher: Watcher = SILENT
+    paths: Sequence[Path],
+    query: str,
+    start: int = 0,
+    limit: int = 10,
+    listener: ProgressListener = SILENT,
 ) -> Results:
     """Each path is an index, a batch crawl or a job. A malformed query raises BadQuery."""
     query = query.encode(errors="replace").decode()
@@ -43,7 +47,7 @@ def search(
         raise BadQuery(f"only the first {MAX_HITS:,} hits can be shown, at least one at a time")
     total, found = 0, []
     for path in {path.resolve(): path for path in paths}.values():
-        index = open_index(path, watcher, paths)
+        index = open_index(path, listener, paths)
         with explained(index.path):
             sought = compiled(clauses, index.schema)
             result = index.searcher.search(sought, start + limit, weight_by_field="boost")

@@ -26,7 +26,7 @@ _PAGE = 50_000
 _HEAP_BYTES = 100_000_000
 
 
-class Entry(Struct, frozen=True, array_like=True):
+class SearchEntry(Struct, frozen=True, array_like=True):
     """All that is stored of a page, which is enough to index it again."""
 
     url: str
@@ -92,7 +92,7 @@ class Writer:
     def __init__(self, writer: tantivy.IndexWriter) -> None:
         self._writer = writer
 
-    def add(self, entry: Entry) -> None:
+    def add(self, entry: SearchEntry) -> None:
         document, host = tantivy.Document(), host_of(entry.url)
         document.add_text("url", folded(unquote(entry.url)))
         document.add_text("host", host)
@@ -114,7 +114,7 @@ class Writer:
         self._writer.delete_documents_by_term("id", id)
 
 
-class Index:
+class SearchIndex:
     def __init__(self, path: Path, create: bool = False) -> None:
         self.path = path
         self.manifest = Manifest() if create else read_manifest(path)
@@ -141,12 +141,12 @@ class Index:
             finally:
                 writer.wait_merging_threads()
 
-    def entry(self, address: tantivy.DocAddress) -> tuple[int, Entry]:
+    def entry(self, address: tantivy.DocAddress) -> tuple[int, SearchEntry]:
         with explained(self.path):
             document = self.searcher.doc(address)
-        return document["id"][0], msgpack.decode(document["entry"][0], type=Entry)
+        return document["id"][0], msgpack.decode(document["entry"][0], type=SearchEntry)
 
-    def entries(self) -> Iterator[tuple[int, Entry]]:
+    def entries(self) -> Iterator[tuple[int, SearchEntry]]:
         """The ids are random, so equal ranges of them make pages of about equal size."""
         count = self.searcher.num_docs
         step = _IDS // (count // _PAGE + 1)

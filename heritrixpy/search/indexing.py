@@ -6,28 +6,28 @@ from itertools import islice
 from pathlib import Path
 
 from heritrixpy.batch.crawldb import CrawlDb
-from heritrixpy.batch.datum import SUCCESSES, Datum, State
+from heritrixpy.batch.datum import SUCCESSES, Datum, DatumState
 from heritrixpy.batch.linkdb import LinkDb
-from heritrixpy.batch.pages import Page, Pages
+from heritrixpy.batch.pages import Pages, ParsedPage
 from heritrixpy.batch.schedule import fetch_time
 from heritrixpy.batch.segment import Segment
-from heritrixpy.search.index import Entry, Index, Manifest, write_manifest
+from heritrixpy.search.index import Manifest, SearchEntry, SearchIndex, write_manifest
 from heritrixpy.util.files import locked, new_directory
-from heritrixpy.util.progress import Watcher
+from heritrixpy.util.progress import ProgressListener
 from heritrixpy.util.tempdb import TempDatabase
 
 _ANCHORS_MOST = 1000
 # A page whose latest fetch failed, or that updatedb has not seen yet, is still worth finding.
-_WORTH_FINDING = (*SUCCESSES, State.DB_UNFETCHED)
+_WORTH_FINDING = (*SUCCESSES, DatumState.DB_UNFETCHED)
 
 
 def entry_of(
-    page: Page, pages: Pages, segment: Segment, datum: Datum | None, linkdb: LinkDb
-) -> Entry | None:
+    page: ParsedPage, pages: Pages, segment: Segment, datum: Datum | None, linkdb: LinkDb
+) -> SearchEntry | None:
     if not page.indexable or not datum or datum.status not in _WORTH_FINDING:
         return None
     anchors = (anchor for _, anchor in linkdb.inlinks(page.url) if anchor)
-    return Entry(
+    return SearchEntry(
         page.url,
         page.title,
         segment.name,
@@ -40,16 +40,16 @@ def entry_of(
 
 
 def build(
-    out: Path, crawldb: CrawlDb, linkdb: LinkDb, segments: list[Segment], watcher: Watcher
+    out: Path, crawldb: CrawlDb, linkdb: LinkDb, segments: list[Segment], listener: ProgressListener
 ) -> int:
     """The segments must have been parsed. Returns the number of pages."""
     count, marks = 0, {}
     with new_directory(out) as draft:
-        with Index(draft, create=True).writing() as writer:
+        with SearchIndex(draft, create=True).writing() as writer:
             for segment in segments:
                 with Pages.reading(segment.pages) as pages:
                     marks[segment.name] = pages.mark
-                    for page in watcher.counting(pages.after(), "pages indexed", 10):
+                    for page in listener.counting(pages.after(), "pages indexed", 10):
                         if entry := entry_of(page, pages, segment, crawldb.get(page.url), linkdb):
                             writer.add(entry)
                             count += 1
@@ -57,28 +57,28 @@ def build(
     return count
 
 
-def merge(out: Path, indexes: list[Index], watcher: Watcher) -> int:
+def merge(out: Path, indexes: list[SearchIndex], listener: ProgressListener) -> int:
     with new_directory(out) as draft:
-        with Index(draft, create=True).writing() as writer:
+        with SearchIndex(draft, create=True).writing() as writer:
             for index in indexes:
-                for _, entry in watcher.counting(index.entries(), "pages merged", 10):
+                for _, entry in listener.counting(index.entries(), "pages merged", 10):
                     writer.add(entry)
         marks = {name: mark for it in indexes for name, mark in it.manifest.segments.items()}
         write_manifest(draft, Manifest(marks))
     return sum(it.searcher.num_docs for it in indexes)
 
 
-def deduplicate(paths: list[Path], by_score: bool, watcher: Watcher) -> int:
+def deduplicate(paths: list[Path], by_score: bool, listener: ProgressListener) -> int:
     """Keeps each URL's newest fetch, and then each digest's best URL. Returns how many went."""
     merit = "boost DESC, length(url)" if by_score else "length(url), boost DESC"
     with ExitStack() as stack:
         for path in paths:
             stack.enter_context(locked(path))
-        indexes = list(map(Index, paths))
+        indexes = list(map(SearchIndex, paths))
         table = "pages (source, id, url, digest, boost, tstamp, loses)"
         found = stack.enter_context(closing(TempDatabase(table)))
         for source, index in enumerate(indexes):
-            entries = watcher.counting(index.entries(), "pages compared", 10)
+            entries = listener.counting(index.entries(), "pages compared", 10)
             rows = ((source, id, it.url, it.digest, it.boost, it.tstamp) for id, it in entries)
             found.load("INSERT INTO pages VALUES (?, ?, ?, ?, ?, ?, 0)", rows)
         for rivals in ("url ORDER BY tstamp DESC", f"digest ORDER BY {merit}, url"):

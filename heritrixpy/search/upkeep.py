@@ -18,12 +18,12 @@ from heritrixpy.batch.parse import is_still_there, parse
 from heritrixpy.batch.properties import Properties
 from heritrixpy.batch.segment import Segment, find_segments, is_segment, outcomes
 from heritrixpy.batch.update import Updater
-from heritrixpy.search.index import Index, Manifest, is_index, read_manifest, write_manifest
+from heritrixpy.search.index import Manifest, SearchIndex, is_index, read_manifest, write_manifest
 from heritrixpy.search.indexing import entry_of
 from heritrixpy.util import disk
 from heritrixpy.util.errors import UsageError
 from heritrixpy.util.files import empty, locked, new_directory
-from heritrixpy.util.progress import Watcher
+from heritrixpy.util.progress import ProgressListener
 from heritrixpy.util.tempdb import TempDatabase
 
 _RULES = Properties(linkdb_ignores_internal=False, max_inlinks=200)
@@ -38,15 +38,15 @@ def is_searchable(path: Path) -> bool:
     )
 
 
-def open_index(path: Path, watcher: Watcher, others: Sequence[Path] = ()) -> Index:
+def open_index(path: Path, listener: ProgressListener, others: Sequence[Path] = ()) -> SearchIndex:
     """Of an index, a batch crawl's directory or a crawl job.
 
     `others` are searched along with it, and may hold the originals of its revisits.
     """
     if is_index(path):
-        return Index(path)
+        return SearchIndex(path)
     if is_segment(path):
-        return _kept(path, [Segment(path)], others, watcher)
+        return _kept(path, [Segment(path)], others, listener)
     if (path / "job.toml").exists():
         raise UsageError(f"{path} has fetched nothing yet")
     has_segments = (path / "segments").is_dir() and any(map(is_segment, path.glob("segments/*")))
@@ -54,14 +54,16 @@ def open_index(path: Path, watcher: Watcher, others: Sequence[Path] = ()) -> Ind
     names = {it.name for it in segments if it.is_fetched}
     for made in (path / "index", path / "indexes"):
         if is_index(made) and names <= set(read_manifest(made).segments):
-            return Index(made)
+            return SearchIndex(made)
     if not segments:
         problem = "is not an index, a batch crawl or a job" if path.exists() else "does not exist"
         raise UsageError(f"{path} {problem}")
-    return _kept(path, segments, others, watcher)
+    return _kept(path, segments, others, listener)
 
 
-def _kept(crawl: Path, segments: list[Segment], others: Sequence[Path], watcher: Watcher) -> Index:
+def _kept(
+    crawl: Path, segments: list[Segment], others: Sequence[Path], listener: ProgressListener
+) -> SearchIndex:
     home = crawl / "search"
     disk.make_directory(home)
     with locked(home, wait=True):
@@ -72,8 +74,8 @@ def _kept(crawl: Path, segments: list[Segment], others: Sequence[Path], watcher:
         # A job has one, under a name that stays when the job is moved.
         by_name = {"job" if it.path == crawl else it.name: it for it in segments if it.is_fetched}
         sources = {name: Segment(it.path, home / "data" / name) for name, it in by_name.items()}
-        _refresh(home / "data", sources, [it for it in others if is_segment(it)], watcher)
-        return Index(home / "data" / "index")
+        _refresh(home / "data", sources, [it for it in others if is_segment(it)], listener)
+        return SearchIndex(home / "data" / "index")
 
 
 def _has_only_grown(segment: Segment | None, mark: Mark) -> bool:
@@ -89,7 +91,7 @@ def _has_news(segment: Segment, mark: Mark) -> bool:
 
 
 def _refresh(
-    data: Path, segments: dict[str, Segment], others: list[Path], watcher: Watcher
+    data: Path, segments: dict[str, Segment], others: list[Path], listener: ProgressListener
 ) -> None:
     place = data / "index"
     marks = read_manifest(place).segments if is_index(place) else {}
@@ -100,12 +102,12 @@ def _refresh(
     if not grown:
         return
     for segment in grown.values():
-        parse(segment, _RULES, OPEN, watcher, others, strict=False)
+        parse(segment, _RULES, OPEN, listener, others, strict=False)
     news = [(segment, marks.get(name, START)[0]) for name, segment in grown.items()]
     with CrawlDb.writing(data / "crawldb") as crawldb, LinkDb.writing(data / "linkdb") as linkdb:
         for segment, after in news:
-            Updater(crawldb, _RULES, OPEN, watcher).apply(segment, after)
-            linkdb.add(inverted(segment, _RULES, watcher, after), OPEN, _RULES.max_inlinks)
+            Updater(crawldb, _RULES, OPEN, listener).apply(segment, after)
+            linkdb.add(inverted(segment, _RULES, listener, after), OPEN, _RULES.max_inlinks)
 
     with ExitStack() as stack:
         crawldb = stack.enter_context(CrawlDb.reading(data / "crawldb"))
@@ -119,8 +121,8 @@ def _refresh(
         for segment, after in news:
             for url in _touched(segment, after, with_targets=bool(marks)):
                 touched.run("INSERT OR IGNORE INTO urls VALUES (?)", url)
-        writer = stack.enter_context(Index(place).writing())
-        for (url,) in watcher.counting(touched.rows("SELECT url FROM urls"), "pages indexed", 10):
+        writer = stack.enter_context(SearchIndex(place).writing())
+        for (url,) in listener.counting(touched.rows("SELECT url FROM urls"), "pages indexed", 10):
             versions = ((name, pages.get(url)) for name, pages in reversed(parsed.items()))
             name, page = next(((it, p) for it, p in versions if p and p.is_parsed), ("", None))
             if marks:
@@ -142,7 +144,7 @@ def _start_over(data: Path) -> None:
         empty(old)
     old.rmdir()
     with new_directory(data / "index") as draft:
-        Index(draft, create=True)
+        SearchIndex(draft, create=True)
 
 
 def _touched(segment: Segment, after: int, with_targets: bool) -> Iterator[str]:

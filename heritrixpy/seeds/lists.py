@@ -58,7 +58,7 @@ _HEADINGS = [
 ]
 
 
-class Entry(Struct, gc=False):
+class ListEntry(Struct, gc=False):
     number: int
     """Of its line or row."""
     text: str
@@ -82,7 +82,7 @@ class _Table(Struct):
 Row = tuple[int, list[str]]
 
 
-def file_entries(content: bytes, name: str) -> Iterator[tuple[str, Iterator[Entry]]]:
+def file_entries(content: bytes, name: str) -> Iterator[tuple[str, Iterator[ListEntry]]]:
     """Each part of a file: what an entry's number counts, as in "a.csv, line", and its entries."""
     if not is_workbook(content, name):
         yield f"{name}, line", text_entries(split_lines(decode(content)))
@@ -91,30 +91,33 @@ def file_entries(content: bytes, name: str) -> Iterator[tuple[str, Iterator[Entr
         filled = [number for number, cells in sheet.rows if _addresses(cells)]
         place = f"{name}, sheet {sheet.name}, row"
         if filled and sheet.is_hidden:
-            yield place, iter([Entry(filled[0], sheet.name, problem="the whole sheet is hidden")])
+            yield (
+                place,
+                iter([ListEntry(filled[0], sheet.name, problem="the whole sheet is hidden")]),
+            )
         elif filled:
             table = _with_heading(_Table(width=len(sheet.rows[0][1])), sheet.rows[:_ROWS_SURVEYED])
             yield place, (it for row in sheet.rows for it in _row_entries(row, table))
 
 
-def line_entry(number: int, line: str) -> Entry:
+def line_entry(number: int, line: str) -> ListEntry:
     """A line that holds one entry at most, less its remark and quotes."""
     if not _NEEDS_READING.search(line):
-        return Entry(number, line)
+        return ListEntry(number, line)
     text = _BULLET.sub("", _COMMENT.sub("", _INVISIBLE.sub("", line)).strip())
     is_quoted = len(text) > 1 and text[0] + text[-1] in _QUOTES
-    return Entry(number, text[1:-1].strip() if is_quoted else text, is_quoted)
+    return ListEntry(number, text[1:-1].strip() if is_quoted else text, is_quoted)
 
 
-def text_entries(lines: Iterable[str]) -> Iterator[Entry]:
+def text_entries(lines: Iterable[str]) -> Iterator[ListEntry]:
     records = _records(lines)
     first = list(islice(records, _ROWS_SURVEYED))
     table, needs_reading = _survey(first), _NEEDS_READING.search
     for number, line in chain(first, records):
         if number >= table.start and not needs_reading(line):
-            yield Entry(number, line)
+            yield ListEntry(number, line)
         elif len(line) > _LONGEST_ROW:
-            yield Entry(number, line, problem="the line is too long; give one URL a line")
+            yield ListEntry(number, line, problem="the line is too long; give one URL a line")
         else:
             yield from _row_entries((number, _cells(line, table)), table, is_text=True)
 
@@ -287,7 +290,7 @@ def _addresses(cells: list[str]) -> list[str]:
     return list(dict.fromkeys(urls + names))
 
 
-def _row_entries(row: Row, table: _Table, is_text: bool = False) -> Iterator[Entry]:
+def _row_entries(row: Row, table: _Table, is_text: bool = False) -> Iterator[ListEntry]:
     number, cells = row
     if not any(cells) or cells == table.heading:
         return
@@ -304,16 +307,16 @@ def _row_entries(row: Row, table: _Table, is_text: bool = False) -> Iterator[Ent
     found = [named] if named else [] if is_named else _addresses(cells)
     if len(found) == 1:
         others = [cell for cell in cells if cell and cell != found[0]]
-        yield from _cell_entries(Entry(number, "", True, others), found[0])
+        yield from _cell_entries(ListEntry(number, "", True, others), found[0])
         return
     problem = "there is no URL in the row" + " under the heading" * is_named
     if found:
         problem = "more than one entry; give one URL a line, or head the column to use with URL"
-    yield Entry(number, ", ".join(filter(None, cells)), problem=problem)
+    yield ListEntry(number, ", ".join(filter(None, cells)), problem=problem)
 
 
-def _cell_entries(entry: Entry, cell: str) -> Iterator[Entry]:
+def _cell_entries(entry: ListEntry, cell: str) -> Iterator[ListEntry]:
     """A cell may hold a URL on each of its lines."""
     for line in split_lines(cell):
         if text := line_entry(0, line).text:
-            yield Entry(entry.number, text, entry.is_whole, entry.others)
+            yield ListEntry(entry.number, text, entry.is_whole, entry.others)

@@ -7,7 +7,7 @@ from itertools import starmap
 
 from msgspec import Struct
 
-from heritrixpy.seeds.lists import Entry, file_entries, line_entry, text_entries
+from heritrixpy.seeds.lists import ListEntry, file_entries, line_entry, text_entries
 from heritrixpy.seeds.prefixes import check_prefix, is_prefix, read_prefix
 from heritrixpy.urls.parse import (
     MAX_LENGTH,
@@ -159,7 +159,7 @@ def _exclusions(text: str) -> list[str]:
     return seed.prefixes if seed.whole_domain else [surt(seed.url)]
 
 
-def _add(found: SeedList, entry: Entry, exact: bool) -> None:
+def _add(found: SeedList, entry: ListEntry, exact: bool) -> None:
     if entry.problem:
         raise BadURL(entry.problem)
     text = entry.text
@@ -186,7 +186,7 @@ def _is_normal(text: str) -> bool:
         return False
 
 
-def parse_entries(entries: Iterable[Entry], place: str, exact: bool = False) -> SeedList:
+def parse_entries(entries: Iterable[ListEntry], place: str, exact: bool = False) -> SeedList:
     """`place` and a number say where each bad entry is, as in "seeds.txt, line" 3."""
     found = SeedList()
     for entry in entries:

@@ -87,7 +87,7 @@ class Editor:
         if not (found.lines() if as_seeds else found.seeds):
             raise UsageError("; ".join(["there is no usable URL", *found.problems[:3]]))
         async with self._job.opened() as crawl:
-            key = crawl.stage.rules.key
+            key = crawl.context.config.key
             uris = (
                 CrawlURI(it.url, key(it.url), source=it.url, seed=as_seeds) for it in found.seeds
             )
@@ -95,9 +95,9 @@ class Editor:
                 await self._job.change(crawl.job, Changes(seeds=found))
                 await crawl.reload()
             if force:
-                await crawl.intake.pardon()
+                await crawl.updater.reset_host_failures()
             if force or not as_seeds:
-                await crawl.intake.queue(uris, force)
+                await crawl.updater.queue(uris, force)
         message = f"Imported {counted(len(found.seeds), 'seed' if as_seeds else 'URL')}"
         await self._job.events.write(message)
         return Done(message, len(found.seeds), skipped(found) + self._needs_start())
@@ -113,7 +113,7 @@ class Editor:
 
     async def patch(self) -> Done:
         async with self._job.opened() as crawl:
-            count = await crawl.intake.patch()
+            count = await crawl.updater.patch()
         await self._job.events.write(message := f"Queued {counted(count, 'gap')} again")
         return Done(message, count, self._needs_start())
 

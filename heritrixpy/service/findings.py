@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 
-class Link(Struct, frozen=True):
+class ConsoleLink(Struct, frozen=True):
     url: str
 
 

@@ -10,9 +10,9 @@ from typing import Any
 import msgspec
 from twisted.internet.defer import Deferred, DeferredList, DeferredLock
 
-from heritrixpy.engine.runtime import Machine
+from heritrixpy.engine.runtime import Runtime
 from heritrixpy.job.directory import Job, is_job
-from heritrixpy.job.status import State, Stats
+from heritrixpy.job.status import JobState, Stats
 from heritrixpy.runner.managed import ACTIVE, ManagedJob
 from heritrixpy.service.config import SERVICE, SOCKET, ServiceSettings, write_service_settings
 from heritrixpy.service.editor import Editor, skipped
@@ -42,17 +42,17 @@ _NOT_OUTPUT = (
 class Service:
     def __init__(
         self,
-        machine: Machine,
+        runtime: Runtime,
         home: Path | None,
         settings: ServiceSettings,
         on_shutdown: Callable[[], object],
     ) -> None:
-        self.machine = machine
-        self.thread, self.pool = machine.thread("status"), machine.thread("operations", 4)
+        self.runtime = runtime
+        self.thread, self.pool = runtime.thread("status"), runtime.thread("operations", 4)
         self.on_shutdown = on_shutdown
         self.only_job = ""
         self.webhook = settings.webhook
-        self.searcher = Searcher(machine.reactor)
+        self.searcher = Searcher(runtime.reactor)
         self.console_link: Callable[[], str] | None = None
         self._home = home
         self._settings = settings
@@ -68,7 +68,7 @@ class Service:
     def begin(self) -> None:
         """Jobs that were running when the last process ended run on."""
         for job in self.jobs(runs_on=True):
-            if job.state == State.RUNNING:
+            if job.state == JobState.RUNNING:
                 job.launch()
         self.schedule()
 
@@ -85,7 +85,7 @@ class Service:
         jobs = self._jobs.values()
         for job in sorted(jobs, key=lambda job: job.status.since):
             has_room = sum(it.state in ACTIVE for it in jobs) < self._settings.max_running
-            if job.state == State.QUEUED and has_room and not self._is_leaving:
+            if job.state == JobState.QUEUED and has_room and not self._is_leaving:
                 job.launch()
 
     def jobs(self, runs_on: bool = False) -> list[ManagedJob]:
@@ -155,7 +155,7 @@ class Service:
         if name == SERVICE:
             states = [job.state for job in self.jobs()]
             facts = {"version": VERSION, "pid": os.getpid(), "home": str(self._home or "")}
-            facts |= {"jobs": len(states), "running": states.count(State.RUNNING)}
+            facts |= {"jobs": len(states), "running": states.count(JobState.RUNNING)}
             settings = {"max-running": self._settings.max_running}
         else:
             job = self.job(name)

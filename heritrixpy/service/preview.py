@@ -1,6 +1,6 @@
 """The scope that seeds and settings would give, in words."""
 
-from heritrixpy.job.config import Rules
+from heritrixpy.job.config import JobConfig
 from heritrixpy.model import CrawlURI, Hop
 from heritrixpy.policy.scope.places import prefixes_of
 from heritrixpy.seeds.parse import parse_lines
@@ -41,7 +41,7 @@ def preview(options: JobOptions, urls: list[str]) -> ScopePreview:
     if asked.problems:
         raise UsageError(asked.problems[0])
     seeds = changes.seeds.seeds
-    rules = Rules("", JobSettings(assign({}, changes.settings)), changes.seeds)
+    rules = JobConfig("", JobSettings(assign({}, changes.settings)), changes.seeds)
     prefixes = _widest({*rules.scope.prefixes, *prefixes_of(rules.base.scope.include)})
     via = seeds[0].url if seeds else ""
     return ScopePreview(
@@ -49,7 +49,7 @@ def preview(options: JobOptions, urls: list[str]) -> ScopePreview:
         prefixes=len(prefixes),
         scope=[Reach(prefix, covers(prefix)) for prefix in prefixes[:_MOST_SHOWN]],
         verdicts=[
-            Verdict(it.url, rules.objection(CrawlURI(it.url, b"", Hop.LINK, via)))
+            Verdict(it.url, rules.rejected_by(CrawlURI(it.url, b"", Hop.LINK, via)))
             for it in asked.seeds
         ],
         warnings=skipped(changes.seeds),

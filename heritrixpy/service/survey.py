@@ -13,7 +13,7 @@ from heritrixpy.frontier.census import unfetched
 from heritrixpy.frontier.gaps import UNFETCHED, gap_in, gap_in_link
 from heritrixpy.frontier.store import Store
 from heritrixpy.job.directory import Job
-from heritrixpy.job.status import State
+from heritrixpy.job.status import JobState
 from heritrixpy.logs.backwards import last_lines
 from heritrixpy.logs.crawl_log import CRAWL
 from heritrixpy.logs.history import Sample, read_history
@@ -85,7 +85,7 @@ def _report_names(job: Path) -> list[ReportName]:
 class Survey:
     def __init__(self, owner: Owner, job: ManagedJob) -> None:
         self._pool = owner.pool
-        self._clock = owner.machine.reactor
+        self._clock = owner.runtime.reactor
         self._job = job
 
     async def _read(self, read: Callable[[Store], T]) -> T | None:
@@ -114,7 +114,7 @@ class Survey:
         return await self._pool(read_history, self._job.path / "logs" / PROGRESS, points)
 
     async def top(self, kind: str, limit: int) -> list[Counted]:
-        found = await self._read(lambda store: browse.largest_tallies(store, kind, limit))
+        found = await self._read(lambda store: browse.largest_counts(store, kind, limit))
         return [Counted(name, it.urls, it.bytes, it.example) for name, it in found or []]
 
     async def hosts(
@@ -141,7 +141,7 @@ class Survey:
         return SeedPage(total, seeds)
 
     async def gaps(self, cursor: str, limit: int) -> GapPage:
-        is_running = self._job.state == State.RUNNING
+        is_running = self._job.state == JobState.RUNNING
         return await self._read(lambda store: _gaps(store, cursor, limit, is_running)) or GapPage(
             [], ""
         )

@@ -45,7 +45,7 @@ def _tail(path: Path, count: int, after: int | None) -> Lines:
 class View:
     def __init__(self, owner: Owner, job: ManagedJob) -> None:
         self._pool = owner.pool
-        self._clock = owner.machine.reactor
+        self._clock = owner.runtime.reactor
         self._job = job
 
     async def report(self, name: str, format: Literal["text", "json", "csv"]) -> Text:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from msgspec import msgpack
 from msgspec.structs import replace
 
-from heritrixpy.model import CrawlURI, Outcome, Outlink, Result, Status
+from heritrixpy.model import CrawlURI, FetchStatus, Outcome, Outlink, Result
 from heritrixpy.spider.page import Headers, PageInfo
 from heritrixpy.spider.reader import Read
 from heritrixpy.urls.parse import is_web
@@ -24,7 +24,7 @@ _decode = msgpack.Decoder(Read).decode
 class Callbacks:
     def __init__(self, spider: "Spider", follows_embeds: bool) -> None:
         self.is_stopped = False
-        self.objection: Callable[[CrawlURI], str] = lambda uri: ""
+        self.rejected_by: Callable[[CrawlURI], str] = lambda uri: ""
         self._spider = spider
         self._follows_embeds = follows_embeds
         self._parents: dict[str, str | None] = {}
@@ -94,7 +94,7 @@ class Callbacks:
 
     def _failed(self, outcome: Outcome, parent: str | None) -> None:
         # What the crawl chose not to fetch is no error, unless it leaves nothing to traverse.
-        is_choice = outcome.status in (Status.ROBOTS_FORBID, Status.OUT_OF_SCOPE)
+        is_choice = outcome.status in (FetchStatus.ROBOTS_FORBID, FetchStatus.OUT_OF_SCOPE)
         if not is_choice or outcome.uri.seed:
             why = outcome.detail or outcome.cause or "it could not be read"
             self._spider.handle_failure(outcome.uri.url, parent, why)
@@ -115,7 +115,7 @@ class Callbacks:
             link = verdicts.get(url)
             rule = link.rejected_by if link else ""
             if link and rule == "robots.obey-meta":
-                rule = self.objection(outcome.uri.leading_to(url, link.key, link.hop)) or rule
+                rule = self.rejected_by(outcome.uri.leading_to(url, link.key, link.hop)) or rule
             if rule == _OUTSIDE or not is_web(url):
                 if not self.is_stopped:
                     self._spider.handle_external_link(url, parent)

@@ -8,7 +8,7 @@ from collections.abc import Callable, Generator, Iterator
 from twisted.internet.defer import CancelledError, Deferred
 from twisted.python.failure import Failure
 
-from heritrixpy.engine.runtime import Machine
+from heritrixpy.engine.runtime import Runtime
 from heritrixpy.spider.page import PageInfo
 from heritrixpy.spider.run import Traversal
 from heritrixpy.util.threads import Reactor
@@ -67,7 +67,7 @@ class Background:
     def _run(self) -> None:
         def begin() -> None:
             running = Deferred.fromCoroutine(
-                self._traversal.run(Machine(self._reactor), self._call)
+                self._traversal.run(Runtime(self._reactor), self._call)
             )
             running.addBoth(end)
 
@@ -130,5 +130,5 @@ def on_reactor(traversal: Traversal, reactor: Reactor) -> Deferred[None]:
             ended.callback(None)
 
     ended = Ended()
-    Deferred.fromCoroutine(traversal.run(Machine(reactor), call)).addBoth(end)
+    Deferred.fromCoroutine(traversal.run(Runtime(reactor), call)).addBoth(end)
     return ended

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from heritrixpy.engine.assembly import Crawl, assemble
 from heritrixpy.engine.loop import Ending
-from heritrixpy.engine.runtime import Machine
+from heritrixpy.engine.runtime import Runtime
 from heritrixpy.frontier.host import decode_state
 from heritrixpy.job.directory import Changes, Job
-from heritrixpy.job.status import State, Status, write_status
+from heritrixpy.job.status import JobState, JobStatus, write_status
 from heritrixpy.model import Result
 from heritrixpy.process.parts import SPIDER
 from heritrixpy.runner.unmanaged import run_unmanaged
@@ -60,17 +60,17 @@ class Traversal:
         self._changes = changes
         self._crawl: Crawl | None = None
 
-    async def run(self, machine: Machine, call: Call) -> None:
+    async def run(self, runtime: Runtime, call: Call) -> None:
         self._call = call
-        with closing(machine.thread("spider")) as thread:
+        with closing(runtime.thread("spider")) as thread:
             stack = ExitStack()
             try:
                 job = await thread(_prepare, stack, self._directory, self._changes)
-                async with assemble(job, machine) as crawl:
-                    ending = await self._traverse(crawl, machine)
-                state = State.STOPPED if ending == Ending.STOPPED else State.FINISHED
+                async with assemble(job, runtime) as crawl:
+                    ending = await self._traverse(crawl, runtime)
+                state = JobState.STOPPED if ending == Ending.STOPPED else JobState.FINISHED
                 await thread(
-                    write_status, job.path, Status(state, ending, machine.reactor.seconds())
+                    write_status, job.path, JobStatus(state, ending, runtime.reactor.seconds())
                 )
             finally:
                 self._crawl = None
@@ -81,17 +81,17 @@ class Traversal:
         if self._crawl:
             self._crawl.stop(grace=0)
 
-    async def _traverse(self, crawl: Crawl, machine: Machine) -> Ending:
-        self._crawl, stage = crawl, crawl.stage
-        stage.workers.processors[SPIDER] = {"scratch": str(crawl.job.scratch)}
-        stage.conditions = None  # A 304 has no page to show.
-        stage.committer.review = self._review
-        self._callbacks.objection = stage.rules.objection
+    async def _traverse(self, crawl: Crawl, runtime: Runtime) -> Ending:
+        self._crawl, context = crawl, crawl.context
+        context.workers.processors[SPIDER] = {"scratch": str(crawl.job.scratch)}
+        context.revalidation = None  # A 304 has no page to show.
+        context.committer.review = self._review
+        self._callbacks.rejected_by = context.config.rejected_by
         await crawl.frontier.reconsider(only_retired=True)
-        await stage.thread(write_status, crawl.job.path, Status(State.RUNNING))
+        await context.thread(write_status, crawl.job.path, JobStatus(JobState.RUNNING))
         if self._callbacks.is_stopped:
             self.stop()
-        ending = await run_unmanaged(crawl, machine)
+        ending = await run_unmanaged(crawl, runtime)
         if ending == Ending.SET_ASIDE:
             await self._tell_of_dead_hosts(crawl)
         return ending

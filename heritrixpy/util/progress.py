@@ -6,7 +6,7 @@ from typing import TypeVar
 T = TypeVar("T")
 
 
-class Watcher:
+class ProgressListener:
     """This one is not listening."""
 
     def say(self, message: str) -> None:
@@ -22,4 +22,4 @@ class Watcher:
             yield item
 
 
-SILENT = Watcher()
+SILENT = ProgressListener()

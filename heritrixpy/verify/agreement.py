@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
-from heritrixpy.job.files import Holdings
+from heritrixpy.job.files import JobFiles
 from heritrixpy.logs.crawl_log import CRAWL, read_crawl_log
 from heritrixpy.util.tempdb import TempDatabase
 from heritrixpy.util.text import counted, one_field
@@ -47,7 +47,7 @@ _UNLOGGED = """
     JOIN held ON held.rowid = record WHERE records > lines ORDER BY record"""
 
 
-class Agreement:
+class LogComparison:
     """Loose records may stand in for a job's moved ones, but need not be in any log."""
 
     def __init__(self) -> None:
@@ -63,7 +63,7 @@ class Agreement:
         numbered = ((*it[:4], files.setdefault(it[4], len(files)), it[5]) for it in rows)
         self._database.load(f"INSERT INTO {table} VALUES (?, ?, ?, ?, ?, ?)", numbered)
 
-    def _logged(self, job: Holdings, warnings: list[str]) -> Iterator[Held]:
+    def _logged(self, job: JobFiles, warnings: list[str]) -> Iterator[Held]:
         for path in job.log:
             name, stop = str(path), job.log_bytes if path.name == CRAWL else None
             for line in read_crawl_log(path, stop, warnings.append):
@@ -74,7 +74,7 @@ class Agreement:
                     kind = "" if is_spared else "owed"
                     yield one_field(line.url), digest, "", kind, name, line.number
 
-    def compare(self, job: Holdings) -> Iterator[Finding]:
+    def compare(self, job: JobFiles) -> Iterator[Finding]:
         """The job's log with the records added since the last call, and all the loose ones."""
         database = self._database
         warnings: list[str] = []
@@ -89,7 +89,7 @@ class Agreement:
         for statement in ("DROP TABLE differences", "DELETE FROM logged", "DELETE FROM held"):
             database.run(statement)
 
-    def _lacking(self, job: Holdings) -> Iterator[Finding]:
+    def _lacking(self, job: JobFiles) -> Iterator[Finding]:
         (count,) = self._database.run("SELECT count(*) FROM differences WHERE lacking > 0")
         if job.absent:
             message = f"archive files have been moved away or lost: {job.absent}"
@@ -107,7 +107,7 @@ class Agreement:
         if count > _MOST_LISTED:
             yield Finding(str(job.path), f"{count - _MOST_LISTED:,} more lines have no record")
 
-    def _unlogged(self, job: Holdings) -> Iterator[Finding]:
+    def _unlogged(self, job: JobFiles) -> Iterator[Finding]:
         (count,) = self._database.run("SELECT count(*) FROM differences WHERE records > lines")
         files = list(self._files)
         for file, at, url, lines, records in islice(self._database.rows(_UNLOGGED), _MOST_LISTED):

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from heritrixpy.archive.files import INVALID
 from heritrixpy.archive.reader import Damage, next_whole_record, read_records
-from heritrixpy.job.files import Archive, Holdings, all_holdings
+from heritrixpy.job.files import Archive, JobFiles, all_job_files
 from heritrixpy.job.status import state_file
 from heritrixpy.logs.crawl_log import CRAWL
-from heritrixpy.verify.agreement import Agreement, Held
+from heritrixpy.verify.agreement import Held, LogComparison
 from heritrixpy.verify.digests import check_record
 from heritrixpy.verify.finding import Finding
 from heritrixpy.verify.revisits import Revisits
@@ -36,7 +36,7 @@ class _Check:
         self.totals.problems += finding.is_problem
         self._tell(finding)
 
-    def captures(self, held: Holdings) -> Iterator[Held]:
+    def captures(self, held: JobFiles) -> Iterator[Held]:
         if held.is_damaged and held.job == held.path.resolve():
             self.found(Finding(str(state_file(held.path)), "it is damaged, and was not used"))
         for archive in held.archives:
@@ -70,7 +70,7 @@ class _Check:
                 goes_on = "" if start is None else f"; whole records go on at offset {start}"
                 self.found(Finding(name, damage.problem + goes_on, damage.offset))
 
-    def _check_ending(self, archive: Archive, held: Holdings) -> None:
+    def _check_ending(self, archive: Archive, held: JobFiles) -> None:
         name, size = str(archive.listed), archive.path.stat().st_size
         if size < (archive.committed or 0):
             self.found(Finding(name, f"it ends here, but had {archive.committed:,} bytes", size))
@@ -88,9 +88,9 @@ class _Check:
 
 def verify(paths: list[Path], tell: Callable[[Finding], object]) -> Totals:
     """Each directory with a crawl.log is compared with that log."""
-    check, everything = _Check(tell), all_holdings(paths)
+    check, everything = _Check(tell), all_job_files(paths)
     jobs = [it for it in everything if it.log]
-    with closing(Agreement()) as agreement, closing(check.revisits):
+    with closing(LogComparison()) as agreement, closing(check.revisits):
         for held in everything[len(jobs) :]:
             if held.log_bytes and held.job == held.path.resolve():
                 check.found(Finding(str(held.path), f"its logs/{CRAWL} is missing"))

@@ -11,7 +11,7 @@ import msgspec
 from msgspec import Struct, inspect
 
 from heritrixpy.control.operations import INQUIRIES, OPERATIONS, Get, Set, result_type
-from heritrixpy.control.session import Session
+from heritrixpy.control.session import ControlSession
 from heritrixpy.service.config import SERVICE
 from heritrixpy.service.results import Text
 from heritrixpy.settings.parse import nearest
@@ -117,13 +117,13 @@ def _download(result: Text, given: dict[str, Any]) -> Reply:
     return Reply(result.text.encode(), kind, headers={"Content-Disposition": disposition})
 
 
-def _lacks_job(session: Session, operation: Any, given: dict[str, Any]) -> bool:
+def _lacks_job(session: ControlSession, operation: Any, given: dict[str, Any]) -> bool:
     names = [job.name for job in session.service.jobs()] + [SERVICE] * (operation in (Get, Set))
     return "job" in given and given["job"] not in names
 
 
 async def answer(
-    session: Session, method: str, path: list[str], query: bytes, body: bytes
+    session: ControlSession, method: str, path: list[str], query: bytes, body: bytes
 ) -> Reply:
     if not path:
         allow_only(_READING, method)

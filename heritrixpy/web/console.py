@@ -10,11 +10,11 @@ from twisted.internet.task import deferLater
 from twisted.protocols.policies import WrappingFactory
 
 from heritrixpy.control.listeners import listen_on
-from heritrixpy.control.session import Session
+from heritrixpy.control.session import ControlSession
 from heritrixpy.service.home import Service
 from heritrixpy.web.keys import Keys
 from heritrixpy.web.logins import LOGINS, read_logins, write_logins
-from heritrixpy.web.names import Names
+from heritrixpy.web.names import AllowedHosts
 from heritrixpy.web.site import ConsoleSite
 
 MOST_CONNECTIONS = 256
@@ -42,13 +42,13 @@ class Console:
         self, service: Service, endpoint: str, token: str, home: Path | None = None
     ) -> None:
         """With a `home`, logins outlast this process."""
-        reactor, names = service.machine.reactor, Names(endpoint)
+        reactor, names = service.runtime.reactor, AllowedHosts(endpoint)
         self._reactor = reactor
         self._thread, self._file = service.thread, home / LOGINS if home else None
         self._keys = Keys(token, time.time, read_logins(self._file) if self._file else {})
         # The site checks each request's key, so its session is a trusted one.
         self._site = ConsoleSite(
-            reactor, Session(service, None), self._keys, self._store_logins, names.admit
+            reactor, ControlSession(service, None), self._keys, self._store_logins, names.admit
         )
         factory: Any = _Connections(self._site)  # type: ignore[no-untyped-call]
         self._connections = factory.protocols

@@ -7,7 +7,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, InfoM
 from prometheus_client.exposition import choose_encoder
 from prometheus_client.registry import Collector
 
-from heritrixpy.job.status import State, Stats
+from heritrixpy.job.status import JobState, Stats
 from heritrixpy.util.version import VERSION
 from heritrixpy.web.replies import Reply
 
@@ -50,7 +50,7 @@ class _Jobs(Collector):
             "heritrixpy_problems", "URLs that had a problem.", labels=["job", "cause"]
         )
         for job in self._jobs:
-            for state in State:
+            for state in JobState:
                 states.add_metric([job.name, state], job.state == state)
             for disposition in ("succeeded", "failed", "disregarded"):
                 urls.add_metric([job.name, disposition], getattr(job, disposition))

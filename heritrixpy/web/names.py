@@ -44,7 +44,7 @@ def _is_address(host: str) -> bool:
     return True
 
 
-class Names:
+class AllowedHosts:
     def __init__(self, endpoint: str) -> None:
         self._is_tls = endpoint.startswith("ssl:")
         self._certified = _certified(endpoint) if self._is_tls else []

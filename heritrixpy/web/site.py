@@ -11,7 +11,7 @@ from twisted.logger import Logger
 from twisted.web.resource import Resource
 from twisted.web.server import NOT_DONE_YET, Request, Site
 
-from heritrixpy.control.session import Session
+from heritrixpy.control.session import ControlSession
 from heritrixpy.util.errors import CrawlError
 from heritrixpy.util.text import byte_size
 from heritrixpy.util.threads import Reactor
@@ -97,7 +97,7 @@ class _Root(Resource):
     isLeaf = True
 
     def __init__(
-        self, session: Session, keys: Keys, store: _Store, is_ours: Callable[[str], bool]
+        self, session: ControlSession, keys: Keys, store: _Store, is_ours: Callable[[str], bool]
     ) -> None:
         super().__init__()  # type: ignore[no-untyped-call]
         self._session = session
@@ -188,7 +188,7 @@ class ConsoleSite(Site):
     def __init__(
         self,
         reactor: Reactor,
-        session: Session,
+        session: ControlSession,
         keys: Keys,
         store: _Store,
         is_ours: Callable[[str], bool],

@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 
 from heritrixpy.batch import database
 from heritrixpy.batch.crawldb import CrawlDb, Fetchlist
-from heritrixpy.batch.datum import State, now
+from heritrixpy.batch.datum import DatumState, now
 from heritrixpy.batch.inject import _NORMAL
 from heritrixpy.batch.properties import KINDS
 from heritrixpy.batch.spelling import java_float
@@ -215,7 +215,7 @@ def test_a_second_writer_is_refused_and_a_reader_is_not(exists):
 
 def test_generate_takes_the_best_that_are_due():
     later = now() + 2 * 86_400_000
-    scored = [datum(f"{A}{n}", State.DB_UNFETCHED, score=n) for n in range(1, 7)]
+    scored = [datum(f"{A}{n}", DatumState.DB_UNFETCHED, score=n) for n in range(1, 7)]
     make_crawldb(
         "db", *scored, datum(B, score=9, fetch_time=later), datum(C, metadata={"a-b": "2"})
     )
@@ -262,7 +262,7 @@ def test_generate_repeats_urls_unless_it_locks_them():
 def test_readdb_prints_nutchs_formats():
     metadata = {"=cmd": 'a,"b"\x1b[2J\n'}
     one = datum(A, score=0.1, retries=2, signature=b"\x01\xff", metadata=metadata)
-    make_crawldb("db", one, datum(B, State.DB_GONE, score=3), datum(C, State.DB_GONE))
+    make_crawldb("db", one, datum(B, DatumState.DB_GONE, score=3), datum(C, DatumState.DB_GONE))
     assert batch("readdb", "db", "-url", A).stdout == (
         f"URL: {A}\nVersion: 7\nStatus: 2 (db_fetched)\n"
         "Fetch time: Thu Jan 01 00:00:00 UTC 1970\nModified time: Thu Jan 01 00:00:00 UTC 1970\n"
@@ -295,9 +295,9 @@ def test_floats_are_spelled_as_java_does():
 def test_mergedb_keeps_the_latest_fetch_and_all_metadata():
     day = 86_400_000
     newer = datum(A, score=1, fetch_time=9 * day, metadata={"k": "new"})
-    older = datum(A, State.DB_GONE, fetch_time=50 * day, interval=45 * 86_400)
+    older = datum(A, DatumState.DB_GONE, fetch_time=50 * day, interval=45 * 86_400)
     older.metadata = {"k": "old", "only": "old"}
-    make_crawldb("one", newer, datum(B, State.DB_UNFETCHED, fetch_time=99 * day))
+    make_crawldb("one", newer, datum(B, DatumState.DB_UNFETCHED, fetch_time=99 * day))
     make_crawldb("two", older, datum(B, fetch_time=2 * day), datum(C))
     batch("mergedb", "db", "one", "two")
     assert states() == dict.fromkeys([A, B, C], "db_fetched")
@@ -316,7 +316,9 @@ def test_mergedb_keeps_the_latest_fetch_and_all_metadata():
 def test_dedup_of_a_crawldb(flags, losers):
     scores = {A + "1": 2, A + "2": 2, A + "long": 2, "https://a.test/long": 1, "http://b.test/": 1}
     alike = [datum(url, score=score, signature=b"s") for url, score in scores.items()]
-    make_crawldb("db", *alike, datum(C, signature=b"t"), datum(A, State.DB_GONE, signature=b"s"))
+    make_crawldb(
+        "db", *alike, datum(C, signature=b"t"), datum(A, DatumState.DB_GONE, signature=b"s")
+    )
     batch("dedup", "db", *flags)
     assert set(states("db", "-status", "db_duplicate")) == losers
 
@@ -324,7 +326,7 @@ def test_dedup_of_a_crawldb(flags, losers):
 @pytest.mark.parametrize("format", ["json", "csv"])
 def test_convdb_reads_back_a_dump(format):
     metadata = {"_pst_": f"moved(12), lastModified=0: {B}", "_rs_": 12, "q": 'a "b", c'}
-    full = datum(A, State.DB_REDIR_PERM, fetch_time=1_700_000_000_000, metadata=metadata)
+    full = datum(A, DatumState.DB_REDIR_PERM, fetch_time=1_700_000_000_000, metadata=metadata)
     make_crawldb("db", full, datum(C, score=2.5e-5, retries=1, signature=b"\1", modified=5000))
     batch("readdb", "db", "-dump", "dump", "-format", format)
     batch("convdb", "dump", "new", "-withMetadata")

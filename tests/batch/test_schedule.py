@@ -1,6 +1,6 @@
 import pytest
 
-from heritrixpy.batch.datum import DAY, NAMES, State
+from heritrixpy.batch.datum import DAY, NAMES, DatumState
 from heritrixpy.batch.properties import Properties
 from heritrixpy.batch.schedule import result_of, updated
 from heritrixpy.model import CrawlURI, Finished, Outcome
@@ -40,12 +40,12 @@ def test_transitions(statuses, name, days, retries, signature):
 
 def test_the_same_content_is_not_modified_and_keeps_its_date():
     same, other = after(200, b"old"), after(200)
-    assert (same.status, same.modified) == (State.DB_NOTMODIFIED, 5)
+    assert (same.status, same.modified) == (DatumState.DB_NOTMODIFIED, 5)
     assert other.modified == NOW * 1000
 
 
 def test_the_third_failure_is_gone_and_a_gone_url_comes_back_within_the_longest_interval():
-    assert after(500, retries=2).status == State.DB_GONE
+    assert after(500, retries=2).status == DatumState.DB_GONE
     assert days_until_due(after(404, interval=60 * DAY)) == 81
 
 
@@ -71,4 +71,4 @@ def test_sync_delta_follows_the_time_since_the_last_change():
 
 def test_an_interval_past_the_longest_forces_a_fresh_fetch():
     new = after(200, b"old", ADAPTIVE, interval=80 * DAY)
-    assert (new.status, new.interval, new.signature) == (State.DB_UNFETCHED, 81 * DAY, b"")
+    assert (new.status, new.interval, new.signature) == (DatumState.DB_UNFETCHED, 81 * DAY, b"")

@@ -8,7 +8,7 @@ import pytest
 
 from heritrixpy.cluster.errors import LeaseLost, Outage
 from heritrixpy.cluster.lease import Stance
-from heritrixpy.frontier.interface import HostUpdate, Standing, Tally
+from heritrixpy.frontier.interface import FrontierCounts, HostUpdate, UrlCount
 from heritrixpy.util.threads import Threads
 from tests.support.commands import until
 from tests.support.frontiers import Blocking, done, names, uri
@@ -54,7 +54,7 @@ def test_hosts_are_dealt_out_by_room_and_given_up_to_a_newcomer(node, cluster):
     second, small = node("second"), node("small")
     cluster.leases["small"].stance = lambda: Stance(capacity=4)  # Two on each server.
     assert small.claimed(99) == second.claimed(99) == []
-    first.standing()
+    first.frontier_counts()
     first.release(first.inner.surplus)
     assert [len(it.claimed(99)) for it in (first, second, small)] == [0, 4, 2]
 
@@ -102,7 +102,7 @@ def test_commit_that_breaks_off_anywhere_is_completed_once(node, calls):
         frontier.store(
             finished=list(map(done, pages)),
             discovered=[uri(f"{a}/link"), uri(f"{b}/link")],
-            tallies={("total", "documents"): Tally(2)},
+            counts={("total", "documents"): UrlCount(2)},
         )
     except Outage:
         assert calls < 4
@@ -110,8 +110,8 @@ def test_commit_that_breaks_off_anywhere_is_completed_once(node, calls):
         is_over = f"{page}/" not in names(frontier.queued(page, 0, 9))
         assert not is_over or f"{link}/link" in names(frontier.queued(link, 0, 9))
     frontier.crash()
-    assert frontier.standing() == Standing(discovered=4, queued=2, next_wake=100)
-    assert frontier.tallies("total") == {"documents": Tally(2)}
+    assert frontier.frontier_counts() == FrontierCounts(discovered=4, queued=2, next_due=100)
+    assert frontier.counts("total") == {"documents": UrlCount(2)}
 
 
 class Ahead:
@@ -146,7 +146,7 @@ def test_guess_is_forgotten_unless_a_link_has_confirmed_it(node):
     holder.store(abandoned=guesses)
     assert [(it.url, it.hops) for it in holder.taken("a")] == [("http://a/right", "L")]
     assert names(holder.rejections(b"", 9)) == ["a/wrong"]
-    assert holder.standing() == Standing(discovered=1, queued=1)
+    assert holder.frontier_counts() == FrontierCounts(discovered=1, queued=1)
 
 
 def test_link_is_kept_although_its_guess_is_given_up_while_it_is_committed(node):
@@ -158,7 +158,7 @@ def test_link_is_kept_although_its_guess_is_given_up_while_it_is_committed(node)
     for _ in range(2):
         finder.store(confirmed=[key])
     assert [(it.url, it.hops) for it in holder.taken("a")] == [("http://a/1", "L")]
-    assert holder.standing() == Standing(discovered=1, queued=1)
+    assert holder.frontier_counts() == FrontierCounts(discovered=1, queued=1)
 
 
 def test_newcomer_to_a_large_cluster_gets_its_share(node):
@@ -167,6 +167,6 @@ def test_newcomer_to_a_large_cluster_gets_its_share(node):
     assert [len(it.claimed(999)) for it in nodes] == [13] * 12
     newcomer = node("newcomer")
     for it in nodes:
-        it.standing()
+        it.frontier_counts()
         it.release(it.inner.surplus)
     assert len(newcomer.claimed(999)) >= 11

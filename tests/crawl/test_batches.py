@@ -3,7 +3,7 @@ import tracemalloc
 
 import pytest
 
-from heritrixpy.model import Capture, CrawlURI, Status
+from heritrixpy.model import Capture, CrawlURI, FetchStatus
 from heritrixpy.process.messages import Setup, Task
 from heritrixpy.process.pipeline import Pipeline
 from heritrixpy.urls.seen_keys import fingerprint
@@ -24,7 +24,7 @@ def test_tasks_that_end_early_or_fail_keep_their_places(tmp_path):
     # Chunked, but with no header that says so, which no client of ours hands on.
     broken = Task(pages[0].uri, Capture(200, 0, 0, "", b"0\r\n\r\n", chunked=True))
     results = process(tmp_path, [pages[0], task("dns:a.test", b""), broken, pages[1]])
-    assert [it.outcome.status for it in results] == [200, 200, Status.RUNTIME_ERROR, 200]
+    assert [it.outcome.status for it in results] == [200, 200, FetchStatus.RUNTIME_ERROR, 200]
     assert [[link.url for link in it.outlinks] for it in results] == [
         ["http://a.test/0.html"],
         [],

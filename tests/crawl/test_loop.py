@@ -370,14 +370,16 @@ def test_slow_workers_slow_the_fetching(tmp_path):
     web = Web(lambda url: page(*map(str, range(100))) if url == A else big, latency=0.001)
     web.processing_seconds = 1
     run = web.start(tmp_path, A, NO_DELAY, "engine.workers=1").advance(20)
-    assert 10 < len(web.asked) - run.crawl.meter.progress().succeeded < 30
+    assert 10 < len(web.asked) - run.crawl.crawl_stats.progress().succeeded < 30
     assert run.finish().progress.documents == 101
 
 
 @pytest.mark.parametrize("mishap, note", [("die", "worker-died"), ("hang", "extract-timeout")])
 def test_document_that_fells_a_worker_is_archived_without_links(tmp_path, mishap, note):
     web = Web(fan(9) | {A + "4": page("hidden")}, latency=0.001)
-    web.mishap = lambda task: mishap if task.uri.url == A + "4" and not task.setback else None
+    web.mishap = lambda task: (
+        mishap if task.uri.url == A + "4" and not task.skip_extraction_reason else None
+    )
     web.crawl(tmp_path, A, NO_DELAY)
     check_sound(tmp_path)
     assert {

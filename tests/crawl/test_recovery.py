@@ -202,9 +202,11 @@ def test_recovered_crawl_succeeds_though_its_seed_has_died(tmp_path, serve):
 def test_recovered_crawl_is_tried_afresh_only_if_nothing_answered(tmp_path):
     web, job = Web(lambda url: REFUSED), tmp_path / "job"
     run = start(web, job, saved(tmp_path, JOURNAL), "http://a.test/").finish()
-    assert not run.crawl.meter.got_anywhere
+    assert not run.crawl.crawl_stats.got_anywhere
     web.pages = {"http://a.test/": REFUSED, "http://a.test/left": page()}
-    assert web.crawl(job).crawl.meter.got_anywhere and statuses(job)["http://a.test/left"] == 200
+    assert (
+        web.crawl(job).crawl.crawl_stats.got_anywhere and statuses(job)["http://a.test/left"] == 200
+    )
     web.asked.clear()
     web.crawl(job)
     assert web.urls == []

@@ -15,8 +15,8 @@ def test_wider_scope_takes_in_links_that_were_being_parsed(tmp_path):
     web = Web({"http://a.org/": page("/private")})
     web.processing_seconds = 5
     run = web.start(tmp_path, "http://a.org/", "scope.exclude=/private")
-    stage = run.until(lambda: "http://a.org/" in web.urls).advance(1).crawl.stage
-    assert not stage.workers.idle
+    context = run.until(lambda: "http://a.org/" in web.urls).advance(1).crawl.context
+    assert not context.workers.idle
     widening = ensureDeferred(widen())
     run.finish()
     assert widening.result is None and "http://a.org/private" in web.urls

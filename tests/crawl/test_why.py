@@ -106,15 +106,15 @@ def test_the_rules_for_one_host_judge_it_as_those_of_all_the_seeds_do(tmp_path, 
     job = Job(tmp_path)
     names = [f"{it}.example" for it in (*"abcdefgz", "aa", "xn--bcher-kva")]
     hosts = ["127.0.0.1", *(part + it for it in names for part in ("", "www.", "sub."))]
-    whole, verdicts = job.rules([]), set()
+    whole, verdicts = job.config([]), set()
     for host in hosts:
-        near = job.rules_for(host, [])
+        near = job.config_for(host, [])
         for rest in ("/", "/x/y", ":81/"):
             uri = CrawlURI(f"http://{host}{rest}", b"", "L")
-            assert near.objection(uri) == whole.objection(uri), uri.url
-            verdicts.add(bool(near.objection(uri)))
+            assert near.rejected_by(uri) == whole.rejected_by(uri), uri.url
+            verdicts.add(bool(near.rejected_by(uri)))
     assert verdicts == {True, False}
-    assert "http://(example,a," not in list(job.rules_for("z.example", []).scope.prefixes)
+    assert "http://(example,a," not in list(job.config_for("z.example", []).scope.prefixes)
 
 
 def test_other_schemes(why):

@@ -9,7 +9,7 @@ from unittest.mock import patch
 import pytest
 
 from heritrixpy.dedup import index as index_module
-from heritrixpy.dedup.index import FILE, Index, stripped
+from heritrixpy.dedup.index import FILE, DigestIndex, stripped
 from heritrixpy.util.lock import Lock
 from tests.support.commands import BIN, ROOT, run
 from tests.support.inline import command
@@ -30,7 +30,7 @@ def line(name, status=200, size=500, mime="image/png", hops="E", notes="-", extr
 
 
 def entries(target):
-    with closing(Index(target / FILE)) as index:
+    with closing(DigestIndex(target / FILE)) as index:
         return {it.url.removeprefix(A): it for it in index._entries(f"{index_module._SELECT} 1")}
 
 
@@ -102,7 +102,7 @@ def test_filters(digest, options, names):
 def test_index_is_replaced_or_added_to(digest, tmp_path):
     digest([line("a")], "-o", "url")
     assert set(digest([line("b")], "-a", "-o", "HASH", "-s")) == {"a", "b"}
-    with closing(Index(tmp_path / "index" / FILE)) as index:
+    with closing(DigestIndex(tmp_path / "index" / FILE)) as index:
         assert index.about.by_url and index.about.by_digest
         assert [it.url for it in index.equivalent("http://www2.a.test/a/?q", DIGEST)] == [A + "a"]
     assert set(digest([line("c")])) == {"c"}

@@ -2,7 +2,7 @@ from contextlib import closing
 
 from heritrixpy.frontier import browse
 from heritrixpy.frontier.counts import HOST
-from heritrixpy.frontier.interface import Batch, Tally
+from heritrixpy.frontier.interface import Batch, UrlCount
 from heritrixpy.frontier.store import Store
 from heritrixpy.model import CrawlURI
 from heritrixpy.urls.seen_keys import fingerprint
@@ -14,7 +14,7 @@ def test_a_host_counts_its_ports_and_not_its_namesakes(tmp_path):
     for authority, urls in fetched.items():
         url = f"http://{authority}/"
         batch.discovered.append(CrawlURI(url, fingerprint(url)))
-        batch.tallies[HOST, authority] = Tally(urls, 0)
+        batch.counts[HOST, authority] = UrlCount(urls, 0)
     with closing(Store(tmp_path / "frontier.sqlite", writable=True)) as store:
         store.commit(batch)
         total, page = browse.hosts(store, "", "urls", False, 0, 10)

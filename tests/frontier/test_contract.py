@@ -6,7 +6,7 @@ from functools import partial
 import pytest
 from msgspec.structs import replace
 
-from heritrixpy.frontier.interface import Depths, HostUpdate, Standing, Tally
+from heritrixpy.frontier.interface import Depths, FrontierCounts, HostUpdate, UrlCount
 from heritrixpy.frontier.local import LocalFrontier
 from heritrixpy.model import Rejection
 from heritrixpy.util.threads import Threads
@@ -39,7 +39,7 @@ def frontier(request, reactor, wait, tmp_path):
 def test_url_is_queued_once(frontier):
     frontier.store(discovered=[uri("a/1"), uri("a/1", "E"), uri("a/2")])
     frontier.store(discovered=[uri("a/2")])
-    assert frontier.standing() == Standing(discovered=2, queued=2, next_wake=100)
+    assert frontier.frontier_counts() == FrontierCounts(discovered=2, queued=2, next_due=100)
     assert frontier.unseen([uri("a/1").key, uri("a/3").key]) == {uri("a/3").key}
 
 
@@ -48,7 +48,7 @@ def test_earlier_answer_of_unseen_does_not_queue_a_url_twice(frontier):
     assert len(frontier.unseen([first.key, second.key])) == 2
     for batch in ([first], [first, second], [first, second]):
         frontier.store(discovered=batch)
-    assert frontier.standing().queued == 2
+    assert frontier.frontier_counts().queued == 2
 
 
 @pytest.mark.parametrize("via", ["", "http://a/x", "http://a:81/x", "http://ab/", "https://b/"])
@@ -77,7 +77,7 @@ def test_host_has_one_holder_and_waits_for_its_time(frontier):
     assert (frontier.claimed(1), frontier.claimed(), frontier.claimed()) == (["a"], ["b"], [])
     frontier.store(hosts=[HostUpdate("a", b"state", 500)])
     frontier.release(["a"])
-    assert (frontier.claimed(due_by=499), frontier.standing().next_wake) == ([], 500)
+    assert (frontier.claimed(due_by=499), frontier.frontier_counts().next_due) == ([], 500)
     (lease,) = frontier.claim(9, 500)
     assert (lease.state, lease.abandoned) == (b"state", False)
 
@@ -98,8 +98,8 @@ def test_retired_host_keeps_its_queue(frontier):
     frontier.store(hosts=[HostUpdate("a", b"", None)])
     frontier.release(["a"])
     frontier.store(discovered=[uri("a/2")])
-    assert (frontier.standing(), frontier.claimed()) == (Standing(2, 2, retired=2), [])
-    assert [(queue.host, queue.wake) for queue in frontier.soonest(9)] == [("a", None)]
+    assert (frontier.frontier_counts(), frontier.claimed()) == (FrontierCounts(2, 2, retired=2), [])
+    assert [(queue.host, queue.snooze_until) for queue in frontier.soonest(9)] == [("a", None)]
     frontier.reconsider(True)
     assert frontier.claimed() == ["a"]
 
@@ -108,7 +108,7 @@ def test_url_that_skips_the_queue_counts_as_seen(frontier):
     robots = uri("a/robots.txt", "P")
     frontier.store(finished=[done(robots, 404)], discovered=[uri("a/robots.txt")])
     frontier.store(finished=[done(robots)])
-    assert frontier.standing() == Standing(discovered=1)
+    assert frontier.frontier_counts() == FrontierCounts(discovered=1)
     assert [it.outcome.status for _, it in frontier.outcomes(0, 9)] == [200]
 
 
@@ -136,14 +136,14 @@ def test_first_rejection_is_kept(frontier):
 
 def test_notes_replace_and_tallies_add(frontier):
     frontier.store(
-        notes={("k", "a"): b"1", ("k", "b"): b"2"}, tallies={("k", "a"): Tally(1, 5, "x")}
+        metadata={("k", "a"): b"1", ("k", "b"): b"2"}, counts={("k", "a"): UrlCount(1, 5, "x")}
     )
     frontier.store(
-        notes={("k", "a"): b"007", ("k", "b"): b""}, tallies={("k", "a"): Tally(2, 6, "y")}
+        metadata={("k", "a"): b"007", ("k", "b"): b""}, counts={("k", "a"): UrlCount(2, 6, "y")}
     )
     frontier.crash()
-    assert frontier.notes("k") == frontier.notes("k", ["a", "b"]) == {"a": b"007"}
-    assert frontier.tallies("k") == {"a": Tally(3, 11, "x")}
+    assert frontier.metadata("k") == frontier.metadata("k", ["a", "b"]) == {"a": b"007"}
+    assert frontier.counts("k") == {"a": UrlCount(3, 11, "x")}
 
 
 def test_large_batches_and_paging(frontier):
@@ -155,6 +155,6 @@ def test_large_batches_and_paging(frontier):
     frontier.store(
         dropped=taken.pop("h0"), finished=[done(it) for its in taken.values() for it in its]
     )
-    assert frontier.standing() == Standing(discovered=3001)
+    assert frontier.frontier_counts() == FrontierCounts(discovered=3001)
     first = frontier.outcomes(0, 2000)
     assert len(first) + len(frontier.outcomes(first[-1][0], 2000)) == 3001 - 429

@@ -12,14 +12,14 @@ from hypothesis import strategies as st
 from twisted.internet.defer import CancelledError, Deferred
 
 from heritrixpy.batch.crawldb import Fetchlist
-from heritrixpy.batch.datum import State
+from heritrixpy.batch.datum import DatumState
 from heritrixpy.batch.filters import read_sieve
 from heritrixpy.batch.hostdb.store import HostDb
 from heritrixpy.batch.hostdb.update import Options, update
 from heritrixpy.batch.properties import Properties
 from heritrixpy.settings.overrides import JobSettings
 from heritrixpy.util.percentiles import percentiles
-from heritrixpy.util.progress import SILENT, Watcher
+from heritrixpy.util.progress import SILENT, ProgressListener
 from tests.support.certificates import self_signed, server_context
 from tests.support.commands import crawl, heritrixpy
 from tests.support.output import statuses
@@ -32,7 +32,7 @@ ALL = {"check_new": True, "check_known": True, "check_failed": True}
 
 @pytest.fixture
 def refresh(reactor, wait, name_server):
-    def refresh(*crawldbs, tophosts=None, probe=False, watcher=SILENT, settings=None, **given):
+    def refresh(*crawldbs, tophosts=None, probe=False, listener=SILENT, settings=None, **given):
         rules = Properties(**given)
         table = {
             "dns": {
@@ -44,11 +44,11 @@ def refresh(reactor, wait, name_server):
         options = Options(
             rules=rules,
             settings=JobSettings(table | (settings or {})),
-            sieve=read_sieve(rules, SILENT, rules.filter_hosts, rules.normalize_hosts),
+            url_filters=read_sieve(rules, SILENT, rules.filter_hosts, rules.normalize_hosts),
             tophosts=tophosts,
             probe=probe,
         )
-        return wait(update, reactor, Path("h"), list(map(Path, crawldbs)), options, watcher)
+        return wait(update, reactor, Path("h"), list(map(Path, crawldbs)), options, listener)
 
     return refresh
 
@@ -68,7 +68,7 @@ def selected(expression):
 
 def moved(url, target):
     return datum(
-        url, State.DB_REDIR_PERM, metadata={"_pst_": f"moved(12), lastModified=0: {target}"}
+        url, DatumState.DB_REDIR_PERM, metadata={"_pst_": f"moved(12), lastModified=0: {target}"}
     )
 
 
@@ -141,7 +141,7 @@ def test_aggregates(refresh):
         datum(f"http://b.test/{it}", metadata={"size": it}) for it in ("1.5", "4", "big", "nan")
     ]
     gone = datum(
-        "http://a.test/gone", State.DB_GONE, metadata={"_rs_": 10**6, "Content-Type": "x/y"}
+        "http://a.test/gone", DatumState.DB_GONE, metadata={"_rs_": 10**6, "Content-Type": "x/y"}
     )
     make_crawldb("db", *fetched, *sized, gone)
     refresh("db", numeric_fields="size", string_fields="lang", percentiles="99.9, 50,95")
@@ -287,7 +287,7 @@ def test_home_pages_follow_chains_and_feed_back_as_seeds(refresh):
         *(moved("http://loop.test/", "http://loop.test/a"), moved("http://loop.test/a", "/")),
         moved("http://sly.test/", "http://127.0.0.9/admin"),
         *(datum("http://deep.test/a/"), datum("http://deep.test/?q=/")),
-        datum("http://waiting.test/", State.DB_UNFETCHED),
+        datum("http://waiting.test/", DatumState.DB_UNFETCHED),
     )
     refresh("db")
     end = "https://www.new.test/en/?a=1"
@@ -319,9 +319,9 @@ def test_probes_keep_to_the_address_and_robots_rules(refresh, serve, name_server
     make_crawldb("db", *map(datum, [*urls, f"http://closed.test:{free_port()}/x"]))
 
     said = []
-    watcher = Watcher()
-    watcher.say = said.append
-    refresh("db", probe=True, watcher=watcher)
+    listener = ProgressListener()
+    listener.say = said.append
+    refresh("db", probe=True, listener=listener)
     assert not any(site.requests for site in sites.values()) and "--allow-network" in said[0]
 
     allowed = {"network": {"allow": ["127.0.0.1/32"]}, "operator": {"contact": "me@library.test"}}
@@ -357,7 +357,7 @@ def test_probes_do_not_go_round_a_proxy():
 
 def test_failing_hosts_feed_back_as_a_deny_list(refresh, serve, name_server):
     name_server.zone = {name: ["127.0.0.1"] for name in ("www.half.test", "refusing.test")}
-    refusing = datum("http://refusing.test/", State.DB_UNFETCHED, retries=1)
+    refusing = datum("http://refusing.test/", DatumState.DB_UNFETCHED, retries=1)
     named = (datum(f"http://{it}/x") for it in ("dead.test", "half.test", "www.half.test"))
     refresh(make_crawldb("db", refusing, *named), **ALL)
     batch("readhostdb", "h", "deny", "-dumpDenylist")
@@ -389,7 +389,7 @@ def test_failing_hosts_feed_back_as_a_deny_list(refresh, serve, name_server):
 def test_generate_limits_and_skips_hosts(refresh):
     gone = {"good.test": 0, "bad.test": 3, "poor.test": 2}
     known = [
-        datum(f"http://{host}/{n}", State.DB_GONE if n < count else State.DB_FETCHED)
+        datum(f"http://{host}/{n}", DatumState.DB_GONE if n < count else DatumState.DB_FETCHED)
         for host, count in gone.items()
         for n in range(4)
     ]
@@ -410,7 +410,7 @@ def test_update_leaves_the_reactor_free_and_changes_nothing_if_cancelled(refresh
     refresh(some_hosts("a.test"))
     before, reached, go_on = hosts(), threading.Event(), threading.Event()
 
-    class Holding(Watcher):
+    class Holding(ProgressListener):
         def tick(self, doing, count):
             reached.set()
             go_on.wait(60)

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from heritrixpy.logs.crawl_log import crawl_line, read_crawl_log
-from heritrixpy.logs.journal import QUEUED, Event, event_line, read_journal
+from heritrixpy.logs.journal import QUEUED, JournalEvent, event_line, read_journal
 from heritrixpy.model import CrawlURI, Outcome
 from heritrixpy.urls.parse import normalize
 from heritrixpy.util.errors import CrawlError
@@ -82,7 +82,7 @@ def test_journal_that_is_cut_anywhere_has_its_whole_members_and_no_wrong_event(f
     torn = b"".join(members[whole:][:1])
     file.write_bytes(b"".join(members[:whole]) + torn[: data.draw(st.integers(0, len(torn)))])
     events = list(read_journal(file))
-    assert events == [Event(QUEUED, it.url, it.hops, it.via) for it in uris[: len(events)]]
+    assert events == [JournalEvent(QUEUED, it.url, it.hops, it.via) for it in uris[: len(events)]]
     assert len(events) >= whole
 
 

@@ -10,10 +10,10 @@ from pathlib import Path
 
 import pytest
 
-from heritrixpy.frontier import counts as tallies
-from heritrixpy.frontier.interface import Batch, Tally
+from heritrixpy.frontier import counts
+from heritrixpy.frontier.interface import Batch, UrlCount
 from heritrixpy.frontier.store import Store
-from heritrixpy.job.status import State, Status, state_file, write_status
+from heritrixpy.job.status import JobState, JobStatus, state_file, write_status
 from heritrixpy.reports import logged
 from heritrixpy.reports.registry import REPORTS, made_from_log, render
 from heritrixpy.reports.snapshot import snapshot
@@ -102,7 +102,7 @@ def test_duplicates_are_counted_apart(tmp_path):
     Web(chain).crawl(tmp_path, "http://a.test/38")
     assert "Duplicate" not in render(tmp_path, "crawl")
     with closing(Store(state_file(tmp_path), writable=True)) as store:
-        store.commit(Batch(now=0, tallies={(tallies.DUPLICATE, "a.test"): Tally(1, 100)}))
+        store.commit(Batch(now=0, counts={(counts.DUPLICATE, "a.test"): UrlCount(1, 100)}))
     host = rows(tmp_path, "hosts")[0]
     assert (host["novel_urls"], host["novel_bytes"]) == (host["urls"] - 1, host["bytes"] - 100)
     assert "Duplicate-by-hash Bytes: 100 (100 B) \n" in render(tmp_path, "crawl")
@@ -142,7 +142,7 @@ def test_status_tells_a_running_job_from_a_killed_one(tmp_path):
     assert status()["state"] == "running" and status()["queued"]
     assert "Crawl Status: Running" in command("report", tmp_path, "crawl").stdout
     crash(run)
-    write_status(tmp_path, Status(State.RUNNING))
+    write_status(tmp_path, JobStatus(JobState.RUNNING))
     assert status()["state"] == "stopped"
     assert "Killed" in command("status", tmp_path).stdout
     assert "Crawl Status: Killed" in command("report", tmp_path, "crawl").stdout
@@ -180,7 +180,7 @@ def test_only_a_recrawl_has_changes(tmp_path):
 @pytest.mark.parametrize("format, read", [("json", json.loads), ("csv", csv.DictReader)])
 def test_long_report_is_spelled_as_its_rows_come(format, read):
     numbers = iter(range(2500))
-    pieces = table({"n": "n"}, ([number] for number in numbers)).spelled(format)
+    pieces = table({"n": "n"}, ([number] for number in numbers)).formatted(format)
     text = next(pieces) + next(pieces)
     assert numbers.__length_hint__() > 1000
     text += "".join(pieces)

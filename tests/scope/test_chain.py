@@ -11,7 +11,7 @@ from heritrixpy.util.errors import UsageError
 IN, OUT = "http://www.a.example/d/", "http://b.example/"
 
 
-def objection(url, hops="L", via=IN, overrides=(), **scope):
+def rejected_by(url, hops="L", via=IN, overrides=(), **scope):
     table = {
         "scope": {key.replace("_", "-"): it for key, it in scope.items()},
         "overrides": dict(overrides),
@@ -39,7 +39,7 @@ def objection(url, hops="L", via=IN, overrides=(), **scope):
     ],
 )
 def test_default_chain(url, hops, setting):
-    assert objection(url, hops) == setting
+    assert rejected_by(url, hops) == setting
 
 
 @pytest.mark.parametrize(
@@ -64,32 +64,32 @@ def test_default_chain(url, hops, setting):
     ],
 )
 def test_rules_of_one_s_own(rule, accepted, rejected):
-    assert not objection(accepted, rules=[rule]) and objection(rejected, rules=[rule])
+    assert not rejected_by(accepted, rules=[rule]) and rejected_by(rejected, rules=[rule])
 
 
 def test_rules_on_hops_and_via():
     plus_one = [{"rule": "scope-plus-one"}]
-    assert not objection(OUT, rules=plus_one) and objection(OUT, via=OUT, rules=plus_one)
+    assert not rejected_by(OUT, rules=plus_one) and rejected_by(OUT, via=OUT, rules=plus_one)
     no_guesses = [{"rule": "hops-path-matches-regexp", "regexp": ".*X", "decision": "reject"}]
-    assert objection(IN, "LX", rules=no_guesses) == "scope.rules[0]"
+    assert rejected_by(IN, "LX", rules=no_guesses) == "scope.rules[0]"
 
 
 def test_last_opinion_wins():
     rules = [{"rule": "reject"}, {"rule": "accept"}, {"rule": "too-many-hops", "max-hops": 1}]
-    assert objection(OUT, default_rules=False, rules=rules) == ""
-    assert objection(OUT, "LL", default_rules=False, rules=rules) == "scope.rules[2]"
+    assert rejected_by(OUT, default_rules=False, rules=rules) == ""
+    assert rejected_by(OUT, "LL", default_rules=False, rules=rules) == "scope.rules[2]"
 
 
 def test_overrides_nest():
     overrides = {"a.example": {"scope": {"max-hops": 1}}, IN + "e/": {"scope": {"exclude": ["z"]}}}
-    assert objection(IN + "z", overrides=overrides) == ""
-    assert objection(IN + "e/z", overrides=overrides) == "scope.exclude"
-    assert objection(IN + "e/", "LL", overrides=overrides) == "scope.max-hops"
+    assert rejected_by(IN + "z", overrides=overrides) == ""
+    assert rejected_by(IN + "e/z", overrides=overrides) == "scope.exclude"
+    assert rejected_by(IN + "e/", "LL", overrides=overrides) == "scope.max-hops"
 
 
 def test_job_wide_setting_cannot_be_overridden():
     with pytest.raises(UsageError, match="holds for the whole job"):
-        objection(IN, overrides={"a.example": {"engine": {"workers": 1}}})
+        rejected_by(IN, overrides={"a.example": {"engine": {"workers": 1}}})
 
 
 def test_replaced_scope_frees_its_prefixes_without_the_collector():

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from heritrixpy.search.find import search
-from heritrixpy.search.index import Entry, Index
+from heritrixpy.search.index import SearchEntry, SearchIndex
 from heritrixpy.search.query import BadQuery
 from tests.support.commands import start_crawl, until
 from tests.support.inline import command
@@ -31,7 +31,7 @@ TEXTS = {
 
 def make_index(*entries, path="index"):
     Path(path).mkdir()
-    with Index(Path(path), create=True).writing() as writer:
+    with SearchIndex(Path(path), create=True).writing() as writer:
         for entry in entries:
             writer.add(entry)
     return Path(path)
@@ -39,7 +39,7 @@ def make_index(*entries, path="index"):
 
 def entry(name, content="", title="", anchors=(), boost=0.0, host="a.test", digest="", tstamp=0):
     url = f"http://{host}/{name}"
-    return Entry(url, title, "s", digest or url, boost, tstamp, list(anchors), content)
+    return SearchEntry(url, title, "s", digest or url, boost, tstamp, list(anchors), content)
 
 
 def names(path, query, **options):

@@ -8,7 +8,7 @@ from collections import Counter, namedtuple
 import pytest
 from twisted.internet import defer
 
-from heritrixpy.control.session import Session
+from heritrixpy.control.session import ControlSession
 from heritrixpy.service.config import read_service_settings
 from heritrixpy.service.home import Service
 from heritrixpy.util.errors import CrawlError, UsageError
@@ -49,7 +49,7 @@ class Driver:
 
     def __call__(self, operation, job=None, **given):
         given |= {"job": job} if job else {}
-        return self.finish(Session(self.service, None).call(operation, given))
+        return self.finish(ControlSession(self.service, None).call(operation, given))
 
     def run(self, name, *urls, **given):
         self("add", name=name, urls=list(urls), start=True, **given)
@@ -363,7 +363,9 @@ def test_copy_of_a_running_job_is_stopped(ctl, job):
 def test_stop_wins_over_a_pause_that_is_ending(ctl, job, monkeypatch):
     managed = ctl.service.job("j")
     monkeypatch.setattr(
-        managed.crawl.meter, "event", lambda text, running: defer.ensureDeferred(managed.stop())
+        managed.crawl.crawl_stats,
+        "event",
+        lambda text, running: defer.ensureDeferred(managed.stop()),
     )
     assert ctl("pause", "j").state == "stopped"
 
@@ -402,7 +404,7 @@ def test_names_cannot_reach_outside_the_home(ctl, name):
         ("tail", {"job": name}),
     ):
         with pytest.raises(CrawlError):
-            ctl.finish(Session(ctl.service, None).call(operation, given))
+            ctl.finish(ControlSession(ctl.service, None).call(operation, given))
     assert list(ctl.home.rglob("*")) == []
 
 

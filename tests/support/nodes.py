@@ -5,7 +5,7 @@ from collections import Counter
 from contextlib import closing
 from itertools import pairwise
 
-from heritrixpy.control.client import Client
+from heritrixpy.control.client import ControlClient
 from heritrixpy.util.errors import CrawlError
 from tests.support.commands import start_crawl, until
 from tests.support.output import check_sound, log_lines
@@ -98,7 +98,7 @@ class Node:
         return self
 
     def call(self, operation, /, **given):
-        with closing(Client(str(self.job))) as client:
+        with closing(ControlClient(str(self.job))) as client:
             return client.call(operation, job=self.job.name, **given)
 
     @property

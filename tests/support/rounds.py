@@ -6,11 +6,11 @@ from pathlib import Path
 import pytest
 
 from heritrixpy.batch.crawldb import CrawlDb
-from heritrixpy.batch.datum import Datum, State
+from heritrixpy.batch.datum import Datum, DatumState
 from heritrixpy.batch.fetch import fetching
 from heritrixpy.batch.segment import Segment
 from heritrixpy.engine.assembly import assemble
-from heritrixpy.engine.runtime import Machine
+from heritrixpy.engine.runtime import Runtime
 from heritrixpy.job.directory import Changes, Job
 from heritrixpy.seeds.parse import parse_lines
 from heritrixpy.settings.parse import parse_assignment
@@ -44,7 +44,7 @@ def generate(*arguments, crawldb="db"):
     return list(map(Path, batch("generate", crawldb, "segments", *arguments).stdout.splitlines()))
 
 
-def datum(url, status=State.DB_FETCHED, **more):
+def datum(url, status=DatumState.DB_FETCHED, **more):
     return Datum(url, status, **{"fetch_time": 0, "interval": 86_400} | more)
 
 
@@ -59,7 +59,7 @@ def html(title, body):
     return response(f"<html>{head}<body>{body}</body></html>")
 
 
-class _Machine(Machine):
+class _Machine(Runtime):
     """Real sockets and threads, but no worker process to wait for."""
 
     processing_seconds = 0
@@ -83,8 +83,8 @@ class Crawler:
     def fetch(self, segment, *settings, networks=()):
         async def run():
             changes = Changes(list(map(parse_assignment, QUICK + settings)), networks=networks)
-            machine = _Machine(self._reactor)
-            async with fetching(Segment(segment), changes, machine, SILENT) as crawl:
+            runtime = _Machine(self._reactor)
+            async with fetching(Segment(segment), changes, runtime, SILENT) as crawl:
                 await crawl.run()
 
         self._wait(run)

@@ -51,9 +51,11 @@ def sample_arguments():
 def crawl_sample(job, *arguments):
     run = SampleWeb().start(job, *sample_arguments(), *arguments)
     # Heritrix guesses at an icon even for a host that serves no page.
-    icon, stage = "http://127.0.0.4/favicon.ico", run.crawl.stage
+    icon, context = "http://127.0.0.4/favicon.ico", run.crawl.context
     run.until(lambda: "http://127.0.0.4/shared.gif" in run.web.urls)
     path = "EE", "http://127.0.0.4/shared.gif", "http://www.alpha.example/"
-    stage.committer.pending.batch.discovered.append(CrawlURI(icon, stage.rules.key(icon), *path))
+    context.committer.pending.batch.discovered.append(
+        CrawlURI(icon, context.config.key(icon), *path)
+    )
     run.finish()
     return job

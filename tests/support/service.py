@@ -5,7 +5,7 @@ import socket
 import subprocess
 from contextlib import closing
 
-from heritrixpy.control.client import Client
+from heritrixpy.control.client import ControlClient
 from heritrixpy.util.errors import CrawlError
 from tests.support.commands import BIN, run, until
 
@@ -16,7 +16,7 @@ def heritrixctl(target, *arguments, **options):
 
 def answers(target):
     try:
-        with closing(Client(str(target))) as client:
+        with closing(ControlClient(str(target))) as client:
             return client.call("jobs") is not None
     except CrawlError:
         return False
@@ -45,7 +45,7 @@ class Twistd:
 
     def call(self, operation, /, **given):
         """Without the time that it takes to start a process."""
-        with closing(Client(str(self.home))) as client:
+        with closing(ControlClient(str(self.home))) as client:
             return client.call(operation, **given)
 
     def connect(self):

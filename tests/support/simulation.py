@@ -7,19 +7,19 @@ from twisted.internet import defer, task
 from twisted.python.failure import Failure as Reason
 
 from heritrixpy.engine.assembly import assemble
-from heritrixpy.engine.runtime import Machine
+from heritrixpy.engine.runtime import Runtime
 from heritrixpy.fetch.dns import NO_SUCH_HOST, Lookup
 from heritrixpy.http.response import ResponseParser
 from heritrixpy.job.directory import Changes, Job
-from heritrixpy.model import Capture, Failure, Status
+from heritrixpy.model import Capture, Failure, FetchStatus
 from heritrixpy.process.messages import Tasks, decode_answer, decode_order, encode
 from heritrixpy.process.worker import Worker
 from heritrixpy.seeds.parse import parse_lines
 from heritrixpy.settings.parse import parse_assignment
 from tests.support.web import response
 
-REFUSED = Failure(Status.CONNECT_FAILED, "connection-refused", "nothing listens on the port")
-TIMED_OUT = Failure(Status.TIMEOUT, "timeout", "no response")
+REFUSED = Failure(FetchStatus.CONNECT_FAILED, "connection-refused", "nothing listens on the port")
+TIMED_OUT = Failure(FetchStatus.TIMEOUT, "timeout", "no response")
 START = 1_800_000_000
 
 
@@ -57,7 +57,7 @@ class InlineWorker:
         self._on_answer = lambda answer: None
 
 
-class Web(Machine):
+class Web(Runtime):
     """`pages` maps a URL to a response, a Failure, or a list of them to give in turn.
 
     It may also be a function of the URL. Each host name gets a public address of its own, which
@@ -167,7 +167,7 @@ class Run:
         try:
             async with assemble(self.job, self.web) as self.crawl:
                 self.ending = await self.crawl.run()
-                self.progress = self.crawl.meter.progress()
+                self.progress = self.crawl.crawl_stats.progress()
         finally:
             self.job.unlock()
 

@@ -14,8 +14,8 @@ from pathlib import Path
 from statistics import median
 
 from benchmarks import rig
-from heritrixpy.frontier import counts as tallies
-from heritrixpy.frontier.interface import Batch, Tally
+from heritrixpy.frontier import counts
+from heritrixpy.frontier.interface import Batch, UrlCount
 from heritrixpy.frontier.store import Store
 from heritrixpy.job.status import state_file
 from heritrixpy.logs import progress
@@ -48,8 +48,8 @@ def write_state(job: Path) -> None:
                 status, cause = (200, "") if number % 100 else (503, "http-503")
                 batch.finished.append(Finished(Outcome(uri, status, cause=cause), 0))
                 batch.discovered += [CrawlURI(it, fingerprint(it), "L", seed) for it in links]
-                batch.notes[tallies.SEED_NOTE, seed] = uri.key
-                batch.tallies[tallies.HOST, host] = Tally(number % 977, number * 7919 % 10**8)
+                batch.metadata[counts.SEED_METADATA, seed] = uri.key
+                batch.counts[counts.HOST, host] = UrlCount(number % 977, number * 7919 % 10**8)
             store.commit(batch)
 
 

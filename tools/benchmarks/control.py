@@ -10,12 +10,12 @@ from pathlib import Path
 from statistics import median
 
 from benchmarks import manual, rig
-from heritrixpy.control.client import Client
+from heritrixpy.control.client import ControlClient
 
 SEEDS, SEED_HOSTS = 1_000_000, 100_000
 
 
-def watched(client: Client, label: str, is_over: Callable[[], object]) -> None:
+def watched(client: ControlClient, label: str, is_over: Callable[[], object]) -> None:
     times, first, began = [], client.call("stats", job="j"), time.perf_counter()
     while not is_over():
         asked = time.perf_counter()
@@ -62,7 +62,7 @@ def run(directory: Path, rounds: int) -> None:
                 "Queueing them": ["checkpoint", "big"],
                 f"Reporting {SEED_HOSTS:,} hosts": ["report", "big", "hosts"],
             }
-            with closing(Client(str(home))) as client, ThreadPoolExecutor(1) as pool:
+            with closing(ControlClient(str(home))) as client, ThreadPoolExecutor(1) as pool:
                 client.call("start", job="j")
                 time.sleep(5)
                 end = time.perf_counter() + 20

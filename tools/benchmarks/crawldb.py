@@ -14,7 +14,7 @@ from statistics import median
 
 from benchmarks import rig
 from heritrixpy.batch.crawldb import CrawlDb, Fetchlist
-from heritrixpy.batch.pages import Page, Pages
+from heritrixpy.batch.pages import Pages, ParsedPage
 from heritrixpy.frontier.interface import Batch
 from heritrixpy.frontier.store import Store
 from heritrixpy.job.status import state_file
@@ -51,7 +51,7 @@ def _injected(crawldb: Path, count: int) -> rig.Usage:
     return batch("inject", crawldb, seeds)
 
 
-def _pages(urls: Iterator[str], count: int) -> Iterator[Page]:
+def _pages(urls: Iterator[str], count: int) -> Iterator[ParsedPage]:
     """Half of the links are to known URLs anywhere, and half to new ones on the same host."""
     chance = random.Random(1)
     for it in urls:
@@ -59,7 +59,9 @@ def _pages(urls: Iterator[str], count: int) -> Iterator[Page]:
         outcome = Outcome(uri, 200, 1.8e9, 0.1, mime="text/html")
         links = [url(chance.randrange(count), max(1, count // 25)) for _ in range(OUTLINKS // 2)]
         links += [f"{it}?page={n}" for n in range(OUTLINKS // 2)]
-        yield Page(Finished(outcome, 1.8e9), chance.randbytes(16), "", dict.fromkeys(links, ""))
+        yield ParsedPage(
+            Finished(outcome, 1.8e9), chance.randbytes(16), "", dict.fromkeys(links, "")
+        )
 
 
 def _as_if_fetched(segment: Path, count: int) -> None:

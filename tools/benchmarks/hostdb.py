@@ -11,10 +11,14 @@ from pathlib import Path
 
 from benchmarks.crawldb import HOSTS, URLS, batch, figures, url
 from heritrixpy.batch.crawldb import CrawlDb
-from heritrixpy.batch.datum import Datum, Metadata, State
+from heritrixpy.batch.datum import Datum, DatumState, Metadata
 from heritrixpy.batch.hostdb.store import HostDb
 
-STATES = [State.DB_FETCHED] * 16 + [State.DB_UNFETCHED] * 2 + [State.DB_GONE, State.DB_REDIR_PERM]
+STATES = (
+    [DatumState.DB_FETCHED] * 16
+    + [DatumState.DB_UNFETCHED] * 2
+    + [DatumState.DB_GONE, DatumState.DB_REDIR_PERM]
+)
 TYPES = ["text/html"] * 6 + ["image/jpeg", "image/png", "application/pdf", "text/css"]
 
 
@@ -22,8 +26,8 @@ def _records() -> Iterator[Datum]:
     chance = random.Random(1)
     for number in range(URLS):
         datum = Datum(url(number), chance.choice(STATES), 1_800_000_000_000, 2_592_000, 0.5)
-        if datum.status != State.DB_UNFETCHED:
-            is_moved = datum.status == State.DB_REDIR_PERM
+        if datum.status != DatumState.DB_UNFETCHED:
+            is_moved = datum.status == DatumState.DB_REDIR_PERM
             words = f"moved(12), lastModified=0: {url(number + HOSTS)}"
             metadata: Metadata = {
                 "_pst_": words if is_moved else "success(1), lastModified=0",

@@ -9,8 +9,8 @@ from contextlib import closing
 from pathlib import Path
 
 from benchmarks import rig
-from heritrixpy.frontier import counts as tallies
-from heritrixpy.frontier.interface import Batch, Tally
+from heritrixpy.frontier import counts
+from heritrixpy.frontier.interface import Batch, UrlCount
 from heritrixpy.frontier.store import Store
 from heritrixpy.job.status import state_file
 from heritrixpy.model import CrawlURI
@@ -54,9 +54,9 @@ def write_hosts(job: Path) -> None:
             for host in (f"host{number}.invalid" for number in range(start, HOSTS)[:5000]):
                 seed = f"http://{host}/"
                 batch.discovered.append(CrawlURI(seed, fingerprint(seed), seed=True))
-                batch.notes[tallies.SEED_NOTE, seed] = fingerprint(seed)
-                batch.tallies[tallies.HOST, host] = Tally(len(host), 12345)
-                batch.tallies[tallies.SOURCE, f"{seed} {host}"] = Tally(len(host), 12345)
+                batch.metadata[counts.SEED_METADATA, seed] = fingerprint(seed)
+                batch.counts[counts.HOST, host] = UrlCount(len(host), 12345)
+                batch.counts[counts.SOURCE, f"{seed} {host}"] = UrlCount(len(host), 12345)
             store.commit(batch)
 
 
@@ -88,5 +88,5 @@ def measure(directory: Path, name_server: str) -> None:
         usage = rig.timed([rig.BIN / "heritrixpy", *arguments], ok=(1,) if fails else (0,))
         print(f"  {name:24}{usage.cpu:7.1f} s of CPU{usage.peak_bytes / 1e6:6.0f} MB", flush=True)
     with closing(Store(state_file(directory / "new"))) as store:
-        if store.standing().discovered < LINES * 2 // 3:
+        if store.frontier_counts().discovered < LINES * 2 // 3:
             sys.exit("the journal was not imported whole")

@@ -9,7 +9,7 @@ from heritrixpy.batch.hostdb.together import together
 from heritrixpy.fetch.dns import NO_SUCH_HOST, Resolver
 from heritrixpy.model import Failure
 from heritrixpy.urls.parse import address_in
-from heritrixpy.util.progress import Watcher
+from heritrixpy.util.progress import ProgressListener
 from heritrixpy.util.threads import Reactor
 
 WITNESSES = 5
@@ -17,14 +17,19 @@ WITNESSES = 5
 
 class Checker:
     def __init__(
-        self, reactor: Reactor, names: Resolver, most: int, witnesses: list[str], watcher: Watcher
+        self,
+        reactor: Reactor,
+        names: Resolver,
+        most: int,
+        witnesses: list[str],
+        listener: ProgressListener,
     ) -> None:
         self.witnesses = witnesses
         self.is_down = False
         self._reactor = reactor
         self._names = names
         self._most = most
-        self._watcher = watcher
+        self._listener = listener
         self._asked = self._silence = 0
 
     async def check(self, hosts: list[str]) -> dict[str, bool]:
@@ -56,7 +61,7 @@ class Checker:
         async def look_up(host: str) -> None:
             found = None if address_in(host) else await self._names.look_up(host)
             self._asked += 1
-            self._watcher.tick("names looked up", self._asked)
+            self._listener.tick("names looked up", self._asked)
             if isinstance(found, Failure):
                 failures[host] = found
                 self._silence = 0 if found is NO_SUCH_HOST else self._silence + 1

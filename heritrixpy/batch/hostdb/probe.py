@@ -14,7 +14,7 @@ from twisted.web.client import Agent
 from twisted.web.iweb import IAgentEndpointFactory
 from zope.interface import implementer
 
-from heritrixpy.batch.filters import Sieve
+from heritrixpy.batch.filters import UrlFilters
 from heritrixpy.batch.hostdb.tally import MAX_REDIRECTS
 from heritrixpy.extract.http import location
 from heritrixpy.fetch.dns import Resolver
@@ -89,7 +89,7 @@ class Prober:
         names: Resolver,
         settings: JobSettings,
         addresses: AddressRule,
-        sieve: Sieve,
+        url_filters: UrlFilters,
     ) -> None:
         self.refusals = 0
         self.refused = ""
@@ -99,7 +99,7 @@ class Prober:
         self._turns = HostTurns(reactor)
         self._settings = settings
         self._addresses = addresses
-        self._sieve = sieve
+        self._url_filters = url_filters
         self._robots: dict[str, robots.Robots | None] = {}
 
     async def homepage(self, root: str) -> str:
@@ -157,7 +157,7 @@ class Prober:
 
     async def _get(self, url: str, crawl_delay: float, most: int) -> _Answer | None:
         host, settings = host_of(url), self._settings.for_url(url)
-        if not self._sieve(origin_of(url) + "/"):
+        if not self._url_filters(origin_of(url) + "/"):
             return None
         for address in await self._reachable(host):
             await self._turns.begin(host, None, Activity(self._reactor))

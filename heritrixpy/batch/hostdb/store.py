@@ -40,7 +40,7 @@ class Counts(Struct, gc=False):
         return self.redir_temp + self.redir_perm
 
 
-class Tally(Struct, gc=False):
+class HostTotals(Struct, gc=False):
     host: str
     counts: Counts
     metadata: Aggregates
@@ -110,7 +110,7 @@ class HostDb(Database):
     def get(self, name: str) -> Host | None:
         return next(self.select("WHERE name = ?", name), None)
 
-    def recount(self, tallies: Iterable[Tally]) -> None:
+    def recount(self, totals: Iterable[HostTotals]) -> None:
         """Hosts that have no tally stay, with nothing counted."""
         zeros = ", ".join(f"{count} = 0" for count in _COUNTS)
         self.run(f"UPDATE hosts SET {zeros}, metadata = NULL")
@@ -125,7 +125,7 @@ class HostDb(Database):
                     *(it.host, it.homepage or "", *astuple(it.counts)),
                     *(msgpack.encode(it.metadata), it.root, int(it.homepage is not None)),
                 )
-                for it in tallies
+                for it in totals
             ),
         )
 

@@ -16,21 +16,28 @@ from msgspec import defstruct, field, msgpack
 from msgspec.structs import astuple
 
 from heritrixpy.batch.crawldb import Brief, private_addresses
-from heritrixpy.batch.datum import CONTENT_TYPE, REDIRECTS, RESPONSE_TIME, SUCCESSES, Datum, State
-from heritrixpy.batch.hostdb.store import Aggregates, Counts, Tally
+from heritrixpy.batch.datum import (
+    CONTENT_TYPE,
+    REDIRECTS,
+    RESPONSE_TIME,
+    SUCCESSES,
+    Datum,
+    DatumState,
+)
+from heritrixpy.batch.hostdb.store import Aggregates, Counts, HostTotals
 from heritrixpy.batch.properties import Properties, listed
 from heritrixpy.policy.addresses import AddressRule
 from heritrixpy.urls.parse import host_of, origin_of
 from heritrixpy.util.errors import UsageError
 from heritrixpy.util.percentiles import percentiles
-from heritrixpy.util.progress import Watcher
+from heritrixpy.util.progress import ProgressListener
 
 MAX_REDIRECTS = 10
 
 _FIGURES = ("count", "sum", "min", "max", "avg")
 _PAGE = 5000
-_UNFETCHED, _STATUSES = int(State.DB_UNFETCHED), State.DB_PARSE_FAILED + 1
-_COUNTED = slice(_UNFETCHED, int(State.DB_DUPLICATE))
+_UNFETCHED, _STATUSES = int(DatumState.DB_UNFETCHED), DatumState.DB_PARSE_FAILED + 1
+_COUNTED = slice(_UNFETCHED, int(DatumState.DB_DUPLICATE))
 
 _Seen = dict[str, dict[Any, int]]
 """For each field, how often each value has come."""
@@ -126,13 +133,13 @@ def _homepage(root: Brief, look_up: Callable[[str], Datum | None]) -> str:
     return ""
 
 
-def tallies(
+def host_totals(
     records: Iterable[Brief],
     fields: Fields,
     look_up: Callable[[str], Datum | None],
     addresses: AddressRule,
-    watcher: Watcher,
-) -> Iterator[Tally]:
+    listener: ProgressListener,
+) -> Iterator[HostTotals]:
     done = 0
     for host, its_records in groupby(records, key=itemgetter(0)):
         statuses, failures, roots, origin = [0] * _STATUSES, 0, [], ""
@@ -149,9 +156,9 @@ def tallies(
                 if rest[-1] == "/" and rest.count("/") == 1 and status != _UNFETCHED:
                     roots.append(record)
             fields.count(packed, seen)
-            watcher.tick("URLs counted", done := done + len(page))
+            listener.tick("URLs counted", done := done + len(page))
         homepage = _homepage(min(roots, key=_preference), look_up) if roots else None
         if homepage and not may_be_seed(homepage, addresses):
             homepage = ""
         counts = Counts(*[*statuses[_COUNTED], failures])
-        yield Tally(host, counts, fields.aggregates(seen), homepage, origin + "/")
+        yield HostTotals(host, counts, fields.aggregates(seen), homepage, origin + "/")

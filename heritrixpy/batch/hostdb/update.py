@@ -14,11 +14,11 @@ from msgspec import Struct
 from twisted.internet.defer import CancelledError
 
 from heritrixpy.batch.crawldb import CrawlDb, seed_hosts_of
-from heritrixpy.batch.filters import OPEN, Sieve
+from heritrixpy.batch.filters import OPEN, UrlFilters
 from heritrixpy.batch.hostdb.names import Checker
 from heritrixpy.batch.hostdb.probe import Prober
 from heritrixpy.batch.hostdb.store import AGGREGATE, HostDb
-from heritrixpy.batch.hostdb.tally import Fields, tallies
+from heritrixpy.batch.hostdb.tally import Fields, host_totals
 from heritrixpy.batch.hostdb.together import together
 from heritrixpy.batch.properties import Properties
 from heritrixpy.batch.sources import briefs, look_up, merge_into, open_crawldb
@@ -31,7 +31,7 @@ from heritrixpy.settings.schema import Settings
 from heritrixpy.urls.parse import BadURL, host_of
 from heritrixpy.util.errors import UsageError
 from heritrixpy.util.files import input_files, text_lines
-from heritrixpy.util.progress import SILENT, Watcher
+from heritrixpy.util.progress import SILENT, ProgressListener
 from heritrixpy.util.threads import Offload, Reactor, Threads
 
 _WITNESS = "witness"
@@ -44,7 +44,7 @@ class Options:
     """The `hostdb.*` properties, which include the checks to make."""
     settings: JobSettings = field(default_factory=lambda: JobSettings({}))
     """For DNS, and for the probes' addresses, robots, pauses and User-Agent."""
-    sieve: Sieve = OPEN
+    url_filters: UrlFilters = OPEN
     tophosts: Path | None = None
     probe: bool = False
 
@@ -63,10 +63,10 @@ class Summary(Struct):
     homepages_found: int = 0
 
 
-class _Stoppable(Watcher):
+class _Stoppable(ProgressListener):
     """Lets the reactor call off what the thread is doing."""
 
-    def __init__(self, inner: Watcher) -> None:
+    def __init__(self, inner: ProgressListener) -> None:
         self.is_stopped = False
         self._inner = inner
 
@@ -97,37 +97,37 @@ def _top_hosts(source: Path) -> Iterator[tuple[str, float]]:
 
 class _Update:
     def __init__(
-        self, reactor: Reactor, thread: Offload, options: Options, watcher: Watcher
+        self, reactor: Reactor, thread: Offload, options: Options, listener: ProgressListener
     ) -> None:
         self.summary = Summary()
         self._reactor = reactor
         self._thread = thread
         self._options = options
         self._rules = options.rules
-        self._watcher = watcher
+        self._listener = listener
         self._now = int(reactor.seconds() * 1000)
 
     def count(self, stack: ExitStack, path: Path, sources: Sequence[Path]) -> None:
         """This blocks."""
-        rules, sieve, watcher = self._rules, self._options.sieve, self._watcher
+        rules, url_filters, listener = self._rules, self._options.url_filters, self._listener
         fields, tophosts = Fields(rules), self._options.tophosts
         db = self._db = stack.enter_context(HostDb.writing(path, create=bool(sources or tophosts)))
         self._names = stack.enter_context(closing(Resolver(self._reactor, self._base.dns)))
         if tophosts:
             db.set_scores(_top_hosts(tophosts))
-        if sieve != OPEN:
+        if url_filters != OPEN:
             self._sift()
         with ExitStack() as reading:
-            crawldbs = [reading.enter_context(open_crawldb(it, rules, watcher)) for it in sources]
+            crawldbs = [reading.enter_context(open_crawldb(it, rules, listener)) for it in sources]
             self._addresses = AddressRule(self._base, seed_hosts_of(crawldbs))
-            if crawldbs and sieve.rewrites:
+            if crawldbs and url_filters.rewrites:
                 normal = reading.enter_context(CrawlDb.scratch())
-                merge_into(normal, crawldbs, Sieve(rewrites=sieve.rewrites), watcher)
+                merge_into(normal, crawldbs, UrlFilters(rewrites=url_filters.rewrites), listener)
                 crawldbs = [normal]
             if crawldbs:
                 find = partial(look_up, crawldbs)
-                found = tallies(briefs(crawldbs), fields, find, self._addresses, watcher)
-                passes = sieve.filters
+                found = host_totals(briefs(crawldbs), fields, find, self._addresses, listener)
+                passes = url_filters.filters
                 db.recount(it for it in found if passes(f"http://{it.host}/"))
                 db.set_names(AGGREGATE, fields.numeric_keys)
         db.drop_smaller_than(rules.url_limit)
@@ -137,8 +137,8 @@ class _Update:
         return self._options.settings.base
 
     def _sift(self) -> None:
-        hosts = self._watcher.counting(self._db.select(), "hosts filtered")
-        sifted = ((it.name, self._options.sieve(f"http://{it.name}/")) for it in hosts)
+        hosts = self._listener.counting(self._db.select(), "hosts filtered")
+        sifted = ((it.name, self._options.url_filters(f"http://{it.name}/")) for it in hosts)
         for old, url in [(name, url) for name, url in sifted if not url or host_of(url) != name]:
             self._db.rename(old, url and host_of(url))
 
@@ -167,7 +167,7 @@ class _Update:
         if not (where := " OR ".join(f"({kind})" for kind, wanted in kinds.items() if wanted)):
             return
         witnesses = await self._thread(db.names, _WITNESS)
-        checker = Checker(self._reactor, self._names, rules.resolvers, witnesses, self._watcher)
+        checker = Checker(self._reactor, self._names, rules.resolvers, witnesses, self._listener)
         async for page in self._pages("name", where):
             verdicts = await checker.check([name for (name,) in page])
             summary.checked += len(verdicts)
@@ -180,7 +180,7 @@ class _Update:
             )
             if checker.is_down:
                 summary.resolver_down = True
-                self._watcher.say(
+                self._listener.say(
                     "Warning: the DNS resolver is not working, so the checks were given up, "
                     "and nothing was counted against the hosts that it failed on"
                 )
@@ -192,7 +192,7 @@ class _Update:
 
     async def probe_roots(self) -> None:
         options, summary = self._options, self.summary
-        passes = options.sieve.filters
+        passes = options.url_filters.filters
         prober = Prober(self._reactor, self._names, options.settings, self._addresses, passes)
         results: list[tuple[str, int, str]] = []
 
@@ -205,7 +205,7 @@ class _Update:
             results.append((found, self._now if found or refusals == prober.refusals else 0, name))
             summary.probed += 1
             summary.homepages_found += bool(found)
-            self._watcher.tick("hosts probed", summary.probed)
+            self._listener.tick("hosts probed", summary.probed)
 
         where = "NOT is_root_fetched AND NOT dns_failures AND "
         where += f"(NOT last_probe OR {self._due('last_probe', '1')})"
@@ -219,7 +219,7 @@ class _Update:
             )
             results.clear()
         if prober.refused:
-            self._watcher.say(f"Warning: {refusal([prober.refused], self._addresses).detail}")
+            self._listener.say(f"Warning: {refusal([prober.refused], self._addresses).detail}")
 
     def finish(self, stack: ExitStack) -> None:
         self.summary.hosts = self._db.count()
@@ -231,10 +231,10 @@ async def update(
     hostdb: Path,
     crawldbs: Sequence[Path] = (),
     options: Options | None = None,
-    watcher: Watcher = SILENT,
+    listener: ProgressListener = SILENT,
 ) -> Summary:
     """`crawldbs` may be jobs, even running ones. If it fails or is cancelled, nothing changes."""
-    options, stoppable, stack = options or Options(), _Stoppable(watcher), ExitStack()
+    options, stoppable, stack = options or Options(), _Stoppable(listener), ExitStack()
     with closing(Threads(reactor, "hostdb")) as thread:
         work = _Update(reactor, thread, options, stoppable)
         try:

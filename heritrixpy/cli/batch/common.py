@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 import click
 
-from heritrixpy.batch.filters import Sieve, read_sieve
+from heritrixpy.batch.filters import UrlFilters, read_sieve
 from heritrixpy.batch.properties import Properties, read_properties
 from heritrixpy.cli.running import say
 from heritrixpy.seeds.parse import parse_seed
@@ -18,7 +18,7 @@ from heritrixpy.settings.parse import nearest
 from heritrixpy.urls.parse import BadURL, is_web, normalize
 from heritrixpy.util.errors import UsageError
 from heritrixpy.util.files import chunks, new_directory
-from heritrixpy.util.progress import Watcher
+from heritrixpy.util.progress import ProgressListener
 from heritrixpy.util.text import counted, duration, one_line
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -38,7 +38,7 @@ def whole_number(least: int, most: int = 2**53) -> Callable[[str], object]:
 COUNT = whole_number(1)
 
 
-class Terminal(Watcher):
+class Terminal(ProgressListener):
     """Progress goes to standard error: one line that changes, or in a log, one now and then."""
 
     def __init__(self) -> None:
@@ -76,14 +76,14 @@ class Terminal(Watcher):
             click.echo("\r\x1b[K", nl=False, err=True)
 
 
-class Session(Terminal):
+class BatchContext(Terminal):
     """One run of a batch command."""
 
     def __init__(self, definitions: Sequence[str], defaults: dict[str, Any]) -> None:
         super().__init__()
         self.rules: Properties = read_properties(definitions, self, **defaults)
 
-    def sieve(self, filters: bool, normalizes: bool) -> Sieve:
+    def url_filters(self, filters: bool, normalizes: bool) -> UrlFilters:
         return read_sieve(self.rules, self, filters, normalizes)
 
     def write(self, out: Path, lines: Iterable[str], name: str = PART) -> None:
@@ -122,12 +122,12 @@ class _Command(click.Command):
             word = next((it for it in unknown if it.startswith(error.option_name)), "")
             word = (word or error.option_name).partition("=")[0]
             close = nearest(word.lstrip("-"), [flag.lstrip("-").lower() for flag in flags])
-            spelled = next(flag for flag in flags if flag.lstrip("-").lower() == close)
-            ctx.fail(f"No such option {word}; the nearest is {spelled}.")
+            formatted = next(flag for flag in flags if flag.lstrip("-").lower() == close)
+            ctx.fail(f"No such option {word}; the nearest is {formatted}.")
 
     def invoke(self, ctx: click.Context) -> Any:
         assert self.callback
-        session = Session(ctx.params.pop("definitions"), self.defaults())
+        session = BatchContext(ctx.params.pop("definitions"), self.defaults())
         try:
             return self.callback(session, **ctx.params)
         finally:

@@ -13,7 +13,7 @@ from heritrixpy.batch import inject as injecting
 from heritrixpy.batch.convert import DumpReader
 from heritrixpy.batch.crawldb import CrawlDb
 from heritrixpy.batch.datum import merged
-from heritrixpy.batch.filters import OPEN, Sieve
+from heritrixpy.batch.filters import OPEN, UrlFilters
 from heritrixpy.batch.hostdb.read import host_limits
 from heritrixpy.batch.hostdb.store import HostDb
 from heritrixpy.batch.parse import parse_what_is_new
@@ -21,7 +21,7 @@ from heritrixpy.batch.segment import Segment, find_segments, is_segment
 from heritrixpy.batch.sources import merge_into, open_crawldb
 from heritrixpy.batch.update import Updater
 from heritrixpy.cli.batch import common
-from heritrixpy.cli.batch.common import COUNT, PATH, Session, batch_command, flag, path
+from heritrixpy.cli.batch.common import COUNT, PATH, BatchContext, batch_command, flag, path
 from heritrixpy.util.errors import CrawlError, UsageError
 from heritrixpy.util.files import refuse_existing
 from heritrixpy.util.text import counted
@@ -29,9 +29,9 @@ from heritrixpy.util.text import counted
 _FEW = click.IntRange(1, 100)
 
 
-def inject_into(run: Session, crawldb: Path, source: Path, sieve: Sieve) -> int:
+def inject_into(run: BatchContext, crawldb: Path, source: Path, url_filters: UrlFilters) -> int:
     """Returns how many URLs got through the filters."""
-    seeds = injecting.SeedReader(source, run.rules, sieve, run)
+    seeds = injecting.SeedReader(source, run.rules, url_filters, run)
     with CrawlDb.writing(crawldb) as db, db.watched(run, "sorting URLs"):
         added = injecting.inject(db, seeds, run.rules)
     run.say(
@@ -49,7 +49,7 @@ def inject_into(run: Session, crawldb: Path, source: Path, sieve: Sieve) -> int:
 @common.no_filter
 @common.no_normalize
 def inject(
-    run: Session,
+    run: BatchContext,
     crawldb: Path,
     url_dir: Path,
     overwrite: bool,
@@ -61,7 +61,7 @@ def inject(
     common.one_of({"-overwrite": overwrite, "-update": update}, required=False)
     if overwrite or update:
         run.rules = replace(run.rules, inject_overwrites=overwrite, inject_updates=update)
-    inject_into(run, crawldb, url_dir, run.sieve(not no_filter, not no_normalize))
+    inject_into(run, crawldb, url_dir, run.url_filters(not no_filter, not no_normalize))
 
 
 @batch_command
@@ -88,7 +88,7 @@ def inject(
 @flag("-noNorm", "no_normalize", "Do not normalize URLs to filter and count them.")
 @common.force
 def generate(
-    run: Session,
+    run: BatchContext,
     crawldb: Path,
     segments: Path,
     hostdb: Path | None,
@@ -97,7 +97,7 @@ def generate(
     **given: Any,
 ) -> None:
     """Make segments of the URLs that are due, and print their paths. With none due, exit 1."""
-    rules, sieve = run.rules, run.sieve(not no_filter, not no_normalize)
+    rules, url_filters = run.rules, run.url_filters(not no_filter, not no_normalize)
     if bool(hostdb) != bool(rules.max_count_expression):
         raise UsageError(
             "-hostdb and -Dgenerate.max.count.expr go together, as in "
@@ -113,7 +113,9 @@ def generate(
             else open_crawldb(crawldb, rules, run)
         )
         stack.enter_context(db.watched(run, "choosing URLs"))
-        made = generating.generate(db, segments, generating.Choice(**given), rules, sieve, run)
+        made = generating.generate(
+            db, segments, generating.Choice(**given), rules, url_filters, run
+        )
     if not made:
         raise CrawlError("no URL is due that may be taken, so no segment was made")
     run.print_segments(made)
@@ -124,18 +126,22 @@ def generate(
 @path("segments")
 @common.filter_flag
 @common.normalize_flag
-def freegen(run: Session, url_dir: Path, segments: Path, filters: bool, normalizes: bool) -> None:
+def freegen(
+    run: BatchContext, url_dir: Path, segments: Path, filters: bool, normalizes: bool
+) -> None:
     """Make a segment of the URLs in a file or directory, without a crawldb."""
-    seeds = injecting.SeedReader(url_dir, run.rules, run.sieve(filters, normalizes), run)
+    seeds = injecting.SeedReader(url_dir, run.rules, run.url_filters(filters, normalizes), run)
     if not (made := generating.freegen(seeds, segments)):
         raise CrawlError("the filters rejected every URL, so no segment was made")
     run.print_segments(made)
 
 
-def update_from(run: Session, crawldb: Path, segments: list[Segment], sieve: Sieve) -> None:
+def update_from(
+    run: BatchContext, crawldb: Path, segments: list[Segment], url_filters: UrlFilters
+) -> None:
     is_new = not CrawlDb.is_in(crawldb)
     with CrawlDb.writing(crawldb) as db:
-        updater = Updater(db, run.rules, sieve, run)
+        updater = Updater(db, run.rules, url_filters, run)
         for segment in parse_what_is_new(segments, run.rules, run):
             if run.rules.additions and not segment.is_generated:
                 updater.add_queued(segment)
@@ -158,7 +164,7 @@ def update_from(run: Session, crawldb: Path, segments: list[Segment], sieve: Sie
 @flag("-noAdditions", "no_additions", "Ignore URLs that the crawldb does not know.")
 @common.force
 def updatedb(
-    run: Session,
+    run: BatchContext,
     crawldb: Path,
     segments: tuple[Path, ...],
     directories: tuple[Path, ...],
@@ -168,15 +174,19 @@ def updatedb(
 ) -> None:
     """Apply the results and links of segments or crawl jobs. Nothing is counted twice."""
     run.rules = replace(run.rules, additions=run.rules.additions and not no_additions)
-    update_from(run, crawldb, find_segments(segments, directories), run.sieve(filters, normalizes))
+    update_from(
+        run, crawldb, find_segments(segments, directories), run.url_filters(filters, normalizes)
+    )
 
 
-def _merge(run: Session, out: Path, sources: tuple[Path, ...], sieve: Sieve) -> None:
+def _merge(
+    run: BatchContext, out: Path, sources: tuple[Path, ...], url_filters: UrlFilters
+) -> None:
     refuse_existing(out)
     with ExitStack() as stack:
         crawldbs = [stack.enter_context(open_crawldb(it, run.rules, run)) for it in sources]
         with CrawlDb.writing(out) as db, db.watched(run, "sorting URLs"):
-            merge_into(db, crawldbs, sieve, run)
+            merge_into(db, crawldbs, url_filters, run)
             count = db.count()
     run.say(f"Made {out}, with {counted(count, 'URL')}")
 
@@ -187,10 +197,10 @@ def _merge(run: Session, out: Path, sources: tuple[Path, ...], sieve: Sieve) -> 
 @common.filter_flag
 @common.normalize_flag
 def mergedb(
-    run: Session, out: Path, crawldbs: tuple[Path, ...], filters: bool, normalizes: bool
+    run: BatchContext, out: Path, crawldbs: tuple[Path, ...], filters: bool, normalizes: bool
 ) -> None:
     """Make a new crawldb of crawldbs or crawl jobs. Each URL's latest fetch wins."""
-    _merge(run, out, crawldbs, run.sieve(filters, normalizes))
+    _merge(run, out, crawldbs, run.url_filters(filters, normalizes))
 
 
 @batch_command
@@ -198,7 +208,7 @@ def mergedb(
 @path("new")
 @common.accepted("-withMetadata", "No effect: metadata is always kept.")
 @click.option("-timeZone", "zone", metavar="ZONE", help="Of a dump's dates, as in Asia/Kolkata.")
-def convdb(run: Session, old: Path, new: Path, zone: str | None) -> None:
+def convdb(run: BatchContext, old: Path, new: Path, zone: str | None) -> None:
     """Make a crawldb of a crawl job, a crawldb, or Nutch's readdb -dump in JSON or CSV."""
     if CrawlDb.is_in(old) or is_segment(old) or (old / "current").is_dir():
         return _merge(run, new, (old,), OPEN)

@@ -13,7 +13,7 @@ from heritrixpy.batch.hostdb.store import HostDb
 from heritrixpy.batch.hostdb.update import Options, update
 from heritrixpy.batch.spelling import fields
 from heritrixpy.cli.batch import common
-from heritrixpy.cli.batch.common import PATH, Session, batch_command, flag, path, whole_number
+from heritrixpy.cli.batch.common import PATH, BatchContext, batch_command, flag, path, whole_number
 from heritrixpy.cli.batch.settings import changes_in, settings_options
 from heritrixpy.cli.batch.stopping import until_interrupted
 from heritrixpy.policy.scope.denylist import host_name
@@ -58,7 +58,7 @@ _SWITCHES = (
     help="Drop hosts with fewer than N records.",
 )
 def updatehostdb(
-    run: Session,
+    run: BatchContext,
     hostdb: Path,
     crawldbs: tuple[Path, ...],
     more: tuple[Path, ...],
@@ -79,7 +79,7 @@ def updatehostdb(
     options = Options(
         rules=rules,
         settings=JobSettings(assign(table, [(("network", "allow"), allowed)])),
-        sieve=run.sieve(rules.filter_hosts, rules.normalize_hosts),
+        url_filters=run.url_filters(rules.filter_hosts, rules.normalize_hosts),
         tophosts=tophosts,
         probe=probe,
     )
@@ -107,7 +107,7 @@ def updatehostdb(
 @click.option("-expr", "text", metavar="E", help="Only the hosts that E selects.")
 @click.option("-get", "name", metavar="HOST", help="Print one host.")
 def readhostdb(
-    run: Session,
+    run: BatchContext,
     hostdb: Path,
     out: Path | None,
     names: bool,

@@ -12,15 +12,17 @@ from heritrixpy.batch.parse import parse_what_is_new
 from heritrixpy.batch.segment import Segment, find_segments, is_segment
 from heritrixpy.batch.sources import open_crawldb
 from heritrixpy.cli.batch import common
-from heritrixpy.cli.batch.common import Session, batch_command, path
+from heritrixpy.cli.batch.common import BatchContext, batch_command, path
 from heritrixpy.search import indexing
-from heritrixpy.search.index import Index, read_manifest
+from heritrixpy.search.index import SearchIndex, read_manifest
 from heritrixpy.util.errors import UsageError
 from heritrixpy.util.files import refuse_existing
 from heritrixpy.util.text import counted
 
 
-def index_into(run: Session, out: Path, crawldb: Path, linkdb: Path, found: list[Segment]) -> None:
+def index_into(
+    run: BatchContext, out: Path, crawldb: Path, linkdb: Path, found: list[Segment]
+) -> None:
     refuse_existing(out)
     with ExitStack() as stack:
         records = stack.enter_context(open_crawldb(crawldb, run.rules, run))
@@ -38,7 +40,7 @@ def index_into(run: Session, out: Path, crawldb: Path, linkdb: Path, found: list
 @click.option("-linkdb", "later_linkdb", hidden=True)
 @click.option("-deleteGone", "delete_gone", is_flag=True, hidden=True)
 def index(
-    run: Session,
+    run: BatchContext,
     indexes: Path,
     crawldb: Path,
     linkdb: Path | None,
@@ -58,7 +60,7 @@ def _distinct(paths: tuple[Path, ...]) -> list[Path]:
     return list({each.resolve(): each for each in paths}.values())
 
 
-def dedup_indexes(run: Session, paths: tuple[Path, ...]) -> None:
+def dedup_indexes(run: BatchContext, paths: tuple[Path, ...]) -> None:
     count = indexing.deduplicate(_distinct(paths), run.rules.keep_highest_score, run)
     run.say(f"Removed {counted(count, 'duplicate')}")
 
@@ -67,7 +69,7 @@ def dedup_indexes(run: Session, paths: tuple[Path, ...]) -> None:
 @click.argument("paths", metavar="INDEXES... | CRAWLDB", type=common.PATH, nargs=-1, required=True)
 @click.option("-group", type=click.Choice(list(GROUPS)), help="Compare only within one of these.")
 @click.option("-compareOrder", "order", metavar="LIST", help=f"Default: {DEFAULT_ORDER}.")
-def dedup(run: Session, paths: tuple[Path, ...], group: str | None, order: str | None) -> None:
+def dedup(run: BatchContext, paths: tuple[Path, ...], group: str | None, order: str | None) -> None:
     """Remove duplicate pages from indexes, or mark them db_duplicate in a crawldb."""
     if len(paths) == 1 and (CrawlDb.is_in(paths[0]) or is_segment(paths[0])):
         with CrawlDb.writing(paths[0], create=False) as db:
@@ -79,8 +81,8 @@ def dedup(run: Session, paths: tuple[Path, ...], group: str | None, order: str |
         dedup_indexes(run, paths)
 
 
-def merge_indexes(run: Session, out: Path, paths: tuple[Path, ...]) -> None:
-    count = indexing.merge(out, list(map(Index, _distinct(paths))), run)
+def merge_indexes(run: BatchContext, out: Path, paths: tuple[Path, ...]) -> None:
+    count = indexing.merge(out, list(map(SearchIndex, _distinct(paths))), run)
     run.say(f"Merged {counted(count, 'page')}")
 
 
@@ -88,6 +90,6 @@ def merge_indexes(run: Session, out: Path, paths: tuple[Path, ...]) -> None:
 @common.accepted("-workingdir", "No effect: the work is done beside OUT_INDEX.", "DIR")
 @path("out_index")
 @path("indexes", many=True)
-def merge(run: Session, out_index: Path, indexes: tuple[Path, ...]) -> None:
+def merge(run: BatchContext, out_index: Path, indexes: tuple[Path, ...]) -> None:
     """Make a new index that has the pages of all these."""
     merge_indexes(run, out_index, indexes)

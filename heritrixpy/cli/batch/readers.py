@@ -23,7 +23,7 @@ from heritrixpy.cli.batch import common
 from heritrixpy.cli.batch.common import (
     COUNT,
     PATH,
-    Session,
+    BatchContext,
     batch_command,
     flag,
     path,
@@ -39,11 +39,11 @@ _dump = click.option(
 _regex = click.option("-regex", metavar="R", help="Dump only URLs that R matches as a whole.")
 
 
-def _matcher(run: Session, pattern: str | None) -> Callable[[str], object]:
+def _matcher(run: BatchContext, pattern: str | None) -> Callable[[str], object]:
     return bool if pattern is None else JavaPattern(pattern, "-regex", run).fullmatch
 
 
-def _chosen(run: Session, db: CrawlDb, given: dict[str, Any]) -> Iterator[Datum]:
+def _chosen(run: BatchContext, db: CrawlDb, given: dict[str, Any]) -> Iterator[Datum]:
     matches, sample, clauses = _matcher(run, given["regex"]), given["sample"], "WHERE retries >= ?"
     if given["status"]:
         clauses += f" AND status = {state_named(given['status'], '-status')}"
@@ -81,7 +81,7 @@ def _chosen(run: Session, db: CrawlDb, given: dict[str, Any]) -> Iterator[Datum]
 @click.option("-expr", "expression", metavar="E", help="Dump only the records that E selects.")
 @click.option("-sample", metavar="F", type=click.FloatRange(0, 1), help="Dump this fraction.")
 def readdb(
-    run: Session,
+    run: BatchContext,
     crawldb: Path,
     min_score: float | None,
     stats: bool,
@@ -135,7 +135,7 @@ def _entries(links: Iterable[Link]) -> Iterator[str]:
 @_dump
 @_regex
 def readlinkdb(
-    run: Session, linkdb: Path, url: str | None, out: Path | None, regex: str | None
+    run: BatchContext, linkdb: Path, url: str | None, out: Path | None, regex: str | None
 ) -> None:
     """Read a linkdb, or the links of a crawl job."""
     common.one_of({"-url": url, "-dump": out})
@@ -162,7 +162,7 @@ def _part_flags(function: common.F) -> common.F:
 @flag("-get", "gets", "Print what SEGMENT has of URL.")
 @_part_flags
 def readseg(
-    run: Session,
+    run: BatchContext,
     arguments: tuple[str, ...],
     lists: bool,
     directories: tuple[Path, ...],

@@ -15,14 +15,14 @@ from msgspec.structs import replace
 from twisted.internet.task import LoopingCall
 
 from heritrixpy.batch.crawldb import CrawlDb
-from heritrixpy.batch.datum import State
+from heritrixpy.batch.datum import DatumState
 from heritrixpy.batch.fetch import SEGMENT_SETTINGS, fetching
-from heritrixpy.batch.filters import OPEN, Sieve, crawl_filter
+from heritrixpy.batch.filters import OPEN, UrlFilters, crawl_filter
 from heritrixpy.batch.generate import Choice, generate
 from heritrixpy.batch.parse import is_parsed
 from heritrixpy.batch.segment import Segment, find_segments
 from heritrixpy.cli.batch import common
-from heritrixpy.cli.batch.common import COUNT, PATH, Session, batch_command, path
+from heritrixpy.cli.batch.common import COUNT, PATH, BatchContext, batch_command, path
 from heritrixpy.cli.batch.crawldb import inject_into, update_from
 from heritrixpy.cli.batch.indexes import dedup_indexes, index_into, merge_indexes
 from heritrixpy.cli.batch.segments import invert_into, parse_segment
@@ -31,7 +31,7 @@ from heritrixpy.cli.reacting import react
 from heritrixpy.cli.results import problem_lines, progress_line
 from heritrixpy.cli.running import INTERRUPTED
 from heritrixpy.engine.assembly import Crawl
-from heritrixpy.engine.runtime import Machine
+from heritrixpy.engine.runtime import Runtime
 from heritrixpy.frontier.progress import Progress
 from heritrixpy.job.directory import Changes, Job
 from heritrixpy.runner.unmanaged import run_unmanaged
@@ -68,21 +68,23 @@ def _stopping_on_signals(reactor: Reactor, crawls: list[Crawl]) -> Iterator[list
             signal.signal(number, handler)
 
 
-async def _fetch(run: Session, segment: Segment, changes: Changes, machine: Machine) -> Progress:
+async def _fetch(
+    run: BatchContext, segment: Segment, changes: Changes, runtime: Runtime
+) -> Progress:
     """Raises click.Abort if it was stopped."""
     crawls: list[Crawl] = []
-    with _stopping_on_signals(machine.reactor, crawls) as signals:
-        async with fetching(segment, changes, machine, run) as crawl:
+    with _stopping_on_signals(runtime.reactor, crawls) as signals:
+        async with fetching(segment, changes, runtime, run) as crawl:
             crawls.append(crawl)
-            ticker = LoopingCall(lambda: run.show(progress_line(crawl.meter.progress())))
-            ticker.clock = machine.reactor
+            ticker = LoopingCall(lambda: run.show(progress_line(crawl.crawl_stats.progress())))
+            ticker.clock = runtime.reactor
             if not signals:
                 ticker.start(run.interval, now=False)
                 try:
-                    await run_unmanaged(crawl, machine)
+                    await run_unmanaged(crawl, runtime)
                 finally:
                     ticker.stop()
-            progress = crawl.meter.progress()
+            progress = crawl.crawl_stats.progress()
     _summarize(run, progress)
     if signals:
         run.say("Stopped. The same command goes on from here.")
@@ -90,7 +92,7 @@ async def _fetch(run: Session, segment: Segment, changes: Changes, machine: Mach
     return progress
 
 
-def _summarize(run: Session, now: Progress) -> None:
+def _summarize(run: BatchContext, now: Progress) -> None:
     run.say(
         f"Fetched {counted(now.documents, 'URL')}, {byte_size(now.bytes)}, "
         f"in {duration(now.seconds)}" + f"; {now.queued:,} still queued" * bool(now.queued)
@@ -104,52 +106,54 @@ def _summarize(run: Session, now: Progress) -> None:
 @path("segment")
 @_threads
 @common.flag("-noParsing", "no_parsing", "Do not parse, even if fetcher.parse is true.")
-def fetch(run: Session, segment: Path, threads: int | None, no_parsing: bool, **given: Any) -> None:
+def fetch(
+    run: BatchContext, segment: Path, threads: int | None, no_parsing: bool, **given: Any
+) -> None:
     """Fetch a segment into WARC files.
 
     After Ctrl-C or a crash, the same command goes on from where it was.
     """
     rules, found = replace(run.rules, threads=threads or run.rules.threads), Segment(segment)
     changes = changes_in(given, rules)
-    react(lambda reactor: _fetch(run, found, changes, Machine(reactor)))
+    react(lambda reactor: _fetch(run, found, changes, Runtime(reactor)))
     if rules.fetch_parses and not no_parsing:
-        parse_segment(run, found, run.sieve(True, True))
+        parse_segment(run, found, run.url_filters(True, True))
 
 
 async def _rounds(
-    run: Session,
+    run: BatchContext,
     work: Path,
     depth: int,
     top: int | None,
     changes: Changes,
-    sieve: Sieve,
+    url_filters: UrlFilters,
     reactor: Reactor,
 ) -> None:
     """Between two fetches nothing else is on the reactor, so the other steps may block it.
 
     The rounds share a machine, and so a host's pause lasts from one into the next.
     """
-    machine, segments = Machine(reactor), work / "segments"
+    runtime, segments = Runtime(reactor), work / "segments"
     begun = visible(segments) if segments.exists() else []
     for number in range(max(len(begun), 1), depth + 1):
         if number > len(begun):
             with CrawlDb.reading(work / "crawldb") as db:
-                begun += generate(db, segments, Choice(top=top), run.rules, sieve, run)
+                begun += generate(db, segments, Choice(top=top), run.rules, url_filters, run)
         if number > len(begun):
             run.say("No more URLs are due")
             break
         run.say(f"Round {number} of {depth}")
         segment = Segment(begun[number - 1])
-        await _fetch(run, segment, changes, machine)
+        await _fetch(run, segment, changes, runtime)
         if not is_parsed(segment):
-            parse_segment(run, segment, sieve)
+            parse_segment(run, segment, url_filters)
         update_from(run, work / "crawldb", [segment], OPEN)
 
 
-def _say_what_is_unfetched(run: Session, crawldb: Path, final: Path) -> None:
+def _say_what_is_unfetched(run: BatchContext, crawldb: Path, final: Path) -> None:
     with CrawlDb.reading(crawldb) as db:
         query = "SELECT count(*), total(retries > 0) FROM urls WHERE status = ?"
-        left, failed = map(int, db.run(query, [State.DB_UNFETCHED]).fetchone())
+        left, failed = map(int, db.run(query, [DatumState.DB_UNFETCHED]).fetchone())
     if left:
         run.say(
             f"The crawl is incomplete, with {counted(left, 'URL')} unfetched: {failed:,} failed, "
@@ -170,7 +174,7 @@ def _crawl_defaults() -> dict[str, Any]:
 @click.option("-depth", metavar="N", type=COUNT, default=5, help="Rounds at most. Default: 5.")
 @click.option("-topN", "top", metavar="N", type=COUNT, help="URLs in each round at most.")
 def crawl(
-    run: Session,
+    run: BatchContext,
     url_dir: Path,
     directory: Path | None,
     threads: int | None,
@@ -188,17 +192,17 @@ def crawl(
     work = final.resolve().with_name(f"{final.resolve().name}.unfinished")
     changes = changes_in(given, replace(run.rules, threads=threads or run.rules.threads))
     Job(work).check(Changes(SEGMENT_SETTINGS + changes.settings, networks=changes.networks))
-    sieve = run.sieve(True, True)
-    if not (sieve.confines or run.rules.ignore_external):
+    url_filters = run.url_filters(True, True)
+    if not (url_filters.confines or run.rules.ignore_external):
         run.say("Warning: there is no URL filter, so links are followed to any site")
     run.say(f"{'Going on with' if work.exists() else 'Crawling into'} {final}.unfinished")
     if not directory:
         run.say(f"If it is stopped, add -dir {final} to go on")
     disk.make_directory(work)
     with locked(work):
-        if not inject_into(run, work / "crawldb", url_dir, sieve):
+        if not inject_into(run, work / "crawldb", url_dir, url_filters):
             raise CrawlError("the filters rejected every URL, so there is nothing to fetch")
-        react(partial(_rounds, run, work, depth, top, changes, sieve))
+        react(partial(_rounds, run, work, depth, top, changes, url_filters))
         segments = find_segments([], [work / "segments"])
         invert_into(run, work / "linkdb", segments, OPEN)
         for stale in (work / "index", work / "indexes"):

@@ -7,36 +7,38 @@ from pathlib import Path
 import click
 
 from heritrixpy.batch import parse as parsing
-from heritrixpy.batch.filters import Sieve
+from heritrixpy.batch.filters import UrlFilters
 from heritrixpy.batch.linkdb import LinkDb, inverted, open_linkdb
 from heritrixpy.batch.mergesegs import merge_segments
 from heritrixpy.batch.segment import Segment, find_segments
 from heritrixpy.cli.batch import common
-from heritrixpy.cli.batch.common import COUNT, Session, batch_command, path
+from heritrixpy.cli.batch.common import COUNT, BatchContext, batch_command, path
 from heritrixpy.util.files import refuse_existing
 from heritrixpy.util.text import counted
 
 
-def parse_segment(run: Session, segment: Segment, sieve: Sieve) -> None:
+def parse_segment(run: BatchContext, segment: Segment, url_filters: UrlFilters) -> None:
     if parsing.is_parsed(segment):
         run.say(f"{segment.path} has been parsed; to parse it anew, remove its parse.sqlite")
     else:
-        run.say(f"Parsed {counted(parsing.parse(segment, run.rules, sieve, run), 'result')}")
+        run.say(f"Parsed {counted(parsing.parse(segment, run.rules, url_filters, run), 'result')}")
 
 
 @batch_command
 @path("segment")
 @common.no_filter
 @common.no_normalize
-def parse(run: Session, segment: Path, no_filter: bool, no_normalize: bool) -> None:
+def parse(run: BatchContext, segment: Path, no_filter: bool, no_normalize: bool) -> None:
     """Find the links, titles, text and anchors in a segment or a crawl job."""
-    parse_segment(run, Segment(segment), run.sieve(not no_filter, not no_normalize))
+    parse_segment(run, Segment(segment), run.url_filters(not no_filter, not no_normalize))
 
 
-def invert_into(run: Session, linkdb: Path, segments: list[Segment], sieve: Sieve) -> None:
+def invert_into(
+    run: BatchContext, linkdb: Path, segments: list[Segment], url_filters: UrlFilters
+) -> None:
     with LinkDb.writing(linkdb) as db:
         added = sum(
-            db.add(inverted(segment, run.rules, run), sieve, run.rules.max_inlinks, run)
+            db.add(inverted(segment, run.rules, run), url_filters, run.rules.max_inlinks, run)
             for segment in parsing.parse_what_is_new(segments, run.rules, run)
         )
     hint = "; -Dlinkdb.ignore.internal.links=false keeps those within a host"
@@ -50,7 +52,7 @@ def invert_into(run: Session, linkdb: Path, segments: list[Segment], sieve: Siev
 @common.no_normalize
 @common.force
 def invertlinks(
-    run: Session,
+    run: BatchContext,
     linkdb: Path,
     segments: tuple[Path, ...],
     directories: tuple[Path, ...],
@@ -58,8 +60,8 @@ def invertlinks(
     no_normalize: bool,
 ) -> None:
     """Add the links in segments or crawl jobs to a linkdb, creating it if need be."""
-    sieve = run.sieve(not no_filter, not no_normalize)
-    invert_into(run, linkdb, find_segments(segments, directories), sieve)
+    url_filters = run.url_filters(not no_filter, not no_normalize)
+    invert_into(run, linkdb, find_segments(segments, directories), url_filters)
 
 
 @batch_command
@@ -68,16 +70,16 @@ def invertlinks(
 @common.filter_flag
 @common.normalize_flag
 def mergelinkdb(
-    run: Session, out: Path, linkdbs: tuple[Path, ...], filters: bool, normalizes: bool
+    run: BatchContext, out: Path, linkdbs: tuple[Path, ...], filters: bool, normalizes: bool
 ) -> None:
     """Make a new linkdb that has the links of all these."""
     refuse_existing(out)
-    sieve, most = run.sieve(filters, normalizes), run.rules.max_inlinks
+    url_filters, most = run.url_filters(filters, normalizes), run.rules.max_inlinks
     with ExitStack() as stack:
         sources = [stack.enter_context(open_linkdb(it, run.rules, run)) for it in linkdbs]
         with LinkDb.writing(out) as db:
             links = run.counting(chain.from_iterable(sources), "links merged")
-            count = db.add(links, sieve, most, run)
+            count = db.add(links, url_filters, most, run)
     run.say(f"Made {out}, with {counted(count, 'link')}")
 
 
@@ -87,7 +89,7 @@ def mergelinkdb(
 @common.filter_flag
 @click.option("-slice", "size", metavar="N", type=COUNT, help="Make segments of N URLs each.")
 def mergesegs(
-    run: Session,
+    run: BatchContext,
     out_dir: Path,
     segments: tuple[Path, ...],
     directories: tuple[Path, ...],
@@ -96,4 +98,4 @@ def mergesegs(
 ) -> None:
     """Copy the newest of each URL in segments or crawl jobs into a new segment in OUT_DIR."""
     found = find_segments(segments, directories)
-    run.print_segments(merge_segments(out_dir, found, run.sieve(filters, False), size, run))
+    run.print_segments(merge_segments(out_dir, found, run.url_filters(filters, False), size, run))

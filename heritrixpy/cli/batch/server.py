@@ -8,7 +8,7 @@ import click
 from twisted.internet.defer import Deferred
 from twisted.internet.error import CannotListenError
 
-from heritrixpy.cli.batch.common import Session, batch_command, path
+from heritrixpy.cli.batch.common import BatchContext, batch_command, path
 from heritrixpy.cli.batch.stopping import until_interrupted
 from heritrixpy.search.upkeep import open_index
 from heritrixpy.util.errors import CrawlError, UsageError, explain
@@ -22,7 +22,7 @@ _THREADS = 4
 @click.argument("port", type=click.IntRange(0, 65535))
 @path("crawl_dirs", many=True)
 @click.option("-bind", metavar="ADDRESS", default="127.0.0.1", help="Default: 127.0.0.1.")
-def server(run: Session, port: int, crawl_dirs: tuple[Path, ...], bind: str) -> None:
+def server(run: BatchContext, port: int, crawl_dirs: tuple[Path, ...], bind: str) -> None:
     """Serve a search page and a JSON API for indexes, batch crawls or crawl jobs.
 
     It prints its URL once it is ready. Port 0 means any free one.

@@ -3,7 +3,7 @@
 import re
 from urllib.parse import urljoin
 
-from heritrixpy.heritrix.importer.draft import Draft
+from heritrixpy.heritrix.importer.draft import JobDraft
 from heritrixpy.heritrix.importer.modules import UNFILLED, Module
 from heritrixpy.http.cookie_file import parse_cookie_file
 from heritrixpy.http.credentials import Credentials
@@ -34,7 +34,7 @@ def _robots_names(agent: str) -> list[str]:
     return list(dict.fromkeys(names))
 
 
-def carry_identity(module: Module, draft: Draft) -> None:
+def carry_identity(module: Module, draft: JobDraft) -> None:
     contact = module.text("operatorContactUrl")
     agent = module.text("user-agent") or module.text("userAgentTemplate")
     names = _robots_names(re.sub("@[A-Z_]+@", "", agent))
@@ -60,7 +60,7 @@ def carry_identity(module: Module, draft: Draft) -> None:
         draft.append("fetch.headers", f"From: {sender}", module.place)
 
 
-def carry_robots(module: Module, draft: Draft, key: str) -> None:
+def carry_robots(module: Module, draft: JobDraft, key: str) -> None:
     name = module.text(key).lower()
     if name and name not in _ROBOTS_POLICIES:
         draft.omit(module.place_of(key), "this policy has no equivalent, so robots.txt is obeyed")
@@ -68,7 +68,7 @@ def carry_robots(module: Module, draft: Draft, key: str) -> None:
     draft.set("robots.obey-meta", name != "robotstxtonly", module.place)
 
 
-def carry_connection(module: Module, draft: Draft) -> None:
+def carry_connection(module: Module, draft: JobDraft) -> None:
     for number, header in enumerate(module.texts("accept-headers")):
         draft.append("fetch.headers", header, f"{module.place_of('accept-headers')}/{number}")
     if host := module.text("http-proxy-host"):
@@ -77,7 +77,7 @@ def carry_connection(module: Module, draft: Draft) -> None:
         draft.set("network.proxy", proxy, module.place_of("http-proxy-host"))
 
 
-def carry_cookies(module: Module, draft: Draft) -> None:
+def carry_cookies(module: Module, draft: JobDraft) -> None:
     for key in ("load-cookies-from-file", "cookiesLoadFile"):
         if source := draft.file(module, key):
             try:
@@ -88,7 +88,7 @@ def carry_cookies(module: Module, draft: Draft) -> None:
                 draft.cookies = source[0]
 
 
-def carry_credential(module: Module, draft: Draft) -> None:
+def carry_credential(module: Module, draft: JobDraft) -> None:
     if any(map(module.lacks, module.values)):
         module.taken.update(module.values)
         draft.omit(module.place, UNFILLED)

@@ -4,7 +4,7 @@ Where a rule cannot be carried over, another stands in if the job would otherwis
 nothing, or would follow links to any site.
 """
 
-from heritrixpy.heritrix.importer.draft import Draft
+from heritrixpy.heritrix.importer.draft import JobDraft
 from heritrixpy.heritrix.importer.modules import Module
 from heritrixpy.heritrix.importer.rules import MAX_HOPS, NUMBERS, Lost, chain, places
 from heritrixpy.settings.schema import Table
@@ -35,7 +35,7 @@ def _accepts_near_seeds(step: Table | Lost) -> bool:
     return isinstance(step, dict) and step["rule"] in _OF_SEEDS and narrowing.isdisjoint(step)
 
 
-def _with_stand_ins(steps: list[Table | Lost], draft: Draft) -> list[Table]:
+def _with_stand_ins(steps: list[Table | Lost], draft: JobDraft) -> list[Table]:
     # No rule before the last that decides every URL has any effect.
     start = _after_last(steps, _ACCEPT, _REJECT)
     is_open = _ACCEPT in steps[start - 1 : start]
@@ -55,7 +55,7 @@ def _with_stand_ins(steps: list[Table | Lost], draft: Draft) -> list[Table]:
     return [it for it in [*steps[:start], *stand_in, *steps[start:]] if isinstance(it, dict)]
 
 
-def _old_scope(module: Module, draft: Draft) -> list[Table | Lost]:
+def _old_scope(module: Module, draft: JobDraft) -> list[Table | Lost]:
     first: Table = {"rule": _OLD_SCOPES[module.kind]}
     hops, embeds = (draft.read(module, key, int) for key in ("max-link-hops", "max-trans-hops"))
     accepting: list[Table | Lost]
@@ -83,7 +83,7 @@ def _fits_default_chain(tables: list[Table]) -> bool:
     return all(it["rule"] in _DEFAULT_END or it.get("decision") == "reject" for it in tail)
 
 
-def carry_scope(module: Module, draft: Draft) -> None:
+def carry_scope(module: Module, draft: JobDraft) -> None:
     if module.kind in _OLD_SCOPES:
         steps = _old_scope(module, draft)
     else:
@@ -107,7 +107,7 @@ def carry_scope(module: Module, draft: Draft) -> None:
                 draft.set(f"scope.{key}", table[key], module.place)
 
 
-def writer_rules(writer: Module, draft: Draft) -> list[Table]:
+def writer_rules(writer: Module, draft: JobDraft) -> list[Table]:
     """A writer takes whatever its rules do not reject."""
     steps: list[Table | Lost] = []
     for name, rule in writer.values.items():

@@ -25,7 +25,7 @@ def _asks(name: str, text: str) -> bool:
     return text.lower() not in ("", AS_HERE.get(plain(name)))
 
 
-class Draft:
+class JobDraft:
     def __init__(self, home: Path, generation: int) -> None:
         self.home = home
         self.generation = generation

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from heritrixpy.heritrix.importer.beans import read_beans
-from heritrixpy.heritrix.importer.draft import Draft
+from heritrixpy.heritrix.importer.draft import JobDraft
 from heritrixpy.heritrix.importer.known import INTERNAL
 from heritrixpy.heritrix.importer.modules import Configuration, Omission, read_xml, tag_of
 from heritrixpy.heritrix.importer.order import read_order
@@ -39,7 +39,7 @@ class _Layer(NamedTuple):
 
     prefix: str
     overlays: tuple[int, ...]
-    draft: Draft
+    draft: JobDraft
 
 
 def _differences(new: dict[KeyPath, Any], old: dict[KeyPath, Any]) -> dict[KeyPath, Any]:
@@ -50,7 +50,7 @@ def _differences(new: dict[KeyPath, Any], old: dict[KeyPath, Any]) -> dict[KeyPa
 class _Importer:
     def __init__(self, configuration: Configuration, home: Path, generation: int) -> None:
         self._configuration, self._home, self._generation = configuration, home, generation
-        self._drafts: dict[tuple[int, ...], Draft] = {}
+        self._drafts: dict[tuple[int, ...], JobDraft] = {}
         self.base = self._draft(())
         self.settings = _differences(self.base.settings, {})
         self.settings |= {
@@ -58,7 +58,7 @@ class _Importer:
         }
         self.omissions = configuration.omissions + self.base.omissions
 
-    def _draft(self, overlays: tuple[int, ...]) -> Draft:
+    def _draft(self, overlays: tuple[int, ...]) -> JobDraft:
         """An override may touch any module, so the whole job is translated again with it."""
         if overlays not in self._drafts:
             root = deepcopy(self._configuration.root)

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from heritrixpy.heritrix.importer.draft import Draft
+from heritrixpy.heritrix.importer.draft import JobDraft
 from heritrixpy.heritrix.importer.modules import MAP, UNFILLED, Module, plain
 from heritrixpy.policy.scope.chain import RULES, Scope
 from heritrixpy.policy.scope.rule import Predicate
@@ -40,7 +40,7 @@ class Lost(NamedTuple):
     """It rejects whatever is outside some part of the web."""
 
 
-def _prefixes(module: Module, draft: Draft) -> list[str]:
+def _prefixes(module: Module, draft: JobDraft) -> list[str]:
     prefixes = []
     for key in _SOURCES:
         if source := draft.file(module, key):
@@ -53,7 +53,7 @@ def _prefixes(module: Module, draft: Draft) -> list[str]:
     return prefixes
 
 
-def _www_twins(module: Module, draft: Draft) -> list[str]:
+def _www_twins(module: Module, draft: JobDraft) -> list[str]:
     """NetarchiveSuite's rule takes in each seed both with and without its www."""
     removes, adds = (module.flag(key, True) for key in ("removeW3xSubDomain", "addW3SubDomain"))
     twins = []
@@ -71,13 +71,13 @@ def _host_in(prefix: str) -> str:
     return ".".join(reversed(labels.rstrip(",").split(",")))
 
 
-def _subdomains(draft: Draft) -> list[str]:
+def _subdomains(draft: JobDraft) -> list[str]:
     """The hosts of those seeds whose registered domain the on-domains rule would not reach."""
     hosts = (host_of(seed.url) for source in draft.seeds for seed in parse_file(*source).seeds)
     return [host for host in hosts if host.removeprefix("www.") != site_of(host)]
 
 
-def places(module: Module, draft: Draft, table: Table) -> list[Table]:
+def places(module: Module, draft: JobDraft, table: Table) -> list[Table]:
     """Raises ValueError if the rule needs a list, and that is missing."""
     name, listed_before = table["rule"].removeprefix("not-"), len(draft.omissions)
     prefixes = _prefixes(module, draft)
@@ -103,7 +103,7 @@ def places(module: Module, draft: Draft, table: Table) -> list[Table]:
     return [table, *listed] if of_seeds else listed
 
 
-def _regex_list(module: Module, draft: Draft, table: Table) -> list[Table]:
+def _regex_list(module: Module, draft: JobDraft, table: Table) -> list[Table]:
     needs_all = module.text("list-logic").upper() == "AND" or not module.flag("listLogicalOr", True)
     is_negated = table["rule"].startswith("not-")
     patterns, written = [], module.texts("regexp-list")
@@ -119,17 +119,17 @@ def _regex_list(module: Module, draft: Draft, table: Table) -> list[Table]:
     return [table] if patterns or is_negated else []
 
 
-def _tables(module: Module, draft: Draft) -> list[Table]:
+def _tables(module: Module, draft: JobDraft) -> list[Table]:
     """Raises ValueError if the rule has no equivalent."""
-    spelled = plain(module.kind.removesuffix("DecideRule"))
-    if spelled == "schemenotinset" and not module.values:
+    formatted = plain(module.kind.removesuffix("DecideRule"))
+    if formatted == "schemenotinset" and not module.values:
         return []  # Only HTTP and HTTPS are ever queued here.
-    name = _NAMES.get(_NEGATION.sub("", spelled))
+    name = _NAMES.get(_NEGATION.sub("", formatted))
     if name is None:
         raise ValueError(f"{module.kind} has no equivalent")
     if module.lacks("decision") or module.lacks("regexp"):
         raise ValueError(UNFILLED)
-    negation = "not-" if _NEGATION.search(spelled) else ""
+    negation = "not-" if _NEGATION.search(formatted) else ""
     table: Table = {"rule": negation + name}
     if module.text("decision").upper() in ("PASS", "NONE") or name == "prerequisite-accept":
         return []  # Prerequisites are never judged here.
@@ -160,7 +160,7 @@ def _tables(module: Module, draft: Draft) -> list[Table]:
 
 
 def chain(
-    module: Module, draft: Draft, section: str, above: tuple[Module, ...] = ()
+    module: Module, draft: JobDraft, section: str, above: tuple[Module, ...] = ()
 ) -> list[Table | Lost]:
     """The rules for `section`.rules. Nested sequences decide as one long one does."""
     if module in above or not module.flag("enabled", True):

@@ -5,7 +5,7 @@ from collections.abc import Container
 from pathlib import Path
 
 from heritrixpy.heritrix.importer import access, chains, known
-from heritrixpy.heritrix.importer.draft import Draft
+from heritrixpy.heritrix.importer.draft import JobDraft
 from heritrixpy.heritrix.importer.modules import MAP, UNDEFINED, Module, plain
 from heritrixpy.heritrix.importer.placeholders import set_unfilled_aside
 from heritrixpy.util.java_regex import python_regex
@@ -18,7 +18,7 @@ _MAY_WRITE = re.compile(rf"Writer|{UNDEFINED}")
 
 
 class _Translation:
-    def __init__(self, root: Module, draft: Draft) -> None:
+    def __init__(self, root: Module, draft: JobDraft) -> None:
         self._draft = draft
         self._modules: list[Module] = []
         self._seen: set[Module] = set()
@@ -188,8 +188,8 @@ class _Translation:
                 draft.set(setting, min(value, draft.get(setting, value)), module.place_of(key))
 
 
-def translate(root: Module, home: Path, generation: int) -> Draft:
-    draft = Draft(home, generation)
+def translate(root: Module, home: Path, generation: int) -> JobDraft:
+    draft = JobDraft(home, generation)
     set_unfilled_aside(root)
     _Translation(root, draft).run(root)
     return draft

@@ -34,7 +34,7 @@ _OWN: dict[str, type[rule.Rule]] = {
     "matches-file-pattern": patterns.MatchesFilePattern,
     "hops-path-matches-regexp": patterns.HopsPathMatchesRegexp,
     "content-type-matches-regexp": patterns.ContentTypeMatchesRegexp,
-    "fetch-status": patterns.FetchStatus,
+    "fetch-status": patterns.MatchesFetchStatus,
 }
 RULES = Registry("rule", rule.Rule, _OWN)
 EXCLUSION = "seeds.txt"
@@ -124,7 +124,7 @@ class _Chain:
     def __init__(self, rules: list[_Bound]) -> None:
         self._for_hops = lru_cache(_REMEMBERED_HOP_PATHS)(partial(_shortened, rules))
 
-    def objection(self, candidate: Candidate) -> str:
+    def rejected_by(self, candidate: Candidate) -> str:
         left, otherwise = self._for_hops(candidate.hops)
         for setting, decide in left:
             decision = decide(candidate)
@@ -164,11 +164,13 @@ class Scope:
         chains = self._chains[id(self._settings.for_url(candidate.url))]
         is_given = candidate.seed and not candidate.hops
         try:
-            return (chains.seeding if is_given else chains.fetching).objection(candidate)
+            return (chains.seeding if is_given else chains.fetching).rejected_by(candidate)
         except RuleError:
             if is_its_turn:
                 raise
             return ""
 
     def against_writing(self, candidate: Candidate) -> str:
-        return self._chains[id(self._settings.for_url(candidate.url))].writing.objection(candidate)
+        return self._chains[id(self._settings.for_url(candidate.url))].writing.rejected_by(
+            candidate
+        )

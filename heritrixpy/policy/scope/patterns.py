@@ -78,7 +78,7 @@ class ContentTypeMatchesRegexp(Predicate, frozen=True, kw_only=True):
         return lambda it: pattern.fullmatch(it.mime)
 
 
-class FetchStatus(Predicate, frozen=True, kw_only=True):
+class MatchesFetchStatus(Predicate, frozen=True, kw_only=True):
     """The response's status is one of `statuses`. For `archive.rules` only."""
 
     needs_response: ClassVar[bool] = True

@@ -4,7 +4,7 @@ from typing import TypeVar
 
 from msgspec import Struct
 
-from heritrixpy.model import Sign, Trap
+from heritrixpy.model import Trap, TrapSignal
 from heritrixpy.policy.traps.signals import DEEP, filters, without_token
 from heritrixpy.settings.schema import TrapSettings
 
@@ -41,33 +41,35 @@ class TrapMemory(Struct, array_like=True):
     deepest_item: int = 0
     """The hops of the deepest page that has led to a new item."""
 
-    def cut(self, sign: Sign, settings: TrapSettings) -> list[str]:
+    def cut(self, signal: TrapSignal, settings: TrapSettings) -> list[str]:
         """Take the sign in. Returns the links that are not to be followed."""
-        family = f"{sign.trap} {sign.family}"
-        if sign.trap == Trap.CALENDAR and settings.calendar_pages:
-            is_empty = self._see(sign.content) > 1
+        family = f"{signal.trap} {signal.family}"
+        if signal.trap == Trap.CALENDAR and settings.calendar_pages:
+            is_empty = self._see(signal.content) > 1
             run = _remember(self.counts, family, self.counts.get(family, 0) + 1 if is_empty else 0)
-            return sign.links if run > settings.calendar_pages else []
-        if sign.trap == Trap.FACETS and settings.facet_pages:
-            return self._cut_facets(sign, family, settings.facet_pages)
-        if sign.trap == Trap.SOFT_404 and settings.soft_404s:
-            if self._see(sign.content) < _SOFT_404_REPEATS:
+            return signal.links if run > settings.calendar_pages else []
+        if signal.trap == Trap.FACETS and settings.facet_pages:
+            return self._cut_facets(signal, family, settings.facet_pages)
+        if signal.trap == Trap.SOFT_404 and settings.soft_404s:
+            if self._see(signal.content) < _SOFT_404_REPEATS:
                 return []
-            if sign.content not in self.soft_404s:
-                self.to_test = sign.content, sign.family
-            return sign.links if self.soft_404s.get(sign.content) else []
-        if sign.trap == Trap.SESSION and settings.session_repeats:
-            self._learn_session(sign, family, settings.session_repeats)
+            if signal.content not in self.soft_404s:
+                self.to_test = signal.content, signal.family
+            return signal.links if self.soft_404s.get(signal.content) else []
+        if signal.trap == Trap.SESSION and settings.session_repeats:
+            self._learn_session(signal, family, settings.session_repeats)
         return []
 
-    def cut_chain(self, sign: Sign, hops: int, has_items: bool, most: int) -> list[str]:
+    def cut_chain(self, signal: TrapSignal, hops: int, has_items: bool, most: int) -> list[str]:
         """A real list goes on leading to new items, or at least showing new text."""
-        is_new = self._see(sign.content) == 1
+        is_new = self._see(signal.content) == 1
         self.barren_pages = 0 if is_new or has_items else self.barren_pages + 1
         if has_items:
             self.deepest_item = max(self.deepest_item, hops)
         without_items = hops - max(self.deepest_item, DEEP)
-        return sign.links if self.barren_pages > most or without_items > most * _TEXT_ALONE else []
+        return (
+            signal.links if self.barren_pages > most or without_items > most * _TEXT_ALONE else []
+        )
 
     def tested(self, content: int, is_soft_404: bool) -> None:
         """One part of a host may answer anything while another is a real tree."""
@@ -76,36 +78,38 @@ class TrapMemory(Struct, array_like=True):
     def _see(self, content: int) -> int:
         return _remember(self.contents, content, self.contents.get(content, 0) + 1)
 
-    def _cut_facets(self, sign: Sign, family: str, most: int) -> list[str]:
+    def _cut_facets(self, signal: TrapSignal, family: str, most: int) -> list[str]:
         """Filters on filters are counted. Past `most`, no view that narrow is followed.
 
         A facet can be added to any view, so it has been offered on a wider one. A level of a
         hierarchy, as in ?book=1&chapter=2&verse=3, has not.
         """
         facets = {}
-        for url, name in zip(sign.links, sign.names, strict=True):
+        for url, name in zip(signal.links, signal.names, strict=True):
             key, size = f"{family}?{name}", len(filters(url))
             if size > _remember(self.counts, key, min(self.counts.get(key, size), size)):
                 facets[url] = size
         depth = self.counts.get(f"{family} depth")
-        if sign.content and (narrower := sum(size == sign.detail for size in facets.values())):
+        if signal.content and (narrower := sum(size == signal.detail for size in facets.values())):
             depth = _remember(
-                self.counts, f"{family} depth", min(depth or sign.detail, sign.detail)
+                self.counts, f"{family} depth", min(depth or signal.detail, signal.detail)
             )
             _remember(self.counts, family, self.counts.get(family, 0) + narrower)
         if not depth or self.counts.get(family, 0) <= most:
             return []
         return [url for url, size in facets.items() if size >= depth]
 
-    def _learn_session(self, sign: Sign, family: str, repeats: int) -> None:
-        earlier, count = self.contents.get(sign.detail), self.counts.get(family, 0)
-        _remember(self.contents, sign.detail, sign.content)
-        if earlier is None or count == _REAL_IDS or sign.family in self.session_slots:
+    def _learn_session(self, signal: TrapSignal, family: str, repeats: int) -> None:
+        earlier, count = self.contents.get(signal.detail), self.counts.get(family, 0)
+        _remember(self.contents, signal.detail, signal.content)
+        if earlier is None or count == _REAL_IDS or signal.family in self.session_slots:
             return
         # If the token ever makes a difference, it names something.
-        count = _remember(self.counts, family, count + 1 if earlier == sign.content else _REAL_IDS)
+        count = _remember(
+            self.counts, family, count + 1 if earlier == signal.content else _REAL_IDS
+        )
         if count >= repeats:
-            self.session_slots = [*self.session_slots[-7:], sign.family]
+            self.session_slots = [*self.session_slots[-7:], signal.family]
 
     def without_sessions(self, url: str) -> str:
         for slot in self.session_slots:

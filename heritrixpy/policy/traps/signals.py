@@ -6,7 +6,7 @@ from os.path import commonprefix
 from urllib.parse import unquote
 from zlib import crc32
 
-from heritrixpy.model import CrawlURI, Hop, Sign, Trap
+from heritrixpy.model import CrawlURI, Hop, Trap, TrapSignal
 from heritrixpy.urls.parse import is_web, origin_of, target_of
 
 _YEAR = r"(?<!\d)(?:1[5-9]|2\d)\d\d"
@@ -42,9 +42,9 @@ DEEP = 20
 """Past so many hops, a page may be part of an endless chain."""
 
 
-def signs(
+def trap_signals(
     uri: CrawlURI, links: Mapping[str, tuple[str, str]], body: Callable[[], bytes]
-) -> list[Sign]:
+) -> list[TrapSignal]:
     """This runs for every page, and for most it ends after a few comparisons.
 
     `links` gives each URL's hop and context.
@@ -61,7 +61,7 @@ def signs(
         if is_dated:
             embeds = [url for url, (hop, _) in links.items() if hop == Hop.EMBED]
             found.append(_calendar(target, own, embeds, body))
-    return [sign for sign in found if sign and sign.links]
+    return [signal for signal in found if signal and signal.links]
 
 
 def _hash(*parts: str | bytes) -> int:
@@ -87,9 +87,9 @@ def shape(url: str) -> tuple[str, ...]:
     return (*directories, *(pair.partition("=")[0] for pair in query.split("&")))
 
 
-def chain_sign(
+def chain_signal(
     uri: CrawlURI, links: Mapping[str, tuple[str, str]], body: Callable[[], bytes]
-) -> Sign:
+) -> TrapSignal:
     """Its content is its text, without its own page number and those of its neighbours."""
     own = [int(it[-18:]) for it in _NUMBERS.findall(target_of(uri.url))[:8]]
 
@@ -99,14 +99,14 @@ def chain_sign(
 
     kind = shape(uri.url)
     onward = [url for url, (hop, _) in links.items() if hop != Hop.EMBED and shape(url) == kind]
-    return Sign(Trap.CHAIN, "", _hash(_NUMBER.sub(unless_near, _wording(body))), onward)
+    return TrapSignal(Trap.CHAIN, "", _hash(_NUMBER.sub(unless_near, _wording(body))), onward)
 
 
 def _directory(url: str) -> str:
     return url[: url.partition("?")[0].rfind("/") + 1]
 
 
-def _soft_404(uri: CrawlURI, links: Collection[str]) -> Sign | None:
+def _soft_404(uri: CrawlURI, links: Collection[str]) -> TrapSignal | None:
     """It holds the very relative link that led down to it."""
     above, here = _directory(uri.via), _directory(uri.url)
     if here == above or not above or not here.startswith(above):
@@ -116,7 +116,7 @@ def _soft_404(uri: CrawlURI, links: Collection[str]) -> Sign | None:
     below = [url for url in links if url.startswith(here)]
     # Its links to itself, and its queries, may differ with the path that was asked for.
     paths = {url.partition("?")[0] for url in below} - {uri.url.partition("?")[0]}
-    return Sign(Trap.SOFT_404, above, _hash(*sorted(it[len(here) :] for it in paths)), below)
+    return TrapSignal(Trap.SOFT_404, above, _hash(*sorted(it[len(here) :] for it in paths)), below)
 
 
 def without_token(url: str, slot: str) -> str:
@@ -127,7 +127,7 @@ def without_token(url: str, slot: str) -> str:
 
 def _session(
     uri: CrawlURI, slot: str, own: list[str], links: Collection[str], body: Callable[[], bytes]
-) -> Sign:
+) -> TrapSignal:
     """Its links carry a token where its own URL has one, and not the same."""
     bare = without_token(uri.url, slot)
     at = len(commonprefix([bare, uri.url]))  # noqa: RUF071
@@ -135,14 +135,16 @@ def _session(
     masked = {url: without_token(url, slot) for url in own}
     fresh = [url for url in own if masked[url] != url and token not in url]
     if not fresh:
-        return Sign(Trap.SESSION, slot, 0, [])
+        return TrapSignal(Trap.SESSION, slot, 0, [])
     content = _hash(_wording(body), *(masked.get(url, url) for url in links))
-    return Sign(
+    return TrapSignal(
         Trap.SESSION, "&" + slot[1:] if slot[0] == "?" else slot, content, fresh, _hash(bare)
     )
 
 
-def _calendar(target: str, own: list[str], embeds: list[str], body: Callable[[], bytes]) -> Sign:
+def _calendar(
+    target: str, own: list[str], embeds: list[str], body: Callable[[], bytes]
+) -> TrapSignal:
     """Its links differ from it only in their dates. An article's would have words of its own."""
     words = set(_WORDS.findall(target.lower()))
 
@@ -152,7 +154,7 @@ def _calendar(target: str, own: list[str], embeds: list[str], body: Callable[[],
 
     dates = [url for url in own if is_other_date(target_of(url))]
     if not dates:
-        return Sign(Trap.CALENDAR, "", 0, [])
+        return TrapSignal(Trap.CALENDAR, "", 0, [])
     text = _NOISE.sub(b"", _text(body))
     for number in _NUMBERS.findall(target)[:8]:
         text = re.sub(rb"-?(?<!\d)%s(?!\d)" % number.encode(), b"", text)
@@ -161,7 +163,7 @@ def _calendar(target: str, own: list[str], embeds: list[str], body: Callable[[],
     # A day's comic strip or scan may be all that it has. An undated query is likely a counter's.
     others += [url if _DATED.search(url) else url.partition("?")[0] for url in embeds]
     family = re.sub(r"-?\d+", "0", target)[:200]
-    return Sign(Trap.CALENDAR, family, _hash(_DAY_OR_YEAR.sub(b"", text), *others), dates)
+    return TrapSignal(Trap.CALENDAR, family, _hash(_DAY_OR_YEAR.sub(b"", text), *others), dates)
 
 
 def filters(url: str) -> set[str]:
@@ -170,7 +172,7 @@ def filters(url: str) -> set[str]:
     }
 
 
-def _facets(uri: CrawlURI, own: list[str]) -> Sign | None:
+def _facets(uri: CrawlURI, own: list[str]) -> TrapSignal | None:
     """Its links are itself with one filter more, or one changed."""
     path, ours = uri.url.partition("?")[0], filters(uri.url)
     if not ours:
@@ -182,4 +184,6 @@ def _facets(uri: CrawlURI, own: list[str]) -> Sign | None:
             # Some sites number their filters, as f[0] and f[1].
             names.append(_NUMBERS.sub("", new.pop().partition("=")[0])[:40])
     is_narrowed = is_web(uri.via) and uri.via.partition("?")[0] == path and filters(uri.via) < ours
-    return Sign(Trap.FACETS, target_of(path)[:200], int(is_narrowed), near, len(ours) + 1, names)
+    return TrapSignal(
+        Trap.FACETS, target_of(path)[:200], int(is_narrowed), near, len(ours) + 1, names
+    )

@@ -52,7 +52,7 @@ def filled(path: Path, queued: int) -> Store:
     for start in range(0, hosts, 5000):
         addresses = map(loopback_address, range(start, min(start + 5000, hosts)))
         store.commit(Batch(now=0, discovered=[link(address, "") for address in addresses]))
-    while store.standing().queued < queued:
+    while store.frontier_counts().queued < queued:
         cycle(store)
     return store
 
