@@ -15,7 +15,7 @@ from msgspec import msgpack
 
 from heritrixpy.batch.database import Database
 from heritrixpy.batch.datum import Datum, DatumState, Metadata
-from heritrixpy.job.status import state_file
+from heritrixpy.job.paths import JobPaths
 from heritrixpy.policy.addresses import LOCALHOST, is_public
 from heritrixpy.urls.parse import address_in
 from heritrixpy.util.errors import UsageError
@@ -89,7 +89,7 @@ class CrawlDb(Database):
 
     @classmethod
     def absence(cls, directory: Path) -> UsageError:
-        if state_file(directory).exists():
+        if JobPaths(directory).frontier.exists():
             return UsageError(
                 f"{directory} is a crawl job, which can be read as a crawldb but not written; "
                 "make a crawldb of it with convdb"

@@ -64,7 +64,7 @@ def segment_job(path: Path, changes: Changes, seed_hosts: list[str]) -> Iterator
 
 def _load(job: Job, listener: ProgressListener) -> None:
     """After a crash it starts again, and the seen-set drops what was queued before."""
-    with closing(Store(job.state_file, writable=True)) as store:
+    with closing(Store(job.paths.frontier, writable=True)) as store:
         if LOADED in store.metadata(JOB_METADATA):
             return
         with Fetchlist.reading(job.path) as fetchlist:

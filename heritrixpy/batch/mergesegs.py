@@ -153,9 +153,9 @@ class _Merge:
 def _copy(originals: Iterator[_Stored], chosen: Iterator[_Stored], job: Job) -> None:
     """Through a crawl's own output and store, so that what is made is an ordinary job."""
     rules = JobConfig("merged segment", job.settings, job.seeds)
-    job.scratch.mkdir(0o700)
+    job.paths.scratch.mkdir(0o700)
     with (
-        closing(Store(job.state_file, writable=True)) as store,
+        closing(Store(job.paths.frontier, writable=True)) as store,
         closing(Output(job.path, None)) as output,
     ):
 
@@ -185,7 +185,7 @@ def _result(source: Path, finished: Finished, job: Job) -> Result:
     outcome = replace(finished.outcome, uri=replace(uri, key=key_in_segment(uri.url), ticket=0))
     if not finished.file:
         return Result(outcome)
-    records = Spool(str(job.scratch))
+    records = Spool(str(job.paths.scratch))
     copy_records(Place.of(source, finished), records)
     return Result(outcome, {format_of(finished): records.finish()})
 

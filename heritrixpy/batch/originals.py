@@ -10,7 +10,7 @@ from heritrixpy.batch.segment import JobHistory
 from heritrixpy.captures.lineage import lineage
 from heritrixpy.dedup.marks import original_in
 from heritrixpy.job.files import archives_under
-from heritrixpy.job.status import state_file
+from heritrixpy.job.paths import JobPaths
 from heritrixpy.logs.lines import ignore
 from heritrixpy.model import Finished, Outcome
 from heritrixpy.util.tempdb import TempDatabase
@@ -42,7 +42,7 @@ class Originals:
         if not self._crawls:
             self._crawls = list(lineage(self._starts))
         for job in self._crawls:
-            if job not in self._histories and state_file(job).exists():
+            if job not in self._histories and JobPaths(job).frontier.exists():
                 self._histories[job] = self._stack.enter_context(closing(JobHistory(job)))
             for finished in self._histories[job].of(url) if job in self._histories else ():
                 it = finished.outcome

@@ -17,7 +17,7 @@ from heritrixpy.frontier.interface import JOB_METADATA
 from heritrixpy.frontier.progress import times_in
 from heritrixpy.frontier.store import Store
 from heritrixpy.job.directory import Job
-from heritrixpy.job.status import state_file
+from heritrixpy.job.paths import JobPaths
 from heritrixpy.model import CrawlURI, Finished
 from heritrixpy.urls.parse import host_of, is_web
 from heritrixpy.urls.seen_keys import REDIRECT_SALT, SeenKeys, fingerprint
@@ -31,7 +31,7 @@ _PAGE = 2000
 
 
 def is_segment(path: Path) -> bool:
-    return Fetchlist.is_in(path) or state_file(path).exists()
+    return Fetchlist.is_in(path) or JobPaths(path).frontier.exists()
 
 
 class Segment:
@@ -53,7 +53,7 @@ class Segment:
     @property
     def is_fetched(self) -> bool:
         """Wholly or in part."""
-        return state_file(self.path).exists()
+        return JobPaths(self.path).frontier.exists()
 
     @cached_property
     def order(self) -> tuple[str, str]:
@@ -69,7 +69,7 @@ class Segment:
         """As of one commit, even if the crawl is running."""
         if not self.is_fetched:
             raise UsageError(f"{self.path} has not been fetched; run fetch on it first")
-        with closing(Store(state_file(self.path))) as store:
+        with closing(Store(JobPaths(self.path).frontier)) as store:
             store.database.run("BEGIN")
             yield store
 
@@ -85,7 +85,7 @@ class JobHistory:
 
     def __init__(self, job: Path) -> None:
         self._key = SeenKeys(Job(job).settings.base.frontier.canonicalize)
-        self._store = Store(state_file(job))
+        self._store = Store(JobPaths(job).frontier)
 
     def close(self) -> None:
         self._store.close()

@@ -18,7 +18,7 @@ from heritrixpy.batch.schedule import result_of, updated
 from heritrixpy.batch.segment import Segment, outcomes, queued
 from heritrixpy.frontier.interface import JOB_METADATA
 from heritrixpy.frontier.progress import times_in
-from heritrixpy.job.status import state_file
+from heritrixpy.job.paths import JobPaths
 from heritrixpy.model import CrawlURI, FetchStatus, Outcome, disposition
 from heritrixpy.util.progress import ProgressListener
 
@@ -63,7 +63,7 @@ def _records_of(job: Segment, rules: Properties) -> Iterator[Datum]:
 @contextmanager
 def open_crawldb(path: Path, rules: Properties, listener: ProgressListener) -> Iterator[CrawlDb]:
     """For reading. A job is put in a crawldb's order in a temporary file."""
-    if CrawlDb.is_in(path) or not state_file(path).exists():
+    if CrawlDb.is_in(path) or not JobPaths(path).frontier.exists():
         with CrawlDb.reading(path) as crawldb:
             yield crawldb
         return

@@ -8,6 +8,7 @@ from pathlib import Path
 from heritrixpy.dedup.index import DigestIndex
 from heritrixpy.dedup.setup import index_file
 from heritrixpy.job.directory import Job
+from heritrixpy.job.paths import JobPaths
 from heritrixpy.settings.paths import located
 from heritrixpy.util.errors import UsageError
 
@@ -18,7 +19,7 @@ def _here(path: Path, job: Path) -> Path:
 
 
 def _earlier(job: Path) -> Iterator[Path]:
-    if not (job / "job.toml").is_file():
+    if not (JobPaths(job).settings).is_file():
         return
     with suppress(UsageError):  # The caller says which originals it has not found.
         dedup = Job(job).settings.base.dedup

@@ -148,9 +148,9 @@ def _prepare(options: CrawlOptions, seed_files: list[str]) -> Job:
     changes.settings = anchored(changes.settings, job.path, Path.cwd())
     if earlier:
         changes.settings[:0] = inherited(earlier.table, earlier.path, job.path)
-        if changes.cookies is None and earlier.cookies_file.exists():
-            changes.cookies = earlier.cookies_file.read_bytes()
-    if job.seeds_file.resolve() not in [Path(name).resolve() for name in seed_files]:
+        if changes.cookies is None and earlier.paths.cookies.exists():
+            changes.cookies = earlier.paths.cookies.read_bytes()
+    if job.paths.seeds.resolve() not in [Path(name).resolve() for name in seed_files]:
         for problem in job.seeds.problems:
             say(f"Skipped {problem}")
     if options.checkpoint:
@@ -158,7 +158,7 @@ def _prepare(options: CrawlOptions, seed_files: list[str]) -> Job:
     is_node = job.check(changes).get("cluster", {}).get("redis")  # Then its cluster has seeds.
     if not (changes.seeds.seeds or job.seeds.seeds or is_node):
         raise UsageError(f"{job.path} holds no job with seeds; give a URL to start one")
-    if not (job.state_file.exists() or options.checkpoint):
+    if not (job.paths.frontier.exists() or options.checkpoint):
         refuse_foreign_output(job.path)  # Before an empty state takes the lost one's place.
     job.lock()
     for notice in job.change(changes):
@@ -198,7 +198,7 @@ async def _crawl(
     listeners = Listeners(service)
     interrupts.stop(reactor, job)
     say(
-        f"{'Resuming' if locked.state_file.exists() else 'Crawling into'} {display.shown(job.path)}"
+        f"{'Resuming' if locked.paths.frontier.exists() else 'Crawling into'} {display.shown(job.path)}"
     )
     console = None
     try:

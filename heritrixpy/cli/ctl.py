@@ -19,6 +19,7 @@ from heritrixpy.cli.running import run_command, say
 from heritrixpy.control.client import ControlClient, job_at
 from heritrixpy.control.grammar import Words
 from heritrixpy.control.operations import OPERATIONS
+from heritrixpy.job.paths import JobPaths
 from heritrixpy.job.status import JobState
 from heritrixpy.service.results import Done, Text
 from heritrixpy.util.arguments import checked
@@ -64,7 +65,7 @@ def _job_settings(target: Target, values: dict[str, Any]) -> dict[str, Any]:
         return {}
     place = Path(target.connect)
     directory = place if job_at(target.connect) == job else place / "jobs" / job
-    if os.access(directory / "job.toml", os.R_OK):
+    if os.access(JobPaths(directory).settings, os.R_OK):
         return stored_settings(directory)
     # A service tells no password, and its bind address may be another machine's.
     with target.client() as client:

@@ -16,7 +16,7 @@ from heritrixpy.dedup.index import FILE, About, DigestEntry, DigestIndex, draft_
 from heritrixpy.dedup.recrawl import archived, logged
 from heritrixpy.dedup.sources import PriorCapture, type_filter
 from heritrixpy.job.files import JobFiles, archives_under, is_archive, job_files
-from heritrixpy.job.status import state_file
+from heritrixpy.job.paths import JobPaths
 from heritrixpy.logs.crawl_log import CRAWL
 from heritrixpy.util import disk
 from heritrixpy.util.errors import CrawlError, UsageError
@@ -107,7 +107,7 @@ def _holdings(source: Path, reads_log: bool | None, wants_etags: bool) -> tuple[
             raise UsageError(f"{source} holds no {CRAWL if reads_log else 'WARC or ARC files'}")
     elif reads_log := not is_archive(source) if reads_log is None else reads_log:
         job = source.resolve().parent.parent
-        is_jobs = source.name == CRAWL and state_file(job).exists()
+        is_jobs = source.name == CRAWL and JobPaths(job).frontier.exists()
         held = JobFiles(source, log=[source], offsets=job_files(job).offsets if is_jobs else None)
     else:
         held = job_files(source)

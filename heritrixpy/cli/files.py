@@ -7,6 +7,7 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from heritrixpy.job.paths import JobPaths
 from heritrixpy.util.arguments import Arguments, File, from_click
 from heritrixpy.util.errors import CrawlError, UsageError, explain
 
@@ -58,7 +59,7 @@ def read_arguments(
 def stored_settings(job: Path) -> "Table":
     from heritrixpy.settings.parse import parse_toml
 
-    file = job / "job.toml"
+    file = JobPaths(job).settings
     return parse_toml(file.read_bytes(), str(file)) if file.is_file() else {}
 
 

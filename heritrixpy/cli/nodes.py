@@ -4,13 +4,13 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
-from heritrixpy.job.status import node_file
+from heritrixpy.job.paths import JobPaths
 from heritrixpy.util.errors import CrawlError
 
 
 def ask_node(job: Path, operation: str, **given: object) -> Any:
     """None if the job is no node, or does not answer."""
-    if not node_file(job).exists():
+    if not JobPaths(job).node_info.exists():
         return None
     from heritrixpy.control.client import ControlClient
 

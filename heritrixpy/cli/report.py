@@ -10,7 +10,7 @@ from heritrixpy.cli.formats import chosen_format, format_options
 from heritrixpy.cli.nodes import ask_node
 from heritrixpy.cli.running import say
 from heritrixpy.job.observe import observe
-from heritrixpy.job.status import state_file
+from heritrixpy.job.paths import JobPaths
 from heritrixpy.logs.crawl_log import find_crawl_log
 from heritrixpy.reports.registry import REPORTS, made, made_from_log, write_reports
 from heritrixpy.util.errors import CrawlError, UsageError
@@ -19,7 +19,7 @@ from heritrixpy.util.text import one_line
 
 def _has_only_a_log(job: Path) -> bool:
     with suppress(CrawlError):
-        return not state_file(job).exists() and find_crawl_log(job)[0].exists()
+        return not JobPaths(job).frontier.exists() and find_crawl_log(job)[0].exists()
     return False
 
 

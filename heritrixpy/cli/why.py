@@ -10,7 +10,8 @@ from heritrixpy.cli.nodes import ask_node
 from heritrixpy.cli.results import why_text
 from heritrixpy.job.directory import Job
 from heritrixpy.job.observe import require_job
-from heritrixpy.job.status import Why, node_file
+from heritrixpy.job.paths import JobPaths
+from heritrixpy.job.status import Why
 from heritrixpy.reports.why import why
 
 
@@ -33,7 +34,7 @@ def _ask_redis(job: Job, url: str) -> Why:
 def command(job: Path, url: str, as_json: bool) -> None:
     """Say whether URL was captured, failed, is queued, was rejected or was never seen, and why."""
     require_job(job)
-    if node_file(job).exists():  # A node that runs has Redis's password.
+    if JobPaths(job).node_info.exists():  # A node that runs has Redis's password.
         answer = ask_node(job, "why", url=url) or _ask_redis(Job(job), url)
     else:
         answer = why(Job(job), url)

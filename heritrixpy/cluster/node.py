@@ -22,16 +22,8 @@ from heritrixpy.frontier.interface import JOB_METADATA, Queues
 from heritrixpy.frontier.progress import Times, times_in
 from heritrixpy.frontier.store import Store
 from heritrixpy.job.directory import Changes, Job
-from heritrixpy.job.status import (
-    Checkpoint,
-    JobState,
-    NodeRow,
-    Stats,
-    Why,
-    node_file,
-    state_file,
-    stats_of,
-)
+from heritrixpy.job.paths import JobPaths
+from heritrixpy.job.status import Checkpoint, JobState, NodeRow, Stats, Why, stats_of
 from heritrixpy.runner.keeper import ACTIVE
 from heritrixpy.util.errors import CrawlError, DamagedState, UsageError, explain
 
@@ -45,7 +37,7 @@ class NodeJob(Follower):
 
     @property
     def _has_joined(self) -> bool:
-        return node_file(self.path).exists()
+        return JobPaths(self.path).node_info.exists()
 
     async def _order(self, state: JobState) -> None:
         async with self._connected() as servers:
@@ -172,8 +164,8 @@ class NodeJob(Follower):
     def _times(self) -> Times | None:
         """None if its own state is missing or damaged."""
         with suppress(DamagedState):
-            if state_file(self.path).exists():
-                with closing(Store(state_file(self.path))) as store:
+            if JobPaths(self.path).frontier.exists():
+                with closing(Store(JobPaths(self.path).frontier)) as store:
                     return times_in(store.metadata(JOB_METADATA))
         return None
 

@@ -7,7 +7,8 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
-from heritrixpy.job.status import node_file, read_record
+from heritrixpy.job.paths import JobPaths
+from heritrixpy.job.status import read_record
 from heritrixpy.util import disk
 from heritrixpy.util.text import one_line
 
@@ -30,7 +31,7 @@ class NodeInfo(msgspec.Struct, frozen=True, rename="kebab"):
 
 def read_node_info(job: Path) -> NodeInfo:
     """A copy of a node's directory is another node, since the original may still be running."""
-    node_info = read_record(node_file(job), NodeInfo(), "use a new job directory")
+    node_info = read_record(JobPaths(job).node_info, NodeInfo(), "use a new job directory")
     place = one_line(f"{socket.gethostname()}:{job.resolve()}")
     return (
         node_info
@@ -40,4 +41,4 @@ def read_node_info(job: Path) -> NodeInfo:
 
 
 def write_node_info(job: Path, node_info: NodeInfo) -> None:
-    disk.replace_file(node_file(job), msgspec.json.encode(node_info) + b"\n", private=True)
+    disk.replace_file(JobPaths(job).node_info, msgspec.json.encode(node_info) + b"\n", private=True)

@@ -19,8 +19,9 @@ from heritrixpy.frontier.counts import SEED_METADATA
 from heritrixpy.frontier.database import replace_database
 from heritrixpy.frontier.gaps import SET_ASIDE_METADATA
 from heritrixpy.frontier.interface import JOB_METADATA, Batch, FrontierCounts, Queue
-from heritrixpy.frontier.progress import CENSUS, TIMES, Times, overview_file
+from heritrixpy.frontier.progress import CENSUS, TIMES, Times
 from heritrixpy.frontier.store import Store, pack_uri
+from heritrixpy.job.paths import JobPaths
 from heritrixpy.model import CrawlURI, Finished, Rejection
 from heritrixpy.util.threads import Offload
 
@@ -106,13 +107,13 @@ async def _fill(draft: _Draft, reader: Reader, times: Times, thread: Offload) ->
 
 async def write_overview(servers: Servers, job: Path, times: Times, thread: Offload) -> None:
     """`times` are this node's."""
-    path = overview_file(job).with_name(f".cluster-{secrets.token_hex(4)}.sqlite")
+    path = JobPaths(job).cluster_overview.with_name(f".cluster-{secrets.token_hex(4)}.sqlite")
     try:
         draft = await thread(_Draft, path)
         try:
             await _fill(draft, Reader(servers), times, thread)
         finally:
             await thread(draft.close)
-        await thread(replace_database, overview_file(job), path)
+        await thread(replace_database, JobPaths(job).cluster_overview, path)
     finally:
         await thread(replace_database, path, None)

@@ -16,6 +16,7 @@ from heritrixpy.control.wire import (
     is_loopback,
     socket_address,
 )
+from heritrixpy.job.paths import JobPaths
 from heritrixpy.service.config import SOCKET
 from heritrixpy.util.errors import CrawlError, UsageError, explain
 
@@ -25,7 +26,7 @@ _CONNECT_SECONDS = 10
 
 def job_at(target: str) -> str:
     """The name of the job, if `target` is a job directory."""
-    is_job = not _ENDPOINT.fullmatch(target) and (Path(target) / "job.toml").exists()
+    is_job = not _ENDPOINT.fullmatch(target) and (JobPaths(Path(target)).settings).exists()
     return Path(target).resolve().name if is_job else ""
 
 

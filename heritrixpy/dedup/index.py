@@ -224,9 +224,5 @@ def drafting(path: Path, about: About, extending: bool = False) -> Iterator[Inde
         draft.unlink(missing_ok=True)
 
 
-def since_file(job: Path) -> Path:
-    return job / "state" / "since.sqlite"
-
-
 def draft_of(path: Path) -> Path:
     return path.with_name(f".{path.name}.new")

@@ -8,10 +8,11 @@ from pathlib import Path
 import msgspec
 
 from heritrixpy.dedup import sources
-from heritrixpy.dedup.index import About, drafting, since_file
+from heritrixpy.dedup.index import About, drafting
 from heritrixpy.dedup.pages import pages_among
 from heritrixpy.dedup.sources import PriorCapture
 from heritrixpy.job.files import JobFiles, job_files
+from heritrixpy.job.paths import JobPaths
 from heritrixpy.logs.crawl_log import CRAWL
 from heritrixpy.logs.lines import Warn, ignore
 from heritrixpy.settings.overrides import JobSettings
@@ -50,23 +51,23 @@ def load_earlier_job(
 ) -> None:
     """Read the earlier job, unless that has been done. The job must be locked."""
     dedup = settings.base.dedup
-    if not (dedup.is_on and dedup.since) or since_file(job).exists():
+    if not (dedup.is_on and dedup.since) or JobPaths(job).earlier_job_index.exists():
         return
     held = job_files(located(dedup.since, job))
     if held.absent:
         warn(f"{held.path}: no longer here, so their URLs are downloaded in full: {held.absent}")
     everything = partial(logged if held.log else archived, held)
-    with drafting(since_file(job), About(source=dedup.since)) as draft:
+    with drafting(JobPaths(job).earlier_job_index, About(source=dedup.since)) as draft:
         draft.add(it.entry for it in watch(everything(warn)) if it.entry)
         draft.add_documents((it.url, it.digest) for it in everything(ignore) if it.is_document)
         if not (trust_links := _finds_same_links(held, settings)):
             warn(f"{held.path} may have found other links, so its pages are downloaded in full")
         draft.add_pages(pages_among(watch(archived(held, warn)), trust_links))
-    disk.make_private(since_file(job))
+    disk.make_private(JobPaths(job).earlier_job_index)
 
 
 def _finds_same_links(held: JobFiles, settings: JobSettings) -> bool:
-    file = held.path / "job.toml"
+    file = JobPaths(held.path).settings
     if not (held.job and file.exists()):
         return False
     earlier = JobSettings(parse_toml(file.read_bytes(), str(file)), f"{file}: ")

@@ -4,14 +4,15 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from heritrixpy.dedup.index import DigestIndex, since_file
+from heritrixpy.dedup.index import DigestIndex
+from heritrixpy.job.paths import JobPaths
 from heritrixpy.model import CrawlURI
 from heritrixpy.util.threads import Offload
 
 
 class Revalidation:
     def __init__(self, job: Path, thread: Offload) -> None:
-        self._index = DigestIndex(since_file(job))
+        self._index = DigestIndex(JobPaths(job).earlier_job_index)
         self._thread = thread
 
     async def added_to(self, uri: CrawlURI) -> CrawlURI:

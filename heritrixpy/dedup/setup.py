@@ -6,7 +6,8 @@ from pathlib import Path
 
 import msgspec
 
-from heritrixpy.dedup.index import FILE, DigestIndex, since_file
+from heritrixpy.dedup.index import FILE, DigestIndex
+from heritrixpy.job.paths import JobPaths
 from heritrixpy.settings.overrides import JobSettings
 from heritrixpy.settings.paths import located
 from heritrixpy.settings.schema import DedupSettings, Table
@@ -41,9 +42,9 @@ def _check_index(path: Path, settings: DedupSettings) -> None:
 
 def _taken_in(job: Path) -> str:
     """The value of dedup.since that the job has taken in."""
-    if not since_file(job).exists():
+    if not JobPaths(job).earlier_job_index.exists():
         return ""
-    with closing(DigestIndex(since_file(job))) as index:
+    with closing(DigestIndex(JobPaths(job).earlier_job_index)) as index:
         return index.about.source
 
 
@@ -88,5 +89,5 @@ def processor_settings(job: Path, dedup: DedupSettings) -> Table:
     return {
         "settings": msgspec.to_builtins(dedup),
         "index-file": str(index_file(job, dedup)) if dedup.index_location else "",
-        "since-file": str(since_file(job)) if dedup.since else "",
+        "since-file": str(JobPaths(job).earlier_job_index) if dedup.since else "",
     }

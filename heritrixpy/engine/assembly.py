@@ -23,11 +23,11 @@ from heritrixpy.fetch.fetcher import Fetcher
 from heritrixpy.frontier.census import take_census
 from heritrixpy.frontier.interface import JOB_METADATA, PREFIX_METADATA, Frontier, FrontierSnapshot
 from heritrixpy.frontier.local import LocalFrontier
-from heritrixpy.frontier.progress import Census, summary_file
+from heritrixpy.frontier.progress import Census
 from heritrixpy.frontier.store import Store
 from heritrixpy.job.directory import CANONICALIZE, Job, canonicalization
 from heritrixpy.job.output import OFFSETS, Output, OutputOffsets
-from heritrixpy.job.status import state_file
+from heritrixpy.job.paths import JobPaths
 from heritrixpy.logs.lines import Warn, ignore
 from heritrixpy.model import CrawlURI
 from heritrixpy.process.parts import DEDUPLICATOR, check_parts
@@ -93,7 +93,7 @@ class Crawl:
         rules = self.context.config
         if not rules.base.dedup.since or await self.frontier.metadata(JOB_METADATA, [_IMPORTS]):
             return
-        earlier = state_file(located(rules.base.dedup.since, self.job.path))
+        earlier = JobPaths(located(rules.base.dedup.since, self.job.path)).frontier
         urls = await self.context.thread(_imported_urls, earlier) if earlier.exists() else []
         uris = (CrawlURI(url, rules.key(url), source=url) for url in urls)
         await self.updater.queue(uri for uri in uris if not rules.rejected_by(uri))
@@ -131,7 +131,7 @@ class Crawl:
 
 
 def _census(job: Path) -> Census:
-    with closing(Store(summary_file(job))) as store:
+    with closing(Store(JobPaths(job).summary)) as store:
         return take_census(store)
 
 
@@ -150,19 +150,19 @@ async def assemble(
     job: Job, runtime: Runtime, open_frontier: OpenFrontier = LocalFrontier.open
 ) -> AsyncIterator[Crawl]:
     """The job must be locked. Whatever an earlier run left uncommitted is undone first."""
-    clock, scratch = runtime.reactor, str(job.scratch)
+    clock, scratch = runtime.reactor, str(job.paths.scratch)
     async with AsyncExitStack() as stack:
         thread = stack.enter_context(closing(runtime.thread("commit")))
         helper = stack.enter_context(closing(runtime.thread("parse")))
-        frontier = await open_frontier(job.state_file, thread)
+        frontier = await open_frontier(job.paths.frontier, thread)
         stack.push_async_callback(frontier.close)
 
         notes = await frontier.metadata(JOB_METADATA)
         offsets = msgpack.decode(notes[OFFSETS], type=OutputOffsets) if OFFSETS in notes else None
         output = stack.enter_context(closing(await thread(Output, job.path, offsets)))
         committer = Committer(frontier, output, thread)
-        await thread(_empty, job.scratch)
-        stack.push_async_callback(thread, _empty, job.scratch)
+        await thread(_empty, job.paths.scratch)
+        stack.push_async_callback(thread, _empty, job.paths.scratch)
 
         widened = list(await frontier.metadata(PREFIX_METADATA))
         rules = await helper(job.config, widened)

@@ -57,13 +57,9 @@ def seeds_in(path: Path) -> SeedList:
     return parse_lines(urls, f"{path}, seed", exact=True)
 
 
-def _request(job: Job) -> Path:
-    return job.state_file.with_name("recover-path")
-
-
 def request_recovery(job: Job, path: Path) -> None:
     """The job must be locked. Its next run imports the journal first."""
-    disk.replace_file(_request(job), os.fsencode(path.absolute()), private=True)
+    disk.replace_file(job.paths.recovery_request, os.fsencode(path.absolute()), private=True)
 
 
 def _uri(event: JournalEvent, rules: JobConfig) -> CrawlURI:
@@ -176,9 +172,9 @@ class _Import:
 
 def _requested(job: Job, rules: JobConfig) -> tuple[Path, bytes] | None:
     """The journal, and what tells whether just this import has been done before."""
-    if not _request(job).exists():
+    if not job.paths.recovery_request.exists():
         return None
-    path = Path(os.fsdecode(_request(job).read_bytes()))
+    path = Path(os.fsdecode(job.paths.recovery_request.read_bytes()))
     try:
         files = [(os.fsencode(it), it.stat()) for it in find_journal(path)]
     except FileNotFoundError:
@@ -210,4 +206,4 @@ async def recover(job: Job, loop: Loop, frontier: Frontier, tell: Warn) -> None:
             f"Imported {counted(work.done, 'URL')} as done, and queued {work.queued:,}"
             + (f"; left out {work.out_of_scope:,} as out of scope" if work.out_of_scope else "")
         )
-    await thread(_request(job).unlink)
+    await thread(job.paths.recovery_request.unlink)

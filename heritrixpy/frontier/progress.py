@@ -1,7 +1,5 @@
 """How far a job has come, as its frontier tells it."""
 
-from pathlib import Path
-
 from msgspec import Struct, msgpack
 
 from heritrixpy.frontier.advice import advice_on
@@ -58,16 +56,6 @@ class Progress(Struct, frozen=True, kw_only=True):
     problems: list[Problem] = []
     dead_ends: list[Problem] = []
     """Once a run has ended: the seeds that led nowhere, by cause."""
-
-
-def overview_file(job: Path) -> Path:
-    return job / "state" / "cluster.sqlite"
-
-
-def summary_file(job: Path) -> Path:
-    """The state to report from: a node's overview of its whole cluster, or the job's own."""
-    overview = overview_file(job)
-    return overview if overview.exists() else overview.with_name("frontier.sqlite")
 
 
 def times_in(job_metadata: dict[str, bytes]) -> Times:

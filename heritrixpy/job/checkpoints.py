@@ -20,6 +20,7 @@ from heritrixpy.frontier.store import Store
 from heritrixpy.job.directory import Job
 from heritrixpy.job.files import job_files
 from heritrixpy.job.output import LOGS, OFFSETS, Output, OutputOffsets
+from heritrixpy.job.paths import JobPaths
 from heritrixpy.job.repair import close_archive
 from heritrixpy.job.status import Checkpoint
 from heritrixpy.logs.journal import JOURNAL
@@ -33,7 +34,7 @@ _ABOUT = "checkpoint.json"
 
 
 def _paths(job: Path) -> list[Path]:
-    directory = job / "checkpoints"
+    directory = JobPaths(job).checkpoints
     # A glob would take a directory that we may not read for an empty one.
     found = [it for it in directory.iterdir() if it.name.isdecimal()] if directory.is_dir() else []
     return sorted(found, key=lambda path: int(path.name))
@@ -55,7 +56,7 @@ def list_checkpoints(job: Path) -> list[Checkpoint]:
 
 def write_checkpoint(job: Job, snapshot: FrontierSnapshot, keep: int) -> Checkpoint:
     """Then removes all but the latest `keep`, unless that is 0."""
-    directory, earlier = job.path / "checkpoints", _paths(job.path)
+    directory, earlier = JobPaths(job.path).checkpoints, _paths(job.path)
     name = f"{int(earlier[-1].name) + 1 if earlier else 1:05d}"
     draft = directory / ".draft"
     try:
@@ -69,7 +70,7 @@ def write_checkpoint(job: Job, snapshot: FrontierSnapshot, keep: int) -> Checkpo
             name, iso_second(time.time()), progress.documents, progress.queued, FORMAT_VERSION
         )
         (draft / _ABOUT).write_bytes(msgspec.json.encode(about) + b"\n")
-        for source in (job.settings_file, job.seeds_file):
+        for source in (job.paths.settings, job.paths.seeds):
             if source.exists():
                 shutil.copy(source, draft)
         for path in draft.iterdir():
@@ -100,7 +101,7 @@ def find_checkpoint(job: Path, name: str) -> Path:
 def go_back(job: Job, name: str) -> str:
     """The job must be locked and not running. Returns the checkpoint's full name."""
     source = find_checkpoint(job.path, name)
-    draft = job.state_file.with_name(".restored.sqlite")
+    draft = job.paths.frontier.with_name(".restored.sqlite")
     try:
         replace_database(draft, None)
         disk.create_private(draft)
@@ -108,7 +109,7 @@ def go_back(job: Job, name: str) -> str:
         with closing(Store(draft, writable=True)) as store:
             offsets = msgpack.encode(close_output(job))
             store.commit(Batch(now=time.time(), metadata={(JOB_METADATA, OFFSETS): offsets}))
-        replace_database(job.state_file, draft)
+        replace_database(job.paths.frontier, draft)
     finally:
         replace_database(draft, None)
     return source.name
@@ -116,13 +117,13 @@ def go_back(job: Job, name: str) -> str:
 
 def close_output(job: Job) -> OutputOffsets:
     """Where the files end, once what was never committed has been cut off."""
-    if not job.state_file.exists():
+    if not job.paths.frontier.exists():
         return _salvage_output(job.path)
     try:
-        with closing(Store(job.state_file, writable=True)) as store:
+        with closing(Store(job.paths.frontier, writable=True)) as store:
             offsets = msgpack.decode(store.metadata(JOB_METADATA)[OFFSETS], type=OutputOffsets)
     except DamagedState:
-        disk.rename(job.state_file, job.state_file.with_suffix(".damaged"))
+        disk.rename(job.paths.frontier, job.paths.frontier.with_suffix(".damaged"))
         return _salvage_output(job.path)
     with closing(Output(job.path, offsets)) as output:
         return output.sync()
@@ -136,10 +137,10 @@ def _salvage_output(job: Path) -> OutputOffsets:
         serials[format] = max(serials[format], serial_of(archive.name) or 0)
         if not archive.is_closed:
             close_archive(archive)
-    journal = job / "logs" / JOURNAL
+    journal = JobPaths(job).logs / JOURNAL
     if journal.exists():  # What came after a torn member could not be read.
         disk.rename(journal, journal.with_name(f"{JOURNAL}.{digits14(time.time())}"))
-    logs = {name: _end_of_last_line(job / "logs" / name) for name in LOGS}
+    logs = {name: _end_of_last_line(JobPaths(job).logs / name) for name in LOGS}
     return OutputOffsets(
         logs, {format: CommittedOffsets(last + 1) for format, last in serials.items()}
     )

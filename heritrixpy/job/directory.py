@@ -13,7 +13,7 @@ from heritrixpy.frontier.store import Store
 from heritrixpy.http.cookie_file import parse_cookie_file
 from heritrixpy.http.cookies import Cookie
 from heritrixpy.job.config import JobConfig
-from heritrixpy.job.status import node_file, state_file
+from heritrixpy.job.paths import JobPaths
 from heritrixpy.policy.own_sites import OwnSites, own_cookie_file
 from heritrixpy.process.parts import check_parts
 from heritrixpy.seeds.parse import STORED_HEADER, SeedList, parse_file, parse_near
@@ -52,11 +52,7 @@ class Job:
 
     def __init__(self, path: Path) -> None:
         self.path = path.absolute()
-        self.settings_file = self.path / "job.toml"
-        self.seeds_file = self.path / "seeds.txt"
-        self.cookies_file = self.path / "cookies.txt"
-        self.state_file = state_file(self.path)
-        self.scratch = self.path / "state" / "scratch"
+        self.paths = JobPaths(self.path)
         self.name = self.path.resolve().name
         self._lock: Lock | None = None
         if self.path.exists() and not self.path.is_dir():
@@ -70,7 +66,7 @@ class Job:
         """Its operator may have edited the files meanwhile."""
         known, self._stored = (
             self._stored,
-            (_content(self.settings_file), _content(self.seeds_file)),
+            (_content(self.paths.settings), _content(self.paths.seeds)),
         )
         if known[1] != self._stored[1]:
             self._seeds = None
@@ -78,12 +74,12 @@ class Job:
     @property
     def table(self) -> Table:
         """What job.toml says."""
-        return parse_toml(self._stored[0], str(self.settings_file))
+        return parse_toml(self._stored[0], str(self.paths.settings))
 
     @property
     def seeds(self) -> SeedList:
         if self._seeds is None:  # A million of them take a while, and often none is needed.
-            self._seeds = parse_file(self._stored[1], str(self.seeds_file))
+            self._seeds = parse_file(self._stored[1], str(self.paths.seeds))
         return self._seeds
 
     def config(self, prefixes: list[str]) -> JobConfig:
@@ -99,13 +95,13 @@ class Job:
 
     @property
     def settings(self) -> JobSettings:
-        return JobSettings(self.as_begun(self.table), f"{self.settings_file}: ")
+        return JobSettings(self.as_begun(self.table), f"{self.paths.settings}: ")
 
     def as_begun(self, table: Table) -> Table:
         """A job keeps the seen-keys that it began with, whatever the default has become."""
-        if self._key_rules is None and self.state_file.exists():
+        if self._key_rules is None and self.paths.frontier.exists():
             # A damaged state is reported by whatever needs more of it.
-            with suppress(CrawlError, OSError), closing(Store(self.state_file)) as store:
+            with suppress(CrawlError, OSError), closing(Store(self.paths.frontier)) as store:
                 if used := store.metadata(JOB_METADATA, [CANONICALIZE]).get(CANONICALIZE):
                     self._key_rules = re.findall(r"[\w-]+", used.decode())
         is_default = self._key_rules in (None, FrontierSettings().canonicalize)
@@ -114,7 +110,7 @@ class Job:
         return assign(table, [(KEY_RULES, self._key_rules)])
 
     def cookies(self) -> list[Cookie]:
-        return parse_cookie_file(_content(self.cookies_file), str(self.cookies_file))
+        return parse_cookie_file(_content(self.paths.cookies), str(self.paths.cookies))
 
     def check(self, changes: Changes) -> Table:
         """The settings as `changes` would leave them. Raises UsageError if they are wrong."""
@@ -130,15 +126,15 @@ class Job:
             allowed = list(dict.fromkeys(settings.base.network.allow + changes.networks))
             settings = JobSettings(assign(table, [(("network", "allow"), allowed)]))
         JobConfig(self.name, settings, SeedList())
-        if not self.state_file.exists():
+        if not self.paths.frontier.exists():
             refuse_slips(table)
         self._cookies_to_keep(changes, settings)
         check_parts(self.path, settings)
         is_ours = not self._stored[1] or self._stored[1].startswith(STORED_HEADER)
         if not is_ours and self._new_seed_lines(changes):
-            raise UsageError(f"{self.seeds_file} is your own file; add the new seeds to it there")
+            raise UsageError(f"{self.paths.seeds} is your own file; add the new seeds to it there")
         self._check_cluster(bool(settings.base.cluster.redis))
-        if self.state_file.exists() and not changes.checkpoint:
+        if self.paths.frontier.exists() and not changes.checkpoint:
             self._check_state(JobSettings(self.as_begun(settings.table)))
         return settings.table
 
@@ -148,7 +144,7 @@ class Job:
         """The new cookies.txt, if any, and notices. A job without seeds keeps all until it has."""
         content = changes.cookies
         if content is None and self.cookies() and changes.seeds.seeds and not self.seeds.seeds:
-            content = _content(self.cookies_file)
+            content = _content(self.paths.cookies)
         if content is None or not (changes.seeds.seeds or self.seeds.seeds):
             return content, []
         seeds = SeedList()
@@ -157,17 +153,17 @@ class Job:
         return own_cookie_file(content, OwnSites(settings, seeds))
 
     def _check_cluster(self, has_redis: bool) -> None:
-        is_node = node_file(self.path).exists()
+        is_node = self.paths.node_info.exists()
         if is_node and not has_redis:
             raise UsageError(f"{self.path} is a node of a cluster, so it needs --redis")
-        if has_redis and not is_node and self.state_file.exists():
+        if has_redis and not is_node and self.paths.frontier.exists():
             raise UsageError(
                 f"{self.path} has crawled on its own; join the cluster with a new job directory, "
                 "and --recover with this one's logs/recover.gz"
             )
 
     def _check_state(self, settings: JobSettings) -> None:
-        with closing(Store(self.state_file)) as store:
+        with closing(Store(self.paths.frontier)) as store:
             used = store.metadata(JOB_METADATA).get(CANONICALIZE)
         if used and used != canonicalization(settings):
             raise UsageError(
@@ -176,11 +172,11 @@ class Job:
 
     def lock(self) -> None:
         require_sqlite()
-        disk.make_directory(self.state_file.parent, private=True)
+        disk.make_directory(self.paths.state, private=True)
         advice = "stop that crawl first, or use another job directory"
-        self._lock = Lock(_lock_file(self.path), f"{self.path} is in use by process {{}}; {advice}")
+        self._lock = Lock(self.paths.lock, f"{self.path} is in use by process {{}}; {advice}")
         # They hold session cookies, and a copy or an earlier release may have left them open.
-        for private in (self.state_file.parent, self.path / "checkpoints", self.cookies_file):
+        for private in (self.paths.state, self.paths.checkpoints, self.paths.cookies):
             disk.make_private(private)
         self._read()
 
@@ -197,20 +193,20 @@ class Job:
         settings_text, seeds_text = self._stored
         if table != self.table:
             settings_text = _edited(settings_text, self.table, table)
-            disk.replace_file(self.settings_file, settings_text, private=holds_secret(table))
-        elif holds_secret(table) and self.settings_file.stat().st_mode & 0o077:
-            self.settings_file.chmod(0o600)
+            disk.replace_file(self.paths.settings, settings_text, private=holds_secret(table))
+        elif holds_secret(table) and self.paths.settings.stat().st_mode & 0o077:
+            self.paths.settings.chmod(0o600)
         cookies, notices = self._cookies_to_keep(changes, JobSettings(table))
         try:
-            refuse_slips(table, f"{self.settings_file}: ")
+            refuse_slips(table, f"{self.paths.settings}: ")
         except UsageError as slip:  # The job has begun with it, and must be able to go on.
             notices.append(str(slip))
         if cookies is not None:
-            disk.replace_file(self.cookies_file, cookies, private=True)
+            disk.replace_file(self.paths.cookies, cookies, private=True)
         if lines := self._new_seed_lines(changes):
             start = (seeds_text or STORED_HEADER).removesuffix(b"\n")
             seeds_text = b"\n".join([start, *map(str.encode, lines), b""])
-            disk.replace_file(self.seeds_file, seeds_text)
+            disk.replace_file(self.paths.seeds, seeds_text)
             self.seeds.extend(replace(changes.seeds, problems=[]))
         self._stored = settings_text, seeds_text
         return notices
@@ -223,25 +219,21 @@ class Job:
 
 def in_use(job: Path) -> bool:
     """Whether a process is working on the job right now."""
-    return is_held(_lock_file(job))
+    return is_held(JobPaths(job).lock)
 
 
 def is_job(path: Path) -> bool:
-    return (path / "job.toml").exists() or (path / "seeds.txt").exists()
+    return JobPaths(path).settings.exists() or JobPaths(path).seeds.exists()
 
 
 def refuse_heritrix_job(path: Path) -> None:
     """Its seeds.txt would pass for ours, and be crawled with none of its settings."""
     for name in HERITRIX_FILES:
-        if (path / name).exists() and not (path / "job.toml").exists():
+        if (path / name).exists() and not JobPaths(path).settings.exists():
             raise UsageError(
                 f"{path} is a job of Heritrix's; convert it with heritrixpy import-job, "
                 "or read its output with report, verify or hoppath"
             )
-
-
-def _lock_file(job: Path) -> Path:
-    return job / "state" / "lock"
 
 
 def canonicalization(settings: JobSettings) -> bytes:

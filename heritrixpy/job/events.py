@@ -7,6 +7,7 @@ from msgspec import Struct
 from twisted.internet.defer import Deferred
 from twisted.logger import Logger
 
+from heritrixpy.job.paths import JobPaths
 from heritrixpy.util.text import iso_millisecond, one_line
 from heritrixpy.util.threads import Offload
 
@@ -26,7 +27,7 @@ class Events:
 
     def __init__(self, job: Path, thread: Offload) -> None:
         self._name = job.name
-        self._path = job / "logs" / EVENTS
+        self._path = JobPaths(job).logs / EVENTS
         self._thread = thread
 
     def write(self, text: str, alert: bool = False) -> Deferred[None]:

@@ -17,7 +17,7 @@ from heritrixpy.frontier.interface import JOB_METADATA
 from heritrixpy.frontier.store import Store
 from heritrixpy.job.directory import in_use
 from heritrixpy.job.output import OFFSETS, OutputOffsets
-from heritrixpy.job.status import state_file
+from heritrixpy.job.paths import JobPaths
 from heritrixpy.logs.crawl_log import CRAWL, find_crawl_log
 from heritrixpy.util.errors import CrawlError, DamagedState, UsageError
 
@@ -97,14 +97,14 @@ def archives_under(place: Path) -> list[Archive]:
 def enclosing_job(path: Path) -> Path | None:
     directory = path.resolve() if path.is_dir() else path.resolve().parent
     if directory.name in [format.directory for format in FORMATS.values()]:
-        directory = directory.parent if state_file(directory.parent).exists() else directory
+        directory = directory.parent if JobPaths(directory.parent).frontier.exists() else directory
     elif not path.is_dir():
         return None
-    return directory if state_file(directory).exists() else None
+    return directory if JobPaths(directory).frontier.exists() else None
 
 
 def _offsets(job: Path) -> OutputOffsets | None:
-    with closing(Store(state_file(job))) as store:
+    with closing(Store(JobPaths(job).frontier)) as store:
         stored = store.metadata(JOB_METADATA).get(OFFSETS)
     return msgpack.decode(stored, type=OutputOffsets) if stored else None
 
@@ -171,7 +171,7 @@ def job_files(path: Path) -> JobFiles:
 def _parts(path: Path) -> list[Path]:
     """A batch crawl, or its directory of segments, stands for the segments that were fetched."""
     segments = path if path.name == _SEGMENTS else path / _SEGMENTS
-    return [it for it in sorted(segments.glob("[!.]*")) if state_file(it).exists()] or [path]
+    return [it for it in sorted(segments.glob("[!.]*")) if JobPaths(it).frontier.exists()] or [path]
 
 
 def all_job_files(paths: list[Path]) -> list[JobFiles]:

@@ -6,11 +6,12 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from heritrixpy.frontier.interface import JOB_METADATA
-from heritrixpy.frontier.progress import Progress, Times, stored_progress, summary_file, times_in
+from heritrixpy.frontier.progress import Progress, Times, stored_progress, times_in
 from heritrixpy.frontier.store import Store
 from heritrixpy.job.directory import in_use, is_job, refuse_heritrix_job
 from heritrixpy.job.output import refuse_foreign_output
-from heritrixpy.job.status import JobState, JobStatus, Stats, read_status, state_file, stats_of
+from heritrixpy.job.paths import JobPaths
+from heritrixpy.job.status import JobState, JobStatus, Stats, read_status, stats_of
 from heritrixpy.util.errors import UsageError
 
 KILLED = "Killed before it could stop"
@@ -18,7 +19,7 @@ KILLED = "Killed before it could stop"
 
 def require_job(job: Path) -> None:
     refuse_heritrix_job(job)
-    if not (is_job(job) or state_file(job).exists()):
+    if not (is_job(job) or JobPaths(job).frontier.exists()):
         raise UsageError(f"{job} is not a job directory; give the one that the crawl wrote into")
 
 
@@ -40,8 +41,8 @@ def observe(job: Path) -> Stats:
     require_job(job)
     # Asked on both sides of the reading, so that neither a start nor an end passes for a kill.
     was_held, times, progress = in_use(job), Times(), Progress()
-    if state_file(job).exists():
-        with closing(Store(summary_file(job))) as store:
+    if JobPaths(job).frontier.exists():
+        with closing(Store(JobPaths(job).summary)) as store:
             store.database.run("BEGIN")
             times, progress = times_in(store.metadata(JOB_METADATA)), stored_progress(store)
     else:

@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from heritrixpy.archive.files import FORMATS, ArchiveFiles, CommittedOffsets
 from heritrixpy.archive.format import Fields, member
+from heritrixpy.job.paths import JobPaths
 from heritrixpy.logs import crawl_log, journal, progress
 from heritrixpy.model import Finished, Result, disposition
 from heritrixpy.settings.schema import ArchiveSettings
@@ -44,9 +45,9 @@ class Output:
             name: ArchiveFiles(job, format, offsets.archives.get(name, CommittedOffsets()))
             for name, format in FORMATS.items()
         }
-        disk.make_directory(job / "logs")
+        disk.make_directory(JobPaths(job).logs)
         self._logs = {
-            name: disk.AppendFile(job / "logs" / name, keep=offsets.logs.get(name, 0))
+            name: disk.AppendFile(JobPaths(job).logs / name, keep=offsets.logs.get(name, 0))
             for name in LOGS
         }
 
@@ -108,7 +109,7 @@ class Output:
 
 def refuse_foreign_output(job: Path) -> None:
     """Without the state that goes with them, going on would cut or repeat these files."""
-    logs = [job / "logs" / name for name in LOGS]
+    logs = [JobPaths(job).logs / name for name in LOGS]
     archives = [path for format in FORMATS.values() for path in job.glob(f"{format.directory}/*")]
     for path in logs + archives:
         if path.exists() and path.stat().st_size:

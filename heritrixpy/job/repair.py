@@ -11,6 +11,7 @@ from heritrixpy.archive.files import CUT
 from heritrixpy.archive.reader import whole_length
 from heritrixpy.job.directory import Job
 from heritrixpy.job.files import Archive, enclosing_job, job_files
+from heritrixpy.job.paths import JobPaths
 from heritrixpy.job.writers import being_written
 from heritrixpy.util import disk
 from heritrixpy.util.errors import CrawlError
@@ -77,7 +78,7 @@ def repair(path: Path) -> list[Repair]:
         repairs = [close_archive(it) for it in unclosed]
         if held.offsets and held.job == path.resolve():
             for name, length in held.offsets.logs.items():
-                log = path / "logs" / name
+                log = JobPaths(path).logs / name
                 if log.exists() and log.stat().st_size > length:
                     repairs.append(_cut(log, length, log))
         return repairs

@@ -8,8 +8,9 @@ from typing import Protocol, TypeVar
 import msgspec
 from msgspec import Struct
 
-from heritrixpy.frontier.progress import Progress, stored_progress, summary_file
+from heritrixpy.frontier.progress import Progress, stored_progress
 from heritrixpy.frontier.store import Store
+from heritrixpy.job.paths import JobPaths
 from heritrixpy.util import disk
 from heritrixpy.util.errors import CrawlError
 
@@ -81,15 +82,6 @@ class Checkpoint(Struct, frozen=True):
     format_version: int
 
 
-def state_file(job: Path) -> Path:
-    return job / "state" / "frontier.sqlite"
-
-
-def node_file(job: Path) -> Path:
-    """Only a job that has joined a cluster has one."""
-    return job / "state" / "node.json"
-
-
 class _Versioned(Protocol):
     @property
     def format_version(self) -> int: ...
@@ -112,20 +104,18 @@ def read_record(path: Path, blank: _Record, if_damaged: str) -> _Record:
 
 
 def read_status(job: Path) -> JobStatus:
-    return read_record(job / "state" / "status.json", JobStatus(), "remove it")
+    return read_record(JobPaths(job).status, JobStatus(), "remove it")
 
 
 def write_status(job: Path, status: JobStatus) -> None:
-    disk.make_directory(job / "state", private=True)
-    disk.replace_file(
-        job / "state" / "status.json", msgspec.json.encode(status) + b"\n", private=True
-    )
+    disk.make_directory(JobPaths(job).state, private=True)
+    disk.replace_file(JobPaths(job).status, msgspec.json.encode(status) + b"\n", private=True)
 
 
 def read_progress(job: Path) -> Progress:
-    if not state_file(job).exists():
+    if not JobPaths(job).frontier.exists():
         return Progress()
-    with closing(Store(summary_file(job))) as store:
+    with closing(Store(JobPaths(job).summary)) as store:
         return stored_progress(store)
 
 

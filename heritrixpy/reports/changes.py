@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from contextlib import closing
 
-from heritrixpy.dedup.index import DigestIndex, since_file
+from heritrixpy.dedup.index import DigestIndex
 from heritrixpy.dedup.sources import is_whole
+from heritrixpy.job.paths import JobPaths
 from heritrixpy.reports.snapshot import ReportSource
 from heritrixpy.reports.table import Inapplicable, ReportTable, Row, table
 from heritrixpy.util.tempdb import TempDatabase
@@ -41,7 +42,7 @@ def _rows(job: ReportSource) -> Iterator[Row]:
     )
     with (
         closing(TempDatabase(*tables)) as database,
-        closing(DigestIndex(since_file(job.job))) as index,
+        closing(DigestIndex(JobPaths(job.job).earlier_job_index)) as index,
     ):
         database.load("INSERT OR REPLACE INTO before VALUES (?, ?)", index.documents())
         database.load("INSERT OR REPLACE INTO now VALUES (?, ?, ?, ?, ?)", _now(job))
@@ -52,7 +53,7 @@ def _rows(job: ReportSource) -> Iterator[Row]:
 
 
 def applies(job: ReportSource) -> bool:
-    return since_file(job.job).exists()
+    return JobPaths(job.job).earlier_job_index.exists()
 
 
 def report(job: ReportSource) -> ReportTable:

@@ -6,6 +6,7 @@ from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 
+from heritrixpy.job.paths import JobPaths
 from heritrixpy.logs.lines import Warn
 from heritrixpy.plugins.registry import Registry
 from heritrixpy.reports import changes, crawl, frontier, plugin, processors, quality, tables
@@ -76,10 +77,10 @@ def render(job: Path, name: str, format: Format = "text", unended: str = "Runnin
 def write_reports(job: Path, unended: str = "Running") -> list[Path]:
     """Every report that the job has, as of one commit, and the manifest. Returns the files."""
     paths = []
-    disk.make_directory(job / "reports")
+    disk.make_directory(JobPaths(job).reports)
     with snapshot(job, unended) as state:
         for name, report in (REPORTS | _plug_ins(state)).items():
-            path = job / "reports" / f"{name}-report.txt"
+            path = JobPaths(job).reports / f"{name}-report.txt"
             with suppress(Inapplicable), disk.replacing(path) as file:
                 file.writelines(f"{one_line(line)}\n".encode() for line in _lines(report, state))
                 paths.append(path)

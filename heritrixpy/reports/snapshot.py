@@ -9,8 +9,9 @@ from typing import NamedTuple
 
 from heritrixpy.frontier.counts import SEED_METADATA, TOTAL
 from heritrixpy.frontier.interface import JOB_METADATA, Queue, UrlCount
-from heritrixpy.frontier.progress import Times, overview_file, summary_file, times_in
+from heritrixpy.frontier.progress import Times, times_in
 from heritrixpy.frontier.store import Store
+from heritrixpy.job.paths import JobPaths
 from heritrixpy.model import Outcome
 from heritrixpy.settings.parse import convert, parse_toml
 from heritrixpy.settings.schema import Settings, Table
@@ -33,7 +34,7 @@ class ReportSource:
         self.job = job
         self.name = job.resolve().name
         self.store = store
-        self.is_node = overview_file(job).exists()
+        self.is_node = JobPaths(job).cluster_overview.exists()
         self.times = times_in(store.metadata(JOB_METADATA)) if store else Times()
         # A pause ends a run too, but the job may have been stopped since.
         ending = self.times.ending if self.times.ending.startswith("Finished") else unended
@@ -67,14 +68,14 @@ class ReportSource:
         with ExitStack() as stack:
             store, after = self.store, 0
             if self.is_node:
-                store = stack.enter_context(closing(Store(self.job / "state" / "frontier.sqlite")))
+                store = stack.enter_context(closing(Store(JobPaths(self.job).frontier)))
             while store and (page := store.outcomes(after, _PAGE)):
                 yield from (it.outcome for _, it in page if not it.outcome.uri.is_prerequisite)
                 after = page[-1][0]
 
     @cached_property
     def settings(self) -> Settings:
-        file = self.job / "job.toml"
+        file = JobPaths(self.job).settings
         table = parse_toml(file.read_bytes(), str(file)) if file.exists() else {}
         # The rest may have been edited into anything, and is no reason to go without reports.
         parts: Table = {name: table[name] for name in ("dedup", "plugins") if name in table}
@@ -94,7 +95,7 @@ class ReportSource:
 
 @contextmanager
 def snapshot(job: Path, unended: str) -> Iterator[ReportSource]:
-    path = summary_file(job)
+    path = JobPaths(job).summary
     if not path.exists():
         yield ReportSource(job, None, unended)
         return

@@ -15,7 +15,8 @@ from heritrixpy.frontier.host import HostState, decode_state
 from heritrixpy.frontier.interface import PREFIX_METADATA, History, Queue
 from heritrixpy.frontier.store import Store
 from heritrixpy.job.directory import Job, in_use
-from heritrixpy.job.status import Why, node_file
+from heritrixpy.job.paths import JobPaths
+from heritrixpy.job.status import Why
 from heritrixpy.model import (
     LINKS_UNREAD,
     LINKS_UNREADABLE,
@@ -194,7 +195,7 @@ class _Inquiry:
         reason, setting = "no page that was read links to it", ""
         if shared:
             reason = "no node has queued it, though another may have rejected a link to it"
-        elif node_file(self._job.path).exists():
+        elif JobPaths(self._job.path).node_info.exists():
             reason = "this node has not fetched or rejected it; Redis could not be asked of others"
         if rule := rules.rejected_by(CrawlURI(url, b"", Hop.LINK)):
             reason += f", and {meaning_of(rule)}"
@@ -219,8 +220,8 @@ def why(job: Job, text: str, cluster: Cluster = lambda host, key: None) -> Why:
         raise UsageError(f"{one_line(text[:200])!r}: {error}") from None
     if not is_web(url) and not url.startswith("dns:"):
         return Why(url=url, verdict="rejected", reason="only http and https URLs are crawled")
-    if not job.state_file.exists():
+    if not job.paths.frontier.exists():
         return Why(url=url, verdict="never-seen", reason="the job has not been started")
-    with closing(Store(job.state_file)) as store:
+    with closing(Store(job.paths.frontier)) as store:
         store.database.run("BEGIN")
         return _Inquiry(job, store, cluster).answer(url)

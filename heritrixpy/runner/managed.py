@@ -22,6 +22,7 @@ from heritrixpy.frontier.local import LocalFrontier
 from heritrixpy.frontier.progress import Progress
 from heritrixpy.job.checkpoints import close_output, go_back, write_checkpoint
 from heritrixpy.job.directory import Changes, Job
+from heritrixpy.job.paths import JobPaths
 from heritrixpy.job.status import (
     Checkpoint,
     JobState,
@@ -31,7 +32,6 @@ from heritrixpy.job.status import (
     Why,
     read_progress,
     read_status,
-    state_file,
     stats_of,
 )
 from heritrixpy.reports.registry import write_reports
@@ -185,7 +185,7 @@ class ManagedJob(StateKeeper):
             if self.state in (*ACTIVE, JobState.QUEUED):
                 raise CrawlError(f"{self.name} is {self.state}; stop it first")
             self.is_deleted = True
-            if any(self.path.glob("*/*.open")) and job.state_file.exists():
+            if any(self.path.glob("*/*.open")) and job.paths.frontier.exists():
                 with suppress(CrawlError):  # They stay .open, for verify --repair.
                     await self._owner.pool(close_output, job)
         await self._owner.thread(lambda: None)
@@ -243,7 +243,7 @@ class ManagedJob(StateKeeper):
     @asynccontextmanager
     async def queues(self) -> AsyncIterator[Queues]:
         """Through a connection of their own."""
-        if not (path := state_file(self.path)).exists():
+        if not (path := JobPaths(self.path).frontier).exists():
             raise CrawlError(f"{self.name} has not been started, so it has no queues yet")
         frontier = await LocalFrontier.open(path, self._owner.pool, writable=False)
         try:
@@ -253,7 +253,7 @@ class ManagedJob(StateKeeper):
 
     def _assembled(self, job: Job) -> AbstractAsyncContextManager[Crawl]:
         if job.settings.base.cluster.redis:
-            raise CrawlError(f"{job.settings_file} has gained cluster.redis; restart the service")
+            raise CrawlError(f"{job.paths.settings} has gained cluster.redis; restart the service")
         return assemble(job, self._owner.runtime)
 
     @asynccontextmanager

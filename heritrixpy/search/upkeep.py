@@ -18,6 +18,7 @@ from heritrixpy.batch.parse import is_still_there, parse
 from heritrixpy.batch.properties import Properties
 from heritrixpy.batch.segment import Segment, find_segments, is_segment, outcomes
 from heritrixpy.batch.update import Updater
+from heritrixpy.job.paths import JobPaths
 from heritrixpy.search.index import Manifest, SearchIndex, is_index, read_manifest, write_manifest
 from heritrixpy.search.indexing import entry_of
 from heritrixpy.util import disk
@@ -47,7 +48,7 @@ def open_index(path: Path, listener: ProgressListener, others: Sequence[Path] = 
         return SearchIndex(path)
     if is_segment(path):
         return _kept(path, [Segment(path)], others, listener)
-    if (path / "job.toml").exists():
+    if (JobPaths(path).settings).exists():
         raise UsageError(f"{path} has fetched nothing yet")
     has_segments = (path / "segments").is_dir() and any(map(is_segment, path.glob("segments/*")))
     segments = find_segments([], [path / "segments"]) if has_segments else []

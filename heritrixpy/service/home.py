@@ -12,6 +12,7 @@ from twisted.internet.defer import Deferred, DeferredList, DeferredLock
 
 from heritrixpy.engine.runtime import Runtime
 from heritrixpy.job.directory import Job, is_job
+from heritrixpy.job.paths import JobPaths
 from heritrixpy.job.status import JobState, Stats
 from heritrixpy.runner.managed import ACTIVE, ManagedJob
 from heritrixpy.service.config import SERVICE, SOCKET, ServiceSettings, write_service_settings
@@ -207,8 +208,8 @@ def _create(path: Path, options: JobOptions, base: Path | None) -> Done:
     if base:
         earlier = Job(base)
         changes.settings[:0] = inherited(earlier.table, base, path, path.parent.parent)
-        if changes.cookies is None and earlier.cookies_file.exists():
-            changes.cookies = earlier.cookies_file.read_bytes()
+        if changes.cookies is None and earlier.paths.cookies.exists():
+            changes.cookies = earlier.paths.cookies.read_bytes()
         if not options.urls and not options.seeds:
             changes.seeds = earlier.seeds
     if not changes.seeds.seeds and (options.urls or options.seeds or not options.redis):
@@ -247,12 +248,12 @@ def _remove(job: Path, everything: bool) -> Path | None:
 
 
 def _has_output(job: Path) -> bool:
-    log = job / "logs" / "crawl.log"
+    log = JobPaths(job).logs / "crawl.log"
     others = {it.name for it in job.iterdir()} - _BOOKKEEPING - set(_NOT_OUTPUT)
     return bool(others or (log.exists() and log.stat().st_size))
 
 
 def _is_remnant(path: Path) -> bool:
     """What is left of a job whose deletion was not complete."""
-    is_deleted = path.is_dir() and not (is_job(path) or (path / "state").exists())
+    is_deleted = path.is_dir() and not (is_job(path) or (JobPaths(path).state).exists())
     return is_deleted and any((path / name).exists() for name in _NOT_OUTPUT)

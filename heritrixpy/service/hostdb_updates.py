@@ -16,7 +16,7 @@ from twisted.internet.defer import CancelledError, Deferred
 from twisted.internet.task import deferLater
 from twisted.logger import Logger
 
-from heritrixpy.job.status import state_file
+from heritrixpy.job.paths import JobPaths
 from heritrixpy.util.errors import UsageError, explain
 from heritrixpy.util.threads import Reactor, Threads
 
@@ -75,7 +75,9 @@ class HostDbUpdates:
                 _log.warn("HostDB not updated: {problem}", problem=explain(error))
 
     async def _update(self) -> None:
-        jobs = [it for it in sorted(self._home.glob("jobs/[!.]*")) if state_file(it).exists()]
+        jobs = [
+            it for it in sorted(self._home.glob("jobs/[!.]*")) if JobPaths(it).frontier.exists()
+        ]
         if not jobs:
             return
         command = [sys.executable, "-Pm", "heritrixpy", *_COMMAND]

@@ -4,7 +4,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from heritrixpy.job.directory import Job
-from heritrixpy.job.status import node_file
+from heritrixpy.job.paths import JobPaths
 from heritrixpy.runner.keeper import Owner
 from heritrixpy.runner.managed import ManagedJob
 from heritrixpy.util.errors import CrawlError
@@ -13,7 +13,7 @@ from heritrixpy.util.errors import CrawlError
 def manage(
     owner: Owner, path: Path, locked: Job | None = None, runs_on: bool = False
 ) -> ManagedJob:
-    is_node = node_file(path).exists()
+    is_node = JobPaths(path).node_info.exists()
     with suppress(CrawlError, OSError):  # Its first run will say what is wrong.
         is_node = is_node or bool((locked or Job(path)).settings.base.cluster.redis)
     if not is_node:

@@ -13,6 +13,7 @@ from heritrixpy.frontier.census import unfetched
 from heritrixpy.frontier.gaps import UNFETCHED, gap_in, gap_in_link
 from heritrixpy.frontier.store import Store
 from heritrixpy.job.directory import Job
+from heritrixpy.job.paths import JobPaths
 from heritrixpy.job.status import JobState
 from heritrixpy.logs.backwards import last_lines
 from heritrixpy.logs.crawl_log import CRAWL
@@ -111,7 +112,7 @@ class Survey:
                 self._job.refresh_due = now + max(1, (now - began) * _REST_FACTOR)
 
     async def history(self, points: int) -> list[Sample]:
-        return await self._pool(read_history, self._job.path / "logs" / PROGRESS, points)
+        return await self._pool(read_history, JobPaths(self._job.path).logs / PROGRESS, points)
 
     async def top(self, kind: str, limit: int) -> list[Counted]:
         found = await self._read(lambda store: browse.largest_counts(store, kind, limit))
@@ -147,7 +148,7 @@ class Survey:
         )
 
     async def crawl_log(self, text: str, status: str, cursor: str, limit: int) -> LogPage:
-        path, before = self._job.path / "logs" / CRAWL, int(cursor) if cursor else None
+        path, before = JobPaths(self._job.path).logs / CRAWL, int(cursor) if cursor else None
         if not path.exists():
             return LogPage([], "")
         lines, offset = await self._pool(last_lines, path, text, status, limit, before)

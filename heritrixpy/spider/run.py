@@ -83,7 +83,7 @@ class Traversal:
 
     async def _traverse(self, crawl: Crawl, runtime: Runtime) -> Ending:
         self._crawl, context = crawl, crawl.context
-        context.workers.processors[SPIDER] = {"scratch": str(crawl.job.scratch)}
+        context.workers.processors[SPIDER] = {"scratch": str(crawl.job.paths.scratch)}
         context.revalidation = None  # A 304 has no page to show.
         context.committer.review = self._review
         self._callbacks.rejected_by = context.config.rejected_by

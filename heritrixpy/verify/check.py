@@ -8,7 +8,7 @@ from pathlib import Path
 from heritrixpy.archive.files import INVALID
 from heritrixpy.archive.reader import Damage, next_whole_record, read_records
 from heritrixpy.job.files import Archive, JobFiles, all_job_files
-from heritrixpy.job.status import state_file
+from heritrixpy.job.paths import JobPaths
 from heritrixpy.logs.crawl_log import CRAWL
 from heritrixpy.verify.agreement import Held, LogComparison
 from heritrixpy.verify.digests import check_record
@@ -38,7 +38,9 @@ class _Check:
 
     def captures(self, held: JobFiles) -> Iterator[Held]:
         if held.is_damaged and held.job == held.path.resolve():
-            self.found(Finding(str(state_file(held.path)), "it is damaged, and was not used"))
+            self.found(
+                Finding(str(JobPaths(held.path).frontier), "it is damaged, and was not used")
+            )
         for archive in held.archives:
             self.totals.files += 1
             try:

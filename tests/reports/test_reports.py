@@ -13,7 +13,8 @@ import pytest
 from heritrixpy.frontier import counts
 from heritrixpy.frontier.interface import Batch, UrlCount
 from heritrixpy.frontier.store import Store
-from heritrixpy.job.status import JobState, JobStatus, state_file, write_status
+from heritrixpy.job.paths import JobPaths
+from heritrixpy.job.status import JobState, JobStatus, write_status
 from heritrixpy.reports import logged
 from heritrixpy.reports.registry import REPORTS, made_from_log, render
 from heritrixpy.reports.snapshot import snapshot
@@ -101,7 +102,7 @@ def test_seed_that_was_first_crawled_as_a_link_shows_its_outcome(tmp_path):
 def test_duplicates_are_counted_apart(tmp_path):
     Web(chain).crawl(tmp_path, "http://a.test/38")
     assert "Duplicate" not in render(tmp_path, "crawl")
-    with closing(Store(state_file(tmp_path), writable=True)) as store:
+    with closing(Store(JobPaths(tmp_path).frontier, writable=True)) as store:
         store.commit(Batch(now=0, counts={(counts.DUPLICATE, "a.test"): UrlCount(1, 100)}))
     host = rows(tmp_path, "hosts")[0]
     assert (host["novel_urls"], host["novel_bytes"]) == (host["urls"] - 1, host["bytes"] - 100)

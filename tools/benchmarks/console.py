@@ -17,7 +17,7 @@ from benchmarks import rig
 from heritrixpy.frontier import counts
 from heritrixpy.frontier.interface import Batch, UrlCount
 from heritrixpy.frontier.store import Store
-from heritrixpy.job.status import state_file
+from heritrixpy.job.paths import JobPaths
 from heritrixpy.logs import progress
 from heritrixpy.model import CrawlURI, Finished, Outcome
 from heritrixpy.urls.seen_keys import fingerprint
@@ -37,8 +37,8 @@ PATHS = [
 
 def write_state(job: Path) -> None:
     """Each host is a seed that has been fetched, and has a few URLs queued."""
-    state_file(job).parent.mkdir(exist_ok=True)
-    with closing(Store(state_file(job), writable=True)) as store:
+    JobPaths(job).frontier.parent.mkdir(exist_ok=True)
+    with closing(Store(JobPaths(job).frontier, writable=True)) as store:
         for start in range(0, HOSTS, 5000):
             batch = Batch(now=0)
             for number in range(start, min(start + 5000, HOSTS)):

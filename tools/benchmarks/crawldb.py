@@ -17,7 +17,7 @@ from heritrixpy.batch.crawldb import CrawlDb, Fetchlist
 from heritrixpy.batch.pages import Pages, ParsedPage
 from heritrixpy.frontier.interface import Batch
 from heritrixpy.frontier.store import Store
-from heritrixpy.job.status import state_file
+from heritrixpy.job.paths import JobPaths
 from heritrixpy.model import CrawlURI, Finished, Outcome
 from heritrixpy.urls.seen_keys import fingerprint
 
@@ -65,10 +65,10 @@ def _pages(urls: Iterator[str], count: int) -> Iterator[ParsedPage]:
 
 
 def _as_if_fetched(segment: Path, count: int) -> None:
-    state_file(segment).parent.mkdir()
+    JobPaths(segment).frontier.parent.mkdir()
     with (
         Fetchlist.reading(segment) as fetchlist,
-        closing(Store(state_file(segment), writable=True)) as store,
+        closing(Store(JobPaths(segment).frontier, writable=True)) as store,
         Pages.writing(segment) as pages,
     ):
         done = []

@@ -12,7 +12,7 @@ from benchmarks import rig
 from heritrixpy.frontier import counts
 from heritrixpy.frontier.interface import Batch, UrlCount
 from heritrixpy.frontier.store import Store
-from heritrixpy.job.status import state_file
+from heritrixpy.job.paths import JobPaths
 from heritrixpy.model import CrawlURI
 from heritrixpy.urls.seen_keys import fingerprint
 
@@ -47,8 +47,8 @@ def write_logs(directory: Path) -> None:
 
 
 def write_hosts(job: Path) -> None:
-    state_file(job).parent.mkdir(parents=True)
-    with closing(Store(state_file(job), writable=True)) as store:
+    JobPaths(job).frontier.parent.mkdir(parents=True)
+    with closing(Store(JobPaths(job).frontier, writable=True)) as store:
         for start in range(0, HOSTS, 5000):
             batch = Batch(now=0)
             for host in (f"host{number}.invalid" for number in range(start, HOSTS)[:5000]):
@@ -87,6 +87,6 @@ def measure(directory: Path, name_server: str) -> None:
         fails = name.startswith(("verify", "crawl"))  # No record is there, and no seed answers.
         usage = rig.timed([rig.BIN / "heritrixpy", *arguments], ok=(1,) if fails else (0,))
         print(f"  {name:24}{usage.cpu:7.1f} s of CPU{usage.peak_bytes / 1e6:6.0f} MB", flush=True)
-    with closing(Store(state_file(directory / "new"))) as store:
+    with closing(Store(JobPaths(directory / "new").frontier)) as store:
         if store.frontier_counts().discovered < LINES * 2 // 3:
             sys.exit("the journal was not imported whole")

@@ -13,7 +13,7 @@ from pathlib import Path
 from benchmarks.rig import loopback_address
 from heritrixpy.frontier.interface import Batch, HostUpdate
 from heritrixpy.frontier.store import Store
-from heritrixpy.job.status import state_file
+from heritrixpy.job.paths import JobPaths
 from heritrixpy.model import CrawlURI, Finished, Outcome
 from heritrixpy.urls.seen_keys import fingerprint
 
@@ -57,7 +57,10 @@ def filled(path: Path, queued: int) -> Store:
     return store
 
 
-large, small = filled(state_file(job), urls), filled(job.with_name("small.sqlite"), urls // 10)
+large, small = (
+    filled(JobPaths(job).frontier, urls),
+    filled(job.with_name("small.sqlite"), urls // 10),
+)
 if (depths := large.depths()).queues < hosts or depths.longest > 3 * urls / hosts:
     sys.exit(f"the URLs are spread unevenly: {depths}")
 costs = [(cycle(small), cycle(large)) for _ in range(TIMED_CYCLES)]

@@ -1,0 +1,48 @@
+"""Where everything is in a job directory."""
+
+from pathlib import Path
+
+
+class _Place:
+    """A path from the job directory."""
+
+    def __init__(self, relative: str) -> None:
+        self._relative = relative
+
+    def __get__(self, paths: "JobPaths", owner: type) -> Path:
+        return paths.root / self._relative
+
+
+class JobPaths:
+    """Each archive format names its own directory."""
+
+    settings = _Place("job.toml")
+    seeds = _Place("seeds.txt")
+    cookies = _Place("cookies.txt")
+    logs = _Place("logs")
+    reports = _Place("reports")
+    manifest = _Place("crawl-manifest.txt")
+    checkpoints = _Place("checkpoints")
+    search = _Place("search")
+    parsed_pages = _Place("parse.sqlite")
+    token = _Place("token")
+    socket = _Place("control.sock")
+
+    state = _Place("state")
+    frontier = _Place("state/frontier.sqlite")
+    status = _Place("state/status.json")
+    lock = _Place("state/lock")
+    scratch = _Place("state/scratch")
+    recovery_request = _Place("state/recover-path")
+    earlier_job_index = _Place("state/since.sqlite")
+    node_info = _Place("state/node.json")
+    """Only a job that has joined a cluster has this, and the next."""
+    cluster_overview = _Place("state/cluster.sqlite")
+
+    def __init__(self, root: Path) -> None:
+        self.root = root
+
+    @property
+    def summary(self) -> Path:
+        """The state to report from: a node's overview of its whole cluster, or the job's own."""
+        return self.cluster_overview if self.cluster_overview.exists() else self.frontier
