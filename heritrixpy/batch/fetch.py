@@ -9,7 +9,8 @@ from twisted.internet.defer import succeed
 
 from heritrixpy.batch.crawldb import Fetchlist, private_addresses
 from heritrixpy.batch.segment import Segment
-from heritrixpy.engine.assembly import Crawl, assemble
+from heritrixpy.engine.assembly import Hooks, assemble
+from heritrixpy.engine.crawl import Crawl
 from heritrixpy.engine.runtime import Runtime
 from heritrixpy.frontier.interface import JOB_METADATA, Batch
 from heritrixpy.frontier.local import LocalFrontier
@@ -87,7 +88,7 @@ async def fetching(
     with segment_job(segment.path, changes, segment.seed_hosts()) as job:
         with closing(runtime.thread("fetchlist")) as thread:
             await thread(_load, job, listener)
-        async with assemble(job, runtime, FetchlistFrontier.open) as crawl:
-            # Or a run that fetched no seed would try its failures again, as a later round will.
-            crawl.crawl_stats.ending = ""
+        # A later round tries the failures again.
+        hooks = Hooks(open_frontier=FetchlistFrontier.open, retries_dead_seeds=False)
+        async with assemble(job, runtime, hooks) as crawl:
             yield crawl

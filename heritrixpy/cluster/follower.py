@@ -15,7 +15,7 @@ from heritrixpy.cluster.errors import Outage
 from heritrixpy.cluster.member import Member, take_part
 from heritrixpy.cluster.node_info import NodeInfo, read_node_info
 from heritrixpy.cluster.servers import Servers, connected
-from heritrixpy.engine.assembly import Crawl
+from heritrixpy.engine.crawl import Crawl
 from heritrixpy.engine.loop import Ending
 from heritrixpy.job.directory import Changes, Job
 from heritrixpy.job.status import JobState
@@ -84,7 +84,9 @@ class Follower(ManagedJob):
                 async with self._ordering:
                     await commands.wish(servers.first, JobState.RUNNING, JobState.STOPPED)
                 self._is_started_by_hand = False
-            async with take_part(job, self._owner.runtime, servers, node_info) as member:
+            async with take_part(
+                job, self._owner.runtime, servers, node_info, self._hooks
+            ) as member:
                 if is_new or self._outage:
                     verb = "Joined" if is_new else "Rejoined"
                     self._say(f"{verb} the cluster {servers.name} as node {node_info.node}")

@@ -6,14 +6,15 @@ Any node may be given any host, so a node without a site's login would archive i
 from heritrixpy.cluster.frontier import RedisFrontier
 from heritrixpy.cluster.reader import Reader
 from heritrixpy.engine.jars import FILE_METADATA
-from heritrixpy.frontier.interface import JOB_METADATA, Batch
+from heritrixpy.engine.transaction import Transaction
+from heritrixpy.frontier.interface import JOB_METADATA
 from heritrixpy.policy.own_sites import OwnSites, named
 from heritrixpy.util.errors import UsageError
 
 _LOGIN_METADATA = "login"
 """By site: some node has a login or cookies for it."""
 _OWN_METADATA = "login-sites"
-"""The sites that this node has announced, a line for each."""
+"""The sites that this node has announced, with spaces between."""
 
 
 class SharedLogins:
@@ -21,7 +22,7 @@ class SharedLogins:
         self._frontier = frontier
         self._announced: set[str] | None = None
 
-    async def agree(self, own: OwnSites, batch: Batch) -> None:
+    async def agree(self, own: OwnSites, transaction: Transaction) -> None:
         """Announces this node's logins, and raises UsageError if it lacks one of another's."""
         if self._announced is None:
             self._announced = await self._load(own)
@@ -33,10 +34,12 @@ class SharedLogins:
                 f"the cluster logs in to {named(missing)}, and this node has no login for that; "
                 "give every node the same login.sites and --cookies"
             )
-        batch.metadata |= {(_LOGIN_METADATA, site): b"" for site in withdrawn & shared.keys()}
-        batch.metadata |= {(_LOGIN_METADATA, site): b"1" for site in ours - shared.keys()}
+        for site in withdrawn & shared.keys():
+            transaction.set_metadata(_LOGIN_METADATA, site, b"")
+        for site in ours - shared.keys():
+            transaction.set_metadata(_LOGIN_METADATA, site, b"1")
         if ours != self._announced:
-            batch.metadata[JOB_METADATA, _OWN_METADATA] = "\n".join(sorted(ours)).encode()
+            transaction.set_metadata(JOB_METADATA, _OWN_METADATA, " ".join(sorted(ours)).encode())
         self._announced = set(ours)
 
     async def _load(self, own: OwnSites) -> set[str]:

@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from dataclasses import replace
 from math import ceil
 from pathlib import Path
 
@@ -13,7 +14,8 @@ from heritrixpy.cluster.logins import SharedLogins
 from heritrixpy.cluster.node_info import NodeInfo
 from heritrixpy.cluster.overview import write_overview
 from heritrixpy.cluster.servers import Servers
-from heritrixpy.engine.assembly import Crawl, assemble
+from heritrixpy.engine.assembly import Hooks, assemble
+from heritrixpy.engine.crawl import Crawl
 from heritrixpy.engine.runtime import Runtime
 from heritrixpy.job.directory import Job
 from heritrixpy.job.status import JobState
@@ -42,10 +44,12 @@ class Member:
         self._logins = SharedLogins(frontier)
         self._ceiling = 0
         """How far the count of documents may go on what this node has reserved."""
-        self._loop.peers, frontier.catch_up = self, self.catch_up
+        frontier.catch_up = self.catch_up
         lease.stance, lease.on_loss = self._stance, self._drop_everything
-        # A node that froze while connecting may hear of the connection before its timers run.
-        self._context.fetcher.network.may_send = lambda: lease.is_valid
+
+    def may_send(self) -> bool:
+        """A node that froze while connecting may hear of the connection before its timers run."""
+        return self._lease.is_valid
 
     def _stance(self) -> Stance:
         loop, has_begun = self._loop, self._crawl_stats.has_begun
@@ -98,9 +102,7 @@ class Member:
         return bool(all_are_ending and frontier.held_by_others)
 
     async def agree_on_logins(self) -> None:
-        await self._logins.agree(
-            self._context.config.own_sites, self._context.committer.pending.batch
-        )
+        await self._logins.agree(self._context.config.own_sites, self._context.transaction)
 
     async def count(self) -> None:
         """Brings the meter, and what the limits go by, up to the whole crawl's figures."""
@@ -141,7 +143,7 @@ class Member:
 
 @asynccontextmanager
 async def take_part(
-    job: Job, runtime: Runtime, servers: Servers, node_info: NodeInfo
+    job: Job, runtime: Runtime, servers: Servers, node_info: NodeInfo, hooks: Hooks
 ) -> AsyncIterator[Member]:
     """The job must be locked, and agree with the cluster."""
     settings = job.settings.base
@@ -152,10 +154,16 @@ async def take_part(
     async def open_frontier(path: Path, thread: Offload) -> RedisFrontier:
         return await RedisFrontier.open(servers, lease, path, thread)
 
+    def join(crawl: Crawl) -> Member:
+        assert isinstance(crawl.frontier, RedisFrontier)
+        return Member(crawl, crawl.frontier, lease, node_info.revision)
+
     try:
-        async with assemble(job, runtime, open_frontier) as crawl:
-            assert isinstance(crawl.frontier, RedisFrontier)
-            member = Member(crawl, crawl.frontier, lease, node_info.revision)
+        async with assemble(
+            job, runtime, replace(hooks, open_frontier=open_frontier, join=join)
+        ) as crawl:
+            member = crawl.loop.peers
+            assert isinstance(member, Member)
             await member.count()
             await member.agree_on_logins()
             async with crawl.loop.commit_lock():

@@ -3,10 +3,11 @@
 from msgspec import Struct, msgpack
 from msgspec.structs import replace
 
+from heritrixpy.engine.transaction import Transaction
 from heritrixpy.fetch.fetcher import Fetcher
 from heritrixpy.fetch.slots import Activity, Slots
 from heritrixpy.fetch.tunnel import PROXY_FAILED
-from heritrixpy.frontier.interface import JOB_METADATA, Batch
+from heritrixpy.frontier.interface import JOB_METADATA
 from heritrixpy.job.config import JobConfig
 from heritrixpy.model import Capture, CrawlURI, Failure, FetchStatus
 from heritrixpy.settings.schema import Settings
@@ -46,8 +47,8 @@ class ConnectivityCheck:
         self._known.url, self._known.address = url, address
         self._news["web"] = self._clock.seconds(), True
 
-    def save(self, batch: Batch) -> None:
-        batch.metadata[JOB_METADATA, _METADATA] = msgpack.encode(self._known)
+    def save(self, transaction: Transaction) -> None:
+        transaction.set_metadata(JOB_METADATA, _METADATA, msgpack.encode(self._known))
 
     async def blames_network(self, failure: Failure, rules: JobConfig, activity: Activity) -> bool:
         if failure.cause == PROXY_FAILED:

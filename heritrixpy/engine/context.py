@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 from heritrixpy.dedup.revalidation import Revalidation
-from heritrixpy.engine.commit import Committer
 from heritrixpy.engine.connectivity import ConnectivityCheck
+from heritrixpy.engine.transaction import Transaction
 from heritrixpy.fetch.fetcher import Fetcher
 from heritrixpy.job.config import JobConfig
 from heritrixpy.model import Result
@@ -29,7 +29,7 @@ class CrawlContext:
     fetcher: Fetcher
     connectivity: ConnectivityCheck
     workers: Workers
-    committer: Committer
+    transaction: Transaction
     thread: Offload
     spent: Spent
     widened: list[str]
@@ -45,8 +45,11 @@ class Peers(Protocol):
 
     def may_fetch(self, fetching: int) -> bool: ...
 
+    def may_send(self) -> bool:
+        """Asked once a new connection is ready. If it says no, the fetch is cancelled."""
+
     async def sync(self) -> bool:
-        """At the end of each exchange. Returns whether the run must go on for their sake."""
+        """At the end of each commit cycle. Returns whether the run must go on for their sake."""
 
     async def sum_up(self) -> None:
         """Before the reports are written."""

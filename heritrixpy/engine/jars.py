@@ -6,8 +6,9 @@ from hashlib import sha256
 
 from msgspec import msgpack
 
+from heritrixpy.engine.transaction import Transaction
 from heritrixpy.frontier.database import decoding
-from heritrixpy.frontier.interface import JOB_METADATA, SESSION_METADATA, Batch, Frontier
+from heritrixpy.frontier.interface import JOB_METADATA, SESSION_METADATA, Frontier
 from heritrixpy.http.cookies import Cookie, Jar
 from heritrixpy.policy.own_sites import OwnSites, refuse_expired
 from heritrixpy.urls.parse import site_of
@@ -51,14 +52,16 @@ class Jars:
             jar.cookies = []
         self.changed(jar)
 
-    async def load_cookie_file(self, cookies: list[Cookie], own: OwnSites, batch: Batch) -> None:
+    async def load_cookie_file(
+        self, cookies: list[Cookie], own: OwnSites, transaction: Transaction
+    ) -> None:
         """Those of cookies.txt, once: later, the sites' own updates are newer than the file."""
         digest = sha256(msgpack.encode(cookies)).digest()
         known = await self._frontier.metadata(JOB_METADATA, [FILE_METADATA])
         is_new = bool(cookies) and known.get(FILE_METADATA) != digest
         if is_new:
             refuse_expired([cookie for its in own.cookies.values() for cookie in its])
-            batch.metadata[JOB_METADATA, FILE_METADATA] = digest
+            transaction.set_metadata(JOB_METADATA, FILE_METADATA, digest)
         # Each jar that may hold a session is stored anew, as its site's login now demands.
         hosts = {*own.credentials.hosts, *(cookie.domain for cookie in cookies)}
         hosts.update(await self._frontier.metadata(SESSION_METADATA))
@@ -66,7 +69,7 @@ class Jars:
             jar.add(own.cookies.get(jar.site, ()) if is_new else (), time.time())
             self.changed(jar)
             self.give_back(jar)
-        self.save(batch)
+        self.save(transaction)
 
     def give_back(self, jar: Jar) -> None:
         """Only after the commit that follows the borrower's last change."""
@@ -77,11 +80,10 @@ class Jars:
     def changed(self, jar: Jar) -> None:
         self._changed[jar.site] = jar
 
-    def save(self, batch: Batch) -> None:
+    def save(self, transaction: Transaction) -> None:
         for site, jar in self._changed.items():
             stored = msgpack.encode(jar)
-            batch.metadata[SESSION_METADATA, site] = stored if jar.is_secret else b""
-            batch.metadata[COOKIES_METADATA, site] = (
-                stored if jar.cookies and not jar.is_secret else b""
-            )
+            public = stored if jar.cookies and not jar.is_secret else b""
+            transaction.set_metadata(SESSION_METADATA, site, stored if jar.is_secret else b"")
+            transaction.set_metadata(COOKIES_METADATA, site, public)
         self._changed.clear()

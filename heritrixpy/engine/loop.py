@@ -13,6 +13,7 @@ from enum import StrEnum
 from twisted.internet.defer import Deferred, DeferredLock
 from twisted.internet.interfaces import IDelayedCall
 
+from heritrixpy.engine.commit import Committer
 from heritrixpy.engine.context import CrawlContext, Peers
 from heritrixpy.engine.jars import Jars
 from heritrixpy.engine.session import HostSession
@@ -61,17 +62,24 @@ RAN_OUT = (Ending.FINISHED, Ending.SET_ASIDE)
 
 class Loop:
     def __init__(
-        self, context: CrawlContext, frontier: Frontier, jars: Jars, crawl_stats: CrawlStats
+        self,
+        context: CrawlContext,
+        frontier: Frontier,
+        committer: Committer,
+        jars: Jars,
+        crawl_stats: CrawlStats,
+        on_alert: Callable[[str], object],
     ) -> None:
         self.visits: dict[str, Visit] = {}
         self.ending: Ending | None = None
         self.is_over = False
-        self.on_alert: Callable[[str], object] = lambda text: None
+        self._on_alert = on_alert
         self.peers: Peers | None = None
         self._alerted: set[str] = set()
         self.context = context
         self._clock = context.clock
         self._frontier = frontier
+        self._committer, self._transaction = committer, context.transaction
         self._jars = jars
         self._crawl_stats = crawl_stats
         self._fault: Exception | None = None
@@ -157,19 +165,19 @@ class Loop:
         if self.peers and not self.peers.may_fetch(fetching):
             return False
         over = 0 < limits.max_bytes <= context.spent.bytes
-        return not (over or context.workers.congested or context.committer.congested)
+        return not (over or context.workers.congested or self._transaction.is_congested)
 
     def alert(self, kind: str, text: str) -> None:
         if kind not in self._alerted:
             self._alerted.add(kind)
-            self.on_alert(text)
+            self._on_alert(text)
 
     def on_result(self, result: Result) -> None:
         cause = "runtime-error" if result.traceback else result.outcome.cause
         if cause in _ALERTS:
             self.alert(cause, f"{_ALERTS[cause]}, first at {result.outcome.uri.url}")
         self.context.fetcher.connections.review()
-        if self.context.committer.full:
+        if self._transaction.is_full:
             self._wake_in(0)
         elif self.limit_reached():
             self.request_commit()
@@ -190,7 +198,7 @@ class Loop:
         longest = self.context.config.base.engine.commit_seconds
         seconds = max(longest - self._cycle_took, longest / 10)
         self._alarm = self._clock.callLater(seconds, rested.callback, None)
-        if self._fault or self.context.committer.full:
+        if self._fault or self._transaction.is_full:
             self._wake_in(0)
         elif self._is_needed:
             self.request_commit()
@@ -224,7 +232,7 @@ class Loop:
             self.visits
             or self._holds
             or self._fault
-            or self.context.committer.pending
+            or not self._transaction.is_empty
             or is_awaited
         ):
             return False
@@ -233,24 +241,23 @@ class Loop:
         return bool(self.ending) or frontier_counts.queued == frontier_counts.retired
 
     async def commit(self) -> None:
-        committer, rules = self.context.committer, self.context.config
-        await self._crawl_stats.log_progress(
-            self.context.fetcher.connections.held(), len(self.visits)
-        )
-        batch = committer.pending.batch
-        batch.hosts = [visit.update() for visit in self.visits.values() if visit.session.changed]
-        self._jars.save(batch)
-        if committer.pending:
-            self._crawl_stats.save(batch)
-            self.context.connectivity.save(batch)
-            pending = committer.cut(self._clock.seconds())
-            self.context.fetcher.connections.review()
-            try:
-                await committer.commit(pending, rules.base.archive, rules.about)
-            except Exception as error:
-                self.fail(error)
-                raise
-            self._crawl_stats.add(batch.counts)
+        transaction, config = self._transaction, self.context.config
+        connections = self.context.fetcher.connections
+        await self._crawl_stats.log_progress(connections.held(), len(self.visits))
+        transaction.update_hosts(it.update() for it in self.visits.values() if it.session.changed)
+        self._jars.save(transaction)
+        if transaction.is_empty:
+            return
+        self._crawl_stats.save()
+        self.context.connectivity.save(transaction)
+        pending = transaction.take(self._clock.seconds())
+        connections.review()
+        try:
+            await self._committer.commit(pending, config.base.archive, config.about)
+        except Exception as error:
+            self.fail(error)
+            raise
+        self._crawl_stats.add(pending.batch.counts)
 
     async def _supply(self, visits: list[Visit]) -> None:
         largest = largest_window(visits)

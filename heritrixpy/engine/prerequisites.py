@@ -1,7 +1,7 @@
 """What comes before a host's first page: its addresses, and each origin's robots.txt.
 
-A host's state changes in the same step in which the result that shows why is handed to the
-committer. So a crash can neither repeat a prerequisite in the archive nor lose one.
+A host's state changes in the same step in which the result that shows why is added to the
+transaction. So a crash can neither repeat a prerequisite in the archive nor lose one.
 """
 
 from msgspec.structs import replace
@@ -111,9 +111,7 @@ def _adopt(session: HostSession, name: str, rules: robots.Robots, settings: Sett
     origin.robots_at = state.snooze_until(settings.politeness, session.crawl_delay)
     session.robots = {it: session.robots[it] for it in state.origins if it in session.robots}
     session.robots[name] = rules
-    session.context.committer.pending.batch.metadata[ROBOTS_METADATA, session.host] = encode(
-        session.robots
-    )
+    session.context.transaction.set_metadata(ROBOTS_METADATA, session.host, encode(session.robots))
 
 
 def expire_robots_of_other_settings(session: HostSession) -> None:

@@ -72,9 +72,7 @@ async def delete_matching(loop: Loop, frontier: Frontier, pattern: Pattern) -> i
                 visit = loop.visits.get(queue.host)
                 for uri in _matching(page, pattern):
                     if not visit or visit.withdraw(uri):
-                        loop.context.committer.pending.add(
-                            Result(Outcome.of_failure(uri, _DELETED))
-                        )
+                        loop.context.transaction.finish(Result(Outcome.of_failure(uri, _DELETED)))
                         pending += 1
                 if pending:
                     await loop.commit()

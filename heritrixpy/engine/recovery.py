@@ -14,11 +14,10 @@ from pathlib import Path
 from msgspec import msgpack
 from msgspec.structs import replace
 
-from heritrixpy.engine.commit import Pending
 from heritrixpy.engine.loop import Loop
 from heritrixpy.engine.updater import PAGE
 from heritrixpy.frontier.counts import TOTAL
-from heritrixpy.frontier.interface import JOB_METADATA, PREFIX_METADATA, Frontier, UrlCount
+from heritrixpy.frontier.interface import JOB_METADATA, PREFIX_METADATA, Frontier
 from heritrixpy.job.config import JobConfig
 from heritrixpy.job.directory import Job
 from heritrixpy.logs import journal
@@ -84,6 +83,7 @@ class _Import:
         self.warnings: list[str] = []
         self._path, self._loop, self._frontier = path, loop, frontier
         self._context, self._rules = loop.context, loop.context.config
+        self._transaction = loop.context.transaction
         self._seeds = seeds
 
     async def run(self) -> None:
@@ -94,7 +94,7 @@ class _Import:
     async def _take(
         self,
         entries: _Entries,
-        take: Callable[[Pending, str, CrawlURI], None],
+        take: Callable[[str, CrawlURI], None],
         only_unseen: bool = True,
     ) -> None:
         while not self._loop.ending and (
@@ -106,7 +106,7 @@ class _Import:
                 for label, uri in page:
                     if uri.key in wanted:
                         wanted.remove(uri.key)
-                        take(self._context.committer.pending, label, uri)
+                        take(label, uri)
                 await self._loop.commit()
 
     def _read(self, tags: set[str], warn: Warn = ignore) -> _Entries:
@@ -135,12 +135,12 @@ class _Import:
                     sources.setdefault(uri.url, uri.source)
                     yield event.tag, uri
 
-    def _widen(self, pending: Pending, tag: str, uri: CrawlURI) -> None:
-        pending.batch.discovered.append(uri)
+    def _widen(self, tag: str, uri: CrawlURI) -> None:
+        self._transaction.queue([uri])
         for prefix in redirect_prefixes(uri.via, uri.url):
             self._context.widened.append(prefix)
             self._context.workers.widen(prefix)
-            pending.batch.metadata[PREFIX_METADATA, prefix] = uri.url.encode()
+            self._transaction.set_metadata(PREFIX_METADATA, prefix, uri.url.encode())
 
     def _finished(self) -> _Entries:
         settings, tags = self._rules.base.recover, {journal.SUCCEEDED, journal.INCLUDED}
@@ -148,11 +148,11 @@ class _Import:
             if not (settings.scope_includes and self._rules.rejected_by(uri)):
                 yield tag, uri
 
-    def _mark_done(self, pending: Pending, tag: str, uri: CrawlURI) -> None:
+    def _mark_done(self, tag: str, uri: CrawlURI) -> None:
         """Its line is copied, so that this job's journal can stand in for both."""
         outcome = Outcome(uri, 0, annotations=(RECOVERED,))
-        pending.batch.finished.append(Finished(outcome, self._context.clock.seconds()))
-        pending.lines[journal.JOURNAL].append(journal.event_line(tag, uri))
+        self._transaction.mark_done(Finished(outcome, self._context.clock.seconds()))
+        self._transaction.log(journal.JOURNAL, journal.event_line(tag, uri))
         self.done += 1
 
     def _found(self) -> _Entries:
@@ -160,13 +160,13 @@ class _Import:
         for _, uri in self._read({journal.QUEUED}, self.warnings.append):
             yield self._rules.rejected_by(uri) if is_scoped else "", uri
 
-    def _queue(self, pending: Pending, rule: str, uri: CrawlURI) -> None:
+    def _queue(self, rule: str, uri: CrawlURI) -> None:
         if rule:
-            pending.batch.rejections.append(Rejection(uri.url, uri.key, uri.hops, uri.via, rule))
+            self._transaction.reject(Rejection(uri.url, uri.key, uri.hops, uri.via, rule))
             self.out_of_scope += 1
         else:
-            pending.batch.discovered.append(uri)
-            pending.batch.counts.setdefault((TOTAL, "recovered"), UrlCount()).urls += 1
+            self._transaction.queue([uri])
+            self._transaction.count(TOTAL, "recovered")
             self.queued += 1
 
 
@@ -198,7 +198,7 @@ async def recover(job: Job, loop: Loop, frontier: Frontier, tell: Warn) -> None:
         if loop.ending:
             return
         async with loop.commit_lock():
-            loop.context.committer.pending.batch.metadata[JOB_METADATA, _IMPORTED] = identity
+            loop.context.transaction.set_metadata(JOB_METADATA, _IMPORTED, identity)
             await loop.commit()
         for warning in work.warnings:
             tell(warning)

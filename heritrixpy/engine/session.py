@@ -67,7 +67,7 @@ class HostSession:
 
     def submit(self, result: Result) -> None:
         self.changed = True
-        self.context.committer.pending.add(result)
+        self.context.transaction.finish(result)
         self.loop.on_result(result)
 
     async def result_of(self, uri: CrawlURI, fetched: Capture | Failure) -> Result:
@@ -168,4 +168,4 @@ class HostSession:
         )
         text = f"{failure.detail}; it will be tried again, and its host {wait}"
         entry = error_entry(Outcome.of_failure(uri, failure), now, text)
-        self.context.committer.pending.lines[LOCAL_ERRORS].append(entry)
+        self.context.transaction.log(LOCAL_ERRORS, entry)

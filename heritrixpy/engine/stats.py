@@ -8,9 +8,9 @@ from pathlib import Path
 from msgspec import msgpack
 from msgspec.structs import replace
 
-from heritrixpy.engine.commit import Committer
+from heritrixpy.engine.transaction import Transaction
 from heritrixpy.frontier.counts import CAUSE, TOTAL, UrlCounts
-from heritrixpy.frontier.interface import JOB_METADATA, Batch, Frontier, FrontierCounts, UrlCount
+from heritrixpy.frontier.interface import JOB_METADATA, Frontier, FrontierCounts, UrlCount
 from heritrixpy.frontier.progress import CENSUS, TIMES, Census, Progress, Times, summarize, times_in
 from heritrixpy.logs import progress
 from heritrixpy.util.threads import Reactor
@@ -20,7 +20,7 @@ _RATE_SECONDS = 10
 
 class CrawlStats:
     def __init__(
-        self, clock: Reactor, frontier: Frontier, committer: Committer, times: Times
+        self, clock: Reactor, frontier: Frontier, transaction: Transaction, times: Times
     ) -> None:
         self.frontier_counts = FrontierCounts()
         self.times = times
@@ -35,12 +35,14 @@ class CrawlStats:
         self._since: float | None = None
         self._samples: deque[tuple[float, int, int]] = deque()
         self._row_due = 0.0
-        self._committer = committer
+        self._transaction = transaction
 
     @classmethod
-    async def load(cls, clock: Reactor, frontier: Frontier, committer: Committer) -> "CrawlStats":
+    async def load(
+        cls, clock: Reactor, frontier: Frontier, transaction: Transaction
+    ) -> "CrawlStats":
         crawl_stats = cls(
-            clock, frontier, committer, times_in(await frontier.metadata(JOB_METADATA))
+            clock, frontier, transaction, times_in(await frontier.metadata(JOB_METADATA))
         )
         crawl_stats._counts = {kind: await frontier.counts(kind) for kind in (TOTAL, CAUSE)}
         crawl_stats.frontier_counts = await frontier.frontier_counts()
@@ -57,7 +59,7 @@ class CrawlStats:
 
     def keep_census(self, census: Census) -> None:
         self._census = census
-        self._committer.pending.batch.metadata[JOB_METADATA, CENSUS] = msgpack.encode(census)
+        self._transaction.set_metadata(JOB_METADATA, CENSUS, msgpack.encode(census))
 
     def event(self, text: str, running: bool) -> None:
         """Time counts only while the crawl is running."""
@@ -82,11 +84,11 @@ class CrawlStats:
         """A crawl that goes on from a journal does not depend on its seeds."""
         return bool(self.total("documents" if self.total("recovered").urls else "seeds").urls)
 
-    def save(self, batch: Batch) -> None:
+    def save(self) -> None:
         self.times = Times(
             self.times.began, self.seconds, self._clock.seconds(), self.ending, self.limit
         )
-        batch.metadata[JOB_METADATA, TIMES] = msgpack.encode(self.times)
+        self._transaction.set_metadata(JOB_METADATA, TIMES, msgpack.encode(self.times))
 
     def add(self, committed: UrlCounts) -> None:
         for (kind, name), more in committed.items():
@@ -153,7 +155,7 @@ class CrawlStats:
         self._log(progress.row_line(row, self._clock.seconds()))
 
     def _log(self, line: str) -> None:
-        self._committer.pending.lines[progress.PROGRESS].append(line)
+        self._transaction.log(progress.PROGRESS, line)
 
 
 def _memory() -> tuple[int, int]:

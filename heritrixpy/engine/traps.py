@@ -7,7 +7,6 @@ from msgspec.structs import replace
 
 from heritrixpy.engine.connectivity import for_probe
 from heritrixpy.engine.session import HostSession
-from heritrixpy.frontier.counts import count_trap
 from heritrixpy.model import Capture, CrawlURI, Hop, Result, Trap
 from heritrixpy.policy.traps.signals import shape
 from heritrixpy.settings.schema import Settings
@@ -41,7 +40,7 @@ def cut_traps(session: HostSession, result: Result) -> Result:
             urls = memory.cut(signal, settings)
         cuts |= dict.fromkeys(urls, signal.trap)
     if memory.session_slots != slots:
-        count_trap(session.context.committer.pending.batch.counts, Trap.SESSION, uri.url)
+        session.context.transaction.count_trap(Trap.SESSION, uri.url)
     root, outlinks = origin_of(uri.url) + "/", []
     for link in result.outlinks:
         if link.url in cuts and link.rejected_by in ("", "scope.max-hops"):

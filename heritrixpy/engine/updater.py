@@ -4,7 +4,8 @@ It works a page and a commit at a time, so a running crawl goes on meanwhile. Ea
 as taken in only at its end, so one that is interrupted is taken in again.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import AsyncIterator, Callable, Iterable
+from contextlib import asynccontextmanager
 from hashlib import blake2b
 from itertools import islice, takewhile
 
@@ -13,9 +14,10 @@ from msgspec.structs import replace
 
 from heritrixpy.engine.loop import Loop
 from heritrixpy.engine.session import ADDRESS_REFUSED
+from heritrixpy.engine.transaction import Transaction
 from heritrixpy.frontier.counts import CAUSE
 from heritrixpy.frontier.gaps import WANTS_LOGIN, gap_in
-from heritrixpy.frontier.interface import JOB_METADATA, Batch, Frontier
+from heritrixpy.frontier.interface import JOB_METADATA, Frontier
 from heritrixpy.job.config import JobConfig
 from heritrixpy.model import (
     LINKS_UNREADABLE,
@@ -35,11 +37,9 @@ PAGE = 5000
 _LOGIN_CAUSES = (*WANTS_LOGIN, "login-failed", "login-untrusted")
 
 
-def queue_again(batch: Batch, outcomes: Iterable[Outcome]) -> None:
-    """Each counts as the problem that it was until it has been fetched again."""
-    batch.forced += [
-        replace(it.uri, attempts=0, ticket=0, earlier_cause=it.cause) for it in outcomes
-    ]
+def _again(outcome: Outcome) -> CrawlURI:
+    """The URL counts as the problem that it was until it has been fetched again."""
+    return replace(outcome.uri, attempts=0, ticket=0, earlier_cause=outcome.cause)
 
 
 def _digest(value: object) -> bytes:
@@ -77,9 +77,10 @@ class FrontierUpdater:
         self._loop = loop
         self._frontier = frontier
 
-    async def _commit(self, fill: Callable[[Batch], object]) -> None:
+    @asynccontextmanager
+    async def _committing(self) -> AsyncIterator[Transaction]:
         async with self._loop.commit_lock():
-            fill(self._loop.context.committer.pending.batch)
+            yield self._loop.context.transaction
             await self._loop.commit()
         self._loop.request_commit()
 
@@ -88,8 +89,9 @@ class FrontierUpdater:
         remaining = iter(uris)
         while page := await self._loop.context.thread(list, islice(remaining, PAGE)):
             if forced and await self._frontier.counts(CAUSE):
-                page[:] = [await self._with_earlier_cause(uri) for uri in page]
-            await self._commit(lambda it: (it.forced if forced else it.discovered).extend(page))
+                page = [await self._with_earlier_cause(uri) for uri in page]
+            async with self._committing() as transaction:
+                transaction.queue(page, even_if_seen=forced)
 
     async def _with_earlier_cause(self, uri: CrawlURI) -> CrawlURI:
         for last in (await self._frontier.history(uri.key)).outcomes[-1:]:
@@ -102,16 +104,16 @@ class FrontierUpdater:
         count = 0
         async for page in self._frontier.problems(cause):
             if chosen := [it for it in page if not it.uri.is_prerequisite and wanted(it)]:
-                await self._commit(lambda batch: queue_again(batch, chosen))
+                async with self._committing() as transaction:
+                    transaction.queue(map(_again, chosen), even_if_seen=True)
                 count += len(chosen)
         return count
 
     async def reset_host_failures(self) -> None:
         """Hosts that were given up get another chance."""
         now = self._loop.context.failures_reset_at = self._loop.context.clock.seconds()
-        await self._commit(
-            lambda it: it.metadata.update({(JOB_METADATA, FAILURES_RESET): msgpack.encode(now)})
-        )
+        async with self._committing() as transaction:
+            transaction.set_metadata(JOB_METADATA, FAILURES_RESET, msgpack.encode(now))
 
     async def patch(self) -> int:
         """Queue again what failed or was cut short. A refusal takes a change of settings."""
@@ -163,9 +165,9 @@ class FrontierUpdater:
             await self._retry_with_logins(rules)
         if self._loop.ending:
             return
-        await self._commit(
-            lambda batch: batch.metadata.update({(JOB_METADATA, it): new[it] for it in new})
-        )
+        async with self._committing() as transaction:
+            for name, digest in new.items():
+                transaction.set_metadata(JOB_METADATA, name, digest)
 
     async def _judge_again(self, rules: JobConfig) -> None:
         after = b""

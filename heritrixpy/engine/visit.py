@@ -13,7 +13,6 @@ from heritrixpy.engine.session import HostSession, Outlook, refusal
 from heritrixpy.engine.signed_in import SESSION_ENDED, fetch_page
 from heritrixpy.engine.traps import cut_traps, try_made_up_path
 from heritrixpy.extract.sign_in import is_sign_out
-from heritrixpy.frontier.counts import count_trap
 from heritrixpy.frontier.gaps import SET_ASIDE_METADATA
 from heritrixpy.frontier.host import Origin, encode
 from heritrixpy.frontier.interface import PREFIX_METADATA, HostUpdate
@@ -67,7 +66,7 @@ class Visit:
         self._parked: Deferred[None] | None = None
         self._snooze_until: float | None = self._context.clock.seconds()
         self._unsettled = 0
-        # Ahead of the host's state, which counts only what has reached the committer.
+        # Ahead of the host's state, which counts only what has reached the transaction.
         self._documents, self._bytes = session.state.documents, session.state.bytes
         self._running: Deferred[None] | None = None
 
@@ -172,8 +171,8 @@ class Visit:
 
     def _retire(self, cause: str) -> None:
         self._snooze_until = None
-        self._context.committer.pending.batch.metadata[SET_ASIDE_METADATA, self.session.host] = (
-            cause.encode()
+        self._context.transaction.set_metadata(
+            SET_ASIDE_METADATA, self.session.host, cause.encode()
         )
 
     async def _park(self) -> None:
@@ -195,12 +194,12 @@ class Visit:
         )
         verdict = origin.health.current_verdict(now, context.failures_reset_at)
         if uri.url == name + "/robots.txt" and (is_fresh or verdict):
-            context.committer.pending.batch.dropped.append(uri)  # It is in the log already.
+            context.transaction.drop(uri)  # It is in the log already.
             session.changed = True
             return _Step.SETTLED
         if uri.hops.endswith(Hop.GUESS) and state.traps.guesses_fail(settings.traps):
-            context.committer.pending.batch.abandoned.append(uri)
-            count_trap(context.committer.pending.batch.counts, Trap.GUESSES, uri.url)
+            context.transaction.abandon_guess(uri)
+            context.transaction.count_trap(Trap.GUESSES, uri.url)
             session.changed = True
             return _Step.SETTLED
         verdict = verdict or state.dns.current_verdict(now, context.failures_reset_at)
@@ -306,7 +305,7 @@ class Visit:
                 self.session.hold(failure, max(backoff(settings.retry, most) if most else 0, asked))
             if outlook is not Outlook.DEAD and not is_last:
                 self.session.log_attempt(uri, failure)
-                self._context.committer.pending.batch.retried.append(replace(uri, attempts=tries))
+                self._context.transaction.retry(replace(uri, attempts=tries))
                 discard(fetched.body if isinstance(fetched, Capture) else b"")
                 return
         elif isinstance(fetched, Capture):
@@ -339,9 +338,7 @@ class Visit:
             for prefix in redirect_prefixes(outcome.uri.url, link.url) if link.seed else ():
                 context.widened.append(prefix)
                 context.workers.widen(prefix)
-                context.committer.pending.batch.metadata[PREFIX_METADATA, prefix] = (
-                    link.url.encode()
-                )
+                context.transaction.set_metadata(PREFIX_METADATA, prefix, link.url.encode())
         session.submit(cut_traps(session, result))
         if not self._unsettled and (self._parked or self.is_over):
             session.loop.request_commit()

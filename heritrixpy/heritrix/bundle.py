@@ -11,8 +11,8 @@ from contextlib import nullcontext
 from pathlib import Path, PurePosixPath
 from typing import IO
 
+from heritrixpy.job.paths import JobPaths
 from heritrixpy.logs.lines import Warn, ignore
-from heritrixpy.reports.manifest import MANIFEST
 from heritrixpy.settings.secrets import masked_file
 from heritrixpy.util import disk
 from heritrixpy.util.errors import CrawlError, UsageError
@@ -62,7 +62,7 @@ def _listed(manifest: Path, warn: Warn) -> dict[Path, str]:
             warn(f"Taking {found} for {path}")
         files.setdefault(found, entry[1].upper())
     if not has_entries:
-        raise CrawlError(f"{manifest} lists no files; give a job's {MANIFEST}")
+        raise CrawlError(f"{manifest} lists no files; give a job's crawl-manifest.txt")
     return files
 
 
@@ -115,7 +115,7 @@ def bundle_manifest(
     """
     source, root = Path(manifest), _inside(name)
     chosen = {kind: _inside(it) for kind, it in (_DIRECTORIES | dict(directories or {})).items()}
-    files = _listed(source / MANIFEST if source.is_dir() else source, warn)
+    files = _listed(JobPaths(source).manifest if source.is_dir() else source, warn)
     places = {root / place: path for place, path in _places(files, chosen).items()}
     if isinstance(output, str | os.PathLike):
         # A manifest may list state or cookies. The secrets of job.toml are masked.

@@ -56,7 +56,7 @@ def list_checkpoints(job: Path) -> list[Checkpoint]:
 
 def write_checkpoint(job: Job, snapshot: FrontierSnapshot, keep: int) -> Checkpoint:
     """Then removes all but the latest `keep`, unless that is 0."""
-    directory, earlier = JobPaths(job.path).checkpoints, _paths(job.path)
+    directory, earlier = job.paths.checkpoints, _paths(job.path)
     name = f"{int(earlier[-1].name) + 1 if earlier else 1:05d}"
     draft = directory / ".draft"
     try:

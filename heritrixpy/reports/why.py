@@ -15,7 +15,6 @@ from heritrixpy.frontier.host import HostState, decode_state
 from heritrixpy.frontier.interface import PREFIX_METADATA, History, Queue
 from heritrixpy.frontier.store import Store
 from heritrixpy.job.directory import Job, in_use
-from heritrixpy.job.paths import JobPaths
 from heritrixpy.job.status import Why
 from heritrixpy.model import (
     LINKS_UNREAD,
@@ -195,7 +194,7 @@ class _Inquiry:
         reason, setting = "no page that was read links to it", ""
         if shared:
             reason = "no node has queued it, though another may have rejected a link to it"
-        elif JobPaths(self._job.path).node_info.exists():
+        elif self._job.paths.node_info.exists():
             reason = "this node has not fetched or rejected it; Redis could not be asked of others"
         if rule := rules.rejected_by(CrawlURI(url, b"", Hop.LINK)):
             reason += f", and {meaning_of(rule)}"

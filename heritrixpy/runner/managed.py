@@ -15,7 +15,8 @@ from twisted.internet.defer import Deferred, DeferredLock
 from twisted.internet.interfaces import IDelayedCall
 from twisted.logger import Logger
 
-from heritrixpy.engine.assembly import Crawl, assemble
+from heritrixpy.engine.assembly import Hooks, assemble
+from heritrixpy.engine.crawl import Crawl
 from heritrixpy.engine.loop import RAN_OUT, Ending
 from heritrixpy.frontier.interface import Queues
 from heritrixpy.frontier.local import LocalFrontier
@@ -67,6 +68,7 @@ class ManagedJob(StateKeeper):
         """Until this time, browsing makes do with the last `refresh`."""
         self.refusal: UsageError | None = None
         """Why its cluster would not have it, if that is how its last run failed."""
+        self._hooks = Hooks(on_alert=partial(self.events.write, alert=True))
         self._job = locked
         self._known: Job | None = None
         """Kept over a pause, since a long list of seeds is slow to read."""
@@ -254,7 +256,7 @@ class ManagedJob(StateKeeper):
     def _assembled(self, job: Job) -> AbstractAsyncContextManager[Crawl]:
         if job.settings.base.cluster.redis:
             raise CrawlError(f"{job.paths.settings} has gained cluster.redis; restart the service")
-        return assemble(job, self._owner.runtime)
+        return assemble(job, self._owner.runtime, self._hooks)
 
     @asynccontextmanager
     async def _locked(self) -> AsyncIterator[Job]:
@@ -315,7 +317,7 @@ class ManagedJob(StateKeeper):
                 self._adopt(job.settings.base)
                 await self._owner.pool(check_room, self.path, self._room_wanted)
                 crawl = await stack.enter_async_context(self._assembled(job))
-                self.crawl, crawl.loop.on_alert = crawl, partial(self.events.write, alert=True)
+                self.crawl = crawl
             if self._wish:
                 crawl.stop(*self._wish)
             watch = Watch(

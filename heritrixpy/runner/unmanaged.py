@@ -9,7 +9,7 @@ from contextlib import closing
 
 from twisted.internet.defer import Deferred
 
-from heritrixpy.engine.assembly import Crawl
+from heritrixpy.engine.crawl import Crawl
 from heritrixpy.engine.loop import Ending
 from heritrixpy.engine.runtime import Runtime
 from heritrixpy.job.checkpoints import write_checkpoint
@@ -30,7 +30,6 @@ class _Run:
 
     async def run(self) -> Ending:
         crawl = self._crawl
-        crawl.loop.on_alert = lambda text: self._events.write(text, alert=True)
         try:
             await self._thread(check_room, crawl.job.path, self._settings.engine.min_free_bytes)
             ending = await Watch(crawl, self._thread, self._begin_checkpoint).over(crawl.run())

@@ -9,7 +9,7 @@ from pathlib import Path
 from twisted.internet.defer import CancelledError, Deferred
 from twisted.internet.task import deferLater
 
-from heritrixpy.engine.assembly import Crawl
+from heritrixpy.engine.crawl import Crawl
 from heritrixpy.engine.loop import Ending
 from heritrixpy.util.errors import OUT_OF_DESCRIPTORS
 from heritrixpy.util.text import byte_size

@@ -5,7 +5,8 @@ from collections.abc import Awaitable, Callable, Iterator
 from contextlib import ExitStack, closing
 from pathlib import Path
 
-from heritrixpy.engine.assembly import Crawl, assemble
+from heritrixpy.engine.assembly import Hooks, assemble
+from heritrixpy.engine.crawl import Crawl
 from heritrixpy.engine.loop import Ending
 from heritrixpy.engine.runtime import Runtime
 from heritrixpy.frontier.host import decode_state
@@ -66,7 +67,12 @@ class Traversal:
             stack = ExitStack()
             try:
                 job = await thread(_prepare, stack, self._directory, self._changes)
-                async with assemble(job, runtime) as crawl:
+                hooks = Hooks(
+                    processors={SPIDER: {"scratch": str(job.paths.scratch)}},
+                    review=self._review,
+                    revalidates=False,  # A 304 has no page to show.
+                )
+                async with assemble(job, runtime, hooks) as crawl:
                     ending = await self._traverse(crawl, runtime)
                 state = JobState.STOPPED if ending == Ending.STOPPED else JobState.FINISHED
                 await thread(
@@ -83,9 +89,6 @@ class Traversal:
 
     async def _traverse(self, crawl: Crawl, runtime: Runtime) -> Ending:
         self._crawl, context = crawl, crawl.context
-        context.workers.processors[SPIDER] = {"scratch": str(crawl.job.paths.scratch)}
-        context.revalidation = None  # A 304 has no page to show.
-        context.committer.review = self._review
         self._callbacks.rejected_by = context.config.rejected_by
         await crawl.frontier.reconsider(only_retired=True)
         await context.thread(write_status, crawl.job.path, JobStatus(JobState.RUNNING))

@@ -54,8 +54,6 @@ def crawl_sample(job, *arguments):
     icon, context = "http://127.0.0.4/favicon.ico", run.crawl.context
     run.until(lambda: "http://127.0.0.4/shared.gif" in run.web.urls)
     path = "EE", "http://127.0.0.4/shared.gif", "http://www.alpha.example/"
-    context.committer.pending.batch.discovered.append(
-        CrawlURI(icon, context.config.key(icon), *path)
-    )
+    context.transaction.queue([CrawlURI(icon, context.config.key(icon), *path)])
     run.finish()
     return job

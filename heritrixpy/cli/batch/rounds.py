@@ -30,7 +30,7 @@ from heritrixpy.cli.batch.settings import changes_in, settings_options
 from heritrixpy.cli.reacting import react
 from heritrixpy.cli.results import problem_lines, progress_line
 from heritrixpy.cli.running import INTERRUPTED
-from heritrixpy.engine.assembly import Crawl
+from heritrixpy.engine.crawl import Crawl
 from heritrixpy.engine.runtime import Runtime
 from heritrixpy.frontier.progress import Progress
 from heritrixpy.job.directory import Changes, Job

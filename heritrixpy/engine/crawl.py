@@ -1,0 +1,128 @@
+"""One run of a job: what comes before and after the loop, and what may be asked meanwhile."""
+
+from contextlib import closing
+from pathlib import Path
+
+from heritrixpy.engine.context import CrawlContext
+from heritrixpy.engine.loop import LIMITS, RAN_OUT, Ending, Loop
+from heritrixpy.engine.recovery import recover
+from heritrixpy.engine.runtime import within_reach
+from heritrixpy.engine.stats import CrawlStats
+from heritrixpy.engine.updater import FrontierUpdater
+from heritrixpy.frontier.census import take_census
+from heritrixpy.frontier.interface import JOB_METADATA, Frontier, FrontierSnapshot
+from heritrixpy.frontier.progress import Census
+from heritrixpy.frontier.store import Store
+from heritrixpy.job.directory import Job
+from heritrixpy.job.paths import JobPaths
+from heritrixpy.logs.lines import Warn, ignore
+from heritrixpy.model import CrawlURI
+from heritrixpy.reports.registry import write_reports
+from heritrixpy.settings.paths import located
+
+_IMPORTS = "earlier-imports"
+
+
+class Crawl:
+    """One run of a job."""
+
+    def __init__(
+        self,
+        job: Job,
+        frontier: Frontier,
+        context: CrawlContext,
+        loop: Loop,
+        crawl_stats: CrawlStats,
+        retries_dead_seeds: bool,
+    ) -> None:
+        self.job = job
+        self.frontier = frontier
+        self.context = context
+        self.loop = loop
+        self.crawl_stats = crawl_stats
+        self._retries_dead_seeds = retries_dead_seeds
+        self.updater = FrontierUpdater(loop, frontier)
+
+    async def run(self, tell: Warn = ignore) -> Ending:
+        crawl_stats = self.crawl_stats
+        self.context.workers.warm_up()
+        await self.updater.catch_up(self.job.seeds)
+        # A job that got nowhere is tried afresh: its operator has likely put something right.
+        if (
+            self._retries_dead_seeds
+            and crawl_stats.ending in RAN_OUT
+            and not crawl_stats.got_anywhere
+        ):
+            await self.updater.reset_host_failures()
+            await self.updater.retry(None, lambda outcome: outcome.cause)
+        await recover(self.job, self.loop, self.frontier, tell)
+        await self._queue_earlier_imports()
+        crawl_stats.begin(self.context.config.base.engine.progress_seconds)
+        ending = crawl_stats.ending = await self.loop.run()
+        crawl_stats.limit = LIMITS.get(ending, "")
+        await crawl_stats.log_progress(fetching=0, active_hosts=0, due=True)
+        crawl_stats.event(
+            f"{'PAUSED' if ending == Ending.PAUSED else 'ENDED'} - {ending}", running=False
+        )
+        async with self.loop.commit_lock():
+            await self._close_archives()
+        if self.loop.peers:
+            await self.loop.peers.sum_up()
+        # A wide crawl's reports take a while, and whoever interrupted it is waiting.
+        if ending not in (Ending.PAUSED, Ending.STOPPED):
+            crawl_stats.keep_census(await self.context.thread(_census, self.job.path))
+            async with self.loop.commit_lock():
+                await self.loop.commit()
+            await self.context.thread(write_reports, self.job.path)
+        return ending
+
+    async def _queue_earlier_imports(self) -> None:
+        """A recrawl covers what was imported into the earlier job, since no link may lead there."""
+        rules = self.context.config
+        if not rules.base.dedup.since or await self.frontier.metadata(JOB_METADATA, [_IMPORTS]):
+            return
+        earlier = JobPaths(located(rules.base.dedup.since, self.job.path)).frontier
+        urls = await self.context.thread(_imported_urls, earlier) if earlier.exists() else []
+        uris = (CrawlURI(url, rules.key(url), source=url) for url in urls)
+        await self.updater.queue(uri for uri in uris if not rules.rejected_by(uri))
+        self.context.transaction.set_metadata(JOB_METADATA, _IMPORTS, b"queued")
+
+    def stop(self, grace: float, ending: Ending = Ending.STOPPED) -> None:
+        self.loop.stop(ending, grace)
+
+    async def snapshot(self) -> FrontierSnapshot:
+        """Every record that it knows of is in a closed archive."""
+        async with self.loop.commit_lock():
+            self.crawl_stats.note("CHECKPOINTING TO checkpoints")
+            await self._close_archives()
+            return await self.frontier.snapshot()
+
+    async def _close_archives(self) -> None:
+        self.context.transaction.close_archives()
+        await self.loop.commit()
+
+    async def reload(self) -> None:
+        """Take up the job's settings and seeds as they are now."""
+        context, job = self.context, self.job
+        rules = await context.thread(job.config, context.widened[:])
+        for prefix in context.widened:  # A seed may have redirected meanwhile.
+            rules.scope.prefixes.add(prefix)
+        context.config, context.fetcher.network.settings = rules, within_reach(rules.base.network)
+        context.workers.configure(rules.settings, rules.scope)
+        self.crawl_stats.interval = rules.base.engine.progress_seconds
+        self.loop.recall()
+        # What the old rules have rejected can be judged again only once it is stored.
+        await context.workers.catch_up()
+        async with self.loop.commit_lock():
+            await self.loop.commit()
+        await self.updater.catch_up(job.seeds)
+
+
+def _census(job: Path) -> Census:
+    with closing(Store(JobPaths(job).summary)) as store:
+        return take_census(store)
+
+
+def _imported_urls(state: Path) -> list[str]:
+    with closing(Store(state)) as store:
+        return [uri.url for uri in store.imported()]
