@@ -9,7 +9,7 @@ and have a default.
 from enum import IntEnum
 from typing import Final
 
-from msgspec import Struct
+from msgspec import Struct, msgpack
 
 from heritrixpy.util.spool import Blob
 
@@ -118,6 +118,31 @@ class Rank:
 _PATIENT_HOPS = (Hop.LINK, Hop.SITEMAP, Hop.GUESS)
 
 
+class RequestSpec(Struct, frozen=True, array_like=True, gc=False):
+    """What is asked of a server. Two equal ones are one request to a crawl."""
+
+    url: str
+    method: str = "GET"
+    body: bytes = b""
+    content_type: str = ""
+    """Of the body."""
+    range: tuple[int, int | None] | None = None
+    """The first and the last byte that are wanted. With no last one, up to the end."""
+
+    @property
+    def is_plain(self) -> bool:
+        """A GET of the whole URL, which the URL alone names."""
+        return self.method == "GET" and not self.body and self.range is None
+
+    @property
+    def variant(self) -> bytes:
+        """What sets it apart from a plain GET, for its seen-key.
+
+        The content type is left out, as it is from the keys of replay tools.
+        """
+        return b"" if self.is_plain else msgpack.encode((self.method, self.range, self.body))
+
+
 class CrawlURI(Struct, frozen=True, array_like=True, gc=False):
     """A URL, and how the crawl came to it."""
 
@@ -137,6 +162,12 @@ class CrawlURI(Struct, frozen=True, array_like=True, gc=False):
     """Headers that make its request conditional. Set only while it is being fetched."""
     earlier_cause: str = ""
     """If it is queued again: the problem that it counts as until it has a new outcome."""
+    spec: RequestSpec | None = None
+    """Set unless it is a plain GET of `url`."""
+
+    @property
+    def request(self) -> RequestSpec:
+        return self.spec or RequestSpec(self.url)
 
     @property
     def rank(self) -> int:
@@ -153,7 +184,7 @@ class CrawlURI(Struct, frozen=True, array_like=True, gc=False):
 
 
 class Capture(Struct, frozen=True, array_like=True):
-    """One exchange with a web or DNS server, as it crossed the wire."""
+    """One exchange with a server, as it crossed the wire."""
 
     status: int
     began: float
@@ -173,6 +204,15 @@ class Capture(Struct, frozen=True, array_like=True):
     annotations: tuple[str, ...] = ()
     has_login: bool = False
     """We have a login or cookies for its site."""
+    protocol: str = "http/1.1"
+    """As ALPN names it, or the scheme if it is not HTTP."""
+    media_type: str = ""
+    """Of the body, if the protocol has no header that gives it."""
+
+    @property
+    def is_http(self) -> bool:
+        """Then `request`, `head` and `body` are HTTP/1.1 messages, whatever version was spoken."""
+        return self.protocol.startswith(("http/", "h2"))
 
 
 class Original(Struct, frozen=True, array_like=True, gc=False):

@@ -142,13 +142,14 @@ def _records(entry: ArchiveEntry, settings: ArchiveSettings, scratch: str) -> Bl
         f"{target}WARC-Record-ID: {stem}0>\r\nWARC-IP-Address: {capture.address}\r\n"
         f"WARC-Block-Digest: {digest(chain([capture.head], blocks(capture.body)))}\r\n"
     )
-    is_http = bool(capture.request)
-    if is_http:
+    is_http, is_dns = capture.is_http, capture.protocol == "dns"
+    if not is_dns:
         fields += f"WARC-Payload-Digest: {entry.digest}\r\n"
     if capture.truncated:
         fields += f"WARC-Truncated: {capture.truncated}\r\n"
     content_type = HTTP_RESPONSE if is_http else entry.mime
-    head = _head("response", fields, content_type, len(capture.head) + size_of(capture.body))
+    kind = "response" if is_http or is_dns else "resource"
+    head = _head(kind, fields, content_type, len(capture.head) + size_of(capture.body))
 
     out = Spool(scratch)
     member_around(head + capture.head, capture.body, END, level, out)

@@ -24,7 +24,7 @@ from heritrixpy.extract.links import EXTRACTORS
 from heritrixpy.frontier.store import Store
 from heritrixpy.job.directory import Job
 from heritrixpy.model import Finished
-from heritrixpy.urls.parse import is_web
+from heritrixpy.urls.parse import is_fetchable
 from heritrixpy.util.errors import CrawlError, UsageError
 from heritrixpy.util.progress import ProgressListener
 
@@ -123,7 +123,7 @@ def _without_reading(finished: Finished) -> ParsedPage | None:
             if finished.file or outcome.is_duplicate
             else ParsedPage(finished, problem="it was not archived")
         )
-    leads_on = is_web(outcome.redirect) and outcome.redirect != outcome.uri.url
+    leads_on = is_fetchable(outcome.redirect) and outcome.redirect != outcome.uri.url
     follows = leads_on and not outcome.uri.is_prerequisite
     return ParsedPage(finished, outlinks={outcome.redirect: ""} if follows else {})
 

@@ -19,7 +19,7 @@ from heritrixpy.http.payload import decoded
 from heritrixpy.model import Finished, Hop, Outcome
 from heritrixpy.settings.overrides import JobSettings
 from heritrixpy.settings.schema import Settings, Table
-from heritrixpy.urls.parse import is_web
+from heritrixpy.urls.parse import is_fetchable
 from heritrixpy.util.errors import CrawlError, explain
 from heritrixpy.util.text import one_line
 
@@ -68,7 +68,7 @@ def _without_original(finished: Finished, own: Place | None) -> ParsedPage:
     fields = read_metadata(own) if own else []
     barred = _UNFOLLOWED if "nofollow" in finished.outcome.annotations else ()
     links = (value.split(" ")[:2] for name, value in fields if name == "outlink")
-    outlinks = {url: "" for url, hop in links if is_web(url) and hop not in barred}
+    outlinks = {url: "" for url, hop in links if is_fetchable(url) and hop not in barred}
     problem = "it is a revisit, and the crawl that has its text is not here"
     is_textless = finished.outcome.mime.startswith(_TEXTLESS)
     return ParsedPage(finished, outlinks=outlinks, problem="" if is_textless else problem)
@@ -104,7 +104,7 @@ def parse_page(order: Order, settings: Settings, plug_ins: Mapping[str, Extracto
     outlinks = {
         url: anchors.get(url, "")
         for url, link in links.items()
-        if is_web(url) and url != uri.url and link.hop not in barred
+        if is_fetchable(url) and url != uri.url and link.hop not in barred
     }
     signed = document.body or uri.url.encode()
     if "extract-too-large" in document.notes:

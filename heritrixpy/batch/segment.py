@@ -19,7 +19,7 @@ from heritrixpy.frontier.store import Store
 from heritrixpy.job.directory import Job
 from heritrixpy.job.paths import JobPaths
 from heritrixpy.model import CrawlURI, Finished
-from heritrixpy.urls.parse import host_of, is_web
+from heritrixpy.urls.parse import host_of, is_fetchable
 from heritrixpy.urls.seen_keys import REDIRECT_SALT, SeenKeys, fingerprint
 from heritrixpy.util import disk
 from heritrixpy.util.errors import UsageError
@@ -101,7 +101,7 @@ def outcomes(store: Store, after: int = 0) -> Iterator[tuple[int, Finished]]:
     """The latest of each http(s) URL, robots.txt included, with rising numbers."""
     while page := store.outcomes(after, _PAGE):
         after = page[-1][0]
-        yield from (it for it in page if is_web(it[1].outcome.uri.url))
+        yield from (it for it in page if is_fetchable(it[1].outcome.uri.url))
 
 
 def queued(store: Store) -> Iterator[CrawlURI]:

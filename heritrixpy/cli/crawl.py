@@ -197,9 +197,8 @@ async def _crawl(
     job.tell = say
     listeners = Listeners(service)
     interrupts.stop(reactor, job)
-    say(
-        f"{'Resuming' if locked.paths.frontier.exists() else 'Crawling into'} {display.shown(job.path)}"
-    )
+    verb = "Resuming" if locked.paths.frontier.exists() else "Crawling into"
+    say(f"{verb} {display.shown(job.path)}")
     console = None
     try:
         if options.web is not None:

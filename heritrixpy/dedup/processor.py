@@ -16,6 +16,7 @@ from heritrixpy.extract.links import Extraction
 from heritrixpy.extract.processor import Processor, Response
 from heritrixpy.http.codings import first
 from heritrixpy.http.payload import payload
+from heritrixpy.http.recorded_request import sent_headers
 from heritrixpy.model import NOT_MODIFIED, Capture, Original
 from heritrixpy.settings.schema import DedupSettings
 from heritrixpy.util.spool import size_of
@@ -87,8 +88,11 @@ class DeDuplicator(Processor, frozen=True):
         )
 
     def process(self, response: Response) -> None:  # type: ignore[override]
-        capture = response.capture
-        was_conditional = response.status == 304 and self.since_file and b"\nIf-" in capture.request
+        was_conditional = (
+            response.status == 304
+            and self.since_file
+            and any(name.startswith("if-") for name in sent_headers(response.capture))
+        )
         if was_conditional and (page := self._since.page(response.url)):
             self._not_modified(response, page)
         elif reason := self._rejected_by(response):
@@ -103,6 +107,8 @@ class DeDuplicator(Processor, frozen=True):
         return bool(self.index_file) and self._filter(mime)
 
     def _rejected_by(self, response: Response) -> str:
+        if response.uri.spec:  # An index knows a capture by its URL alone.
+            return "request"
         if not is_whole(response.status):
             return "status"
         if response.capture.truncated or not response.is_written:

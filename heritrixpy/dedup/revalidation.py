@@ -16,7 +16,7 @@ class Revalidation:
         self._thread = thread
 
     async def added_to(self, uri: CrawlURI) -> CrawlURI:
-        page = await self._thread(self._index.page, uri.url)
+        page = None if uri.spec else await self._thread(self._index.page, uri.url)
         if not page:
             return uri
         headers = {"If-None-Match": page.etag, "If-Modified-Since": page.modified}

@@ -19,7 +19,7 @@ from heritrixpy.http.recorded import Recorded
 from heritrixpy.logs.crawl_log import LogLine, read_crawl_log
 from heritrixpy.logs.lines import Warn
 from heritrixpy.model import BOT_CHALLENGE, Hop
-from heritrixpy.urls.parse import is_web
+from heritrixpy.urls.parse import is_fetchable
 from heritrixpy.util.patterns import Pattern
 
 _DATE = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d{1,9})?Z", re.A)
@@ -75,7 +75,7 @@ def _logged(line: LogLine) -> PriorCapture:
     is_there = is_whole(line.status) or (line.status == 304 and is_duplicate)
     if BOT_CHALLENGE in notes:
         is_there &= BOT_CHALLENGE not in marks.names_in(notes)
-    is_document = is_there and is_web(url) and not line.hops.endswith(Hop.PREREQUISITE)
+    is_document = is_there and is_fetchable(url) and not line.hops.endswith(Hop.PREREQUISITE)
     seen = PriorCapture(url, line.digest, line.mime, is_document, is_duplicate)
     if not is_document or line.size is None or (notes and marks.is_unsound(notes)):
         return seen

@@ -16,7 +16,7 @@ from heritrixpy.frontier.store import Store
 from heritrixpy.job.directory import Job
 from heritrixpy.job.paths import JobPaths
 from heritrixpy.logs.lines import Warn, ignore
-from heritrixpy.model import CrawlURI
+from heritrixpy.model import RequestSpec
 from heritrixpy.reports.registry import write_reports
 from heritrixpy.settings.paths import located
 
@@ -83,7 +83,7 @@ class Crawl:
             return
         earlier = JobPaths(located(rules.base.dedup.since, self.job.path)).frontier
         urls = await self.context.thread(_imported_urls, earlier) if earlier.exists() else []
-        uris = (CrawlURI(url, rules.key(url), source=url) for url in urls)
+        uris = (rules.uri_for(RequestSpec(url), source=url) for url in urls)
         await self.updater.queue(uri for uri in uris if not rules.rejected_by(uri))
         self.context.transaction.set_metadata(JOB_METADATA, _IMPORTS, b"queued")
 

@@ -9,12 +9,13 @@ from heritrixpy.extract.http import redirect_target
 from heritrixpy.http.cookies import Jar
 from heritrixpy.http.credentials import Account, Keyring, reaches
 from heritrixpy.http.payload import decoded
-from heritrixpy.model import Capture, CrawlURI, Failure, FetchStatus
+from heritrixpy.model import Capture, CrawlURI, Failure, FetchStatus, RequestSpec
 from heritrixpy.policy.politeness import retry_after
 from heritrixpy.settings.schema import Settings
 from heritrixpy.urls.parse import BadURL, host_of, origin_of, site_of
 from heritrixpy.util.spool import discard
 
+_FORM = "application/x-www-form-urlencoded"
 _MOST_REDIRECTS = 8
 _MAX_PAGE_BYTES = 5_000_000
 
@@ -68,7 +69,8 @@ class _Login:
     ) -> tuple[str, int, Submission | None]:
         """Where the redirects end, the status there, and any login form on that page."""
         for _ in range(_MOST_REDIRECTS):
-            capture = await self._send(CrawlURI(url, b"", via=via), body)
+            spec = None if body is None else RequestSpec(url, "POST", body, _FORM)
+            capture = await self._send(CrawlURI(url, b"", via=via, spec=spec))
             try:
                 target = redirect_target(url, capture.status, capture.headers)
                 if not target or site_of(host_of(target)) != self._jar.site:
@@ -89,7 +91,7 @@ class _Login:
         except BadURL:
             raise _refused("its form is not sent to an HTTP URL") from None
 
-    async def _send(self, uri: CrawlURI, body: bytes | None) -> Capture:
+    async def _send(self, uri: CrawlURI) -> Capture:
         session, context, host = self._session, self._context, host_of(uri.url)
         addresses = session.reachable if host == session.host else await addresses_of(session, host)
         if isinstance(addresses, Failure):
@@ -103,13 +105,12 @@ class _Login:
             *(self._jar, session.crawl_delay),
             rested=False,
             keyring=keyring,
-            form=body,
             headers=context.config.own_sites.secret_headers(uri.url, settings),
         )
         now = session.state.last_ended = context.clock.seconds()
         if isinstance(got, Failure):
             raise _Failed(got)
-        if got.status == 429 or (got.status >= 500 and (body is not None or got.status == 503)):
+        if got.status == 429 or (got.status >= 500 and (uri.spec or got.status == 503)):
             discard(got.body)
             asked = retry_after(settings.politeness, got.headers, got.began)
             await session.activity.sleep(now + asked, f"a retry after http-{got.status}")

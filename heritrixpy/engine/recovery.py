@@ -25,7 +25,7 @@ from heritrixpy.logs.journal import JournalEvent, find_journal, read_journal
 from heritrixpy.logs.lines import Warn, ignore
 from heritrixpy.model import CrawlURI, Finished, Hop, Outcome, Rejection
 from heritrixpy.seeds.parse import SeedList, parse_lines
-from heritrixpy.urls.parse import BadURL, is_web, normalize
+from heritrixpy.urls.parse import BadURL, is_fetchable, normalize
 from heritrixpy.urls.seen_keys import REDIRECT_SALT, fingerprint
 from heritrixpy.urls.surt import redirect_prefixes
 from heritrixpy.util import disk
@@ -64,7 +64,7 @@ def request_recovery(job: Job, path: Path) -> None:
 def _uri(event: JournalEvent, rules: JobConfig) -> CrawlURI:
     hops = _HOPS.fullmatch(event.hops.removeprefix("-"))
     url = normalize(event.url)
-    if not hops or not is_web(url):
+    if not hops or not is_fetchable(url):
         raise BadURL
     try:
         via = normalize(event.via) if event.via else ""
@@ -72,7 +72,7 @@ def _uri(event: JournalEvent, rules: JobConfig) -> CrawlURI:
         via = ""
     # Heritrix 3 gives only the number of the hops before the last fifty.
     path, key = Hop.LINK * int(hops[1] or 0) + hops[2], rules.key(url)
-    if path.endswith(Hop.REDIRECT) and is_web(via) and url != via and key == rules.key(via):
+    if path.endswith(Hop.REDIRECT) and is_fetchable(via) and url != via and key == rules.key(via):
         key = fingerprint(url, REDIRECT_SALT)  # As a worker would have keyed it.
     return CrawlURI(url, key, path, via)
 

@@ -5,9 +5,9 @@ import resource
 
 from msgspec.structs import replace
 
-from heritrixpy.fetch.client import HttpClient
 from heritrixpy.fetch.dns import Resolver
 from heritrixpy.fetch.fetcher import NameResolver, Network
+from heritrixpy.fetch.protocols import Protocols
 from heritrixpy.fetch.slots import HostTurns
 from heritrixpy.process.channel import Channel, OnAnswer, WorkerProcess
 from heritrixpy.settings.schema import DnsSettings, NetworkSettings
@@ -26,7 +26,7 @@ class Runtime:
         return Threads(self.reactor, name, size)
 
     def network(self, settings: NetworkSettings, scratch: str) -> Network:
-        return HttpClient(self.reactor, settings, scratch)
+        return Protocols(self.reactor, settings, scratch)
 
     def names(self, settings: DnsSettings) -> NameResolver:
         return Resolver(self.reactor, settings)

@@ -19,7 +19,7 @@ from heritrixpy.http.credentials import Account
 from heritrixpy.http.payload import decoded
 from heritrixpy.model import LOGGED_OUT, LOGIN_REQUIRED, Capture, CrawlURI, Failure, FetchStatus
 from heritrixpy.settings.schema import Settings
-from heritrixpy.urls.parse import origin_of
+from heritrixpy.urls.parse import is_http, origin_of
 from heritrixpy.util.spool import discard
 
 SESSION_ENDED = Failure(
@@ -99,7 +99,7 @@ class _Fetch:
         account, origin = self._account, self._origin
         if account and account.pages is not None:
             account.pages += 1
-        if look.is_page:
+        if look.is_page and not self._uri.spec:
             self._session.showed_sign_out = look.can_sign_out
             if look.can_sign_out or not origin.has_sign_out:
                 origin.members_page, origin.has_sign_out = self._uri.url, look.can_sign_out
@@ -143,6 +143,6 @@ async def fetch_page(session: HostSession, uri: CrawlURI, settings: Settings) ->
 
     Without a form, such a session gives SESSION_ENDED.
     """
-    if not session.jar.is_secret:
+    if not (session.jar.is_secret and is_http(uri.url)):
         return await session.fetch(uri, settings)
     return await _Fetch(session, uri, settings).run()

@@ -29,7 +29,7 @@ from heritrixpy.model import (
 )
 from heritrixpy.policy.politeness import backoff, retry_after
 from heritrixpy.settings.schema import LimitSettings, Settings
-from heritrixpy.urls.parse import origin_of, target_of
+from heritrixpy.urls.parse import is_http, origin_of, target_of
 from heritrixpy.urls.surt import redirect_prefixes
 from heritrixpy.util.spool import discard, size_of
 
@@ -188,7 +188,7 @@ class Visit:
         session, state, context = self.session, self.session.state, self._context
         now, name = context.clock.seconds(), origin_of(uri.url)
         origin = state.origin(name)
-        is_fresh = (
+        is_fresh = not is_http(uri.url) or (
             origin.robots_at is not None
             and now < origin.robots_at + settings.robots.validity_seconds
         )
@@ -310,8 +310,9 @@ class Visit:
                 return
         elif isinstance(fetched, Capture):
             self.session.succeed(origin.health)
-            origin.last_good = uri.url
-            self._context.connectivity.answered(uri.url, fetched.address)
+            if not uri.spec:  # Checks repeat it as a plain GET.
+                origin.last_good = uri.url
+                self._context.connectivity.answered(uri.url, fetched.address)
         if isinstance(fetched, Capture):
             self._archive(uri, fetched)
         else:

@@ -7,7 +7,7 @@ from lxml import etree
 from w3lib.encoding import html_to_unicode
 
 from heritrixpy.urls.charsets import encode
-from heritrixpy.urls.parse import BadURL, is_web, normalize
+from heritrixpy.urls.parse import BadURL, is_http, normalize
 
 _NOT_SENT = ("button", "reset", "file", "image")
 
@@ -64,7 +64,7 @@ def fill(page: bytes, content_type: str, url: str, fields: dict[str, str]) -> Su
     base = next((it.get("href", "") for it in root.iterfind(".//base[@href]")), "")
     action = form.get("action", "").strip()
     target = normalize(action, normalize(base, url), charset) if action else url
-    if not is_web(target):
+    if not is_http(target):
         raise BadURL("not an HTTP URL")
     wants_utf8 = "utf-8" in form.get("accept-charset", "").lower()
     return Submission(target, encoded(pairs, "utf-8" if wants_utf8 else charset))

@@ -18,7 +18,7 @@ from heritrixpy.extract.http import hop_for_relation, refresh_target
 from heritrixpy.extract.script import add_script_links
 from heritrixpy.extract.thin import HREFS, LINKLESS, thinned
 from heritrixpy.model import Hop
-from heritrixpy.urls.parse import BadURL, is_web, normalize, origin_of
+from heritrixpy.urls.parse import BadURL, is_http, normalize, origin_of
 
 # Unmatched end tags under deep nesting cost libxml2 quadratic time.
 MAX_DEPTH = 10_000
@@ -205,7 +205,7 @@ class _Reader:
             base = normalize(href, self._links.base, self._links.charset)
         except BadURL:
             return
-        if is_web(base):
+        if is_http(base):
             self._links.base = base
 
     def _script(self, source: str, context: str) -> None:

@@ -6,7 +6,7 @@ from urllib.parse import quote_from_bytes
 
 from heritrixpy.extract.document import Document, Extractor, Links
 from heritrixpy.model import Hop
-from heritrixpy.urls.parse import BadURL, is_web, normalize
+from heritrixpy.urls.parse import BadURL, is_http, normalize
 
 # WHATWG HTML, "shared declarative refresh steps".
 _REFRESH = re.compile(r"\s*[\d.]+(?=[\s;,])\s*[;,]?\s*(?:url\s*=\s*)?(.*)", re.I | re.S | re.A)
@@ -53,7 +53,7 @@ def redirect_target(url: str, status: int, headers: dict[str, str]) -> str:
         target = normalize(reference, url) if reference else ""
     except BadURL:
         return ""
-    return target if is_web(target) else ""
+    return target if is_http(target) else ""
 
 
 def _accepts(document: Document) -> bool:

@@ -11,7 +11,7 @@ from w3lib.encoding import html_to_unicode
 
 from heritrixpy.extract.document import Document, Extractor, Links
 from heritrixpy.model import Hop
-from heritrixpy.urls.parse import BadURL, is_web, normalize, origin_of
+from heritrixpy.urls.parse import BadURL, is_http, normalize, origin_of
 
 # The closing quote is not consumed, so text between two strings cannot hide the second.
 _STRING = re.compile(r"""(["'`])([^\s"'`<>{}|^*]{2,2048}+)(?=\1)""")
@@ -98,7 +98,7 @@ def _extract(document: Document, links: Links) -> None:
     _, source = html_to_unicode(document.content_type, document.body)
     uri = document.uri
     # A script runs in the page that embeds it, so that page is the base of its strings.
-    embedded = uri.hops.endswith(Hop.EMBED) and is_web(uri.via) and not _is_json(document)
+    embedded = uri.hops.endswith(Hop.EMBED) and is_http(uri.via) and not _is_json(document)
     add_script_links(source, links, "script", uri.via if embedded else "", _is_json(document))
 
 

@@ -10,7 +10,7 @@ from lxml import etree
 from w3lib.encoding import html_to_unicode
 
 from heritrixpy.extract.document import Document
-from heritrixpy.urls.parse import BadURL, host_of, is_web, normalize, site_of, target_of
+from heritrixpy.urls.parse import BadURL, host_of, is_http, normalize, site_of, target_of
 
 # These are matched against whole names, from which all but the letters have been removed.
 _OUT = (
@@ -102,7 +102,7 @@ def session_signs(document: Document) -> SessionSigns:
         with suppress(BadURL):
             reference = element.get("href") or element.get("action") or ""
             url = normalize(reference, base, charset) if reference.partition("#")[0] else ""
-        url = url if is_web(url) else ""
+        url = url if is_http(url) else ""
         if (url and is_sign_out(url)) or _names(_SIGN_OUT, labels) or _names(_LEAVE, labels):
             can_sign_out = True
             urls += [url] if url else []
@@ -125,7 +125,7 @@ def session_signs(document: Document) -> SessionSigns:
 def sign_out_links(document: Document, links: Iterable[str]) -> list[str]:
     """Those within the page's site that its markup, or their own spelling, shows to be such."""
     labelled, site = session_signs(document).sign_out_urls, site_of(host_of(document.url))
-    found = (url for url in links if is_web(url) and (url in labelled or is_sign_out(url)))
+    found = (url for url in links if is_http(url) and (url in labelled or is_sign_out(url)))
     return [url for url in found if site_of(host_of(url)) == site]
 
 

@@ -11,7 +11,7 @@ from w3lib.encoding import html_to_unicode
 from heritrixpy.extract.document import Document
 from heritrixpy.extract.html import MAX_DEPTH
 from heritrixpy.extract.links import EXTRACTORS
-from heritrixpy.urls.parse import BadURL, is_web, normalize
+from heritrixpy.urls.parse import BadURL, is_http, normalize
 
 MAX_TEXT = 2_000_000
 _MAX_LABEL = 1000
@@ -98,7 +98,7 @@ def _html(document: Document) -> Content:
             etree.fromstring(markup.encode(errors="replace"), parser)
     with suppress(BadURL):
         declared = normalize(reader.base or "", base, charset)
-        base = declared if is_web(declared) else base
+        base = declared if is_http(declared) else base
 
     labels: dict[str, str] = {}
     # A link to a whole page says more about it than one to a place in it.

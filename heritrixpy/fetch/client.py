@@ -2,8 +2,6 @@
 
 import errno
 import os
-import socket
-from collections.abc import Callable
 from typing import Any
 
 from msgspec.structs import replace
@@ -14,15 +12,17 @@ from twisted.internet.protocol import ClientFactory, Protocol
 from twisted.internet.task import deferLater
 from twisted.python.failure import Failure as Reason
 
-from heritrixpy.fetch.bandwidth import Allowance, Throttle
+from heritrixpy.fetch.bandwidth import Throttle
 from heritrixpy.fetch.connection import TLS_FAILED, Connection
+from heritrixpy.fetch.handler import NetworkContext
 from heritrixpy.fetch.tls import Encrypted, Handshake, Mode, is_old_version
 from heritrixpy.fetch.tunnel import NO_TUNNEL, PROXY_FAILED, PROXY_LOGIN_REFUSED, Tunnel
+from heritrixpy.fetch.versions import VERSIONS
 from heritrixpy.http.request import Request
 from heritrixpy.model import Capture, Failure, FetchStatus
-from heritrixpy.settings.schema import NetworkSettings, parse_proxy
+from heritrixpy.settings.schema import parse_proxy
 from heritrixpy.urls.parse import host_of, origin_of, port_of
-from heritrixpy.util.errors import OUT_OF_DESCRIPTORS, CrawlError
+from heritrixpy.util.errors import OUT_OF_DESCRIPTORS
 from heritrixpy.util.spool import discard
 from heritrixpy.util.threads import Reactor
 
@@ -49,17 +49,6 @@ def _connect_failure(reason: BaseException | None, is_bound: bool) -> Failure:
     return Failure(
         FetchStatus.CONNECT_FAILED, "connect-failed", os.strerror(code) if code else str(reason)
     )
-
-
-def _check_bind_address(address: str) -> None:
-    """Otherwise a job that was moved to another machine would fail URL by URL."""
-    try:
-        with socket.socket(socket.AF_INET6 if ":" in address else socket.AF_INET) as probe:
-            probe.bind((address, 0))
-    except OSError:
-        raise CrawlError(
-            f"this machine does not have the address {address}; change network.bind-address"
-        ) from None
 
 
 class _Attempt(ClientFactory):
@@ -98,15 +87,9 @@ class _Attempt(ClientFactory):
 class HttpClient:
     """The caller keeps within the caps on busy connections. Idle ones make way for them here."""
 
-    def __init__(self, reactor: Reactor, settings: NetworkSettings, scratch: str) -> None:
-        if settings.bind_address:
-            _check_bind_address(settings.bind_address)
-        self.settings = settings
-        self.may_send: Callable[[], bool] | None = None
-        """Asked once a new connection is ready. If it says no, the fetch is cancelled."""
-        self._allowance = Allowance(reactor.seconds())
-        self._reactor = reactor
-        self._scratch = scratch
+    def __init__(self, network: NetworkContext) -> None:
+        self._network = network
+        self._reactor = network.reactor
         self._open = 0
         self._open_to: dict[str, int] = {}
         self._idle: dict[Connection, str] = {}
@@ -132,7 +115,7 @@ class HttpClient:
                 connected = await self._connect(request, address, mode)
                 if isinstance(connected, Failure):
                     return connected
-                if self.may_send and not self.may_send():
+                if self._network.may_send and not self._network.may_send():
                     connected.close()
                     raise CancelledError
                 result = await self._exchange(connected, request, origin)
@@ -164,8 +147,13 @@ class HttpClient:
     async def _exchange(
         self, connection: Connection, request: Request, origin: str
     ) -> Capture | Failure:
-        rates, clock = (self.settings.max_bytes_per_second, request.bytes_per_second), self._reactor
-        throttle = Throttle(self._allowance, *rates, clock.seconds()) if any(rates) else None
+        rates, clock = (
+            (self._network.settings.max_bytes_per_second, request.bytes_per_second),
+            self._reactor,
+        )
+        throttle = (
+            Throttle(self._network.allowance, *rates, clock.seconds()) if any(rates) else None
+        )
         result = await connection.exchange(request, throttle)
         if connection.is_open:
             idle = self._idle_to.setdefault(connection.address, {})
@@ -194,16 +182,24 @@ class HttpClient:
         self._make_room(address)
         self._count(address, 1)
         secure = request.url.startswith("https")
-        handshake = Handshake(host_of(request.url), mode) if secure else None
+        handshake = Handshake(host_of(request.url), mode, VERSIONS) if secure else None
         connection = Connection(
-            self._reactor, address, handshake, self._scratch, self._closed, self.may_send
+            self._reactor,
+            address,
+            handshake,
+            self._network.scratch,
+            self._closed,
+            self._network.may_send,
         )
         protocol = Encrypted(self._reactor, handshake, connection) if handshake else connection
         tunnel = Tunnel(request.tunnel, protocol) if request.tunnel else None
         host, port = (
             parse_proxy(request.proxy) if request.proxy else (address, port_of(request.url))
         )
-        timeout, local = request.settings.connect_timeout_seconds, self.settings.bind_address
+        timeout, local = (
+            request.settings.connect_timeout_seconds,
+            self._network.settings.bind_address,
+        )
         attempt = _Attempt(tunnel or protocol, (tunnel or connection).made)
         failure = None
         try:
@@ -237,10 +233,12 @@ class HttpClient:
             del self._modes[next(iter(self._modes))]
 
     def _make_room(self, address: str) -> None:
-        crowded = self._open_to.get(address, 0) >= self.settings.max_connections_per_address
+        crowded = (
+            self._open_to.get(address, 0) >= self._network.settings.max_connections_per_address
+        )
         if crowded and address in self._idle_to:
             next(iter(self._idle_to[address].values())).close()
-        if self._open >= self.settings.max_connections and self._idle:
+        if self._open >= self._network.settings.max_connections and self._idle:
             # Hosts come round in turn, so the last to fall idle would be the last to be used.
             next(reversed(self._idle)).close()
 

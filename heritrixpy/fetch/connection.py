@@ -16,9 +16,10 @@ from zope.interface import implementer
 
 from heritrixpy.fetch.bandwidth import Throttle
 from heritrixpy.fetch.tls import Handshake, Mode, fallback
+from heritrixpy.fetch.versions import DEFAULT_VERSION, VERSIONS
 from heritrixpy.http.request import Request
 from heritrixpy.http.response import BadResponse, ResponseParser
-from heritrixpy.model import Capture, Failure, FetchStatus
+from heritrixpy.model import WITHHELD, Capture, Failure, FetchStatus
 from heritrixpy.util.spool import Spool
 from heritrixpy.util.threads import Reactor
 
@@ -41,7 +42,7 @@ class _Exchange:
         self.throttle = throttle
         self.throttled = 0.0
         """Seconds spent waiting for bandwidth."""
-        self.parser = ResponseParser()
+        self.parser = ResponseParser(request.spec.method)
         self.body = Spool(scratch)
         self._scratch = scratch
         self.began = time.time()
@@ -108,6 +109,8 @@ class Connection(Protocol):
         self._scratch = scratch
         self._on_close = on_close
         self._may_send = may_send
+        self._protocol = DEFAULT_VERSION
+        self._version = VERSIONS[DEFAULT_VERSION]()
         self._labels: tuple[str, ...] = ()
         self._paused_at: float | None = None
         self._exchange: _Exchange | None = None
@@ -130,7 +133,7 @@ class Connection(Protocol):
         request, problems = exchange.request, self._labels
         if problems and request.untrusted:
             request = exchange.request = request.untrusted
-            exchange.parser.notes.append("cookies-withheld")
+            exchange.parser.notes.append(WITHHELD)
         if problems and request.needs_trust:
             detail = (
                 "no login is sent to a server with a bad certificate or outdated TLS "
@@ -138,7 +141,7 @@ class Connection(Protocol):
             )
             self._fail(Failure(FetchStatus.CONNECT_FAILED, "login-untrusted", detail))
         else:
-            self._write(request.wire)
+            self._version.send(request, self._write)
 
     def _write(self, data: bytes) -> None:
         """Twisted would first ask whether there is room, which takes three system calls."""
@@ -163,7 +166,10 @@ class Connection(Protocol):
 
     def handshakeCompleted(self) -> None:
         assert self._handshake
-        self._labels, self._handshake = self._handshake.labels(self.transport.getHandle()), None
+        tls = self.transport.getHandle()
+        self._labels, self._handshake = self._handshake.labels(tls), None
+        if (agreed := tls.get_alpn_proto_negotiated().decode("latin-1")) in VERSIONS:
+            self._protocol, self._version = agreed, VERSIONS[agreed]()
         if self._exchange and self._may_send and not self._may_send():
             self._exchange.result.cancel()
         elif self._exchange:
@@ -183,7 +189,7 @@ class Connection(Protocol):
                 self.transport.pauseProducing()
                 self._wake_by(throttle.until)
         try:
-            self._receive(exchange, exchange.parser.feed(data))
+            self._receive(exchange, exchange.parser.feed(self._version.receive(data, self._write)))
         except BadResponse as error:
             self._fail(Failure(FetchStatus.CONNECTION_LOST, error.cause, str(error)))
 
@@ -247,6 +253,7 @@ class Connection(Protocol):
                 truncated=truncated,
                 interim=bytes(parser.interim),
                 annotations=(*self._labels, *parser.notes),
+                protocol=self._protocol,
             )
         )
 

@@ -123,7 +123,15 @@ class Resolver:
             for it in found
         ]
         body = f"{digits14(began)}\n{''.join(lines)}".encode()
-        capture = Capture(status, began, self._reactor.seconds() - started, server, body)
+        capture = Capture(
+            status,
+            began,
+            self._reactor.seconds() - started,
+            server,
+            body,
+            protocol="dns",
+            media_type="text/dns",
+        )
         return Lookup(addresses[:_MAX_ADDRESSES], min(ttl, self._settings.max_ttl_seconds), capture)
 
     def _without_ttl(self, host: str, addresses: list[str]) -> list[_Record]:

@@ -44,16 +44,16 @@ class NameResolver(Protocol):
 
 
 def _secrets(
-    url: str, jar: Jar | None, keyring: Keyring | None, form: bytes | None, headers: dict[str, str]
+    uri: CrawlURI, jar: Jar | None, keyring: Keyring | None, headers: dict[str, str]
 ) -> Secrets | None:
     if keyring:  # It sends nothing to a server with a bad certificate, or has leave to send all.
-        secrets = keyring.secrets(url, form)
+        secrets = keyring.secrets(uri.request)
         return replace(secrets, headers=headers | secrets.headers)
     if not (headers or (jar and jar.is_secret)):
         return None
     now = time.time()
     cookies, plain = (
-        jar.header(url, now, is_trusted) if jar else "" for is_trusted in (True, False)
+        jar.header(uri.url, now, is_trusted) if jar else "" for is_trusted in (True, False)
     )
     return Secrets(headers, cookies_if_untrusted=plain if headers or plain != cookies else None)
 
@@ -105,7 +105,6 @@ class Fetcher:
         crawl_delay: float = 0.0,
         rested: bool = True,
         keyring: Keyring | None = None,
-        form: bytes | None = None,
         headers: dict[str, str] | None = None,
     ) -> Capture | Failure:
         """Addresses that fail move to the end. `rested`: the caller keeps its own pauses.
@@ -115,7 +114,7 @@ class Fetcher:
         """
         left = _MOST_CHALLENGES
         while True:
-            secrets = _secrets(uri.url, jar, keyring, form, headers or {})
+            secrets = _secrets(uri, jar, keyring, headers or {})
             result = await self._request(
                 uri, settings, addresses, activity, jar, crawl_delay, rested, secrets
             )

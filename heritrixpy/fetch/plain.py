@@ -20,7 +20,7 @@ from heritrixpy.fetch.tunnel import PROXY_LOGIN_REFUSED, Tunnel
 from heritrixpy.http.request import basic, build_request
 from heritrixpy.model import CrawlURI
 from heritrixpy.settings.schema import NetworkSettings, Settings, parse_proxy
-from heritrixpy.urls.parse import host_of, is_web, normalize, port_of
+from heritrixpy.urls.parse import host_of, is_http, normalize, port_of
 from heritrixpy.util.errors import CrawlError
 from heritrixpy.util.threads import Reactor
 from heritrixpy.util.version import VERSION
@@ -88,7 +88,7 @@ class _Route:
         self, method: bytes, uri: bytes, headers: Any = None, bodyProducer: Any = None
     ) -> Any:
         self.url, network = normalize(uri.decode(errors="replace")) or "", self._network
-        if not is_web(self.url):
+        if not is_http(self.url):
             raise CrawlError("it does not lead to an http or https URL")
         agent: Any = Agent.usingEndpointFactory(self._reactor, self)
         if self.is_relayed:

@@ -1,6 +1,7 @@
 """TLS for an archive: any server is fetched, and what is wrong with it is written down."""
 
 import re
+from collections.abc import Iterable
 from enum import IntEnum
 from functools import cache, partial
 from typing import Any
@@ -89,7 +90,9 @@ def _context(mode: Mode) -> SSL.Context:
 class Handshake:
     """One connection's TLS. It keeps no hold on OpenSSL's buffers, so they go at the close."""
 
-    def __init__(self, host: str, mode: Mode) -> None:
+    def __init__(self, host: str, mode: Mode, protocols: Iterable[str] = ()) -> None:
+        """`protocols` are offered by ALPN, except to a server that needs a fallback."""
+        self._protocols = [name.encode() for name in protocols if mode is Mode.MODERN]
         self._host = host
         self.mode = mode
         self._problems: list[str] = []
@@ -99,6 +102,8 @@ class Handshake:
         connection.set_verify(SSL.VERIFY_PEER, partial(_note_problem, self._problems))
         if self.mode < Mode.NO_SNI and not address_in(self._host):
             connection.set_tlsext_host_name(self._host.encode())
+        if self._protocols:
+            connection.set_alpn_protos(self._protocols)
         connection.set_connect_state()
         return connection
 

@@ -4,7 +4,7 @@ from collections import defaultdict
 
 from heritrixpy.frontier.interface import UrlCount
 from heritrixpy.model import FetchStatus, Rejection, Result, disposition
-from heritrixpy.urls.parse import authority_of, is_web
+from heritrixpy.urls.parse import authority_of, is_fetchable
 from heritrixpy.util.spool import size_of
 
 UrlCounts = dict[tuple[str, str], UrlCount]
@@ -38,7 +38,7 @@ SEED_METADATA = "seed"
 
 def report_host(url: str) -> str:
     """As in Heritrix's reports, a port makes another host, and all look-ups share one."""
-    return authority_of(url) if is_web(url) else "dns:"
+    return authority_of(url) if is_fetchable(url) else "dns:"
 
 
 def is_cut_off(link: Rejection) -> bool:

@@ -20,7 +20,7 @@ from heritrixpy.frontier.interface import (
     Queue,
     UrlCount,
 )
-from heritrixpy.model import CrawlURI, Finished, Hop, Outcome, Rank, Rejection, Trap
+from heritrixpy.model import CrawlURI, Finished, Hop, Outcome, Rank, Rejection, RequestSpec, Trap
 from heritrixpy.urls.parse import host_of
 
 # A ticket is a rank and then a serial number, so that tickets sort in the order of service.
@@ -43,6 +43,7 @@ class _Entry(Struct, array_like=True, gc=False):
     seed: bool
     attempts: int
     earlier_cause: str = ""
+    spec: RequestSpec | None = None
 
 
 _encode = msgpack.Encoder().encode
@@ -58,15 +59,16 @@ def pack_uri(uri: CrawlURI) -> bytes:
     via = uri.via[cut:] if uri.via.startswith(root) else uri.via
     source = uri.source[cut:] if uri.source.startswith(root) else uri.source
     fields = uri.url, uri.key, uri.hops, via, source, uri.seed, uri.attempts
-    return _encode((*fields, uri.earlier_cause) if uri.earlier_cause else fields)
+    rare = uri.earlier_cause, uri.spec
+    return _encode(fields + rare if any(rare) else fields)
 
 
 def unpack_uri(ticket: int, entry: bytes) -> CrawlURI:
-    url, key, hops, via, source, seed, attempts, cause = astuple(_decode_entry(entry))
+    url, key, hops, via, source, seed, attempts, cause, spec = astuple(_decode_entry(entry))
     origin = url[: url.find("/", 8)]
     via = origin + via if via[:1] == "/" else via
     source = origin + source if source[:1] == "/" else source
-    return CrawlURI(url, key, hops, via, source, seed, attempts, ticket, None, cause)
+    return CrawlURI(url, key, hops, via, source, seed, attempts, ticket, None, cause, spec)
 
 
 @dataclass(slots=True)
@@ -363,7 +365,7 @@ class Store:
             finished = (_decode_finished(entry).outcome for (entry,) in done)
             kept = (outcome.uri for outcome in finished if outcome.cause != "deleted")
             uris = chain(kept, (unpack_uri(*row) for row in waiting))
-            yield from (uri for uri in uris if not uri.hops and not uri.seed)
+            yield from (uri for uri in uris if not (uri.hops or uri.seed or uri.spec))
 
     def queue_of(self, host: str) -> Queue:
         rows = self._db.run("SELECT name, queued, wake, state FROM hosts WHERE name = ?", host)

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 from heritrixpy.http.auth import Challenge, Use, answer, challenges
 from heritrixpy.http.request import Secrets, octets, typed_header
-from heritrixpy.model import Capture, Failure
+from heritrixpy.model import Capture, Failure, RequestSpec
 from heritrixpy.seeds.parse import parse_seed
 from heritrixpy.settings.schema import Login
 from heritrixpy.urls.parse import BadURL, host_of, normalize, origin_of, site_of, target_of
@@ -71,16 +71,16 @@ class Keyring:
         """No account allows plain HTTP, so its session is kept off that too."""
         self._answers = answers
 
-    def secrets(self, url: str, form: bytes | None = None) -> Secrets:
+    def secrets(self, spec: RequestSpec) -> Secrets:
         headers: dict[str, str] = {}
         for account in reversed(self.accounts):
             headers |= account.headers
-        if known := self._answer(url):
+        if known := self._answer(spec.url):
             known.uses += 1
-            login, method = known.account.login, "GET" if form is None else "POST"
-            use = Use(method, target_of(url), form or b"", known.uses, os.urandom(12).hex())
+            login = known.account.login
+            use = Use(spec.method, target_of(spec.url), spec.body, known.uses, os.urandom(12).hex())
             headers["Authorization"] = answer(known.challenge, login.user, login.password, use)
-        return Secrets(headers, form, self.needs_trust)
+        return Secrets(headers, self.needs_trust)
 
     def _answer(self, url: str) -> "_Answer | None":
         known = self._answers.get(origin_of(url))

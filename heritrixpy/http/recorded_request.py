@@ -5,8 +5,14 @@ from collections.abc import Iterator
 
 from heritrixpy.http.payload import dechunked
 from heritrixpy.http.response import MAX_HEAD_BYTES, parse_headers, tokens
+from heritrixpy.model import Capture
 
 _HEAD_END = re.compile(rb"\n\r?\n")
+
+
+def sent_headers(capture: Capture) -> dict[str, str]:
+    """By lower-case name. The value of a secret one is masked."""
+    return RecordedRequest(iter([capture.request])).headers
 
 
 class RecordedRequest:

@@ -7,20 +7,21 @@ from urllib.parse import quote
 
 from msgspec import Struct
 
-from heritrixpy.model import CrawlURI
+from heritrixpy.model import CrawlURI, RequestSpec
 from heritrixpy.settings.schema import FetchSettings, NetworkSettings, Settings, parse_header
-from heritrixpy.urls.parse import authority_of, host_of, is_web, port_of, target_of
+from heritrixpy.urls.parse import authority_of, host_of, is_http, port_of, scheme_of, target_of
 from heritrixpy.util.text import MASK, one_field
 from heritrixpy.util.version import VERSION
 
 _EMAIL = re.compile(r"(?:mailto:)?([^\s@/:]+@[^\s@/:]+)")
 _NON_ASCII = re.compile(r"[^\x00-\x7f]+")
 _NOT_IN_HEADER = re.compile(r"[^\t -~\x80-\xff]")
-_FORM = "application/x-www-form-urlencoded"
 
 
 class Request(Struct, frozen=True, gc=False):
-    url: str
+    """A request that is ready for a protocol handler."""
+
+    spec: RequestSpec
     wire: bytes
     record: bytes
     """What the archive gets: `wire`, but for any credentials that are masked."""
@@ -34,12 +35,15 @@ class Request(Struct, frozen=True, gc=False):
     untrusted: "Request | None" = None
     """What such a server gets in its place: the same request without its Secure cookies."""
 
+    @property
+    def url(self) -> str:
+        return self.spec.url
+
 
 class Secrets(Struct, frozen=True, gc=False):
     """What a request carries that only its own site may see."""
 
     headers: dict[str, str] = {}
-    form: bytes | None = None
     needs_trust: bool = False
     cookies_if_untrusted: str | None = None
     """Set if a server with a bad certificate may have only these cookies, and no header."""
@@ -90,6 +94,20 @@ def _for_proxy(network: NetworkSettings) -> dict[str, str]:
     return {"Proxy-Authorization": basic(user, network.proxy_password)} if user else {}
 
 
+def _headers_for(spec: RequestSpec, via: str) -> dict[str, str]:
+    headers: dict[str, str] = {}
+    if spec.method not in ("GET", "HEAD"):
+        origin = f"{scheme_of(spec.url)}://{authority_of(via if is_http(via) else spec.url)}"
+        length = str(len(spec.body))
+        headers |= {"Origin": origin, "Content-Type": spec.content_type, "Content-Length": length}
+    if spec.range:
+        first, last = spec.range
+        # A range counts encoded bytes, so it means what was asked only without a coding.
+        headers |= {"Range": f"bytes={first}-{'' if last is None else last}"}
+        headers["Accept-Encoding"] = "identity"
+    return headers
+
+
 def build_request(
     uri: CrawlURI, settings: Settings, cookies: str, secrets: Secrets | None = None
 ) -> Request:
@@ -98,7 +116,7 @@ def build_request(
     is_secure = url.startswith("https")
     # Browsers do not tell a plain site which secure page they came from.
     downgrade = uri.via.startswith("https") and not is_secure
-    refers = fetch.send_referer and is_web(uri.via) and not downgrade and not uri.is_prerequisite
+    refers = fetch.send_referer and is_http(uri.via) and not downgrade and not uri.is_prerequisite
     headers = {
         "Host": authority_of(url),
         "User-Agent": user_agent(settings),
@@ -113,15 +131,13 @@ def build_request(
     if fetch.headers:
         secret = fetch.secret_headers
         headers.update(typed_header(line) for line in fetch.headers if line not in secret)
-    method, target, body, tunnel = "GET", target_of(url), b"", b""
+    if uri.spec:
+        headers |= _headers_for(uri.spec, uri.via)
+    spec, target, tunnel = uri.request, target_of(url), b""
     hidden: dict[str, str] = {}
     if secrets:
         hidden = dict(secrets.headers)
         hidden["Cookie"] = "; ".join(filter(None, [hidden.get("Cookie"), cookies]))
-        if secrets.form is not None:
-            method, body = "POST", secrets.form
-            origin = f"{url.partition(':')[0]}://{authority_of(uri.via or url)}"
-            headers |= {"Origin": origin, "Content-Type": _FORM, "Content-Length": str(len(body))}
     if proxy and is_secure:
         server = f"{host_of(url)}:{port_of(url)}"
         about = {"Host": server, "User-Agent": headers["User-Agent"]}
@@ -129,11 +145,12 @@ def build_request(
     elif proxy:
         target = url
         hidden |= _for_proxy(settings.network)
-    record = wire = _head(method, target, headers | hidden) + body
+    record = wire = _head(spec.method, target, headers | hidden) + spec.body
     if hidden and settings.login.mask_requests:
-        record = _head(method, target, headers | {name: it and MASK for name, it in hidden.items()})
+        masks = {name: it and MASK for name, it in hidden.items()}
+        record = _head(spec.method, target, headers | masks) + spec.body
     rate, needs_trust = settings.politeness.max_bytes_per_second, secrets and secrets.needs_trust
     untrusted = None
     if secrets and secrets.cookies_if_untrusted is not None:
         untrusted = build_request(uri, settings, secrets.cookies_if_untrusted, Secrets())
-    return Request(url, wire, record, fetch, proxy, tunnel, rate, bool(needs_trust), untrusted)
+    return Request(spec, wire, record, fetch, proxy, tunnel, rate, bool(needs_trust), untrusted)

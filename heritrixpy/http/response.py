@@ -125,7 +125,8 @@ class _Part(Enum):
 class ResponseParser:
     """`feed` returns the bytes that belong to the body, framing included."""
 
-    def __init__(self) -> None:
+    def __init__(self, method: str = "GET") -> None:
+        self._method = method
         self.status = 0
         self.head = b""
         self.interim = bytearray()
@@ -243,7 +244,7 @@ class ResponseParser:
     def _choose_framing(self, is_http11: bool) -> None:
         headers = self.headers
         coding = headers.get("transfer-encoding")
-        if self.status in (101, 204, 304):
+        if self.status in (101, 204, 304) or self._method == "HEAD":
             self.length = 0
         elif coding and "chunked" in tokens(coding):
             self.chunked = True

@@ -7,7 +7,7 @@ from heritrixpy.archive.format import Fields
 from heritrixpy.extract.links import EXTRACTORS
 from heritrixpy.http.cookies import Cookie
 from heritrixpy.http.request import from_address, user_agent
-from heritrixpy.model import CrawlURI
+from heritrixpy.model import CrawlURI, RequestSpec
 from heritrixpy.policy.addresses import AddressRule
 from heritrixpy.policy.own_sites import OwnSites
 from heritrixpy.policy.scope.chain import Scope
@@ -47,6 +47,13 @@ class JobConfig:
                     f"extract.extractors: none is called {extractor!r}; "
                     f"the nearest is {nearest(extractor, EXTRACTORS)}"
                 )
+
+    def uri_for(
+        self, request: RequestSpec, hops: str = "", via: str = "", source: str = ""
+    ) -> CrawlURI:
+        """A request as the frontier queues it, with its seen-key."""
+        key, spec = self.key(request.url, request.variant), None if request.is_plain else request
+        return CrawlURI(request.url, key, hops, via, source, spec=spec)
 
     def rejected_by(self, uri: CrawlURI, is_its_turn: bool = False) -> str:
         """The setting that puts `uri` out of scope, if any."""

@@ -7,6 +7,7 @@ chain are kept here for a while, since it may cross hosts and workers.
 from msgspec.structs import replace
 
 from heritrixpy.extract.http import redirect_target
+from heritrixpy.http.recorded_request import sent_headers
 from heritrixpy.model import Capture, CrawlURI, Hop
 from heritrixpy.urls.seen_keys import REDIRECT_SALT, fingerprint
 
@@ -39,5 +40,5 @@ def leads_back(uri: CrawlURI, capture: Capture, target: str) -> bool:
 
 def is_gate(uri: CrawlURI, capture: Capture) -> bool:
     """Of a redirect that leads back. A gate sets a cookie, and then the page is there."""
-    has_cookie = "set-cookie" in capture.headers or b"\r\nCookie: " in capture.request
+    has_cookie = "set-cookie" in capture.headers or "cookie" in sent_headers(capture)
     return has_cookie and uri.key != fingerprint(uri.url, REDIRECT_SALT)

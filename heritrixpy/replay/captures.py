@@ -18,7 +18,7 @@ from heritrixpy.job.files import Archive
 from heritrixpy.logs.lines import Warn
 from heritrixpy.replay.requests import Query, query_of, with_query
 from heritrixpy.replay.syntax import is_irregular
-from heritrixpy.urls.parse import is_web
+from heritrixpy.urls.parse import is_http
 from heritrixpy.urls.replay_key import replay_key
 
 _PAGE_TYPES = ("text/html", "application/xhtml+xml")
@@ -98,7 +98,7 @@ def capture_in(record: Record, file: str, source: int) -> IndexedCapture:
         *(replay_key(url), record.timestamp, url, record.kind, mime, status),
         *(declared.removeprefix("sha1:"), file, record.offset, record.finish()),
         *(source, record.offset, record.format == "arc"),
-        is_page=shown in _PAGE_TYPES and is_web(url.lower()),
+        is_page=shown in _PAGE_TYPES and is_http(url.lower()),
         is_headless=is_headless,
         is_irregular=is_odd,
         is_chunked=is_chunked,

@@ -27,7 +27,7 @@ from heritrixpy.model import (
     disposition,
 )
 from heritrixpy.seeds.parse import parse_seed
-from heritrixpy.urls.parse import BadURL, host_of, is_web, normalize, target_of
+from heritrixpy.urls.parse import DEFAULT_PORTS, BadURL, host_of, is_fetchable, normalize, target_of
 from heritrixpy.urls.seen_keys import REDIRECT_SALT, SeenKeys, fingerprint
 from heritrixpy.util.errors import UsageError
 from heritrixpy.util.text import counted, iso_second, one_line
@@ -73,7 +73,7 @@ class _Inquiry:
 
     def _history(self, url: str) -> tuple[bytes, History]:
         """A URL that a redirect came back to, or with a learnt session id, has another key."""
-        bare = self._state(url).traps.without_sessions(url) if is_web(url) else url
+        bare = self._state(url).traps.without_sessions(url) if is_fetchable(url) else url
         path, mark, query = url.partition("?")
         piped = path.replace("%7C", "|") + mark + query  # As copied from Chromium's address bar.
         keys = [fingerprint(url, REDIRECT_SALT), *map(self._key, (url, bare, piped))]
@@ -82,7 +82,7 @@ class _Inquiry:
 
     def _path_to(self, url: str, hops: str, via: str) -> list[str]:
         path = [f"{hops[-1:] or '-'} {url}"]
-        while hops and is_web(via):
+        while hops and is_fetchable(via):
             hops, url, via = hops[:-1], via, ""
             earlier = self._store.history(self._key(url)).outcomes or self._history(url)[1].outcomes
             via = earlier[0].outcome.uri.via if earlier else ""
@@ -93,7 +93,7 @@ class _Inquiry:
         """A redirect is captured, but the question is about the page that it leads to."""
         why, target = self._verdict(url)
         chain, end = [url], why
-        while is_web(target) and target not in chain and len(chain) <= _MOST_REDIRECTS:
+        while is_fetchable(target) and target not in chain and len(chain) <= _MOST_REDIRECTS:
             chain.append(target)
             end, target = self._verdict(target)
         if target in chain:
@@ -109,7 +109,7 @@ class _Inquiry:
         key, history = self._history(url)
         if history.queued and (waiting := self._store.find_queued(host_of(url), key)):
             return self._queued(url, *waiting, self._store.queue_of(host_of(url))), ""
-        shared = self._cluster(host_of(url), key) if is_web(url) else None
+        shared = self._cluster(host_of(url), key) if is_fetchable(url) else None
         if shared and shared.waiting:
             return self._queued(url, *shared.waiting), ""
         if history.outcomes:
@@ -188,7 +188,7 @@ class _Inquiry:
         return replace(why, setting=change_for(link.rule, link.url, link.hops))
 
     def _never_seen(self, url: str, shared: Shared | None) -> Why:
-        if not is_web(url):
+        if not is_fetchable(url):
             return Why(url=url, verdict="never-seen", reason="no URL of that host was tried")
         rules = self._job.config_for(host_of(url), list(self._store.metadata(PREFIX_METADATA)))
         reason, setting = "no page that was read links to it", ""
@@ -217,8 +217,12 @@ def why(job: Job, text: str, cluster: Cluster = lambda host, key: None) -> Why:
         url = normalize(text) if _HAS_SCHEME.match(text) else parse_seed(text).url
     except BadURL as error:
         raise UsageError(f"{one_line(text[:200])!r}: {error}") from None
-    if not is_web(url) and not url.startswith("dns:"):
-        return Why(url=url, verdict="rejected", reason="only http and https URLs are crawled")
+    if not is_fetchable(url) and not url.startswith("dns:"):
+        return Why(
+            url=url,
+            verdict="rejected",
+            reason=f"only {' and '.join(DEFAULT_PORTS)} URLs are crawled",
+        )
     if not job.paths.frontier.exists():
         return Why(url=url, verdict="never-seen", reason="the job has not been started")
     with closing(Store(job.paths.frontier)) as store:

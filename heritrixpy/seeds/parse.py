@@ -10,12 +10,13 @@ from msgspec import Struct
 from heritrixpy.seeds.lists import ListEntry, file_entries, line_entry, text_entries
 from heritrixpy.seeds.prefixes import check_prefix, is_prefix, read_prefix
 from heritrixpy.urls.parse import (
+    DEFAULT_PORTS,
     MAX_LENGTH,
     PLAIN_PATH,
     BadURL,
     address_in,
     host_of,
-    is_web,
+    is_fetchable,
     normalize,
     path_of,
     target_of,
@@ -27,7 +28,7 @@ STORED_HEADER = b"# The seeds of this job. heritrixpy adds to this file, and so 
 """Starts a job's own list, whose URLs are read back exactly as they were written."""
 
 _SCHEME = re.compile(r"[a-z][a-z0-9+-]*:(?!\d+(?:[/?#]|$))", re.I)
-_TYPED_PARTS = re.compile(r"https?:/*([^/\\?#]*)(.?)", re.I)
+_TYPED_PARTS = re.compile(r"[a-z]+:/*([^/\\?#]*)(.?)", re.I)
 _SECOND_ENTRY = re.compile(r"\t|[\s,;]\s*https?://", re.I)
 _HOST = re.compile(r"[a-z0-9_.-]+|\[.+\]")
 _PLAIN_HOST = re.compile(r"(?:https?://)?(?!-)((?:[a-z0-9-]+\.)+[a-z][a-z0-9-]*)(?:/|\Z)")
@@ -120,8 +121,8 @@ def _seed(text: str) -> Seed:
         raise BadURL("not a valid URL; an IPv6 address goes in brackets")
     url = normalize(typed)
     parts = _TYPED_PARTS.match(typed)
-    if not parts or not is_web(url):
-        raise BadURL("only http and https URLs can be crawled")
+    if not parts or not is_fetchable(url):
+        raise BadURL(f"only {' and '.join(DEFAULT_PORTS)} URLs can be crawled")
     authority, after = parts.groups()
     host = host_of(url)
     if "@" in authority:

@@ -15,7 +15,7 @@ from heritrixpy.service.view import pattern_of
 from heritrixpy.settings.parse import parse_assignment
 from heritrixpy.settings.paths import anchored
 from heritrixpy.settings.secrets import masked_value
-from heritrixpy.urls.parse import is_web
+from heritrixpy.urls.parse import is_fetchable
 from heritrixpy.util.arguments import File
 from heritrixpy.util.errors import CrawlError, UsageError
 from heritrixpy.util.text import counted, one_line
@@ -50,7 +50,7 @@ def _logged(file: File, style: str) -> SeedList:
                 urls = [line.url for line in read_crawl_log(path)]
         except CrawlError as error:
             raise UsageError(str(error).replace(str(path), file.name)) from None
-    return parse_lines(filter(is_web, urls), f"{file.name}, URL", exact=True)
+    return parse_lines(filter(is_fetchable, urls), f"{file.name}, URL", exact=True)
 
 
 class Editor:

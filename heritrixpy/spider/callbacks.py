@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from heritrixpy.model import CrawlURI, FetchStatus, Outcome, Outlink, Result
 from heritrixpy.spider.page import Headers, PageInfo
 from heritrixpy.spider.reader import Read
-from heritrixpy.urls.parse import is_web
+from heritrixpy.urls.parse import is_fetchable
 from heritrixpy.util.spool import blocks, discard
 
 if TYPE_CHECKING:
@@ -116,7 +116,7 @@ class Callbacks:
             rule = link.rejected_by if link else ""
             if link and rule == "robots.obey-meta":
                 rule = self.rejected_by(outcome.uri.leading_to(url, link.key, link.hop)) or rule
-            if rule == _OUTSIDE or not is_web(url):
+            if rule == _OUTSIDE or not is_fetchable(url):
                 if not self.is_stopped:
                     self._spider.handle_external_link(url, parent)
             elif not link or (not rule and not self._spider.should_follow(url, parent)):

@@ -1,7 +1,7 @@
 """URLs, resolved and spelled as a browser would (WHATWG URL).
 
 Everywhere else a URL is a string that came out of `normalize`: printable ASCII with no
-fragment, so an http(s) URL can be taken apart by position.
+fragment, so a fetchable URL can be taken apart by position.
 """
 
 import re
@@ -18,7 +18,10 @@ MAX_LENGTH = 8192
 PLAIN_PATH = r"(?:[\w~-][\w.~-]{0,99}+/?){0,20}+"
 """With re.ASCII, a relative path that a URL parser would leave as it is."""
 
-_WEB = ("http://", "https://")
+DEFAULT_PORTS = {"http": 80, "https": 443}
+"""The schemes that are crawled. None may have more than five letters: see `origin_of`."""
+
+_FETCHABLE = tuple(f"{scheme}://" for scheme in DEFAULT_PORTS)
 _EDGE = "".join(map(chr, range(0x21)))
 _DROPPED = re.compile(r"[\t\n\r]")
 _KEPT_IN_QUERY = "".join(map(chr, range(0x21, 0x7F))).replace("#", "")
@@ -50,7 +53,7 @@ def normalize(text: str, base: str | None = None, charset: str = "utf-8") -> str
     url = url[:-1]
     if len(url) > MAX_LENGTH:
         raise TooLong
-    if not is_web(url):
+    if not is_fetchable(url):
         return one_field(url)
     path = url.index("/", 8)
     return _tidy_origin(url[:path]) + url[path:]
@@ -82,12 +85,21 @@ def _split_authority(authority: str) -> tuple[str, str]:
     return host, port
 
 
-def is_web(url: str) -> bool:
-    return url.startswith(_WEB)
+def is_fetchable(url: str) -> bool:
+    """Whether a crawl can queue the URL. Most functions here take only such a URL."""
+    return url.startswith(_FETCHABLE)
+
+
+def is_http(url: str) -> bool:
+    return url.startswith(("http://", "https://"))
+
+
+def scheme_of(url: str) -> str:
+    return url[: url.index(":")]
 
 
 def origin_of(url: str) -> str:
-    """Scheme, host and port."""
+    """Scheme, host and port. The path's slash is the first from the ninth character on."""
     return url[: url.index("/", 8)]
 
 
@@ -106,7 +118,7 @@ def authority_of(url: str) -> str:
 
 
 def host_of(url: str) -> str:
-    """The host of an http(s) or dns: URL. An IPv6 address keeps its brackets."""
+    """The host of a fetchable or dns: URL. An IPv6 address keeps its brackets."""
     if url.startswith("dns:"):
         return url[4:]
     authority = url.split("/", 3)[2]
@@ -114,7 +126,7 @@ def host_of(url: str) -> str:
 
 
 def port_of(url: str) -> int:
-    return int(_split_authority(authority_of(url))[1] or (443 if url[4] == "s" else 80))
+    return int(_split_authority(authority_of(url))[1] or DEFAULT_PORTS[scheme_of(url)])
 
 
 def address_in(host: str) -> str | None:

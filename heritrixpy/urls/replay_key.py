@@ -7,7 +7,7 @@ changes less of the URL. Neither is the SURT form that the scope uses, which los
 import re
 from urllib.parse import quote_from_bytes, unquote_to_bytes
 
-from heritrixpy.urls.parse import BadURL, authority_of, host_of, is_web, normalize, target_of
+from heritrixpy.urls.parse import BadURL, authority_of, host_of, is_http, normalize, target_of
 from heritrixpy.util.text import one_field
 
 _PARTS = re.compile(
@@ -81,18 +81,18 @@ def replay_key(url: str) -> str:
 def browser_spellings(url: str) -> list[str]:
     """The URL standard's, and Chromium's if that differs: it escapes a | in the path."""
     try:
-        standard = normalize(url) if is_web(url.lower()) else url
+        standard = normalize(url) if is_http(url.lower()) else url
     except BadURL:
         return [url]
     path, mark, query = standard.partition("?")
-    if "|" in path and is_web(path):
+    if "|" in path and is_http(path):
         return [standard, path.replace("|", "%7C") + mark + query]
     return [standard]
 
 
 def viewer_key(url: str) -> str:
     """ReplayWeb.page's, for a URL that was put in lower case and then spelled by the browser."""
-    if not (is_web(url) and "/" in url[8:]):
+    if not (is_http(url) and "/" in url[8:]):
         return one_field(url)
     host = host_of(url)
     labels, port = _WWW.sub("", host).split("."), authority_of(url).removeprefix(host)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable
-from functools import cache, lru_cache
+from functools import lru_cache
 from hashlib import blake2b
 from zlib import crc32
 
@@ -65,7 +65,7 @@ def fingerprint(url: str, salt: bytes = b"") -> bytes:
     return _host_key(url[: url.find("/", 8) + 1] or url) + hasher.digest()
 
 
-@cache
+@lru_cache(maxsize=8)
 def _blank_hasher(salt: bytes) -> blake2b:
     return blake2b(digest_size=8, salt=salt)
 
@@ -82,7 +82,8 @@ class SeenKeys:
         chosen = set(rules)
         self._rules = [rule for name, rule in CANONICALIZERS.items() if name in chosen]
 
-    def __call__(self, url: str) -> bytes:
+    def __call__(self, url: str, variant: bytes = b"") -> bytes:
+        """`variant` tells one request for the URL from another. A plain GET has none."""
         for rule in self._rules:
             url = rule(url)
-        return fingerprint(url)
+        return fingerprint(url, blake2b(variant, digest_size=16).digest() if variant else b"")

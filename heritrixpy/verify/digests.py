@@ -9,7 +9,7 @@ from heritrixpy.archive.reader import Record
 from heritrixpy.http.payload import dechunked
 from heritrixpy.http.recorded import Recorded
 from heritrixpy.http.recorded_request import RecordedRequest
-from heritrixpy.urls.parse import is_web
+from heritrixpy.urls.parse import is_http
 
 _ALGORITHMS = {
     name.replace("_", ""): name for name in hashlib.algorithms_guaranteed if "shake" not in name
@@ -63,7 +63,7 @@ def check_record(record: Record) -> Checked:
     block, payload = _Digest(record.fields.get("warc-block-digest", "")), _Digest(declared)
     framed = None
     content = block.over(record.blocks())
-    is_request = record.kind == "request" and is_web(record.url.lower())
+    is_request = record.kind == "request" and is_http(record.url.lower())
     if record.is_http or is_request:
         message = RecordedRequest(content) if is_request else Recorded(content)
         content = message.body()

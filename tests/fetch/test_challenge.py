@@ -2,7 +2,7 @@ import pytest
 
 from heritrixpy.http.auth import Use, answer, challenges
 from heritrixpy.http.credentials import Credentials
-from heritrixpy.model import Capture
+from heritrixpy.model import Capture, RequestSpec
 from heritrixpy.settings.schema import Login
 
 URL = "https://a.example/"
@@ -37,7 +37,7 @@ def test_a_retired_nonce_is_no_wrong_password():
     keyring = Credentials([Login(site=URL, user="me", password="x")]).for_url(URL)
 
     def goes_again(status, challenge=""):
-        keyring.secrets(URL)
+        keyring.secrets(RequestSpec(URL))
         return keyring.take_up(
             URL, Capture(status, 0, 0, "", b"", headers={"www-authenticate": challenge})
         )
@@ -45,7 +45,7 @@ def test_a_retired_nonce_is_no_wrong_password():
     assert goes_again(401, "Digest nonce=1")
     assert goes_again(401, "Digest nonce=2, stale=TRUE")
     assert not goes_again(200)
-    assert "nc=" not in keyring.secrets(URL).headers["Authorization"]
+    assert "nc=" not in keyring.secrets(RequestSpec(URL)).headers["Authorization"]
     assert goes_again(401, "Digest nonce=3")
     assert not goes_again(401, "Digest nonce=4")
-    assert keyring.secrets(URL).headers == {}
+    assert keyring.secrets(RequestSpec(URL)).headers == {}

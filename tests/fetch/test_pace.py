@@ -7,7 +7,7 @@ from twisted.internet.address import IPv4Address
 from twisted.internet.defer import ensureDeferred
 from twisted.internet.testing import MemoryReactorClock, StringTransport
 
-from heritrixpy.fetch.client import HttpClient
+from heritrixpy.fetch.protocols import Protocols
 from heritrixpy.http.request import build_request
 from heritrixpy.model import CrawlURI
 from heritrixpy.settings.overrides import JobSettings
@@ -27,7 +27,7 @@ def download(tmp_path, servers, *assignments):
     """Each server offers one piece a tick. Returns each result, and when it came."""
     settings = JobSettings(assign({}, list(map(parse_assignment, assignments)))).base
     clock, results, wires = MemoryReactorClock(), [], []
-    client = HttpClient(clock, settings.network, str(tmp_path))
+    client = Protocols(clock, settings.network, str(tmp_path))
     for number, pieces in enumerate(servers):
         request = build_request(CrawlURI(f"http://h{number}.example/", b""), settings, "")
         fetched = ensureDeferred(client.fetch(request, f"11.0.0.{number}"))

@@ -98,7 +98,15 @@ class Web(Runtime):
         )
         if isinstance(addresses, Failure) or not addresses:
             return addresses or NO_SUCH_HOST
-        capture = Capture(1, self.clock.seconds(), 0.01, "127.0.0.1", " ".join(addresses).encode())
+        capture = Capture(
+            1,
+            self.clock.seconds(),
+            0.01,
+            "127.0.0.1",
+            " ".join(addresses).encode(),
+            protocol="dns",
+            media_type="text/dns",
+        )
         return Lookup(list(addresses), self.ttl, capture)
 
     def answer(self, url):
@@ -147,7 +155,7 @@ class _Network:
         answer = REFUSED if address in web.down else web.answer(request.url)
         if isinstance(answer, Failure):
             return answer
-        parser = ResponseParser()
+        parser = ResponseParser(request.spec.method)
         body = parser.feed(answer)
         return Capture(
             *(parser.status, asked.began, web.latency, address, body),

@@ -29,7 +29,7 @@ from heritrixpy.settings.overrides import JobSettings
 from heritrixpy.urls.parse import (
     address_in,
     host_of,
-    is_web,
+    is_http,
     normalize,
     origin_of,
     port_of,
@@ -201,4 +201,4 @@ class Prober:
         place = response.headers.getRawHeaders(b"location", [b""])[0].decode("latin-1")
         reference = location(response.code, {"location": place})
         target = normalize(reference, url) if reference else ""
-        return _Answer(response.code, target if is_web(target) else "", bytes(body[:most]))
+        return _Answer(response.code, target if is_http(target) else "", bytes(body[:most]))

@@ -15,7 +15,7 @@ from heritrixpy.batch.properties import Properties, read_properties
 from heritrixpy.cli.running import say
 from heritrixpy.seeds.parse import parse_seed
 from heritrixpy.settings.parse import nearest
-from heritrixpy.urls.parse import BadURL, is_web, normalize
+from heritrixpy.urls.parse import BadURL, is_fetchable, normalize
 from heritrixpy.util.errors import UsageError
 from heritrixpy.util.files import chunks, new_directory
 from heritrixpy.util.progress import ProgressListener
@@ -187,6 +187,6 @@ def one_of(modes: dict[str, object], required: bool = True) -> None:
 
 def typed_url(text: str) -> str:
     try:
-        return normalize(text) if is_web(text) else parse_seed(text).url
+        return normalize(text) if is_fetchable(text) else parse_seed(text).url
     except BadURL as error:
         raise UsageError(f"{text}: {error}") from None

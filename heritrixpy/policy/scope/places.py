@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from heritrixpy.policy.scope.rule import Candidate, Context, Predicate, Test
 from heritrixpy.seeds.parse import parse_prefixes, parse_seed
-from heritrixpy.urls.parse import BadURL, address_in, host_of, is_web
+from heritrixpy.urls.parse import BadURL, address_in, host_of, is_fetchable
 from heritrixpy.urls.surt import Prefixes, surt
 
 
@@ -45,7 +45,9 @@ class SurtPrefixed(Predicate, frozen=True):
             return seeds.longest(form) or own.longest(form)
 
         if self.also_check_via:
-            return lambda it: covered(it) or (is_web(it.via) and covered(replace(it, url=it.via)))
+            return lambda it: (
+                covered(it) or (is_fetchable(it.via) and covered(replace(it, url=it.via)))
+            )
         return covered
 
 
@@ -77,7 +79,7 @@ class ScopePlusOne(Predicate, frozen=True):
 
     def test(self, context: Context) -> Test:
         return lambda it: any(
-            is_web(url) and context.seeds.touches(host_of(url)) for url in (it.url, it.via)
+            is_fetchable(url) and context.seeds.touches(host_of(url)) for url in (it.url, it.via)
         )
 
 

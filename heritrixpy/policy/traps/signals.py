@@ -7,7 +7,7 @@ from urllib.parse import unquote
 from zlib import crc32
 
 from heritrixpy.model import CrawlURI, Hop, Trap, TrapSignal
-from heritrixpy.urls.parse import is_web, origin_of, target_of
+from heritrixpy.urls.parse import is_fetchable, origin_of, target_of
 
 _YEAR = r"(?<!\d)(?:1[5-9]|2\d)\d\d"
 _DATED = re.compile(
@@ -183,7 +183,9 @@ def _facets(uri: CrawlURI, own: list[str]) -> TrapSignal | None:
             near.append(url)
             # Some sites number their filters, as f[0] and f[1].
             names.append(_NUMBERS.sub("", new.pop().partition("=")[0])[:40])
-    is_narrowed = is_web(uri.via) and uri.via.partition("?")[0] == path and filters(uri.via) < ours
+    is_narrowed = (
+        is_fetchable(uri.via) and uri.via.partition("?")[0] == path and filters(uri.via) < ours
+    )
     return TrapSignal(
         Trap.FACETS, target_of(path)[:200], int(is_narrowed), near, len(ours) + 1, names
     )

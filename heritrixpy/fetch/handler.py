@@ -1,0 +1,34 @@
+"""What a protocol handler is, and what the handlers of one job share."""
+
+from collections.abc import Callable
+from typing import Protocol
+
+from heritrixpy.fetch.bandwidth import Allowance
+from heritrixpy.http.request import Request
+from heritrixpy.model import Capture, Failure
+from heritrixpy.settings.schema import NetworkSettings
+from heritrixpy.util.threads import Reactor
+
+
+class ProtocolHandler(Protocol):
+    """Fetches the URLs of one or more schemes. tests/contract/test_protocols.py says how.
+
+    DNS, the address rule, robots.txt, politeness and retries are its caller's work.
+    """
+
+    async def fetch(self, request: Request, address: str) -> Capture | Failure:
+        """Connects to `address`, and gives a Capture if the server answered at all."""
+
+    def close(self) -> None: ...
+
+
+class NetworkContext:
+    def __init__(self, reactor: Reactor, settings: NetworkSettings, scratch: str) -> None:
+        self.reactor = reactor
+        self.settings = settings
+        """They are replaced when the job's settings change."""
+        self.scratch = scratch
+        """The directory for bodies that are too large for memory."""
+        self.allowance = Allowance(reactor.seconds())
+        self.may_send: Callable[[], bool] | None = None
+        """Asked once a new connection is ready. If it says no, the fetch is cancelled."""

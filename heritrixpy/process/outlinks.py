@@ -1,0 +1,118 @@
+"""Judges a page's links by the scope, and reports each to the frontier once."""
+
+from collections.abc import Collection
+
+from msgspec.structs import replace
+
+from heritrixpy.extract.links import Extraction
+from heritrixpy.model import (
+    NOFOLLOW,
+    SIGN_OUT,
+    CrawlURI,
+    Hop,
+    Outlink,
+)
+from heritrixpy.policy.scope.chain import Scope
+from heritrixpy.policy.scope.rule import Candidate
+from heritrixpy.settings.schema import Settings
+from heritrixpy.urls.parse import host_of, is_fetchable, site_of
+from heritrixpy.urls.seen_keys import REDIRECT_SALT, SeenKeys, fingerprint
+
+_DEPTH_LIMITS = ("scope.max-hops", "scope.max-redirects")
+_REMEMBERED_LINKS = 25_000
+
+
+class _Recent:
+    """A set that forgets what has not been added for a while."""
+
+    def __init__(self) -> None:
+        self.new: set[str] = set()
+        self.old: set[str] = set()
+
+    def add(self, url: str) -> None:
+        self.new.add(url)
+        if len(self.new) > _REMEMBERED_LINKS:
+            self.old, self.new = self.new, set()
+
+    def discard(self, urls: set[str]) -> None:
+        self.new -= urls
+        self.old -= urls
+
+    def among(self, urls: Collection[str]) -> set[str]:
+        return self.new.intersection(urls) | self.old.intersection(urls)
+
+    def __contains__(self, url: str) -> bool:
+        return url in self.new or url in self.old
+
+
+class LinkJudge:
+    def __init__(self, scope: Scope, key: SeenKeys, remembers: bool) -> None:
+        """A site's pages repeat each other's links, so with `remembers` each is reported once."""
+        self._scope = scope
+        self._key = key
+        self._remembers = remembers
+        self._accepted = _Recent()
+        self._unsettled = _Recent()
+
+    def forget(self, urls: set[str]) -> None:
+        """Has these reported again from the next page that links to them."""
+        self._accepted.discard(urls)
+
+    def outlinks(
+        self,
+        uri: CrawlURI,
+        extraction: Extraction,
+        settings: Settings,
+        barred: dict[str, str],
+        comes_back: str,
+    ) -> list[Outlink]:
+        """Returns those that are news to the frontier, each with the scope's verdict.
+
+        `barred` has the links that the page itself rules out, each with the setting. `comes_back`
+        is the target of a redirect that is to be fetched once more.
+        """
+        outlinks = []
+        is_entry = uri.seed or (bool(uri.hops) and not uri.hops.strip(Hop.REDIRECT))
+        reported = set() if is_entry else self._accepted.among(extraction.links)
+        for url, (hop, _) in extraction.links.items():
+            is_redirect = hop == Hop.REDIRECT
+            if (url in reported and not is_redirect) or not is_fetchable(url):
+                continue
+            # Many sites redirect every path to their front page, which is a seed's to find.
+            if is_redirect and uri.is_prerequisite and not url.endswith(".txt"):
+                continue
+            seed = is_redirect and uri.seed and settings.scope.seed_redirects
+            rule = self._scope.against_fetching(Candidate(url, uri.hops + hop, uri.url, seed))
+            is_wanted = rule in _DEPTH_LIMITS and self._is_in_site(url, hop, uri)
+            if barred and url in barred:
+                rule, is_wanted = barred[url], not rule and barred[url] == NOFOLLOW
+            # A rejected or guessed URL is reported again if it is found or judged in another way.
+            unsettled = f"{hop}{rule} {url}" if rule or hop == Hop.GUESS else ""
+            if unsettled and unsettled in self._unsettled and not is_entry:
+                continue
+            key = self._key(url)
+            # A redirect that only adds a session id or a www. must not pass for a repeat.
+            if url == comes_back or (is_redirect and url != uri.url and key == self._key(uri.url)):
+                key = fingerprint(url, REDIRECT_SALT)
+            if self._remembers:
+                (self._unsettled if unsettled else self._accepted).add(unsettled or url)
+            is_wanted = is_wanted and hop != Hop.GUESS
+            outlinks.append(Outlink(url, key, hop, rule, seed and not rule, is_wanted))
+        return _with_way_on(uri, outlinks) if is_entry else outlinks
+
+    def _is_in_site(self, url: str, hop: str, page: CrawlURI) -> bool:
+        """Whether the scope would take this link from a seed."""
+        return not self._scope.against_fetching(Candidate(url, hop, page.url))
+
+
+def _with_way_on(seed: CrawlURI, outlinks: list[Outlink]) -> list[Outlink]:
+    """If the scope leaves a seed nowhere to go, its redirect or a link within its site is a gap."""
+    onward = [it for it in outlinks if it.hop in (Hop.LINK, Hop.REDIRECT) and it.url != seed.url]
+    if any(link.is_wanted or not link.rejected_by for link in onward):
+        return outlinks
+    site = site_of(host_of(seed.url))
+    for link in onward:
+        is_own = link.hop == Hop.REDIRECT or site_of(host_of(link.url)) == site
+        if is_own and link.rejected_by != SIGN_OUT:
+            return [replace(it, is_wanted=True) if it is link else it for it in outlinks]
+    return outlinks
