@@ -4,6 +4,7 @@ A response that looks signed out is only a suspicion, since some pages are not f
 is settled by asking again for a page that the site has served us. That request is not archived.
 """
 
+import re
 from functools import partial
 from typing import NamedTuple
 
@@ -15,11 +16,21 @@ from heritrixpy.extract.document import Document
 from heritrixpy.extract.http import redirect_target
 from heritrixpy.extract.sign_in import is_sign_in, session_signs
 from heritrixpy.frontier.host import Origin
+from heritrixpy.http.cookies import Cookie
 from heritrixpy.http.credentials import Account
 from heritrixpy.http.payload import decoded
-from heritrixpy.model import LOGGED_OUT, LOGIN_REQUIRED, Capture, CrawlURI, Failure, FetchStatus
+from heritrixpy.model import (
+    LOGGED_OUT,
+    LOGIN_ELSEWHERE,
+    LOGIN_REQUIRED,
+    SESSION_EXPOSED,
+    Capture,
+    CrawlURI,
+    Failure,
+    FetchStatus,
+)
 from heritrixpy.settings.schema import Settings
-from heritrixpy.urls.parse import is_http, origin_of
+from heritrixpy.urls.parse import host_of, is_http, origin_of, site_of
 from heritrixpy.util.spool import discard
 
 SESSION_ENDED = Failure(
@@ -27,6 +38,24 @@ SESSION_ENDED = Failure(
     LOGGED_OUT,
     "its session has ended; log in again, and resume with --cookies or a new login",
 )
+
+
+_MOST_DOUBTFUL_PAGES = 3
+_SESSION_NAME = re.compile(r"(?!.*[cx]srf).*(?:sess|sid|auth|login|token|jwt)|id$", re.I)
+_SHORTEST_SESSION = 16
+_MOST_SEARCHED = 2_000_000
+
+
+def _annotated(capture: Capture, note: str) -> Capture:
+    return replace(capture, annotations=(*capture.annotations, note))
+
+
+def _exposes(capture: Capture, url: str, cookies: list[Cookie]) -> bool:
+    """Whether a session's cookie stands in a place that is archived unmasked."""
+    values = [it.value for it in cookies if _SESSION_NAME.match(it.name)]
+    wanted = [it.encode("latin-1") for it in values if len(it) >= _SHORTEST_SESSION]
+    places = (url.encode(), capture.head, decoded(capture, _MOST_SEARCHED)) if wanted else ()
+    return any(value in place for value in wanted for place in places)
 
 
 class _Look(NamedTuple):
@@ -45,7 +74,8 @@ def _look(uri: CrawlURI, got: Capture, account: Account | None, settings: Settin
 
     document = Document(uri, got.status, got.headers, partial(decoded, got), settings.extract)
     is_page = got.status == 200 and "html" in document.mime and not got.truncated
-    signs, target = session_signs(document), redirect_target(uri.url, got.status, got.headers)
+    signs = session_signs(document)
+    target = redirect_target(uri.url, got.status, got.headers) or signs.redirect
     is_demand = got.status in (200, 403) and signs.is_demand
     is_barred = got.status == 401 or (not is_form(uri.url) and (is_demand or is_form(target)))
     is_doubtful = bool(target) or got.status == 403 or signs.can_sign_in
@@ -77,7 +107,7 @@ class _Fetch:
                 return has_ended
             if not (has_ended or look.is_barred):
                 self._accept(look)
-                return got
+                return _annotated(got, LOGGED_OUT) if self._never_signed_in(look) else got
             is_alive = not has_ended and origin.has_sign_out
             if account and account.pages != 0 and not is_alive:
                 discard(got.body)
@@ -86,8 +116,8 @@ class _Fetch:
                 discard(got.body)
                 return SESSION_ENDED
             else:
-                note = () if got.status == 401 else (LOGIN_REQUIRED if is_alive else LOGGED_OUT,)
-                return replace(got, annotations=(*got.annotations, *note))
+                cause = LOGIN_REQUIRED if is_alive else LOGGED_OUT
+                return got if got.status == 401 else _annotated(got, cause)
 
     async def _log_in(self) -> Failure | None:
         account = self._account
@@ -101,8 +131,16 @@ class _Fetch:
             account.pages += 1
         if look.is_page and not self._uri.spec:
             self._session.showed_sign_out = look.can_sign_out
-            if look.can_sign_out or not origin.has_sign_out:
+            if look.can_sign_out or not (origin.has_sign_out or look.is_doubtful):
                 origin.members_page, origin.has_sign_out = self._uri.url, look.can_sign_out
+
+    def _never_signed_in(self, look: _Look) -> bool:
+        """True once, when the first pages fetched with a file's cookies all offer to sign in."""
+        origin, own = self._origin, self._session.context.config.own_sites
+        if origin.members_page or not look.is_page or self._session.jar.site not in own.cookies:
+            return False
+        origin.doubtful_pages += 1
+        return origin.doubtful_pages == _MOST_DOUBTFUL_PAGES
 
     async def _look_at(self, uri: CrawlURI, got: Capture) -> _Look:
         return await self._session.context.thread(_look, uri, got, self._account, self._settings)
@@ -110,11 +148,10 @@ class _Fetch:
     async def _has_ended(self, look: _Look) -> bool | Failure:
         """False also if there is no way to tell."""
         session, origin = self._session, self._origin
-        if origin.has_sign_out:
-            has_changed = look.is_page and session.showed_sign_out
-            is_suspect = look.is_barred or look.is_doubtful or has_changed
-        else:  # With a form, logging in again is as quick as asking.
-            is_suspect = look.is_barred and not self._account
+        if look.is_barred and self._account and not origin.has_sign_out:
+            return False  # Logging in again is as quick as asking.
+        has_changed = origin.has_sign_out and look.is_page and session.showed_sign_out
+        is_suspect = look.is_barred or look.is_doubtful or has_changed
         if look.can_sign_out or not (is_suspect and origin.members_page):
             return False
         snooze_until = session.state.snooze_until(self._settings.politeness, session.crawl_delay)
@@ -127,9 +164,10 @@ class _Fetch:
         discard(got.body)
         if again.can_sign_out:
             return False
-        if again.is_barred or (origin.has_sign_out and (again.is_page or again.is_doubtful)):
+        if again.is_barred or again.is_doubtful or (origin.has_sign_out and again.is_page):
             return True
-        origin.members_page, origin.has_sign_out = "", False  # It is public, or gone.
+        if not again.is_page:  # The page is gone.
+            origin.members_page, origin.has_sign_out = "", False
         return False
 
 
@@ -144,5 +182,16 @@ async def fetch_page(session: HostSession, uri: CrawlURI, settings: Settings) ->
     Without a form, such a session gives SESSION_ENDED.
     """
     if not (session.jar.is_secret and is_http(uri.url)):
-        return await session.fetch(uri, settings)
-    return await _Fetch(session, uri, settings).run()
+        got = await session.fetch(uri, settings)
+        has_moved = uri.seed and uri.hops and is_http(uri.source)
+        if (
+            has_moved
+            and site_of(host_of(uri.source)) in session.context.config.own_sites.with_login
+        ):
+            return _annotated(got, LOGIN_ELSEWHERE) if isinstance(got, Capture) else got
+        return got
+    got = await _Fetch(session, uri, settings).run()
+    if isinstance(got, Capture) and settings.login.mask_requests:
+        is_exposed = await session.context.thread(_exposes, got, uri.url, session.jar.cookies)
+        return _annotated(got, SESSION_EXPOSED) if is_exposed else got
+    return got

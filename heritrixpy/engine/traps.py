@@ -1,13 +1,14 @@
-"""Where a host's memory of traps meets its visit."""
+"""Applies what a host's pages have shown of traps to the links of each new page."""
 
 import secrets
+from collections import Counter
 from urllib.parse import unquote
 
 from msgspec.structs import replace
 
 from heritrixpy.engine.connectivity import for_probe
 from heritrixpy.engine.session import HostSession
-from heritrixpy.model import Capture, CrawlURI, Hop, Result, Trap
+from heritrixpy.model import Capture, CrawlURI, Hop, Outlink, Result, Trap
 from heritrixpy.policy.traps.signals import shape
 from heritrixpy.settings.schema import Settings
 from heritrixpy.urls.parse import origin_of, target_of
@@ -15,23 +16,25 @@ from heritrixpy.util.spool import discard
 
 
 def _has_items(result: Result) -> bool:
-    """Whether a page has new links of another kind than itself, and not just to views of itself."""
+    """Whether a page has a new embed, or a new link that is neither like it nor a view of it."""
     url = result.outcome.uri.url
     kind, target = shape(url), target_of(url)
     return any(
-        not link.rejected_by and shape(link.url) != kind and target not in unquote(link.url)
+        link.hop == Hop.EMBED or (shape(link.url) != kind and target not in unquote(link.url))
         for link in result.outlinks
+        if not link.rejected_by
     )
 
 
 def cut_traps(session: HostSession, result: Result) -> Result:
-    memory, rules, uri = session.state.traps, session.context.config, result.outcome.uri
+    """Learns from a page's signals, and rejects those of its links that lead deeper into a trap."""
+    memory, config, uri = session.state.traps, session.context.config, result.outcome.uri
     if uri.hops.endswith(Hop.GUESS):
         memory.wrong_guesses += result.outcome.status >= 400
         memory.right_guesses += result.outcome.status < 300
     if not result.signals and not memory.session_slots:
         return result
-    settings, slots = rules.settings.for_url(uri.url).traps, memory.session_slots
+    settings, slots = config.settings.for_url(uri.url).traps, memory.session_slots
     cuts: dict[str, str] = {}
     for signal in result.signals:
         if signal.trap == Trap.CHAIN:
@@ -41,15 +44,36 @@ def cut_traps(session: HostSession, result: Result) -> Result:
         cuts |= dict.fromkeys(urls, signal.trap)
     if memory.session_slots != slots:
         session.context.transaction.count_trap(Trap.SESSION, uri.url)
-    root, outlinks = origin_of(uri.url) + "/", []
-    for link in result.outlinks:
-        if link.url in cuts and link.rejected_by in ("", "scope.max-hops"):
-            # A list may look like a chain for a long time, so that cut is a gap.
-            link = replace(link, rejected_by=cuts[link.url], is_wanted=cuts[link.url] == Trap.CHAIN)
-        elif settings.session_repeats and link.url.startswith(root) and link.hop != Hop.REDIRECT:
-            link = replace(link, key=rules.key(memory.without_sessions(link.url)))
-        outlinks.append(link)
+    outlinks = [
+        # A real list may look like a chain for a long time, so that cut is a gap.
+        replace(link, rejected_by=cuts[link.url], is_wanted=cuts[link.url] == Trap.CHAIN)
+        if link.url in cuts and link.rejected_by in ("", "scope.max-hops")
+        else link
+        for link in result.outlinks
+    ]
+    if settings.session_repeats and memory.session_slots:
+        outlinks = _merge_sessions(session, uri, outlinks)
     return replace(result, outlinks=outlinks)
+
+
+def _merge_sessions(session: HostSession, page: CrawlURI, links: list[Outlink]) -> list[Outlink]:
+    """Gives links that differ only in a session id one key.
+
+    One page gives one session, so links of a page that differ only in the token name different
+    things. Each merged link is also kept as a rejection, which a change of settings can take up.
+    """
+    memory, root = session.state.traps, origin_of(page.url) + "/"
+    own = (it.url for it in links if it.url.startswith(root) and it.hop != Hop.REDIRECT)
+    bare = {url: without for url in own if (without := memory.without_sessions(url)) != url}
+    variants = Counter(without for url, without in bare.items() if url != page.url)
+    merged = []
+    for link in links:
+        if link.url in bare and variants[bare[link.url]] <= 1:
+            if not link.rejected_by:
+                merged.append(replace(link, rejected_by=Trap.SESSION))
+            link = replace(link, key=session.context.config.key(bare[link.url]))
+        merged.append(link)
+    return merged
 
 
 async def try_made_up_path(session: HostSession, settings: Settings) -> None:

@@ -240,7 +240,8 @@ class Visit:
         if rule := self._context.config.rejected_by(uri, is_its_turn=True):
             return Failure(FetchStatus.OUT_OF_SCOPE, "out-of-scope", f"by {rule}")
         # A page of another site may link to it, or it was queued before the login was given.
-        avoids = self.session.jar.is_secret and settings.login.avoid_sign_out and uri.hops
+        jar = self.session.jar
+        avoids = jar.is_secret and jar.cookies and settings.login.avoid_sign_out and uri.hops
         if avoids and is_sign_out(uri.url):
             return Failure(FetchStatus.OUT_OF_SCOPE, "out-of-scope", f"by {SIGN_OUT}")
         obeyed = self.session.robots.get(robots_of) if settings.robots.policy == "obey" else None

@@ -10,40 +10,49 @@ from lxml import etree
 from w3lib.encoding import html_to_unicode
 
 from heritrixpy.extract.document import Document
+from heritrixpy.extract.http import refresh_target
 from heritrixpy.urls.parse import BadURL, host_of, is_http, normalize, site_of, target_of
 
-# These are matched against whole names, from which all but the letters have been removed.
+# These are matched against lower-case words with one space between them.
 _OUT = (
-    "(?:log|sign)(?:me)?(?:out|off)|endsession|destroysession|sessiondestroy|abmelden|abmeldung"
-    "|ausloggen|(?:se)?d[eé]connexion|(?:se)?d[eé]connecter|cerrarsesi[oó]n|uitloggen|afmelden"
-    "|logud|logaf|loggaut|loggut|wyloguj|kirjauduulos|odhl[aá]sit|terminarsess[aã]o|выйти|выход"
-    "|ログアウト|退出登录|登出|로그아웃"
-)
+    "log (?:me )?(?:out|off)|sign (?:me )?out|end (?:my )?session|destroy session"
+    "|session destroy|abmelden|ausloggen|(?:se )?d[eé]connexion|(?:se )?d[eé]connecter"
+    "|cerrar sesi[oó]n|uitloggen|afmelden|log ud|log af|logga ut|logg ut|wyloguj|kirjaudu ulos"
+    "|odhl[aá]sit|terminar sess[aã]o|выйти|выход|ログアウト|退出登录|退出|登出|注销|로그아웃"
+).replace(" ", " ?")
 _IN = (
-    "(?:log|sign)(?:in|on)|anmelden|anmeldung|einloggen|connexion|seconnecter|iniciarsesi[oó]n"
-    "|inloggen|logind|loggain|logginn|zaloguj|kirjaudu|accedi|войти|ログイン|登录|로그인"
+    "(?:log|sign) (?:in|on)|anmelden|einloggen|connexion|se connecter|iniciar sesi[oó]n|inloggen"
+    "|log ind|logga in|logg inn|zaloguj|kirjaudu|accedi|войти|ログイン|登录|로그인"
+).replace(" ", " ?")
+_AROUND = "(?: ?(?:user|account|do|sso|saml|wp|my|j|please|action|page|now|form|here|required) ?)*"
+_SIGN_OUT = re.compile(
+    rf"(?!(?:how|why|what|when|wie) )(?:(?:\w+ ){{0,2}}(?:user|do)?(?:{_OUT})|salir|sair|esci)"
+    rf"|(?:{_OUT})(?:user|action|servlet|handler|all)?(?: \w+){{0,3}}"
 )
-_BEFORE = "(?:user|account|customer|member|session|auth|do|sso|saml|secure|wp|app|my|j|please)*"
-_AFTER = "(?:action|user|page|now|all|handler|servlet|confirm|form|link|button|btn|here|required)*"
-_SIGN_OUT = re.compile(f"{_BEFORE}(?:{_OUT}){_AFTER}")
-_SIGN_IN = re.compile(f"{_BEFORE}(?:{_IN}){_AFTER}")
-_LEAVE = re.compile("salir|sair|esci|endmysession")
+_SIGN_OUT_NAME = re.compile(
+    rf"(?:\w+ )?(?:user|do)?(?:{_OUT}) ?(?:user|action|servlet|handler|all)?"
+)
+_SIGN_OUT_ICON = re.compile(r"(?<![a-z])(?:log|sign)[-_]?out(?![a-z])", re.I)
+_SIGN_IN = re.compile(f"{_AROUND}(?:{_IN}){_AROUND}")
 _NOT_LETTERS = re.compile(r"[\W\d_]+")
-_URL_PARTS = re.compile(r"[/?&=;:.!]")
 _TITLE_PARTS = re.compile(r"\s[-\u2013\u2014]\s|[|:\u00b7]")
+_EXPIRED = r"session (?:has )?(?:expired|ended|timed out)"
 _DEMAND = re.compile(
-    r"(?:please|must|need to|have to) (?:first )?(?:be )?(?:sign|log)(?:ged|ed)?[ -]?[io]n"
-    r"(?! to (?:comment|post|reply|leave|rate|vote))"
+    r"(?:please|must|need to|have to) (?:first )?(?:be )?(?:sign|log)(?:ged|ed)?[ -]?[io]n\b"
+    r"(?! (?:at|with|on arrival|to (?:comment|post|reply|leave|rate|vote))\b)"
     r"|(?:sign|log)[ -]?in (?:is )?required|(?:sign|log) ?in to (?:continue|view|see|read|access)"
-    r"|session (?:has )?(?:expired|ended|timed out)|not (?:signed|logged) in\W*$"
+    rf"|{_EXPIRED}|not (?:signed|logged) in\W*$"
     r"|bitte (?:melden|loggen) sie sich|bitte (?:anmelden|einloggen)|veuillez vous connecter",
     re.I,
+)
+_SCRIPT_REDIRECT = re.compile(
+    r"""location(?:\.href\s*=|\s*=|\.(?:replace|assign)\()\s*["']([^"']+)"""
 )
 _MARKERS = re.compile(rb"password|(?:sign|log)\w{0,3}[ -]?[io]n|session|meld|connect", re.I)
 _LONGEST_NAME = 60
 _MOST_BYTES = 2_000_000
 _SHORT_TEXT = 1000
-_BARE_TEXT = 80
+_BARE_TEXT = 100
 
 
 class SessionSigns(NamedTuple):
@@ -52,40 +61,71 @@ class SessionSigns(NamedTuple):
     is_demand: bool = False
     """The page is there only to ask the visitor to sign in."""
     sign_out_urls: tuple[str, ...] = ()
+    redirect: str = ""
+    """Where the page sends its visitor by a meta refresh or a script, if it has little else."""
 
 
 def _names(pattern: re.Pattern[str], texts: Iterable[str]) -> bool:
     short = (text for text in map(str.strip, texts) if len(text) <= _LONGEST_NAME)
-    return any(pattern.fullmatch(_NOT_LETTERS.sub("", text.lower())) for text in short)
+    return any(pattern.fullmatch(_NOT_LETTERS.sub(" ", text.lower()).strip()) for text in short)
 
 
-def _parts(url: str) -> list[str]:
-    parts = _URL_PARTS.split(unquote(target_of(url)))
-    return [*parts, "".join(parts[-2:])]  # As in /session/destroy.
+def _actions(url: str) -> list[str]:
+    """The parts of a URL that may name what it does: the end of its path, and its parameters."""
+    path, _, query = unquote(target_of(url)).partition("?")
+    segments = [it.partition(".")[0] for it in path.partition(";")[0].split("/")]
+    names = [it for it in segments if it not in ("", "confirm") and not re.search(r"\d", it)]
+    pair = " ".join(names[-2:]) if "session" in names[-2:] else ""  # As in /session/destroy.
+    return [pair, *":".join(names[-1:]).split(":"), *re.split(r"[&=:/.]", query)]
 
 
 def is_sign_out(url: str) -> bool:
-    """A whole segment or parameter must say so, which an article's name does not."""
-    return _names(_SIGN_OUT, _parts(url))
+    return _names(_SIGN_OUT_NAME, _actions(url))
 
 
 def is_sign_in(url: str) -> bool:
-    return _names(_SIGN_IN, [*_parts(url), host_of(url).partition(".")[0]])
+    segments = re.split(r"[/.:;]", unquote(target_of(url)).partition("?")[0])
+    return _names(_SIGN_IN, [*segments, *_actions(url), host_of(url).partition(".")[0]])
+
+
+def _text_of(element: etree._Element) -> str:
+    return " ".join(" ".join(map(str, element.itertext())).split())
 
 
 def _labels(element: etree._Element) -> list[str]:
     """Its text, and whatever names it if it is an icon."""
     names = ("title", "aria-label", "alt", "id", "value")
-    labels = [it.get(name, "") for it in element.iter("a", "img", "input") for name in names]
-    text = "".join(map(str, element.itertext())).strip()
-    return [text, text.partition("(")[0], text.partition("[")[0], *labels]
+    return [_text_of(element), *(it.get(name, "") for it in element.iter("*") for name in names)]
+
+
+def _has_sign_out_icon(element: etree._Element) -> bool:
+    names = (it.get(name, "") for it in element.iter("*") for name in ("class", "src"))
+    return element.tag != "form" and any(
+        _SIGN_OUT_ICON.search(it.rpartition("/")[2]) for it in names
+    )
+
+
+def _resolved(reference: str, base: str, charset: str) -> str:
+    with suppress(BadURL):
+        url = normalize(reference, base, charset) if reference.partition("#")[0] else ""
+        return url if is_http(url) else ""
+    return ""
+
+
+def _redirect_in(root: etree._Element) -> str:
+    for meta in root.iter("meta"):
+        if meta.get("http-equiv", "").lower() == "refresh":
+            return refresh_target(meta.get("content", ""))
+    scripts = (it.text or "" for it in root.iter("script"))
+    found = (_SCRIPT_REDIRECT.search(it) for it in scripts if len(it) <= _SHORT_TEXT)
+    return next((match[1] for match in found if match), "")
 
 
 def _prose(root: etree._Element) -> str:
-    """The text outside the page's links, menus and controls."""
+    """The text outside the page's links, menus and controls. Those are removed from the tree."""
     frame = "script", "style", "head", "a", "nav", "header", "footer", "aside", "select", "button"
     etree.strip_elements(root, *frame, with_tail=False)
-    return " ".join(" ".join(map(str, root.itertext())).split())
+    return _text_of(root)
 
 
 def session_signs(document: Document) -> SessionSigns:
@@ -93,37 +133,47 @@ def session_signs(document: Document) -> SessionSigns:
         return SessionSigns()
     charset, text = html_to_unicode(document.content_type, document.read(_MOST_BYTES))
     root = etree.fromstring(f"<html>{text}".encode(), etree.HTMLParser(encoding="utf-8"))
-    base, urls = document.url, []
-    with suppress(BadURL):
-        base = next((normalize(it.get("href", ""), base) for it in root.iter("base")), base)
+    declared = next((it.get("href", "") for it in root.iter("base")), "")
+    base, urls = _resolved(declared, document.url, charset) or document.url, []
     can_sign_out = can_sign_in = False
     for element in root.iter("a", "form", "button"):
-        url, labels = "", _labels(element)
-        with suppress(BadURL):
-            reference = element.get("href") or element.get("action") or ""
-            url = normalize(reference, base, charset) if reference.partition("#")[0] else ""
-        url = url if is_http(url) else ""
-        if (url and is_sign_out(url)) or _names(_SIGN_OUT, labels) or _names(_LEAVE, labels):
+        url = _resolved(element.get("href") or element.get("action") or "", base, charset)
+        labels = _labels(element)
+        if (url and is_sign_out(url)) or _names(_SIGN_OUT, labels) or _has_sign_out_icon(element):
             can_sign_out = True
             urls += [url] if url else []
         elif (url and is_sign_in(url)) or _names(_SIGN_IN, labels):
             can_sign_in = True
-    if can_sign_out:
-        return SessionSigns(can_sign_out=True, sign_out_urls=tuple(urls))
 
     # A form to sign up or to change a password has several boxes for it.
     has_form = sum(it.get("type", "").lower() == "password" for it in root.iter("input")) == 1
-    headings = ["".join(map(str, it.itertext())) for it in root.iter("title", "h1")]
-    is_titled = _names(_SIGN_IN, (part for it in headings for part in _TITLE_PARTS.split(it)))
-    links, prose = sum(1 for _ in root.iter("a")), _prose(root)
-    is_bare = has_form and len(prose) <= _BARE_TEXT and links <= 2
-    demands = any(map(_DEMAND.search, (prose, *headings)))
-    is_demand = len(prose) <= _SHORT_TEXT and (demands or is_titled or is_bare)
-    return SessionSigns(can_sign_in=can_sign_in or has_form or demands, is_demand=is_demand)
+    headings = [_text_of(it) for it in root.iter("title", "h1")]
+    is_titled = any(map(_DEMAND.search, headings)) or _names(
+        _SIGN_IN, (part for it in headings for part in _TITLE_PARTS.split(it))
+    )
+    redirect, links = _resolved(_redirect_in(root), base, charset), len(root.findall(".//a"))
+    prose = _prose(root)
+    is_short, is_bare = len(prose) <= _SHORT_TEXT, len(prose) <= _BARE_TEXT
+    if can_sign_out:  # Some templates keep the link, hidden, after the session has ended.
+        is_demand = is_short and (is_titled or bool(re.search(_EXPIRED, prose, re.I)))
+    elif has_form:
+        is_demand = (
+            is_titled or (is_short and bool(_DEMAND.search(prose))) or (is_bare and links <= 2)
+        )
+    else:  # Words alone are weak evidence, so there must be few others.
+        says_so = (is_bare or can_sign_in or not links) and _DEMAND.search(prose)
+        is_demand = is_short and bool(is_titled or says_so)
+    return SessionSigns(
+        can_sign_out=can_sign_out and not is_demand,
+        can_sign_in=(can_sign_in or has_form) and not can_sign_out,
+        is_demand=is_demand,
+        sign_out_urls=tuple(urls),
+        redirect=redirect if is_bare and links <= 2 else "",
+    )
 
 
 def sign_out_links(document: Document, links: Iterable[str]) -> list[str]:
-    """Those within the page's site that its markup, or their own spelling, shows to be such."""
+    """The links within the page's site that sign out, going by their labels or their URLs."""
     labelled, site = session_signs(document).sign_out_urls, site_of(host_of(document.url))
     found = (url for url in links if is_http(url) and (url in labelled or is_sign_out(url)))
     return [url for url in found if site_of(host_of(url)) == site]

@@ -3,8 +3,10 @@
 from heritrixpy.model import (
     BOT_CHALLENGE,
     LOGGED_OUT,
+    LOGIN_ELSEWHERE,
     LOGIN_REQUIRED,
     NOFOLLOW,
+    SESSION_EXPOSED,
     SIGN_OUT,
     WITHHELD,
     Trap,
@@ -23,6 +25,7 @@ _RULES = {
     SIGN_OUT: "it would sign the crawler out",
     Trap.CALENDAR: "it leads further into a calendar that had long been empty",
     Trap.CHAIN: "it goes on a chain of pages that had long brought nothing new",
+    Trap.SESSION: "its token has turned out to be a session id on this host",
     Trap.FACETS: "it is one more combination of a page's filters",
     Trap.SOFT_404: "it is on a page that the server gives for any path",
     Trap.GUESSES: "it is a guess from a script, on a host where guesses keep failing",
@@ -35,6 +38,8 @@ _CAUSES = {
     LOGIN_REQUIRED: f"it asks for a login; {_LOGIN}",
     LOGGED_OUT: "the site asks us to sign in; resume with fresh --cookies, or check login.sites",
     WITHHELD: "the certificate is bad; any-certificate = true in login.sites sends them anyway",
+    LOGIN_ELSEWHERE: "a seed with a login redirects here; make this a seed, and give it one too",
+    SESSION_EXPOSED: "its URL or body holds the session's cookie; sign out before you publish",
     BOT_CHALLENGE: "a bot filter answered; ask the site's owner to let the crawler in",
 }
 

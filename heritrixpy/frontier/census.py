@@ -10,14 +10,27 @@ from msgspec.structs import replace
 
 from heritrixpy.frontier.advice import advice_on, change_for, meaning_of
 from heritrixpy.frontier.gaps import NOT_FOLLOWED, SET_ASIDE_METADATA, gap_in_link
-from heritrixpy.frontier.interface import JOB_METADATA, Queue
+from heritrixpy.frontier.interface import JOB_METADATA, SESSION_METADATA, Queue
 from heritrixpy.frontier.progress import Census, Problem, times_in
 from heritrixpy.frontier.store import Store
-from heritrixpy.model import CrawlURI, FetchStatus, Hop, Outcome, Rejection, disposition
+from heritrixpy.model import (
+    BOT_CHALLENGE,
+    LOGGED_OUT,
+    LOGIN_REQUIRED,
+    SIGN_OUT,
+    CrawlURI,
+    FetchStatus,
+    Hop,
+    Outcome,
+    Rejection,
+    disposition,
+)
 
 MOST_UNFETCHED = 100_000
 """Queued URLs that are listed one by one."""
 
+_NO_WAY_ON = (LOGGED_OUT, LOGIN_REQUIRED, BOT_CHALLENGE)
+_MOST_SIGN_OUT_LINKS = 20
 _PAGE = 1000
 
 
@@ -95,6 +108,16 @@ def _of_seed(outcome: Outcome) -> Problem:
     return Problem(outcome.cause, 1, outcome.uri.source or url, detail, advice)
 
 
+def _sign_out_links(store: Store) -> list[str]:
+    """One of each path. They are no gaps, but a real page can be mistaken for one."""
+    by_path: dict[str, str] = {}
+    for link in store.rejected_by(SIGN_OUT) if store.metadata(SESSION_METADATA) else ():
+        by_path.setdefault(link.url.partition("?")[0], link.url)
+        if len(by_path) == _MOST_SIGN_OUT_LINKS:
+            break
+    return sorted(by_path.values())
+
+
 def take_census(store: Store) -> Census:
     problems, dead_ends = _Counter(), _Counter()
     seeds: set[str] = set()
@@ -110,6 +133,11 @@ def take_census(store: Store) -> Census:
         problems.add(_of_queue(store, queue, cause))
     for outcome in store.problems():
         # A failure on the network needs no more than the count of problems says of it.
-        if outcome.uri.seed and disposition(outcome.status) != "failed":
+        is_barren = outcome.status >= 400 or outcome.cause in _NO_WAY_ON
+        if outcome.uri.seed and (is_barren or disposition(outcome.status) == "disregarded"):
             dead_ends.add(_of_seed(outcome))
-    return Census(problems.result(), [it for it in dead_ends.result() if it.advice])
+    return Census(
+        problems=problems.result(),
+        dead_ends=[it for it in dead_ends.result() if it.advice],
+        sign_out_links=_sign_out_links(store),
+    )

@@ -3,7 +3,7 @@
 from collections import defaultdict
 
 from heritrixpy.frontier.interface import UrlCount
-from heritrixpy.model import FetchStatus, Rejection, Result, disposition
+from heritrixpy.model import FetchStatus, Rejection, Result, Trap, disposition
 from heritrixpy.urls.parse import authority_of, is_fetchable
 from heritrixpy.util.spool import size_of
 
@@ -43,6 +43,8 @@ def report_host(url: str) -> str:
 
 def is_cut_off(link: Rejection) -> bool:
     """The hop limit also rejects links to other sites, which it has not cut off."""
+    if link.rule == Trap.SESSION:
+        return False  # The page behind it is fetched under another token.
     return link.is_wanted if link.rule == "scope.max-hops" else link.rule.startswith(_TRAP_RULES)
 
 

@@ -5,8 +5,10 @@ from heritrixpy.model import (
     LINKS_UNREAD,
     LINKS_UNREADABLE,
     LOGGED_OUT,
+    LOGIN_ELSEWHERE,
     LOGIN_REQUIRED,
     NOFOLLOW,
+    SESSION_EXPOSED,
     WITHHELD,
     Hop,
     Outcome,
@@ -20,7 +22,7 @@ NOT_FOLLOWED, UNFETCHED = "not-followed", "unfetched"
 SET_ASIDE_METADATA = "set-aside"
 """By host: why it was last retired with URLs in its queue."""
 
-WANTS_LOGIN = (LOGGED_OUT, LOGIN_REQUIRED, WITHHELD, "http-401", "http-403")
+WANTS_LOGIN = (LOGGED_OUT, LOGIN_REQUIRED, LOGIN_ELSEWHERE, WITHHELD, "http-401", "http-403")
 """Causes of a response that another login or other cookies may improve on."""
 _NOT_THE_PAGE = (*WANTS_LOGIN, BOT_CHALLENGE, "interrupted", "http-408", "http-429")
 
@@ -32,7 +34,7 @@ def is_embed(hops: str) -> bool:
 def gap_in(outcome: Outcome) -> str:
     """Its kind, if the outcome is one. A link that answers 404 is the site's gap, not ours."""
     status, cause, uri = outcome.status, outcome.cause, outcome.uri
-    if not cause or uri.is_prerequisite or cause in ("deleted", "url-too-long"):
+    if not cause or uri.is_prerequisite or cause in ("deleted", "url-too-long", SESSION_EXPOSED):
         return ""
     if cause.startswith(CUT_SHORT) or (cause in (*LINKS_UNREAD, *LINKS_UNREADABLE) and status > 0):
         return CUT_SHORT

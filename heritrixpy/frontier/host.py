@@ -57,6 +57,8 @@ class Origin(Struct, array_like=True):
     """On a site with a login: a page that it served, to test the session by."""
     has_sign_out: bool = False
     """That page had a link to sign out."""
+    doubtful_pages: int = 0
+    """Until there is such a page: how many have offered to sign in."""
 
 
 class HostState(Struct, array_like=True):

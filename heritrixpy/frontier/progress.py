@@ -35,6 +35,7 @@ class Census(Struct, frozen=True):
 
     problems: list[Problem] = []
     dead_ends: list[Problem] = []
+    sign_out_links: list[str] = []
 
 
 class Progress(Struct, frozen=True, kw_only=True):
@@ -56,6 +57,8 @@ class Progress(Struct, frozen=True, kw_only=True):
     problems: list[Problem] = []
     dead_ends: list[Problem] = []
     """Once a run has ended: the seeds that led nowhere, by cause."""
+    sign_out_links: list[str] = []
+    """Once a run has ended: links that were not followed, since they seem to sign out."""
 
 
 def times_in(job_metadata: dict[str, bytes]) -> Times:
@@ -96,6 +99,7 @@ def summarize(
         seconds=round(seconds, 3),
         problems=sorted(problems + census.problems, key=lambda it: (-it.urls, it.cause)),
         dead_ends=census.dead_ends,
+        sign_out_links=census.sign_out_links,
     )
 
 

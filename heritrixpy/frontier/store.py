@@ -355,6 +355,12 @@ class Store:
         with decoding():
             yield from (_decode_rejection(entry) for (entry,) in rows)
 
+    def rejected_by(self, rule: str) -> Iterator[Rejection]:
+        statement = "SELECT entry FROM rejected WHERE instr(entry, ?) AND key NOT IN seen"
+        with decoding():
+            links = (_decode_rejection(it) for (it,) in self._db.rows(statement, rule.encode()))
+            yield from (link for link in links if link.rule == rule)
+
     def imported(self) -> Iterator[CrawlURI]:
         """The URLs that were queued by hand, which are no seeds and have no page before them."""
         done = self._db.rows("SELECT entry FROM finished WHERE latest")

@@ -11,9 +11,18 @@ from heritrixpy.util.text import MASK
 MASKED = "cookies-masked"
 
 _MASK = MASK.encode()
-# The name and the attributes stay. A value may be folded over several lines.
-_SET_COOKIE = re.compile(
-    rb"^(set-cookie2?[ \t]*:(?:[^=;\r\n]*=)?+)(?:[^;\r\n]|\r?\n[ \t])+", re.I | re.M
+# A header may be folded over several lines.
+_SET_COOKIE = re.compile(rb"^(set-cookie2?[ \t]*:[ \t]*)((?:[^\r\n]|\r?\n[ \t])+)", re.I | re.M)
+# Whatever else follows a cookie may be more of its value, or a second cookie.
+_ATTRIBUTE = re.compile(
+    rb"\s*(?:secure|httponly|partitioned|expires=[\w ,:+-]*"
+    rb"|(?:path|domain|max-age|samesite)=[^,=]*)",
+    re.I,
+)
+_TOKEN_HEADER = re.compile(
+    rb"^((?!www-|proxy-|access-control)[\w-]*(?:auth|token|session|secret|api-?key)[\w-]*:[ \t]*)"
+    rb"[^\r\n]+",
+    re.I | re.M,
 )
 _LINE = re.compile(rb"^([^:\r\n]+:)([^\r\n]+)", re.M)
 _NEEDED_FOR_REPLAY = re.compile(rb"location|content-|transfer-encoding|refresh", re.I)
@@ -21,8 +30,15 @@ _SHORTEST_ECHO = 12
 """A shorter value, such as a language or `true`, could stand anywhere by chance."""
 
 
+def _masked_cookie(header: re.Match[bytes]) -> bytes:
+    pair, *rest = header[2].split(b";")
+    name, equals, _ = pair.partition(b"=")
+    start = header[1] + (name + equals if equals else b"") + _MASK
+    return b";".join([start, *filter(_ATTRIBUTE.fullmatch, rest)])
+
+
 def without_secrets(capture: Capture, secrets: Iterable[str]) -> Capture:
-    """Masks each cookie that the response sets, and any of `secrets` that a header repeats."""
+    """Masks the cookies and tokens that a response sets, and any of `secrets` that it repeats."""
     values = {it.encode("latin-1") for it in secrets if len(it) >= _SHORTEST_ECHO}
 
     def without_echoes(line: re.Match[bytes]) -> bytes:
@@ -32,7 +48,7 @@ def without_secrets(capture: Capture, secrets: Iterable[str]) -> Capture:
         return name + text
 
     def masked(head: bytes) -> bytes:
-        head = _SET_COOKIE.sub(rb"\1" + _MASK, head)
+        head = _TOKEN_HEADER.sub(rb"\1" + _MASK, _SET_COOKIE.sub(_masked_cookie, head))
         return _LINE.sub(without_echoes, head) if any(it in head for it in values) else head
 
     head, interim = masked(capture.head), masked(capture.interim)

@@ -29,9 +29,23 @@ _SURT_HOST = re.compile(r"http://\((\[[^\]]*\]|[^:)]*)")
 _MOST_NAMED = 5
 
 
-def _sites_of(prefixes: Iterable[str]) -> Iterator[str]:
+def _hosts_of(prefixes: Iterable[str]) -> Iterator[tuple[str, bool]]:
+    """The host of each SURT prefix, and whether the prefix takes in its subdomains."""
     for match in filter(None, map(_SURT_HOST.match, prefixes)):
-        yield site_of(".".join(reversed(match[1].strip(",").split(","))))
+        yield ".".join(reversed(match[1].strip(",").split(","))), match[0] == match.string
+
+
+def _domains(host: str) -> Iterator[str]:
+    """The host and the domains above it, as far as its registrable domain."""
+    site = site_of(host)
+    while host != site and "." in host:
+        yield host
+        host = host.partition(".")[2]
+    yield site
+
+
+def _twin(host: str) -> str:
+    return host.removeprefix("www.") if host.startswith("www.") else f"www.{host}"
 
 
 def _prefixes(entries: Iterable[str]) -> Iterator[str]:
@@ -50,18 +64,26 @@ class OwnSites:
         self._settings, self._seeds = settings, seeds
         self.cookies: dict[str, list[Cookie]] = defaultdict(list)
         """Those of cookies.txt that belong to these sites, by site."""
-        for cookie in cookies:
-            if (site := site_of(cookie.domain)) in self._crawled:
-                self.cookies[site].append(cookie)
+        for cookie in filter(self.needs, cookies):
+            self.cookies[site_of(cookie.domain)].append(cookie)
 
-    def __contains__(self, host: str) -> bool:
-        return site_of(host) in self._crawled
+    def needs(self, cookie: Cookie) -> bool:
+        """Whether a browser would send the cookie to a host that is being crawled."""
+        hosts, parents, whole_domains = self._crawled
+        if cookie.domain in (hosts if cookie.host_only else parents):
+            return True
+        return not whole_domains.isdisjoint(_domains(cookie.domain))
 
     @cached_property
-    def _crawled(self) -> set[str]:
-        hosts = {host_of(seed.url) for seed in self._seeds.seeds} | set(self.credentials.hosts)
-        included = _prefixes(entry for it in self._settings for entry in it.scope.include)
-        return {*map(site_of, hosts), *_sites_of([*self._seeds.prefixes, *included])}
+    def _crawled(self) -> tuple[set[str], set[str], set[str]]:
+        """The hosts, those with the domains above them, and the domains with every subdomain."""
+        prefixes = [prefix for seed in self._seeds.seeds for prefix in seed.prefixes]
+        prefixes += self._seeds.prefixes
+        prefixes += _prefixes(entry for it in self._settings for entry in it.scope.include)
+        places = {*_hosts_of(prefixes), *((host, False) for host in self.credentials.hosts)}
+        hosts = {name for host, _ in places for name in (host, _twin(host))}
+        parents = {domain for host in hosts for domain in _domains(host)}
+        return hosts, parents, {host for host, is_whole in places if is_whole}
 
     @cached_property
     def with_login(self) -> set[str]:
@@ -73,7 +95,7 @@ class OwnSites:
         for name, override in base.overrides.items():
             given = convert(override, Settings, "").fetch
             if replace(given, public_headers=[*given.public_headers, *public]).secret_headers:
-                sites.update(_sites_of(_prefixes([name])))
+                sites.update(site_of(host) for host, _ in _hosts_of(_prefixes([name])))
         return sites
 
     def secret_headers(self, url: str, settings: Settings) -> dict[str, str]:
@@ -93,8 +115,7 @@ class OwnSites:
         plain: list[str] = []
         for seed in self._seeds.seeds:
             root, host = origin_of(seed.url) + "/", host_of(seed.url)
-            twin = host.removeprefix("www.") if host.startswith("www.") else f"www.{host}"
-            roots = [root] if address_in(host) else [root, root.replace(host, twin, 1)]
+            roots = [root] if address_in(host) else [root, root.replace(host, _twin(host), 1)]
             prefixes = [*map(surt, roots), *(seed.prefixes if seed.whole_domain else ())]
             (secure if root.startswith("https") else plain).extend(prefixes)
         return Prefixes(secure), Prefixes(plain)
@@ -124,25 +145,23 @@ def _line(cookie: Cookie) -> bytes:
 def own_cookie_file(content: bytes, own: OwnSites) -> tuple[bytes, list[str]]:
     """A cookies.txt with only the cookies of `own`, and what its operator should be told."""
     cookies = parse_cookie_file(content, "the cookie file")
-    kept = [cookie for cookie in cookies if cookie.domain in own]
+    kept = [cookie for cookie in cookies if own.needs(cookie)]
     if not kept:
         raise UsageError(
             "the cookie file has no cookie of a site that is being crawled; give the site as "
             "a seed, or log in to it with your browser and export the cookies again"
         )
     refuse_expired(kept)
+    sites = {site_of(cookie.domain) for cookie in kept}
     notices = [
         f"Skipped line {number} of the cookie file, a cookie of {host} that cannot be read"
         for number, host in unreadable_lines(content)
-        if host and host in own
+        if host and site_of(host) in sites
     ]
     if expired := [cookie for cookie in kept if cookie.expires <= time.time()]:
-        sites = named(site_of(cookie.domain) for cookie in expired)
         names = named(cookie.name for cookie in expired)
-        notices.append(
-            f"Expired, and not sent: {counted(len(expired), 'cookie')} of {sites} ({names})"
-        )
+        notices.append(f"Expired, and not sent: {counted(len(expired), 'cookie')} ({names})")
     if others := len(cookies) - len(kept):
-        sites = named(site_of(cookie.domain) for cookie in kept)
-        notices.append(f"Kept the cookies of {sites}, and left out {others:,} of other sites")
+        hosts = named(cookie.domain for cookie in kept)
+        notices.append(f"Kept the cookies of {hosts}, and left out {others:,} of other hosts")
     return b"# Netscape HTTP Cookie File\n" + b"".join(map(_line, kept)), notices

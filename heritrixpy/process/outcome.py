@@ -7,7 +7,9 @@ from heritrixpy.model import (
     LINKS_UNREAD,
     LINKS_UNREADABLE,
     LOGGED_OUT,
+    LOGIN_ELSEWHERE,
     LOGIN_REQUIRED,
+    SESSION_EXPOSED,
     TOO_MANY_LINKS,
     WITHHELD,
     Capture,
@@ -19,7 +21,15 @@ from heritrixpy.process.redirects import is_gate, leads_back
 from heritrixpy.urls.parse import BadURL, normalize
 from heritrixpy.util.spool import size_of
 
-_NOTED_CAUSES = (LOGGED_OUT, LOGIN_REQUIRED, WITHHELD, *LINKS_UNREAD, *LINKS_UNREADABLE)
+_NOTED_CAUSES = (
+    LOGGED_OUT,
+    LOGIN_REQUIRED,
+    LOGIN_ELSEWHERE,
+    WITHHELD,
+    *LINKS_UNREAD,
+    *LINKS_UNREADABLE,
+    SESSION_EXPOSED,
+)
 
 
 def outcome_of(

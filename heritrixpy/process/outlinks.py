@@ -17,8 +17,10 @@ from heritrixpy.policy.scope.rule import Candidate
 from heritrixpy.settings.schema import Settings
 from heritrixpy.urls.parse import host_of, is_fetchable, site_of
 from heritrixpy.urls.seen_keys import REDIRECT_SALT, SeenKeys, fingerprint
+from heritrixpy.urls.surt import surt
 
-_DEPTH_LIMITS = ("scope.max-hops", "scope.max-redirects")
+_PATH_LIMITS = ("scope.max-repetitions", "scope.max-path-depth")
+_LIMITS = ("scope.max-hops", "scope.max-redirects", *_PATH_LIMITS)
 _REMEMBERED_LINKS = 25_000
 
 
@@ -83,7 +85,7 @@ class LinkJudge:
                 continue
             seed = is_redirect and uri.seed and settings.scope.seed_redirects
             rule = self._scope.against_fetching(Candidate(url, uri.hops + hop, uri.url, seed))
-            is_wanted = rule in _DEPTH_LIMITS and self._is_in_site(url, hop, uri)
+            is_wanted = rule in _LIMITS and self._is_in_site(url, hop, uri)
             if barred and url in barred:
                 rule, is_wanted = barred[url], not rule and barred[url] == NOFOLLOW
             # A rejected or guessed URL is reported again if it is found or judged in another way.
@@ -101,8 +103,9 @@ class LinkJudge:
         return _with_way_on(uri, outlinks) if is_entry else outlinks
 
     def _is_in_site(self, url: str, hop: str, page: CrawlURI) -> bool:
-        """Whether the scope would take this link from a seed."""
-        return not self._scope.against_fetching(Candidate(url, hop, page.url))
+        """Whether the scope would take this link from a seed, the limits on its path aside."""
+        rule = self._scope.against_fetching(Candidate(url, hop, page.url))
+        return not rule or (rule in _PATH_LIMITS and bool(self._scope.prefixes.longest(surt(url))))
 
 
 def _with_way_on(seed: CrawlURI, outlinks: list[Outlink]) -> list[Outlink]:

@@ -14,12 +14,14 @@ from heritrixpy.extract.links import EXTRACTORS, Extraction, extract, forbids_fo
 from heritrixpy.extract.processor import Response
 from heritrixpy.extract.sign_in import asks_to_sign_in, sign_out_links
 from heritrixpy.http.payload import digest, payload
+from heritrixpy.http.recorded_request import sent_headers
 from heritrixpy.model import (
     BOT_CHALLENGE,
     DUPLICATE,
     LOGIN_REQUIRED,
     NOFOLLOW,
     SIGN_OUT,
+    Capture,
     Failure,
     FetchStatus,
     Hop,
@@ -141,7 +143,7 @@ class Pipeline:
         if obeys and forbids_following(response, settings.robots.agent):
             response.notes.append("nofollow")
             work.barred = {url: NOFOLLOW for url, it in links.items() if it.hop in _FOLLOWED}
-        if work.capture.has_login and settings.login.avoid_sign_out:
+        if settings.login.avoid_sign_out and _is_in_session(work.capture):
             work.barred |= dict.fromkeys(sign_out_links(response, links), SIGN_OUT)
 
     def _encode(self, work: _Work) -> None:
@@ -221,6 +223,13 @@ def _take_step(step: Callable[[_Work], None], work: _Work) -> None:
         )
     if not work.result:
         work.response.forget_body()  # A small response may decode to many megabytes.
+
+
+def _is_in_session(capture: Capture) -> bool:
+    """A key in a header has no session that a link could end."""
+    if not capture.has_login:
+        return False
+    return "set-cookie" in capture.headers or "cookie" in sent_headers(capture)
 
 
 def _metadata(response: Response) -> Fields:

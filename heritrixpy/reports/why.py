@@ -24,6 +24,7 @@ from heritrixpy.model import (
     Finished,
     Hop,
     Rejection,
+    Trap,
     disposition,
 )
 from heritrixpy.seeds.parse import parse_seed
@@ -107,6 +108,12 @@ class _Inquiry:
     def _verdict(self, url: str) -> tuple[Why, str]:
         """With the URL that it redirects to, if any."""
         key, history = self._history(url)
+        own = self._store.history(self._key(url))
+        is_other = history.outcomes and history.outcomes[-1].outcome.uri.url != url
+        if is_other and not own.seen and own.rejection and own.rejection.rule == Trap.SESSION:
+            why = self._rejected(url, own.rejection)
+            twin = history.outcomes[-1].outcome.uri.url
+            return replace(why, reason=f"{why.reason}; {twin} was fetched in its place"), ""
         if history.queued and (waiting := self._store.find_queued(host_of(url), key)):
             return self._queued(url, *waiting, self._store.queue_of(host_of(url))), ""
         shared = self._cluster(host_of(url), key) if is_fetchable(url) else None

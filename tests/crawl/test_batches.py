@@ -23,7 +23,8 @@ def test_tasks_that_end_early_or_fail_keep_their_places(tmp_path):
     pages = [task(f"http://a.test/{n}", b'<a href="%d.html">' % n) for n in range(2)]
     # Chunked, but with no header that says so, which no client of ours hands on.
     broken = Task(pages[0].uri, Capture(200, 0, 0, "", b"0\r\n\r\n", chunked=True))
-    results = process(tmp_path, [pages[0], task("dns:a.test", b""), broken, pages[1]])
+    look_up = Task(CrawlURI("dns:a.test", b""), Capture(200, 0, 0, "", b"", protocol="dns"))
+    results = process(tmp_path, [pages[0], look_up, broken, pages[1]])
     assert [it.outcome.status for it in results] == [200, 200, FetchStatus.RUNTIME_ERROR, 200]
     assert [[link.url for link in it.outlinks] for it in results] == [
         ["http://a.test/0.html"],

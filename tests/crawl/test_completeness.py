@@ -36,12 +36,12 @@ def causes(progress):
         (40, lambda n: {}),
         (400, lambda n: {"text": words(n)}),
         (400, lambda n: {"text": f"Entry {n * 37}"}),
-        (400, lambda n: {"embeds": [f"/scans/{n}.png"]}),
+        (400, lambda n: {"embeds": [f"/page/{n}.png"]}),
     ],
 )
 def test_list_with_only_next_links_is_followed_to_its_end(tmp_path, length, content):
     def answer(name):
-        if name.startswith("scans"):
+        if name.endswith(".png"):
             return response(mime="image/png")
         number = int(name.removeprefix("page/") or 0)
         return page(*[f"/page/{number + 1}"] * (number < length), **content(number))
@@ -129,7 +129,7 @@ def test_gap_stays_until_it_is_fetched(tmp_path):
 
 
 def stories(form):
-    ids = [random.Random(n).randbytes(16).hex() for n in range(12)]
+    ids = tokens(12)
     urls = [A + form.format(it) for it in ids]
     pages = {url: page(*urls[n + 1 : n + 2], text=f"Story {n}") for n, url in enumerate(urls)}
     return urls, Web(pages | {A: page(urls[0])})
@@ -140,6 +140,57 @@ def test_id_that_looks_like_a_session_is_not_merged(tmp_path, form):
     urls, web = stories(form)
     web.crawl(tmp_path, A)
     assert set(urls) < set(web.urls)
+
+
+def tokens(count):
+    return [random.Random(n).randbytes(16).hex() for n in range(count)]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        lambda token, n: {"embeds": [f"/image?sid={token}"]},
+        lambda token, n: {"text": f"MS-1900-{n:06}"},
+    ],
+)
+def test_pages_that_differ_in_little_are_no_session(tmp_path, content):
+    ids = tokens(30)
+    pages = {
+        f"{A}photo?sid={it}": page(*(f"?sid={it}" for it in ids[n + 1 : n + 2]), **content(it, n))
+        for n, it in enumerate(ids)
+    }
+    web = Web(pages | {A: page(f"photo?sid={ids[0]}")})
+    web.crawl(tmp_path, A, QUICK)
+    assert set(pages) < set(web.urls)
+
+
+def test_ids_beside_a_real_session_are_kept_and_a_merge_can_be_undone(tmp_path):
+    ids, fresh, merged = tokens(30), iter(tokens(999)[30:]), []
+
+    def answer(name):
+        if name.startswith("list"):
+            return page(*(f"/story?sid={it}" for it in ids))
+        if name.startswith("wait"):  # The list comes once the forum's session is known.
+            return page("/list" if name == "wait/9" else f"/wait/{int(name[5:]) + 1}")
+        if name.startswith("story") or len(merged) >= 12:
+            return page()
+        merged.append(f"{A}forum?sid={next(fresh)}")
+        return page(merged[-1], "/wait/1")
+
+    web = site(answer)
+    web.crawl(tmp_path, A, QUICK)
+    assert sum("/story" in url for url in web.urls) == 30
+    assert merged[-1] not in web.urls
+    answered = why(Job(tmp_path), merged[-1])
+    assert (answered.verdict, answered.setting) == ("rejected", "traps.session-repeats=0")
+    last = merged[-1]
+    web.crawl(tmp_path, answered.setting)
+    assert last in web.urls
+
+
+def test_link_that_a_limit_on_paths_cuts_is_a_gap(tmp_path):
+    Web({A: page("/a/a/a/x", "/b", "//b.example/a/a/a/x")}).crawl(tmp_path, A)
+    assert gaps(tmp_path) == [("not-followed", "scope.max-repetitions", f"{A}a/a/a/x")]
 
 
 def test_resumed_job_keeps_its_keys(tmp_path):

@@ -69,7 +69,16 @@ def test_site_without_a_login_is_archived_as_sent(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "line", [b"set-cookie:a=SECRET", b"Set-Cookie : SECRET; x", b"Set-Cookie: a=\r\n SECRET; x"]
+    "line",
+    [
+        b"set-cookie:a=SECRET",
+        b"Set-Cookie : SECRET; x",
+        b"Set-Cookie: a=\r\n SECRET; x",
+        b"Set-Cookie: a=b; Path=/, sid=SECRET",
+        b'Set-Cookie: sid="x;SECRET"',
+        b"X-Auth-Token: SECRET",
+        b"Authorization: Bearer SECRET",
+    ],
 )
 def test_every_spelling_of_a_cookie_is_masked(line):
     head = b"HTTP/1.1 200 OK\r\n" + line + b"\r\nA: b\r\n\r\n"
@@ -102,15 +111,17 @@ def test_secret_header_goes_to_the_seeds_hosts_alone(tmp_path):
 @pytest.mark.parametrize("is_copied_by_hand", [False, True])
 def test_only_the_crawled_sites_cookies_are_kept_and_sent(tmp_path, is_copied_by_hand):
     export = cookie("a.example", "ours") + cookie("bank.example", "money") + b"odd\tline\n"
+    export += cookie("mail.a.example", "money")
     notices = give_cookies(tmp_path, export, f"{SITE}/")
-    assert notices == ["Kept the cookies of a.example, and left out 1 of other sites"]
+    assert notices == ["Kept the cookies of a.example, and left out 2 of other hosts"]
     assert b"money" not in (tmp_path / "cookies.txt").read_bytes()
     if is_copied_by_hand:
         (tmp_path / "cookies.txt").write_bytes(export)
-    web = web_of(lambda url, wire: page(embeds=["https://bank.example/balance"]))
+    web = web_of(lambda url, wire: page(embeds=["//bank.example/balance", "//mail.a.example/"]))
     web.crawl(tmp_path)
     assert b"id=ours" in _wire(web, f"{SITE}/")
     assert b"Cookie" not in _wire(web, "https://bank.example/balance")
+    assert b"Cookie" not in _wire(web, "https://mail.a.example/")
     assert not [it for it in (tmp_path / "state").glob("*.sqlite*") if b"money" in it.read_bytes()]
 
 
@@ -139,6 +150,11 @@ def test_cookies_that_cannot_log_in_are_refused(tmp_path, export, message):
         ("/help/how-to-sign-out", False),
         ("/catalog-outlet", False),
         ("/blog/outdoors", False),
+        ("/site-logout", True),
+        ("/logout/4f9c0a77", True),
+        ("/equipment/sign-out/cameras", False),
+        ("/buergerservice/abmeldung", False),
+        ("/forms/sign-off", False),
     ],
 )
 def test_sign_out_urls(target, expected):
@@ -176,13 +192,17 @@ BARRED = {
     "form": response(LOGIN_PAGE),
     "redirect": redirect("/login?next=x"),
     "401": response("who?", 401),
-}
-DISGUISED = {
     "teaser": response(f"<a href=/login>Log in</a>{LONG}"),
-    "unknown-language": response("<p>Vain jäsenille</p>"),
     "403": response("no", 403),
     "home": redirect("/welcome"),
+    "refresh": response('<meta http-equiv=refresh content="0;url=/login">'),
+    "script": response('<script>location = "/login"</script>'),
+    "long-form": response(f"<title>Log in</title>{LOGIN_PAGE}{LONG}"),
+    "menu-and-form": response(f"<a href=/a></a><a href=/b></a><a href=/c></a>{LOGIN_PAGE}"),
+    "hidden-link": response("<a hidden href=/logout></a><h1>Please sign in</h1>"),
+    "expired": response("<a hidden href=/logout></a>Your session has expired."),
 }
+DISGUISED = {"unknown-language": response("<p>Vain jäsenille</p>")}
 
 
 def members_pages(job):
@@ -194,6 +214,11 @@ def members_pages(job):
     [
         '<a href="/u.php?a=3">Sign out</a>',
         '<a href="/u.php?a=3"><img alt="Abmelden"></a>',
+        '<a href="/u.php?a=3">Log out alice</a>',
+        '<a href="/u.php?a=3">Not Alice? Sign out</a>',
+        '<a href="/u.php?a=3">Sign out of Town Archive</a>',
+        '<a href="/u.php?a=3"><i class="fa fa-sign-out"></i></a>',
+        '<a href="/u.php?a=3"><img src="data:,/logout.gif"></a>',
         "<a href=/logout></a>",
         "<form action=/logout></form>",
     ],
@@ -202,7 +227,8 @@ def test_sign_out_link_is_not_followed(tmp_path, link):
     club = Club(BARRED["prompt"], sign_out=link)
     give_cookies(tmp_path, club.log_in(), f"{SITE}/")
     web = web_of(club)
-    assert not web.crawl(tmp_path).progress.problems
+    progress = web.crawl(tmp_path).progress
+    assert (progress.problems, len(progress.sign_out_links)) == ([], 1)
     assert (len(web.urls), members_pages(tmp_path)) == (8, set("/abcdef"))
 
 
@@ -261,3 +287,40 @@ def test_login_that_is_added_later_fetches_the_seed_again(tmp_path):
     web_of(club).crawl(tmp_path, FORM)
     assert members_pages(tmp_path) == set("/abcdef")
     assert gaps(tmp_path) == []
+
+
+def test_cookies_that_never_sign_in_are_a_problem(tmp_path):
+    give_cookies(tmp_path, cookie("a.example", "stale"), f"{SITE}/")
+    web = web_of(lambda url, wire: page(*"abcd", "/login", text=LONG))
+    assert [it.cause for it in web.crawl(tmp_path).progress.problems] == ["logged-out"]
+
+
+@pytest.mark.parametrize(
+    "text", ["Please sign in at the front desk.", "Visitors must sign in at reception."]
+)
+@pytest.mark.parametrize("has_cookies", [False, True])
+def test_words_about_signing_in_are_no_demand(tmp_path, text, has_cookies):
+    if has_cookies:
+        give_cookies(tmp_path, cookie("a.example", "ours"), f"{SITE}/")
+    web = web_of(lambda url, wire: page("a", "/kurse/anmeldung", text=text))
+    assert not web.crawl(tmp_path, f"{SITE}/").progress.problems
+
+
+def test_key_in_a_header_has_no_sign_out(tmp_path):
+    web = web_of(lambda url, wire: page("/wiki/Logout"))
+    web.crawl(tmp_path, f"{SITE}/", "fetch.headers=X-Crawl-Id: spring-harvest")
+    assert f"{SITE}/wiki/Logout" in web.urls
+
+
+def test_session_in_a_url_is_a_problem_but_no_gap(tmp_path):
+    give_cookies(tmp_path, cookie("a.example", "4f9c0a77" * 4), f"{SITE}/")
+    web = web_of(lambda url, wire: page("/a;jsessionid=" + "4f9c0a77" * 4))
+    assert [it.cause for it in web.crawl(tmp_path).progress.problems] == ["session-exposed"]
+    assert gaps(tmp_path) == []
+
+
+def test_seed_that_moves_to_a_site_without_the_login_says_so(tmp_path):
+    give_cookies(tmp_path, cookie("a.example", "ours"), f"{SITE}/")
+    web = web_of(lambda url, wire: redirect("https://new.example/") if SITE in url else page())
+    web.crawl(tmp_path)
+    assert gaps(tmp_path) == [("failed", "login-elsewhere", "https://new.example/")]

@@ -27,7 +27,8 @@ _WORDS, _NUMBERS = re.compile(r"[a-z]+"), re.compile(r"\d+")
 _DAY_OR_YEAR = re.compile(rb"(?<!\d)(?:[0-3]?\d|(?:1[5-9]|2\d)\d\d)(?!\d)")
 # What differs each time that one page is served: a form's token, and how long it took to make.
 _NOISE = re.compile(rb"(?:nonce|token)\W{1,4}[\w+/=-]++|[.,]\d++ ?(?:m?s|sec[a-z]*+)\b", re.I)
-_LONG_TOKEN = re.compile(rb"\b(?=[\w-]{0,64}\d)[\w-]{12,}+")
+# Letters after digits tell a random token from a shelf mark or a serial number.
+_LONG_TOKEN = re.compile(rb"\b(?=[a-z\d]{0,64}\d[a-z])[a-z\d]{12,}+|\b[\da-f-]{36}\b", re.I)
 _CLOCK = re.compile(rb"\d\d?:\d\d(?::\d\d)?(?:[.,]\d++)?")
 _COUNTER = re.compile(
     rb"(?:visit|view|hit|request|online)[a-z]{0,4}\W{0,4}\d[\d.,]*+"
@@ -126,9 +127,13 @@ def without_token(url: str, slot: str) -> str:
 
 
 def _session(
-    uri: CrawlURI, slot: str, own: list[str], links: Collection[str], body: Callable[[], bytes]
+    uri: CrawlURI,
+    slot: str,
+    own: list[str],
+    links: Mapping[str, tuple[str, str]],
+    body: Callable[[], bytes],
 ) -> TrapSignal:
-    """Its links carry a token where its own URL has one, and not the same."""
+    """A page whose links carry another token where its own URL has one may be in a session."""
     bare = without_token(uri.url, slot)
     at = len(commonprefix([bare, uri.url]))  # noqa: RUF071
     token = uri.url[at : at + len(uri.url) - len(bare)]
@@ -136,6 +141,8 @@ def _session(
     fresh = [url for url in own if masked[url] != url and token not in url]
     if not fresh:
         return TrapSignal(Trap.SESSION, slot, 0, [])
+    # An embed under the page's own token, such as a photograph, is what the token names.
+    masked |= {url: url for url in own if token in url and links[url][0] == Hop.EMBED}
     content = _hash(_wording(body), *(masked.get(url, url) for url in links))
     return TrapSignal(
         Trap.SESSION, "&" + slot[1:] if slot[0] == "?" else slot, content, fresh, _hash(bare)
