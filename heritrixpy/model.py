@@ -21,7 +21,7 @@ SIGN_OUT = "login.avoid-sign-out"
 LOGGED_OUT = "logged-out"
 """The cause of a sign-in page in place of the content, on a site that we have a login for."""
 LOGIN_REQUIRED = "login-required"
-"""The same where our account may not see the page, or for a seed where we have no login."""
+"""The cause of a page that our account may not see, or of a seed that needs a login."""
 LOGIN_ELSEWHERE = "login-elsewhere"
 """A seed that has a login has redirected to this page, on a site that has none."""
 SESSION_EXPOSED = "session-exposed"
@@ -35,9 +35,9 @@ LINKS_UNREAD = (
     "extract-too-large",
     TOO_MANY_LINKS,
 )
-"""Causes of a whole capture with links missing, which another try or a setting may bring."""
+"""Causes of a whole capture with unread links, which another try or a setting may read."""
 LINKS_UNREADABLE = ("extract-too-deep", "extract-unreadable", "url-too-long")
-"""The same, where nothing would."""
+"""Causes of a whole capture with links that nothing could read."""
 DUPLICATE: Final = "duplicate"
 """The annotation of a capture whose payload is stored elsewhere. It may go on with a colon."""
 NOT_MODIFIED: Final = "notModified"
@@ -94,14 +94,14 @@ _DISREGARDED = frozenset(
 
 
 def disposition(status: int) -> str:
-    """Any answer, even a 500, is a success. What we chose not to fetch is disregarded."""
+    """Classes a status as Heritrix does: any answer succeeded, and a refusal is disregarded."""
     if status > 0:
         return "succeeded"
     return "disregarded" if status in _DISREGARDED else "failed"
 
 
 class Trap:
-    """The kinds, each named by the setting that governs it."""
+    """The kinds of trap, each named by the setting that governs it."""
 
     CALENDAR: Final = "traps.calendar-pages"
     CHAIN: Final = "traps.chain-pages"
@@ -129,7 +129,7 @@ class RequestSpec(Struct, frozen=True, array_like=True, gc=False):
     method: str = "GET"
     body: bytes = b""
     content_type: str = ""
-    """Of the body."""
+    """The media type of the body."""
     range: tuple[int, int | None] | None = None
     """The first and the last byte that are wanted. With no last one, up to the end."""
 
@@ -209,13 +209,13 @@ class Capture(Struct, frozen=True, array_like=True):
     has_login: bool = False
     """We have a login or cookies for its site."""
     protocol: str = "http/1.1"
-    """As ALPN names it, or the scheme if it is not HTTP."""
+    """The protocol as ALPN names it, or the scheme if it is not HTTP."""
     media_type: str = ""
-    """Of the body, if the protocol has no header that gives it."""
+    """The media type of the body, if the protocol has no header that gives it."""
 
     @property
     def is_http(self) -> bool:
-        """Then `request`, `head` and `body` are HTTP/1.1 messages, whatever version was spoken."""
+        """If so, `request`, `head` and `body` are HTTP/1.1 messages, whatever the version."""
         return self.protocol.startswith(("http/", "h2"))
 
 
@@ -270,7 +270,7 @@ class Outcome(Struct, frozen=True, array_like=True, gc=False):
 
     @property
     def is_answered(self) -> bool:
-        """By the site itself, even if with an error."""
+        """Whether the site gave its own response, even an error, not a challenge or sign-in."""
         return self.status > 0 and self.cause not in (BOT_CHALLENGE, LOGGED_OUT)
 
     @property
@@ -279,7 +279,7 @@ class Outcome(Struct, frozen=True, array_like=True, gc=False):
 
     @property
     def bytes_saved(self) -> int:
-        """Of a duplicate: the body that was not stored, or after a 304, not even sent."""
+        """The size of a duplicate's body, which was not stored or, after a 304, not even sent."""
         notes = (note.partition(":") for note in self.annotations)
         sizes = (int(size) for name, _, size in notes if name == NOT_MODIFIED and size.isdigit())
         return next(sizes, self.size)
@@ -309,11 +309,11 @@ class TrapSignal(Struct, frozen=True, array_like=True):
     family: str
     """The same for the pages of one trap."""
     content: int
-    """A hash of what would repeat. For facets, 1 if it narrows the view that led to it."""
+    """A hash of the content that a trap would repeat. For facets, 1 if the page adds a filter."""
     links: list[str]
-    """Those that would lead deeper in."""
+    """The links that would lead deeper into the trap."""
     detail: int = 0
-    """For a session, a hash of the URL without it. For facets, one more than its filters."""
+    """For a session, a hash of the URL without the token. For facets, the filters plus one."""
     names: list[str] = []
     """For facets, the filter that each link adds or changes."""
 
@@ -336,7 +336,7 @@ class Result(Struct, frozen=True, array_like=True):
     """If the commit knows this payload, it writes `revisit_template` in place of `records`."""
     revisit_template: bytes = b""
     page: bytes = b""
-    """For a spider."""
+    """The page as a spider's callbacks get it, encoded."""
 
 
 class Finished(Struct, frozen=True, array_like=True, gc=False):
@@ -358,4 +358,4 @@ class Rejection(Struct, frozen=True, array_like=True, gc=False):
     rule: str
     source: str = ""
     is_wanted: bool = False
-    """It is part of the site and a limit kept it out, or it is a seed's only way on."""
+    """The link is a gap: a limit kept it out of its site, or it is a seed's only way on."""

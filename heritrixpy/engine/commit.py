@@ -37,7 +37,10 @@ class Committer:
     async def commit(
         self, pending: PendingCommit, settings: ArchiveSettings, about: Fields
     ) -> None:
-        """Only one may run at a time. If it fails, the output must be opened anew."""
+        """Writes and syncs the output, and then commits the frontier. Only one may run at a time.
+
+        After a failure the output must be opened again.
+        """
         batch = pending.batch
         if self._review and pending.results:
             pending.results = await self._review(pending.results)
@@ -53,7 +56,7 @@ class Committer:
             await self._thread(self._output.publish)
 
     async def _count_traps(self, batch: Batch, queued: set[bytes]) -> None:
-        """A link to a URL that the crawl has anyway costs nothing."""
+        """Counts the links that traps cut off, unless the crawl has the URL by another link."""
         cut = {it.key: it for it in batch.rejections if is_cut_off(it) and it.key not in queued}
         lost = await self._frontier.unseen(list(cut)) if cut else set()
         for link in cut.values():
@@ -82,7 +85,7 @@ class Committer:
 
 
 def _journal_lines(pending: PendingCommit) -> list[str]:
-    """Links come before their page's end, so a torn journal has no page without its links."""
+    """Puts a page's links before its outcome, so a torn journal has no page without its links."""
     batch = pending.batch
     return [
         *(journal.event_line(journal.QUEUED, uri) for uri in batch.discovered + batch.forced),
@@ -121,5 +124,6 @@ def _gather_outlinks(pending: PendingCommit) -> None:
         if uri.seed:
             pending.batch.metadata[SEED_METADATA, uri.url] = uri.key
     for result in pending.results:
-        first.pop(result.outcome.uri.key, None)  # A robots.txt is not seen until this commit.
+        # A robots.txt skips the queue, so it is still unseen.
+        first.pop(result.outcome.uri.key, None)
     pending.batch.discovered = list(first.values())

@@ -16,7 +16,7 @@ from heritrixpy.util.threads import Offload, Reactor
 
 @dataclass
 class Spent:
-    """Counted as responses arrive, ahead of the commit, so that limits are kept exactly."""
+    """The use of the job's limits, counted as responses arrive so that limits are exact."""
 
     documents: int = 0
     bytes: int = 0
@@ -49,10 +49,10 @@ class Peers(Protocol):
         """Asked once a new connection is ready. If it says no, the fetch is cancelled."""
 
     async def sync(self) -> bool:
-        """At the end of each commit cycle. Returns whether the run must go on for their sake."""
+        """Runs after each commit cycle. Returns whether the other nodes need this run to go on."""
 
     async def sum_up(self) -> None:
-        """Before the reports are written."""
+        """Fetches the whole cluster's figures, before the reports are written."""
 
 
 class VisitOwner(Protocol):
@@ -63,9 +63,9 @@ class VisitOwner(Protocol):
     def on_result(self, result: Result) -> None: ...
 
     def alert(self, kind: str, text: str) -> None:
-        """Only the first of each kind in a run is passed on."""
+        """Tells the operator, unless this run has already raised an alert of that kind."""
 
     def request_commit(self) -> None:
-        """Something cannot go on before the next commit."""
+        """Asks for an early commit, because the caller is waiting for one."""
 
     def fail(self, error: Exception) -> None: ...

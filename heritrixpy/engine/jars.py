@@ -44,7 +44,7 @@ class Jars:
         return jars
 
     def _convert(self, jar: Jar, own: OwnSites) -> None:
-        """Its site has gained a login, or has lost it, and then its session is forgotten."""
+        """Fills the jar from the file if its site has gained a login, or else empties it."""
         jar.is_secret = not jar.is_secret
         if jar.is_secret:
             jar.add(own.cookies.get(jar.site, ()), time.time())
@@ -55,14 +55,14 @@ class Jars:
     async def load_cookie_file(
         self, cookies: list[Cookie], own: OwnSites, transaction: Transaction
     ) -> None:
-        """Those of cookies.txt, once: later, the sites' own updates are newer than the file."""
+        """Loads cookies.txt if it has changed. Otherwise the stored jars are newer."""
         digest = sha256(msgpack.encode(cookies)).digest()
         known = await self._frontier.metadata(JOB_METADATA, [FILE_METADATA])
         is_new = bool(cookies) and known.get(FILE_METADATA) != digest
         if is_new:
             refuse_expired([cookie for its in own.cookies.values() for cookie in its])
             transaction.set_metadata(JOB_METADATA, FILE_METADATA, digest)
-        # Each jar that may hold a session is stored anew, as its site's login now demands.
+        # Storing these jars again moves each to the private or the shared kind, as it needs.
         hosts = {*own.credentials.hosts, *(cookie.domain for cookie in cookies)}
         hosts.update(await self._frontier.metadata(SESSION_METADATA))
         for jar in await self.borrow(sorted(hosts), own):
@@ -72,7 +72,7 @@ class Jars:
         self.save(transaction)
 
     def give_back(self, jar: Jar) -> None:
-        """Only after the commit that follows the borrower's last change."""
+        """Releases a jar. Call it only after the commit that follows the borrower's last change."""
         self._users[jar.site] -= 1
         if not self._users[jar.site]:
             del self._users[jar.site], self._jars[jar.site]

@@ -31,7 +31,7 @@ def _refused(why: str) -> _Failed:
 
 
 class _Login:
-    """One try, with an empty jar: an old session could keep the site from showing its form."""
+    """One login attempt. Its jar starts empty, since an old session could hide the form."""
 
     def __init__(self, session: HostSession, account: Account) -> None:
         self._session = session
@@ -42,7 +42,7 @@ class _Login:
     async def run(self) -> None:
         account = self._account
         page, _, form = await self._follow(account.form, "", None)
-        # With no form there, the URL is what a form is sent to.
+        # If the page has no form, `form` names the URL that takes the POST.
         action, body = form or Submission(account.form, encoded([*account.login.fields.items()]))
         if not self._may_have_password(action):
             raise _refused(
@@ -67,7 +67,7 @@ class _Login:
     async def _follow(
         self, url: str, via: str, body: bytes | None
     ) -> tuple[str, int, Submission | None]:
-        """Where the redirects end, the status there, and any login form on that page."""
+        """Follows redirects. Returns the last URL, its status, and any login form on that page."""
         for _ in range(_MOST_REDIRECTS):
             spec = None if body is None else RequestSpec(url, "POST", body, _FORM)
             capture = await self._send(CrawlURI(url, b"", via=via, spec=spec))
@@ -101,8 +101,12 @@ class _Login:
         keyring = context.config.credentials.for_url(uri.url) or Keyring([], {})
         keyring.needs_trust = not self._account.login.any_certificate
         got = await context.fetcher.fetch(
-            *(uri, replace(settings, fetch=fetch), addresses, session.activity),
-            *(self._jar, session.crawl_delay),
+            uri,
+            replace(settings, fetch=fetch),
+            addresses,
+            session.activity,
+            jar=self._jar,
+            crawl_delay=session.crawl_delay,
             rested=False,
             keyring=keyring,
             headers=context.config.own_sites.secret_headers(uri.url, settings),

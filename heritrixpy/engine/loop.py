@@ -1,9 +1,8 @@
 """The crawl loop.
 
-Each held host has a visit, which fetches and hands its results on. Only the exchange in this
-module talks to the frontier about them: it commits what they did, tops up their URLs, lets go
-of those that are done and claims new hosts. It runs about once a second, and sooner when a
-visit is waiting for it.
+Each claimed host has a visit, which fetches its URLs and adds the results to the transaction. The
+commit cycle in this module commits that transaction, gives the visits more URLs, releases the hosts
+that are done and claims new ones. It runs about once a second, and sooner on request.
 """
 
 from collections.abc import AsyncIterator, Callable, Iterator
@@ -18,17 +17,17 @@ from heritrixpy.engine.context import CrawlContext, Peers
 from heritrixpy.engine.jars import Jars
 from heritrixpy.engine.session import HostSession
 from heritrixpy.engine.stats import CrawlStats
-from heritrixpy.engine.visit import LONGEST_NAP, Visit, largest_window
+from heritrixpy.engine.visit import LONGEST_SLEEP, Visit, largest_window
 from heritrixpy.frontier.host import ROBOTS_METADATA, decode_state
 from heritrixpy.frontier.interface import Frontier
 from heritrixpy.model import LOGGED_OUT, Result
 
-LOOK_AHEAD = LONGEST_NAP / 2
+LOOK_AHEAD = LONGEST_SLEEP / 2
 """A host is claimed this long before it is due."""
 
 _CLAIMS_PER_CYCLE = 1000
 _GRACE_AT_LIMIT = 30
-# Visits that run dry can keep the exchange busy for at most one part in this many of the time.
+# Early commits may use at most one part in this many of the elapsed time.
 _SPACING = 10
 _ALERTS = {
     "runtime-error": "An error of ours is in runtime-errors.log",
@@ -39,7 +38,7 @@ _ALERTS = {
 
 
 class Ending(StrEnum):
-    """Heritrix's words, where it has any."""
+    """How a run ended, in Heritrix's words where it has any."""
 
     FINISHED = "Finished"
     SET_ASIDE = "Finished - Incomplete, with URLs queued on hosts that are set aside"
@@ -57,7 +56,7 @@ LIMITS: dict[str, str] = {
     Ending.TIME: "limits.max-seconds",
 }
 RAN_OUT = (Ending.FINISHED, Ending.SET_ASIDE)
-"""The run fetched all that it could."""
+"""The endings of a run that fetched all that it could."""
 
 
 class Loop:
@@ -85,21 +84,21 @@ class Loop:
         self._fault: Exception | None = None
         self._lock = DeferredLock()
         self._holds = 0
-        self._revived_at = 0.0
+        self._retired_retried_at = 0.0
         self._alarm: IDelayedCall | None = None
         self._deadline: IDelayedCall | None = None
         self._is_needed = False
         self._cycle_ended = self._cycle_took = 0.0
 
     async def run(self) -> Ending:
-        """After a fault nothing more is committed, so it leaves what a crash would."""
-        self._was_stopped_early = bool(self.ending)  # Then not all its seeds may be queued.
+        """Crawls until the run ends. After a fault nothing is committed, as after a crash."""
+        self._was_stopped_early = bool(self.ending)  # Some seeds may not be queued yet.
         try:
             while True:
                 async with self.commit_lock():
                     if await self._commit_cycle():
                         break
-                await self._rest()
+                await self._wait_for_next_cycle()
         finally:
             self.is_over = True
             self._abort()
@@ -108,7 +107,7 @@ class Loop:
         )
 
     def stop(self, ending: Ending, grace: float) -> None:
-        """Requests under way get `grace` seconds. What they have not finished stays queued."""
+        """Ends the run. A request gets `grace` seconds, after which its URL stays queued."""
         if self.is_over:
             return
         self.ending = ending if self.ending in (None, Ending.PAUSED) else self.ending
@@ -127,14 +126,14 @@ class Loop:
             visit.abort()
 
     def recall(self) -> None:
-        """Send every host back to the frontier. They are claimed again under the present rules."""
+        """Returns every host to the frontier, to be claimed again under the current config."""
         for visit in list(self.visits.values()):
             visit.dismiss()
         self.request_commit()
 
     @asynccontextmanager
     async def commit_lock(self) -> AsyncIterator[None]:
-        """Meanwhile there is no exchange, and `commit` may be called."""
+        """Keeps the commit cycle from running, so that the caller may call `commit`."""
         async with self._lock:
             if self._fault:
                 raise self._fault
@@ -142,7 +141,7 @@ class Loop:
 
     @contextmanager
     def held(self) -> Iterator[None]:
-        """Meanwhile the crawl does not end, since more work may be coming."""
+        """Keeps the crawl from ending while the caller may still add work."""
         self._holds += 1
         try:
             yield
@@ -193,7 +192,7 @@ class Loop:
         if alarm and alarm.active() and self._clock.seconds() + seconds < alarm.getTime():
             alarm.reset(max(0, seconds))
 
-    async def _rest(self) -> None:
+    async def _wait_for_next_cycle(self) -> None:
         rested: Deferred[None] = Deferred()
         longest = self.context.config.base.engine.commit_seconds
         seconds = max(longest - self._cycle_took, longest / 10)
@@ -213,7 +212,7 @@ class Loop:
         return Ending.TIME if 0 < limits.max_seconds <= self._crawl_stats.seconds else None
 
     async def _commit_cycle(self) -> bool:
-        """Returns whether the crawl is over."""
+        """Commits, supplies the visits and claims hosts. Returns whether the run is over."""
         began, self._is_needed = self._clock.seconds(), False
         if not self.ending and (limit := self.limit_reached()):
             self.stop(limit, _GRACE_AT_LIMIT)
@@ -223,7 +222,7 @@ class Loop:
         if not self.ending:
             await self._claim()
         frontier_counts = self._crawl_stats.frontier_counts = await self._frontier.frontier_counts()
-        self._make_way(frontier_counts.next_due)
+        self._dismiss_if_others_wait(frontier_counts.next_due)
         is_awaited = self.peers and await self.peers.sync()
         self._cycle_ended = self._clock.seconds()
         self._cycle_took = max(0, self._cycle_ended - began)
@@ -276,9 +275,9 @@ class Loop:
             await self._frontier.release(done)
 
     async def _claim(self) -> None:
-        context, rules, now = self.context, self.context.config, self._clock.seconds()
-        if not 0 <= now - self._revived_at < rules.base.retry.forget_seconds:
-            self._revived_at = now
+        context, config, now = self.context, self.context.config, self._clock.seconds()
+        if not 0 <= now - self._retired_retried_at < config.base.retry.forget_seconds:
+            self._retired_retried_at = now
             await self._frontier.reconsider(only_retired=True)
         room = min(context.config.base.frontier.active_hosts - len(self.visits), _CLAIMS_PER_CYCLE)
         due_by = now + LOOK_AHEAD
@@ -288,7 +287,9 @@ class Loop:
         hosts = [lease.host for lease in leases]
         robots = await self._frontier.metadata(ROBOTS_METADATA, hosts)
         visits = []
-        for lease, jar in zip(leases, await self._jars.borrow(hosts, rules.own_sites), strict=True):
+        for lease, jar in zip(
+            leases, await self._jars.borrow(hosts, config.own_sites), strict=True
+        ):
             state = decode_state(lease.state)
             if lease.shift:
                 state.shift(lease.shift)
@@ -300,12 +301,12 @@ class Loop:
         self.visits |= dict(zip(hosts, visits, strict=True))
         await self._supply(visits)
         for visit in visits:
-            if self.ending or self.context.config is not rules:
+            if self.ending or self.context.config is not config:
                 visit.dismiss()
             visit.start()
         self._is_needed |= len(leases) == _CLAIMS_PER_CYCLE
 
-    def _make_way(self, next_due: float | None) -> None:
+    def _dismiss_if_others_wait(self, next_due: float | None) -> None:
         settings = self.context.config.base.frontier
         others_wait = next_due is not None and next_due <= self._clock.seconds()
         if others_wait and len(self.visits) >= settings.active_hosts:

@@ -1,12 +1,12 @@
-"""What comes before a host's first page: its addresses, and each origin's robots.txt.
+"""What a host needs before its first page: its addresses, and each origin's robots.txt.
 
-A host's state changes in the same step in which the result that shows why is added to the
-transaction. So a crash can neither repeat a prerequisite in the archive nor lose one.
+The host's state and the prerequisite's result go into the same transaction. So a crash can neither
+repeat a prerequisite in the archive nor lose one.
 """
 
 from msgspec.structs import replace
 
-from heritrixpy.engine.session import HostSession, Outlook, refusal
+from heritrixpy.engine.session import AfterFailure, HostSession, refusal
 from heritrixpy.extract.http import redirect_target
 from heritrixpy.fetch.dns import NO_SUCH_HOST
 from heritrixpy.frontier.host import ROBOTS_METADATA, Health, encode
@@ -34,9 +34,9 @@ async def look_up(session: HostSession, page: CrawlURI, settings: Settings) -> N
     uri = _prerequisite(session, f"dns:{session.host}", page, state.dns)
     found = await context.fetcher.look_up(session.host, session.activity)
     if isinstance(found, Failure):
-        if found is NO_SUCH_HOST:  # A clear answer, which is asked for once more and no more.
+        if found is NO_SUCH_HOST:  # The answer is clear, so one more try is enough.
             policy = replace(policy, attempts=min(2, policy.attempts))
-        if await session.back_off(state.dns, found, policy) is Outlook.DEAD:
+        if await session.back_off(state.dns, found, policy) is AfterFailure.DEAD:
             session.give_up(
                 state.dns, replace(found, status=FetchStatus.DNS_PREREQUISITE_FAILED), policy
             )
@@ -55,7 +55,7 @@ async def look_up(session: HostSession, page: CrawlURI, settings: Settings) -> N
 
 
 async def fetch_robots(session: HostSession, page: CrawlURI) -> bool:
-    """One try. Returns whether that finished `page`, which may be the robots.txt itself."""
+    """Tries once to fetch robots.txt. Returns True if `page` is that file and is now finished."""
     name = origin_of(page.url)
     url, health = name + "/robots.txt", session.state.origin(name).health
     settings = _for_robots(session.context.config.settings.for_url(url))
@@ -67,8 +67,8 @@ async def fetch_robots(session: HostSession, page: CrawlURI) -> bool:
     # RFC 9309 section 2.4: an old copy may serve while the file is unreachable.
     has_old_copy = name in session.robots and health.failures + 1 >= settings.retry.attempts
     if isinstance(rules, Failure) and obeys and not has_old_copy:
-        outlook = await session.back_off(health, rules, settings.retry, asked)
-        if outlook is not Outlook.DEAD:
+        decision = await session.back_off(health, rules, settings.retry, asked)
+        if decision is not AfterFailure.DEAD:
             session.log_attempt(uri, rules)
             discard(first.body if isinstance(first, Capture) else b"")
             return False
@@ -107,7 +107,7 @@ def _adopt(session: HostSession, name: str, rules: robots.Robots, settings: Sett
     origin.robots_agent = _reader(settings.robots)
     origin.crawl_delay = rules.crawl_delay if settings.robots.policy == "obey" else 0.0
     session.crawl_delay = state.crawl_delay
-    # Counted from the next request, or a long Crawl-delay would let nothing else through.
+    # Its age counts from the next request, or a long Crawl-delay would expire it before any page.
     origin.robots_at = state.snooze_until(settings.politeness, session.crawl_delay)
     session.robots = {it: session.robots[it] for it in state.origins if it in session.robots}
     session.robots[name] = rules
@@ -125,7 +125,7 @@ def expire_robots_of_other_settings(session: HostSession) -> None:
 async def _read_robots(
     session: HostSession, uri: CrawlURI, first: Capture | Failure, settings: Settings
 ) -> tuple[robots.Robots | Failure, float]:
-    """The rules, and any pause that was asked for. Later hops are read but not archived."""
+    """Follows redirects, unarchived. Returns the rules, and any pause that the server asked for."""
     fetched, visited = first, {uri.url}
     while isinstance(fetched, Capture):
         try:
@@ -140,13 +140,15 @@ async def _read_robots(
                 discard(fetched.body)
         visited.add(target)
         uri = replace(uri, url=target)
-        fetched = await _consult(session, uri, settings)
+        fetched = await _fetch_redirect_target(session, uri, settings)
     return fetched, 0.0
 
 
-async def _consult(session: HostSession, uri: CrawlURI, settings: Settings) -> Capture | Failure:
+async def _fetch_redirect_target(
+    session: HostSession, uri: CrawlURI, settings: Settings
+) -> Capture | Failure:
     context, host = session.context, host_of(uri.url)
-    # It is followed out of scope, as RFC 9309 asks, but not to where the operator has said no.
+    # RFC 9309 has the redirect followed out of scope. An explicit exclusion still stops it.
     rule = context.config.scope.against_fetching(Candidate(uri.url, Hop.REDIRECT, uri.via))
     if rule.startswith(("scope.exclude", "scope.deny", "scope.rules[", EXCLUSION)):
         detail = f"it redirects to {uri.url}, which {rule} rejects"
@@ -162,7 +164,7 @@ async def _consult(session: HostSession, uri: CrawlURI, settings: Settings) -> C
 
 
 async def addresses_of(session: HostSession, host: str) -> list[str] | Failure:
-    """Where another host may be reached, on an errand for this one."""
+    """Resolves the host that a robots.txt or a login redirects to."""
     context = session.context
     if literal := address_in(host):
         addresses = [literal]

@@ -17,7 +17,7 @@ _DELETED = Failure(FetchStatus.DELETED, "deleted", "the operator took it out of 
 
 
 def describe(queue: Queue, visits: Mapping[str, Visit] | None, now: float) -> HostQueue:
-    """`visits` is None if the job is not running."""
+    """Says what a host's queue waits for. `visits` is None if the job is not running."""
     if visit := (visits or {}).get(queue.host):
         return describe_visit(visit, queue.length)
     is_due = queue.snooze_until is not None and queue.snooze_until <= now
@@ -46,7 +46,8 @@ async def all_queues(frontier: Queues) -> AsyncIterator[Queue]:
 def _matching(page: list[CrawlURI], pattern: Pattern) -> list[CrawlURI]:
     found = []
     for uri in page:
-        found += [uri] * pattern.search(uri.url)
+        if pattern.search(uri.url):
+            found.append(uri)
         if pattern.has_timed_out:
             raise UsageError(f"the pattern takes too long on {uri.url}; avoid nested repeats in it")
     return found
@@ -61,12 +62,12 @@ async def matching(frontier: Queues, pattern: Pattern) -> AsyncIterator[list[Cra
 
 
 async def delete_matching(loop: Loop, frontier: Frontier, pattern: Pattern) -> int:
-    """Each is logged as -6000. One that is being fetched is left to finish."""
+    """Deletes the queued URLs that match, and logs each as -6000. A fetch under way finishes."""
     count, pending = 0, 0
     async for queue in all_queues(frontier):
         after = 0
         while True:
-            # Between reading a page and withdrawing its URLs, no exchange may move them.
+            # No commit cycle may move the URLs between reading and withdrawing them.
             async with loop.commit_lock():
                 page = await frontier.queued(queue.host, after, _PAGE)
                 visit = loop.visits.get(queue.host)

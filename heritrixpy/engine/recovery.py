@@ -42,7 +42,7 @@ _Entries = Iterator[tuple[str, CrawlURI]]
 
 
 def check_journal(path: Path) -> None:
-    """Raises if it is missing or is something else."""
+    """Raises CrawlError unless `path` is a readable journal."""
     for file in find_journal(path):
         if not file.is_file():
             problem = "is not a plain file" if file.exists() else "does not exist"
@@ -57,11 +57,11 @@ def seeds_in(path: Path) -> SeedList:
 
 
 def request_recovery(job: Job, path: Path) -> None:
-    """The job must be locked. Its next run imports the journal first."""
+    """Has the next run of a locked job import the journal first."""
     disk.replace_file(job.paths.recovery_request, os.fsencode(path.absolute()), private=True)
 
 
-def _uri(event: JournalEvent, rules: JobConfig) -> CrawlURI:
+def _uri(event: JournalEvent, config: JobConfig) -> CrawlURI:
     hops = _HOPS.fullmatch(event.hops.removeprefix("-"))
     url = normalize(event.url)
     if not hops or not is_fetchable(url):
@@ -71,9 +71,9 @@ def _uri(event: JournalEvent, rules: JobConfig) -> CrawlURI:
     except BadURL:
         via = ""
     # Heritrix 3 gives only the number of the hops before the last fifty.
-    path, key = Hop.LINK * int(hops[1] or 0) + hops[2], rules.key(url)
-    if path.endswith(Hop.REDIRECT) and is_fetchable(via) and url != via and key == rules.key(via):
-        key = fingerprint(url, REDIRECT_SALT)  # As a worker would have keyed it.
+    path, key = Hop.LINK * int(hops[1] or 0) + hops[2], config.key(url)
+    if path.endswith(Hop.REDIRECT) and is_fetchable(via) and url != via and key == config.key(via):
+        key = fingerprint(url, REDIRECT_SALT)  # A worker gives such a redirect this key.
     return CrawlURI(url, key, path, via)
 
 
@@ -82,7 +82,7 @@ class _Import:
         self.done = self.queued = self.out_of_scope = 0
         self.warnings: list[str] = []
         self._path, self._loop, self._frontier = path, loop, frontier
-        self._context, self._rules = loop.context, loop.context.config
+        self._context, self._config = loop.context, loop.context.config
         self._transaction = loop.context.transaction
         self._seeds = seeds
 
@@ -112,26 +112,26 @@ class _Import:
     def _read(self, tags: set[str], warn: Warn = ignore) -> _Entries:
         unusable = 0
         for event in read_journal(self._path, warn):
-            # Each crawl sees to DNS and robots.txt itself.
+            # The new crawl fetches DNS and robots.txt itself.
             if event.tag in tags and not event.hops.endswith(Hop.PREREQUISITE):
                 try:
-                    yield event.tag, _uri(event, self._rules)
+                    yield event.tag, _uri(event, self._config)
                 except BadURL:
                     unusable += not event.url.startswith("dns:")
         if unusable:
             warn(f"{self._path}: skipped {counted(unusable, 'URL')} that heritrixpy cannot fetch")
 
     def _seed_redirects(self) -> _Entries:
-        """The scope has to be as wide as it was before the first URL is judged."""
-        rules, sources = self._rules, {seed.url: seed.url for seed in self._seeds.seeds}
+        """Yields the seeds' redirects, which must widen the scope before any URL is judged."""
+        config, sources = self._config, {seed.url: seed.url for seed in self._seeds.seeds}
         for event in read_journal(self._path):
             if event.via in sources and set(event.hops) == {Hop.REDIRECT}:
                 try:
-                    uri = replace(_uri(event, rules), source=sources[event.via], seed=True)
+                    uri = replace(_uri(event, config), source=sources[event.via], seed=True)
                 except BadURL:
                     continue
-                widens = rules.settings.for_url(event.via).scope.seed_redirects
-                if widens and not rules.rejected_by(uri):
+                widens = config.settings.for_url(event.via).scope.seed_redirects
+                if widens and not config.rejected_by(uri):
                     sources.setdefault(uri.url, uri.source)
                     yield event.tag, uri
 
@@ -143,22 +143,22 @@ class _Import:
             self._transaction.set_metadata(PREFIX_METADATA, prefix, uri.url.encode())
 
     def _finished(self) -> _Entries:
-        settings, tags = self._rules.base.recover, {journal.SUCCEEDED, journal.INCLUDED}
+        settings, tags = self._config.base.recover, {journal.SUCCEEDED, journal.INCLUDED}
         for tag, uri in self._read(tags | {journal.FAILED} if settings.retain_failures else tags):
-            if not (settings.scope_includes and self._rules.rejected_by(uri)):
+            if not (settings.scope_includes and self._config.rejected_by(uri)):
                 yield tag, uri
 
     def _mark_done(self, tag: str, uri: CrawlURI) -> None:
-        """Its line is copied, so that this job's journal can stand in for both."""
+        """Marks a URL as done, and copies its line so that our journal covers both crawls."""
         outcome = Outcome(uri, 0, annotations=(RECOVERED,))
         self._transaction.mark_done(Finished(outcome, self._context.clock.seconds()))
         self._transaction.log(journal.JOURNAL, journal.event_line(tag, uri))
         self.done += 1
 
     def _found(self) -> _Entries:
-        is_scoped = self._rules.base.recover.scope_enqueues
+        is_scoped = self._config.base.recover.scope_enqueues
         for _, uri in self._read({journal.QUEUED}, self.warnings.append):
-            yield self._rules.rejected_by(uri) if is_scoped else "", uri
+            yield self._config.rejected_by(uri) if is_scoped else "", uri
 
     def _queue(self, rule: str, uri: CrawlURI) -> None:
         if rule:
@@ -170,8 +170,8 @@ class _Import:
             self.queued += 1
 
 
-def _requested(job: Job, rules: JobConfig) -> tuple[Path, bytes] | None:
-    """The journal, and what tells whether just this import has been done before."""
+def _requested(job: Job, config: JobConfig) -> tuple[Path, bytes] | None:
+    """Returns the requested journal, with a value that is equal for a repeat of the same import."""
     if not job.paths.recovery_request.exists():
         return None
     path = Path(os.fsdecode(job.paths.recovery_request.read_bytes()))
@@ -182,11 +182,11 @@ def _requested(job: Job, rules: JobConfig) -> tuple[Path, bytes] | None:
             f"the import of {path} was interrupted, and it is gone; name it with --recover"
         ) from None
     versions = [(name, it.st_size, it.st_mtime) for name, it in files]
-    return path, msgpack.encode((versions, rules.base.recover))
+    return path, msgpack.encode((versions, config.base.recover))
 
 
 async def recover(job: Job, loop: Loop, frontier: Frontier, tell: Warn) -> None:
-    """Does nothing unless an import was requested."""
+    """Imports the journal, if that was requested."""
     thread = loop.context.thread
     if not (requested := await thread(_requested, job, loop.context.config)):
         return

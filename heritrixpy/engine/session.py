@@ -1,4 +1,4 @@
-"""One host while it is held: its state, its requests, and what follows when they fail."""
+"""One claimed host: its state, its requests, and how it backs off when they fail."""
 
 from enum import Enum, auto
 
@@ -27,12 +27,12 @@ def refusal(addresses: list[str], rule: AddressRule) -> Failure:
     return Failure(FetchStatus.BLOCKED, ADDRESS_REFUSED, detail)
 
 
-class Outlook(Enum):
+class AfterFailure(Enum):
     """What to make of a name or server that has just failed."""
 
     RETRY = auto()
     DOWN = auto()
-    """It used to work, or the network is at fault. Its URLs stay queued for later."""
+    """The host used to answer, or the network is down. Its URLs stay queued for later."""
     DEAD = auto()
 
 
@@ -51,7 +51,7 @@ class HostSession:
         self.crawl_delay = state.crawl_delay
         self.reachable: list[str] = []
         self.showed_sign_out = True
-        """Its last page had a link to sign out, or is not known."""
+        """Whether the last page had a link to sign out. It starts as True, to be safe."""
         state.is_down = False
         if state.last_ended <= self.context.failures_reset_at:
             for origin in state.origins.values():
@@ -107,23 +107,29 @@ class HostSession:
         policy: RetrySettings,
         asked: float = 0,
         most: int = 99,
-    ) -> Outlook:
-        """Hold the host back for what it `asked`, or as after at `most` so many failures."""
+    ) -> AfterFailure:
+        """Counts a failure, and pauses the host.
+
+        The pause is the backoff after at most `most` failures, or the seconds that the server
+        `asked` for if that is longer.
+        """
         state = self.state
         if not health.failures:
             health.answers_before = state.answers
         health.failures += 1
-        outlook = await self._outlook(health, failure, policy)
+        decision = await self._decide(health, failure, policy)
         pause = (
-            backoff(policy, min(health.failures, most)) if outlook is Outlook.RETRY and most else 0
+            backoff(policy, min(health.failures, most))
+            if decision is AfterFailure.RETRY and most
+            else 0
         )
         pause = max(pause, asked)
         health.waited += pause
         self.hold(failure, pause)
-        if outlook is Outlook.DOWN:
+        if decision is AfterFailure.DOWN:
             health.failures, health.waited = 0, 0.0
             self.set_aside(failure)
-        return outlook
+        return decision
 
     def hold(self, failure: Failure, pause: float) -> None:
         self.state.held_until, self.state.held_for = (
@@ -134,32 +140,36 @@ class HostSession:
         self.changed = True
 
     def set_aside(self, failure: Failure) -> None:
-        """The host keeps its queue, and is tried again later or when the job is resumed."""
+        """Leaves the host with its queue, to be tried again later or when the job is resumed."""
         self.state.is_down, self.state.held_for, self.changed = True, failure.cause, True
         self.loop.alert(
             f"set aside {failure.cause}",
             f"{self.host} is set aside with its queue: {failure.detail}",
         )
 
-    async def _outlook(self, health: Health, failure: Failure, policy: RetrySettings) -> Outlook:
+    async def _decide(
+        self, health: Health, failure: Failure, policy: RetrySettings
+    ) -> AfterFailure:
         is_late = health.is_out_of_time(policy)
         if not is_late and (health.has_answered or health.failures < policy.attempts):
-            return Outlook.RETRY
+            return AfterFailure.RETRY
         if self.state.answers > health.answers_before:
-            return Outlook.DEAD  # Another port of the host is fine, and must not wait for this one.
+            return (
+                AfterFailure.DEAD
+            )  # Another port of the host is fine, and must not wait for this one.
         context = self.context
         if health.has_answered or await context.connectivity.blames_network(
             failure, context.config, self.activity
         ):
-            return Outlook.DOWN if is_late else Outlook.RETRY
-        return Outlook.DEAD
+            return AfterFailure.DOWN if is_late else AfterFailure.RETRY
+        return AfterFailure.DEAD
 
     def give_up(self, health: Health, verdict: Failure, policy: RetrySettings) -> None:
         health.verdict, health.verdict_at = verdict, self.context.clock.seconds()
         health.verdict_until = max(health.verdict_at, self.state.held_until) + policy.forget_seconds
 
     def log_attempt(self, uri: CrawlURI, failure: Failure) -> None:
-        """A try that will be repeated is in no other log."""
+        """Writes a failed try to local-errors.log, since crawl.log has only the last try."""
         now = self.context.clock.seconds()
         wait = (
             "is set aside"

@@ -146,10 +146,10 @@ class _Fetch:
         return await self._session.context.thread(_look, uri, got, self._account, self._settings)
 
     async def _has_ended(self, look: _Look) -> bool | Failure:
-        """False also if there is no way to tell."""
+        """Tests the session by a known page if `look` is suspect. In doubt it is False."""
         session, origin = self._session, self._origin
         if look.is_barred and self._account and not origin.has_sign_out:
-            return False  # Logging in again is as quick as asking.
+            return False  # The caller logs in again, which costs no more than a test.
         has_changed = origin.has_sign_out and look.is_page and session.showed_sign_out
         is_suspect = look.is_barred or look.is_doubtful or has_changed
         if look.can_sign_out or not (is_suspect and origin.members_page):

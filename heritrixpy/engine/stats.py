@@ -62,7 +62,7 @@ class CrawlStats:
         self._transaction.set_metadata(JOB_METADATA, CENSUS, msgpack.encode(census))
 
     def event(self, text: str, running: bool) -> None:
-        """Time counts only while the crawl is running."""
+        """Logs a start or an end of the run. Time counts only while the crawl is running."""
         self._seconds = self.seconds
         self._since = self._clock.seconds() if running else None
         self._sample()
@@ -81,7 +81,7 @@ class CrawlStats:
 
     @property
     def got_anywhere(self) -> bool:
-        """A crawl that goes on from a journal does not depend on its seeds."""
+        """Whether a seed has answered, or for a crawl recovered from a journal, any page."""
         return bool(self.total("documents" if self.total("recovered").urls else "seeds").urls)
 
     def save(self) -> None:
@@ -101,7 +101,7 @@ class CrawlStats:
         self._sample()
 
     def adopt(self, seconds: float, counts: dict[str, dict[str, UrlCount]]) -> None:
-        """The figures of a crawl that other nodes add to as well."""
+        """Replaces this node's figures with those of its whole cluster."""
         self._seconds, self._counts = seconds, counts
         if self._since is not None:
             self._since = self._clock.seconds()
@@ -159,7 +159,7 @@ class CrawlStats:
 
 
 def _memory() -> tuple[int, int]:
-    """Resident bytes, now and at most. Only Linux tells the first."""
+    """Returns the resident bytes now and at their peak. Only Linux reports the first."""
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     if sys.platform != "linux":
         return peak, peak

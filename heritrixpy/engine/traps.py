@@ -77,7 +77,7 @@ def _merge_sessions(session: HostSession, page: CrawlURI, links: list[Outlink]) 
 
 
 async def try_made_up_path(session: HostSession, settings: Settings) -> None:
-    """Look-alike directories and a page that is served for any path differ in nothing else."""
+    """Requests a path that cannot exist, to tell a soft 404 from look-alike directories."""
     memory = session.state.traps
     assert memory.to_test
     content, directory = memory.to_test

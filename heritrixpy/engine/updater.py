@@ -1,7 +1,7 @@
-"""What a change of seeds or settings, or another run, means for a frontier that has a past.
+"""Updates a frontier after the job's seeds or settings have changed, or when gaps are patched.
 
-It works a page and a commit at a time, so a running crawl goes on meanwhile. Each change is noted
-as taken in only at its end, so one that is interrupted is taken in again.
+The work is committed a page at a time, so a running crawl goes on meanwhile. A change is recorded
+as applied only at its end, so one that is interrupted is applied again.
 """
 
 from collections.abc import AsyncIterator, Callable, Iterable
@@ -46,9 +46,9 @@ def _digest(value: object) -> bytes:
     return blake2b(msgpack.encode(value, order="sorted"), digest_size=16).digest()
 
 
-def _now_accepted(rules: JobConfig, rejections: list[Rejection]) -> list[CrawlURI]:
+def _now_accepted(config: JobConfig, rejections: list[Rejection]) -> list[CrawlURI]:
     def is_barred(link: Rejection) -> bool:
-        settings = rules.settings.for_url(link.via)
+        settings = config.settings.for_url(link.via)
         if link.rule == Trap.CHAIN and settings.scope.max_hops is not None:
             return False
         if link.rule.startswith("traps."):
@@ -63,13 +63,13 @@ def _now_accepted(rules: JobConfig, rejections: list[Rejection]) -> list[CrawlUR
         for it in rejections
         if not is_barred(it)
     ]
-    return [uri for uri in uris if not rules.rejected_by(uri)]
+    return [uri for uri in uris if not config.rejected_by(uri)]
 
 
-def _is_in_scope_now(rules: JobConfig, outcome: Outcome) -> bool:
+def _is_in_scope_now(config: JobConfig, outcome: Outcome) -> bool:
     if outcome.detail.endswith(SIGN_OUT):
-        return not rules.base.login.avoid_sign_out
-    return not rules.rejected_by(outcome.uri)
+        return not config.base.login.avoid_sign_out
+    return not config.rejected_by(outcome.uri)
 
 
 class FrontierUpdater:
@@ -85,7 +85,7 @@ class FrontierUpdater:
         self._loop.request_commit()
 
     async def queue(self, uris: Iterable[CrawlURI], forced: bool = False) -> None:
-        """`uris` is read off the reactor."""
+        """Queues the URLs. The iterable is read in a thread, since it may be slow."""
         remaining = iter(uris)
         while page := await self._loop.context.thread(list, islice(remaining, PAGE)):
             if forced and await self._frontier.counts(CAUSE):
@@ -100,7 +100,7 @@ class FrontierUpdater:
         return uri
 
     async def retry(self, cause: str | None, wanted: Callable[[Outcome], object]) -> int:
-        """Queue again the URLs whose latest outcome is `wanted`. Returns how many."""
+        """Queues again the problems that `wanted` picks. Returns how many."""
         count = 0
         async for page in self._frontier.problems(cause):
             if chosen := [it for it in page if not it.uri.is_prerequisite and wanted(it)]:
@@ -110,13 +110,13 @@ class FrontierUpdater:
         return count
 
     async def reset_host_failures(self) -> None:
-        """Hosts that were given up get another chance."""
+        """Gives the hosts that were given up another chance."""
         now = self._loop.context.failures_reset_at = self._loop.context.clock.seconds()
         async with self._committing() as transaction:
             transaction.set_metadata(JOB_METADATA, FAILURES_RESET, msgpack.encode(now))
 
     async def patch(self) -> int:
-        """Queue again what failed or was cut short. A refusal takes a change of settings."""
+        """Queues again the gaps that another try may fill. A refusal needs other settings."""
         await self.reset_host_failures()
         refusals = (FetchStatus.ROBOTS_FORBID, FetchStatus.OUT_OF_SCOPE, FetchStatus.BLOCKED)
         return await self.retry(
@@ -127,68 +127,68 @@ class FrontierUpdater:
         )
 
     async def catch_up(self, seeds: SeedList) -> None:
-        """Bring the frontier up to date with the job's files."""
-        rules, frontier, thread = (
+        """Applies whatever has changed in the job's seeds and settings since the last call."""
+        config, frontier, thread = (
             self._loop.context.config,
             self._frontier,
             self._loop.context.thread,
         )
-        old, table = await frontier.metadata(JOB_METADATA), rules.settings.table
+        old, table = await frontier.metadata(JOB_METADATA), config.settings.table
         of_seeds = await thread(lambda: _digest(seeds.lines()))
         scopes = [
             (it.scope, it.traps, it.robots.obey_meta, it.robots.policy, it.login.avoid_sign_out)
-            for it in rules.settings
+            for it in config.settings
         ]
-        headers = [it.fetch.secret_headers for it in rules.settings]
+        headers = [it.fetch.secret_headers for it in config.settings]
         new = {
             "seeds": of_seeds,
             "settings": _digest(table),
             "scope": _digest([scopes, of_seeds]),
-            "addresses": _digest(rules.addresses.exceptions()),
-            "logins": _digest([rules.base.login.sites, rules.own_sites.cookies, headers]),
+            "addresses": _digest(config.addresses.exceptions()),
+            "logins": _digest([config.base.login.sites, config.own_sites.cookies, headers]),
         }
         changed = {name for name in new if old.get(name) != new[name]}
         if "settings" in changed:
             await frontier.reconsider()
         if "seeds" in changed:
             urls = [seed.url for seed in seeds.seeds]
-            uris = (CrawlURI(url, rules.key(url), source=url, seed=True) for url in urls)
+            uris = (CrawlURI(url, config.key(url), source=url, seed=True) for url in urls)
             await self.queue(takewhile(lambda _: not self._loop.ending, uris))
         if "scope" in changed:
-            await self._judge_again(rules)
+            await self._judge_again(config)
         if "addresses" in changed and ADDRESS_REFUSED in await frontier.counts(CAUSE):
             # The detail of such a refusal starts with the address.
             await self.retry(
-                ADDRESS_REFUSED, lambda it: rules.addresses.permits(it.detail.split()[0])
+                ADDRESS_REFUSED, lambda it: config.addresses.permits(it.detail.split()[0])
             )
-        if "logins" in changed and rules.own_sites.with_login:
-            await self._retry_with_logins(rules)
+        if "logins" in changed and config.own_sites.with_login:
+            await self._retry_with_logins(config)
         if self._loop.ending:
             return
         async with self._committing() as transaction:
             for name, digest in new.items():
                 transaction.set_metadata(JOB_METADATA, name, digest)
 
-    async def _judge_again(self, rules: JobConfig) -> None:
+    async def _judge_again(self, config: JobConfig) -> None:
         after = b""
         while not self._loop.ending and (page := await self._frontier.rejections(after, PAGE)):
             after = page[-1].key
-            await self.queue(await self._loop.context.thread(_now_accepted, rules, page))
+            await self.queue(await self._loop.context.thread(_now_accepted, config, page))
         causes = await self._frontier.counts(CAUSE)
-        if "robots-forbid" in causes and any(it.robots.policy != "obey" for it in rules.settings):
+        if "robots-forbid" in causes and any(it.robots.policy != "obey" for it in config.settings):
             await self.retry(
                 "robots-forbid",
-                lambda it: rules.settings.for_url(it.uri.url).robots.policy != "obey",
+                lambda it: config.settings.for_url(it.uri.url).robots.policy != "obey",
             )
         if "out-of-scope" in causes:
-            await self.retry("out-of-scope", lambda it: _is_in_scope_now(rules, it))
+            await self.retry("out-of-scope", lambda it: _is_in_scope_now(config, it))
 
-    async def _retry_with_logins(self, rules: JobConfig) -> None:
-        """What was refused for want of a login, and the seeds that were redirected to a form."""
+    async def _retry_with_logins(self, config: JobConfig) -> None:
+        """Queues again what needed a login, and the seeds that were redirected to a form."""
         seeds: set[str] = set()
 
         def has_login(url: str) -> bool:
-            return site_of(host_of(url)) in rules.own_sites.with_login
+            return site_of(host_of(url)) in config.own_sites.with_login
 
         def is_worth_it(outcome: Outcome) -> bool:
             if outcome.uri.seed and outcome.uri.hops and has_login(outcome.uri.source):
@@ -198,5 +198,5 @@ class FrontierUpdater:
         for cause in (await self._frontier.counts(CAUSE)).keys() & _LOGIN_CAUSES:
             await self.reset_host_failures()
             await self.retry(cause, is_worth_it)
-        uris = (CrawlURI(url, rules.key(url), source=url, seed=True) for url in seeds)
+        uris = (CrawlURI(url, config.key(url), source=url, seed=True) for url in seeds)
         await self.queue(uris, forced=True)

@@ -9,7 +9,7 @@ from twisted.internet.defer import CancelledError, Deferred
 
 from heritrixpy.engine.connectivity import for_probe
 from heritrixpy.engine.prerequisites import expire_robots_of_other_settings, fetch_robots, look_up
-from heritrixpy.engine.session import HostSession, Outlook, refusal
+from heritrixpy.engine.session import AfterFailure, HostSession, refusal
 from heritrixpy.engine.signed_in import SESSION_ENDED, fetch_page
 from heritrixpy.engine.traps import cut_traps, try_made_up_path
 from heritrixpy.extract.sign_in import is_sign_out
@@ -33,16 +33,16 @@ from heritrixpy.urls.parse import is_http, origin_of, target_of
 from heritrixpy.urls.surt import redirect_prefixes
 from heritrixpy.util.spool import discard, size_of
 
-LONGEST_NAP = 30
-"""A host with a longer wait goes back to the frontier, and makes room for another."""
+LONGEST_SLEEP = 30
+"""A host with a longer wait, in seconds, goes back to the frontier to make room for another."""
 
 _SLOW_DOWN = (429, 503)
-_PASSING = (408, 500, 502, 504, 520, 521, 522, 523, 524)
-"""Errors that another try may not meet. Those from 520 on are a CDN's, about its origin server."""
+_TRANSIENT = (408, 500, 502, 504, 520, 521, 522, 523, 524)
+"""Statuses that are tried again. Those from 520 on are a CDN's, about its origin server."""
 _SMALLEST_WINDOW = 4
 _LARGEST_WINDOW = 4000
 _SPARE_URLS = 10_000
-"""What all the windows may hold beyond their smallest size, before each keeps to its share."""
+"""The windows together may hold this many extra URLs before each is limited to an equal share."""
 
 
 class _Step(Enum):
@@ -58,15 +58,15 @@ class Visit:
         self.served = 0
         self.is_over = False
         self._context = session.context
-        # By rank. Deques would take a quarter of a visit's memory, even when empty.
+        # One list for each rank. Deques would take a quarter of a visit's memory, even when empty.
         self._window: tuple[list[CrawlURI], ...] = ([], [], [])
         self._supplied = [0, 0, 0]
         self._window_size = _SMALLEST_WINDOW
         self._served_before = 0
-        self._parked: Deferred[None] | None = None
+        self._waiting_for_urls: Deferred[None] | None = None
         self._snooze_until: float | None = self._context.clock.seconds()
-        self._unsettled = 0
-        # Ahead of the host's state, which counts only what has reached the transaction.
+        self._with_workers = 0
+        # These include the captures that are still with the workers, unlike the host's state.
         self._documents, self._bytes = session.state.documents, session.state.bytes
         self._running: Deferred[None] | None = None
 
@@ -75,17 +75,17 @@ class Visit:
         self._running = Deferred.fromCoroutine(self._run())
 
     def dismiss(self) -> None:
-        """End the visit, once any request under way has ended."""
+        """Ends the visit, once any request under way has ended."""
         self.session.activity.dismiss()
 
     def abort(self) -> None:
-        """End it now. A URL that was being fetched stays queued."""
+        """Ends the visit now. A URL that was being fetched stays queued."""
         self.dismiss()
         if self._running and not self.is_over:
             self._running.cancel()
 
     def interrupt(self) -> None:
-        """Give up the URL that is being fetched."""
+        """Ends the visit, and logs the URL that is being fetched as interrupted."""
         uri = self.current
         self.abort()
         if uri:
@@ -95,16 +95,16 @@ class Visit:
 
     @property
     def is_done(self) -> bool:
-        """It has nothing to do, and all that it did has been cut for a commit."""
-        idle = self.is_over or self._parked is not None
-        return idle and not self._unsettled and not self.session.changed
+        """True when the visit is idle and its results have been handed to a commit."""
+        idle = self.is_over or self._waiting_for_urls is not None
+        return idle and not self._with_workers and not self.session.changed
 
     def update(self) -> HostUpdate:
         self.session.changed = False
         return HostUpdate(self.session.host, encode(self.session.state), self._snooze_until)
 
     def withdraw(self, uri: CrawlURI) -> bool:
-        """Leave a queued URL alone from now on. False if it is too late for that."""
+        """Takes a queued URL out of the window. Returns False if its fetch has begun."""
         line = self._window[uri.rank]
         if uri.ticket > self._supplied[uri.rank]:
             return True
@@ -118,7 +118,7 @@ class Visit:
         return sum(map(len, self._window))
 
     def wants(self, largest: int) -> int:
-        """Enough URLs to last twice as long as the last lot did."""
+        """How many URLs to add, for a window of about twice its use since the last call."""
         served, self._served_before = self.served - self._served_before, self.served
         has = self.in_window
         size = max(2 * served if has else 4 * served, self._window_size * 3 // 4, _SMALLEST_WINDOW)
@@ -131,15 +131,15 @@ class Visit:
             rank = uri.rank
             self._window[rank].append(uri)
             self._supplied[rank] = uri.ticket
-        if uris and self._parked:
-            self._parked.callback(None)
+        if uris and self._waiting_for_urls:
+            self._waiting_for_urls.callback(None)
 
     async def _run(self) -> None:
         try:
             while not self.session.activity.dismissed and await self._serve_next():
                 pass
         except CancelledError:
-            if self.current:  # Its request may have gone out.
+            if self.current:  # The request may have gone out, so the pause applies.
                 self.session.state.last_ended = self._context.clock.seconds()
         except Exception as error:
             self.session.loop.fail(error)
@@ -148,10 +148,10 @@ class Visit:
         self.session.loop.request_commit()
 
     async def _serve_next(self) -> bool:
-        """Returns whether the visit goes on."""
+        """Takes one step for the first URL in the window. Returns whether the visit goes on."""
         line = self._window[0] or self._window[1] or self._window[2]
         if not line:
-            await self._park()
+            await self._wait_for_urls()
             return True
         uri = self.current = line[0]
         try:
@@ -175,16 +175,16 @@ class Visit:
             SET_ASIDE_METADATA, self.session.host, cause.encode()
         )
 
-    async def _park(self) -> None:
-        self._parked = Deferred()
+    async def _wait_for_urls(self) -> None:
+        self._waiting_for_urls = Deferred()
         self.session.loop.request_commit()
         try:
-            await self.session.activity.wait(self._parked, "more URLs")
+            await self.session.activity.wait(self._waiting_for_urls, "more URLs")
         finally:
-            self._parked = None
+            self._waiting_for_urls = None
 
     async def _step(self, uri: CrawlURI, settings: Settings) -> _Step:
-        """Do the next thing that `uri` needs. What needs no request does not wait for one."""
+        """Does the next thing that `uri` needs. Only a step that makes a request waits its turn."""
         session, state, context = self.session, self.session.state, self._context
         now, name = context.clock.seconds(), origin_of(uri.url)
         origin = state.origin(name)
@@ -194,7 +194,7 @@ class Visit:
         )
         verdict = origin.health.current_verdict(now, context.failures_reset_at)
         if uri.url == name + "/robots.txt" and (is_fresh or verdict):
-            context.transaction.drop(uri)  # It is in the log already.
+            context.transaction.drop(uri)  # It was logged as a prerequisite.
             session.changed = True
             return _Step.SETTLED
         if uri.hops.endswith(Hop.GUESS) and state.traps.guesses_fail(settings.traps):
@@ -211,7 +211,7 @@ class Visit:
 
         snooze_until = state.snooze_until(settings.politeness, session.crawl_delay)
         self._snooze_until = max(snooze_until, now)
-        if snooze_until > now + LONGEST_NAP:
+        if snooze_until > now + LONGEST_SLEEP:
             return _Step.LEAVE
         if snooze_until > now:
             self.current = None
@@ -224,7 +224,7 @@ class Visit:
             return _Step.SETTLED if await fetch_robots(session, uri) else _Step.AGAIN
         elif state.traps.to_test:
             await try_made_up_path(session, settings)
-        elif self._doubts(origin, settings):
+        elif self._needs_probe(origin, settings):
             await self._probe(uri, origin, settings)
         else:
             asked = await context.revalidation.added_to(uri) if context.revalidation else uri
@@ -259,15 +259,15 @@ class Visit:
         self.session.submit(Result(Outcome.of_failure(uri, failure), traceback=trace))
         return _Step.SETTLED
 
-    def _doubts(self, origin: Origin, settings: Settings) -> bool:
-        """A 429 leaves no doubt that the server is there, nor that it wants fewer requests."""
+    def _needs_probe(self, origin: Origin, settings: Settings) -> bool:
+        """Whether to test the server with a known-good URL. A 429 shows that it is up already."""
         keeps_failing = origin.health.failures >= max(settings.retry.attempts, 2)
         return (
             keeps_failing and bool(origin.last_good) and self.session.state.held_for != "http-429"
         )
 
     async def _probe(self, uri: CrawlURI, origin: Origin, settings: Settings) -> None:
-        """If a page that worked still does, the URLs are broken. If not, they keep their tries."""
+        """Fetches a known-good URL. If that fails too, the server is at fault and not its URLs."""
         known = CrawlURI(origin.last_good, b"", source=uri.source)
         fetched = await self.session.fetch(known, for_probe(settings))
         discard(fetched.body if isinstance(fetched, Capture) else b"")
@@ -280,13 +280,13 @@ class Visit:
 
     async def _back_off(
         self, origin: Origin, failure: Failure, settings: Settings, asked: float, most: int = 99
-    ) -> Outlook:
+    ) -> AfterFailure:
         health, policy = origin.health, settings.retry
-        outlook = await self.session.back_off(health, failure, policy, asked, most)
-        if outlook is Outlook.DEAD:
+        decision = await self.session.back_off(health, failure, policy, asked, most)
+        if decision is AfterFailure.DEAD:
             detail = f"its server was given up after {health.failures} tries: {failure.detail}"
             self.session.give_up(health, replace(failure, detail=detail), policy)
-        return outlook
+        return decision
 
     async def _conclude(
         self, uri: CrawlURI, fetched: Capture | Failure, origin: Origin, settings: Settings
@@ -295,23 +295,24 @@ class Visit:
         if failure:
             tries = uri.attempts + 1
             is_last = tries >= settings.retry.attempts
-            # Where a probe will catch a failing server, each URL need only sit out its own tries.
+            # With a known-good URL to probe, back off by this URL's attempts, not the host's
+            # failures.
             is_own = not (isinstance(fetched, Capture) and fetched.status in _SLOW_DOWN)
             most = (0 if is_last else tries) if is_own else 99
             if origin.last_good or not (is_own and isinstance(fetched, Capture)):
                 most = most if origin.last_good else 99
-                outlook = await self._back_off(origin, failure, settings, asked, most)
+                decision = await self._back_off(origin, failure, settings, asked, most)
             else:  # The server may answer like this for every page, and must not be set aside.
-                outlook = Outlook.RETRY
+                decision = AfterFailure.RETRY
                 self.session.hold(failure, max(backoff(settings.retry, most) if most else 0, asked))
-            if outlook is not Outlook.DEAD and not is_last:
+            if decision is not AfterFailure.DEAD and not is_last:
                 self.session.log_attempt(uri, failure)
                 self._context.transaction.retry(replace(uri, attempts=tries))
                 discard(fetched.body if isinstance(fetched, Capture) else b"")
                 return
         elif isinstance(fetched, Capture):
             self.session.succeed(origin.health)
-            if not uri.spec:  # Checks repeat it as a plain GET.
+            if not uri.spec:  # A probe repeats this URL as a plain GET.
                 origin.last_good = uri.url
                 self._context.connectivity.answered(uri.url, fetched.address)
         if isinstance(fetched, Capture):
@@ -320,20 +321,20 @@ class Visit:
             self._fail(uri, fetched)
 
     def _archive(self, uri: CrawlURI, capture: Capture) -> None:
-        """The next request does not wait for the workers."""
+        """Hands a capture to the workers. The next request does not wait for them."""
         size, spent = len(capture.head) + size_of(capture.body), self._context.spent
-        self._unsettled += 1
+        self._with_workers += 1
         self._documents += 1
         self._bytes += size
         spent.documents += 1
         spent.bytes += size
         if 300 <= capture.status < 400:
             capture = self._context.redirects.follow(uri, capture)
-        self._context.workers.process(uri, capture, self._settle)
+        self._context.workers.process(uri, capture, self._take_result)
 
-    def _settle(self, result: Result) -> None:
+    def _take_result(self, result: Result) -> None:
         session, context, outcome = self.session, self._context, result.outcome
-        self._unsettled -= 1
+        self._with_workers -= 1
         session.state.documents += 1
         session.state.bytes += outcome.size + outcome.head_size
         for link in result.outlinks if outcome.uri.seed else ():
@@ -342,14 +343,14 @@ class Visit:
                 context.workers.widen(prefix)
                 context.transaction.set_metadata(PREFIX_METADATA, prefix, link.url.encode())
         session.submit(cut_traps(session, result))
-        if not self._unsettled and (self._parked or self.is_over):
+        if not self._with_workers and (self._waiting_for_urls or self.is_over):
             session.loop.request_commit()
 
 
 def largest_window(visits: Collection[Visit]) -> int:
-    """The most URLs that one window may now hold.
+    """Returns the most URLs that one window may now hold.
 
-    In a crawl at its limit, each host in turn is quick for a moment, and would keep a large one.
+    At the connection limit, each host in turn is fast for a moment, and would keep a large window.
     """
     beyond = sum(visit.in_window - _SMALLEST_WINDOW for visit in visits)
     if beyond < _SPARE_URLS:
@@ -360,10 +361,10 @@ def largest_window(visits: Collection[Visit]) -> int:
 def _retryable_failure(
     fetched: Capture | Failure, settings: Settings
 ) -> tuple[Failure | None, float]:
-    """What is worth another try, and any pause that the server asked for."""
+    """Returns the failure if it is worth another try, and any pause that the server asked for."""
     if isinstance(fetched, Failure):
         return fetched, 0.0
-    if fetched.status not in _SLOW_DOWN and fetched.status not in _PASSING:
+    if fetched.status not in _SLOW_DOWN and fetched.status not in _TRANSIENT:
         # A stream that has reached the deadline would reach it again.
         has_stalled = fetched.truncated == "time" and fetched.took < settings.fetch.timeout_seconds
         if fetched.truncated != "disconnect" and not has_stalled:

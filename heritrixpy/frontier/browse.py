@@ -20,7 +20,7 @@ MOST_ROWS_DECODED = 10_000
 
 
 def _over_ports(column: str) -> str:
-    """A host has one queue, and a tally for each port. After a colon comes a semicolon."""
+    """Returns SQL that sums a count over a host's ports. In ASCII, a semicolon follows a colon."""
     return (
         f"(SELECT coalesce(sum({column}), 0) FROM tallies AS t WHERE kind = '{HOST}' "
         "AND t.name >= hosts.name AND t.name < hosts.name || ';' "
@@ -39,12 +39,14 @@ _HOST_ORDERS = {
 def hosts(
     store: Store, text: str, order: HostOrder, reverse: bool, start: int, most: int
 ) -> tuple[int, list[tuple[Queue, UrlCount]]]:
-    """How many have `text` in their name, and a page of those: largest first, or by name."""
+    """Returns how many hosts have `text` in their name, and a page of them."""
     matching = "FROM hosts WHERE instr(name, lower(?))"
     direction = "ASC" if (order == "host") != reverse else "DESC"
     names = store.database.run(
         f"SELECT name {matching} ORDER BY {_HOST_ORDERS[order]} {direction}, name LIMIT ? OFFSET ?",
-        *(text, most, start),
+        text,
+        most,
+        start,
     )
     fetched = f"SELECT {_over_ports('urls')}, {_over_ports('bytes')} FROM hosts WHERE name = ?"
     page = [(store.queue_of(it), UrlCount(*store.database.run(fetched, it)[0])) for (it,) in names]
@@ -54,7 +56,7 @@ def hosts(
 def seeds(
     store: Store, text: str, only_problems: bool, start: int, most: int
 ) -> tuple[int, list[tuple[str, Outcome | None]]]:
-    """How many hold `text`, and a page of those by URL."""
+    """Returns how many seeds contain `text`, and a page of them by URL."""
     matching = f"FROM notes WHERE kind = '{SEED_METADATA}' AND instr(lower(name), lower(?))"
     if only_problems:
         matching += " AND (SELECT cause FROM finished WHERE key = value ORDER BY id DESC) != ''"
@@ -70,20 +72,23 @@ def largest_counts(store: Store, kind: str, most: int) -> list[tuple[str, UrlCou
     rows = store.database.run(
         "SELECT name, urls, bytes, example FROM tallies WHERE kind = ? AND urls "
         "ORDER BY urls DESC, name LIMIT ?",
-        *(kind, most),
+        kind,
+        most,
     )
     return [(name, UrlCount(*rest)) for name, *rest in rows]
 
 
 def gaps(store: Store, before: int | None, most: int) -> tuple[list[Outcome], int]:
-    """Latest outcomes that are gaps, newest first, and the number to go on from. 0 is the end."""
+    """Returns a page of outcomes that are gaps, newest first, and a cursor that is 0 at the end."""
     if before is None:
         before = store.database.value("SELECT coalesce(max(id), 0) + 1 FROM finished")
     first = max(0, before - MOST_ROWS_SCANNED)
     rows = store.database.run(
         f"SELECT id, entry FROM finished WHERE id >= ? AND id < ? AND {IS_PROBLEM} "
         "ORDER BY id DESC LIMIT ?",
-        *(first, before, MOST_ROWS_DECODED),
+        first,
+        before,
+        MOST_ROWS_DECODED,
     )
     found = []
     for number, entry in rows:  # Most problems, such as a link's 404, are no gaps.
@@ -95,16 +100,19 @@ def gaps(store: Store, before: int | None, most: int) -> tuple[list[Outcome], in
 
 
 def rejected_gaps(store: Store, after: bytes, most: int) -> tuple[list[Rejection], bytes]:
-    """Those that were never queued, and the key to go on from. An empty one is the end."""
+    """Returns a page of rejected links that are gaps, and a cursor that is empty at the end."""
     edge = store.database.run(
         "SELECT key FROM rejected WHERE key > ? ORDER BY key LIMIT 1 OFFSET ?",
-        *(after, MOST_ROWS_SCANNED),
+        after,
+        MOST_ROWS_SCANNED,
     )
     last = edge[0][0] if edge else b""
     rows = store.database.run(
         f"SELECT key, entry FROM rejected WHERE key > ? AND key <= ? AND {IS_REJECTED_GAP} "
         "ORDER BY key LIMIT ?",
-        *(after, last or b"\xff" * 64, most),
+        after,
+        last or b"\xff" * 64,
+        most,
     )
     links = [msgpack.decode(entry, type=Rejection) for _, entry in rows]
     return links, rows[-1][0] if len(rows) == most else last

@@ -54,7 +54,7 @@ class _Counter:
 
 
 def _queues(store: Store, only_retired: bool, start: str = "") -> Iterator[tuple[Queue, str]]:
-    """From the host `start` on, each with why its URLs have not been fetched."""
+    """Yields the queues from the host `start` on, each with why its URLs are not fetched."""
     limit = times_in(store.metadata(JOB_METADATA)).limit
     page = [store.queue_of(start)] if start else store.queues("", _PAGE)
     while page:
@@ -109,7 +109,7 @@ def _of_seed(outcome: Outcome) -> Problem:
 
 
 def _sign_out_links(store: Store) -> list[str]:
-    """One of each path. They are no gaps, but a real page can be mistaken for one."""
+    """Returns an avoided sign-out link for each path, since one may really be a page."""
     by_path: dict[str, str] = {}
     for link in store.rejected_by(SIGN_OUT) if store.metadata(SESSION_METADATA) else ():
         by_path.setdefault(link.url.partition("?")[0], link.url)
@@ -132,7 +132,7 @@ def take_census(store: Store) -> Census:
     for queue, cause in _queues(store, only_retired=True):
         problems.add(_of_queue(store, queue, cause))
     for outcome in store.problems():
-        # A failure on the network needs no more than the count of problems says of it.
+        # A network failure is left out, since the list of problems explains it.
         is_barren = outcome.status >= 400 or outcome.cause in _NO_WAY_ON
         if outcome.uri.seed and (is_barren or disposition(outcome.status) == "disregarded"):
             dead_ends.add(_of_seed(outcome))

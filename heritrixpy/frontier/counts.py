@@ -13,12 +13,12 @@ TOTAL = "total"
 """Named succeeded, failed, disregarded, documents (no prerequisites), seeds (that answered, at the
 end of any redirects) and recovered (queued from another crawl's journal)."""
 CAUSE = "cause"
-"""What went wrong, with an example. Prerequisites are left out: the URLs behind them show it."""
+"""What went wrong, with an example. A failed prerequisite counts through the URLs behind it."""
 STATUS, MIME, HOST, FORBIDDEN = "status", "mime", "host", "forbidden"
 SOURCE = "source"
 """Named by seed, a space, and host."""
 EXTRACTOR = "extractor"
-"""Documents read, and in place of bytes, links found."""
+"""By extractor: the documents read. The field `bytes` holds the links found."""
 TRAP = "trap"
 """Links that were cut off, named by host, a space, and the setting that cut them."""
 WRITER = "writer"
@@ -26,7 +26,7 @@ WRITER = "writer"
 DUPLICATE, NOT_MODIFIED = "duplicate", "not-modified"
 """By host: those of its responses that repeat an earlier capture. The rest are novel."""
 SAVED = "saved"
-"""By host: both of those, with the bodies that the archive was spared."""
+"""By host: duplicates and 304s together, with the bytes that were not stored."""
 PROCESSOR = "processor"
 """By name: the responses that it was given. Its own counters are of the kind `counter_kind`."""
 
@@ -42,7 +42,7 @@ def report_host(url: str) -> str:
 
 
 def is_cut_off(link: Rejection) -> bool:
-    """The hop limit also rejects links to other sites, which it has not cut off."""
+    """Whether the traps report counts the link. The hop limit counts only within the scope."""
     if link.rule == Trap.SESSION:
         return False  # The page behind it is fetched under another token.
     return link.is_wanted if link.rule == "scope.max-hops" else link.rule.startswith(_TRAP_RULES)

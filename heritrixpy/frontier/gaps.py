@@ -1,4 +1,4 @@
-"""What a crawl should have, and has not."""
+"""Which outcomes and rejected links are gaps: wanted, but not in the archive."""
 
 from heritrixpy.model import (
     BOT_CHALLENGE,
@@ -32,7 +32,7 @@ def is_embed(hops: str) -> bool:
 
 
 def gap_in(outcome: Outcome) -> str:
-    """Its kind, if the outcome is one. A link that answers 404 is the site's gap, not ours."""
+    """Returns the kind of gap, or "". A link that answers 404 is the site's fault, and no gap."""
     status, cause, uri = outcome.status, outcome.cause, outcome.uri
     if not cause or uri.is_prerequisite or cause in ("deleted", "url-too-long", SESSION_EXPOSED):
         return ""
@@ -56,9 +56,9 @@ def gap_in_link(link: Rejection) -> str:
 
 
 def precedence(link: Rejection) -> int:
-    """Of a URL's rejections the highest is kept, and one above 0 is a gap.
+    """Ranks a URL's rejections, of which the store keeps the highest. One above 0 is a gap.
 
-    One that holds only for the page that had the link ranks low, since another page's link is
+    A rejection that is due to the linking page ranks low, since a link from another page can be
     followed as soon as the scope allows it.
     """
     is_of_page = link.rule == NOFOLLOW or link.rule.startswith("traps.")

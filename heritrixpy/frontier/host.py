@@ -20,13 +20,13 @@ class Health(Struct, array_like=True, gc=False):
 
     has_answered: bool = False
     failures: int = 0
-    """In a row."""
+    """The failures in a row."""
     waited: float = 0.0
-    """The pauses that they have cost. Time in which nobody was trying does not count."""
+    """The seconds of backoff that those failures have cost."""
     answers_before: int = 0
-    """The host's count of answers when they began."""
+    """The host's count of answers when those failures began."""
     verdict: Failure | None = None
-    """Once it is given up, what its URLs get without being tried."""
+    """Once the name or server is given up: the failure that its URLs get without a try."""
     verdict_at: float = 0.0
     verdict_until: float = 0.0
 
@@ -37,7 +37,7 @@ class Health(Struct, array_like=True, gc=False):
         return self.waited >= policy.outage_seconds and self.failures >= min(2, policy.attempts)
 
     def current_verdict(self, now: float, failures_reset_at: float) -> Failure | None:
-        """An old verdict lapses, and the next URL gets a fresh start."""
+        """Returns the verdict, after clearing one that has expired or been reset."""
         if self.verdict and (self.verdict_at <= failures_reset_at or self.verdict_until < now):
             self.verdict, self.has_answered, self.failures, self.waited = None, False, 0, 0.0
         return self.verdict
@@ -48,13 +48,13 @@ class Origin(Struct, array_like=True):
 
     health: Health = field(default_factory=Health)
     robots_at: float | None = None
-    """From when its robots.txt counts as fresh."""
+    """The time from which the age of its robots.txt is counted."""
     robots_agent: str = ""
     crawl_delay: float = 0.0
     last_good: str = ""
-    """A page that it served, to tell broken URLs from a broken server by."""
+    """A page that it has served. Fetching that again tells broken URLs from a broken server."""
     members_page: str = ""
-    """On a site with a login: a page that it served, to test the session by."""
+    """On a site with a login: a page that it has served, for testing the session."""
     has_sign_out: bool = False
     """That page had a link to sign out."""
     doubtful_pages: int = 0
@@ -72,7 +72,7 @@ class HostState(Struct, array_like=True):
     held_for: str = ""
     """The cause of the failure or refusal that it is held back for."""
     is_down: bool = False
-    """It is set aside, with its queue, after a long outage."""
+    """The host is set aside with its queue, after a long outage or an ended session."""
     answers: int = 0
     documents: int = 0
     bytes: int = 0
@@ -91,13 +91,13 @@ class HostState(Struct, array_like=True):
         return max([origin.crawl_delay for origin in self.origins.values()], default=0.0)
 
     def follow_clock(self, now: float) -> None:
-        """It may have been set back since the last run."""
+        """Moves the stored times back, if the clock has been set back since the last run."""
         if (step := self.last_ended - now) > 0:
             self.last_ended, self.held_until = now, self.held_until - step
             self.addresses_until -= step
 
     def shift(self, seconds: float) -> None:
-        """From another machine's clock to ours."""
+        """Converts the stored times from another machine's clock to ours."""
         self.last_ended += seconds
         self.held_until += seconds
         self.addresses_until += seconds
@@ -108,7 +108,7 @@ class HostState(Struct, array_like=True):
         return max(self.last_ended + pause(policy, self.last_took, crawl_delay), self.held_until)
 
     def reason_to_wait(self, snooze_until: float | None, now: float) -> str:
-        """For a host that the frontier holds until `snooze_until`."""
+        """Says what a host waits for, if the frontier holds it back until `snooze_until`."""
         if snooze_until is None and self.is_down and self.held_for == LOGGED_OUT:
             return "fresh cookies or a login, since its session has ended"
         if snooze_until is None and self.is_down:

@@ -19,7 +19,7 @@ from heritrixpy.model import (
 )
 
 JOB_METADATA = "job"
-"""The kind of the few notes that are about the job as a whole."""
+"""The kind of the metadata that is about the job as a whole."""
 SESSION_METADATA = "session"
 """By site: the cookies of a login. A frontier keeps these on the machine that wrote them."""
 
@@ -27,18 +27,18 @@ SESSION_METADATA = "session"
 class Lease(Struct, frozen=True):
     host: str
     state: bytes
-    """As it was last committed. Only the loop reads it."""
+    """The host's state as it was last committed. Only the loop decodes it."""
     abandoned: bool = False
     """Its last holder died, and may have asked the host for something a moment ago."""
     shift: float = 0.0
-    """Puts the times in its state on this machine's clock, if another machine wrote them."""
+    """Seconds to add to the state's times, if another machine's clock wrote them."""
 
 
 class HostUpdate(Struct, frozen=True):
     host: str
     state: bytes
     snooze_until: float | None
-    """When it may be asked again. None retires it until `reconsider`."""
+    """When the host may get its next request. None retires it until `reconsider`."""
 
 
 class UrlCount(Struct, array_like=True, gc=False):
@@ -55,7 +55,7 @@ class Batch(Struct, kw_only=True):
     finished: list[Finished] = []
     """They leave their queue, count as seen, and become their URL's latest outcome."""
     retried: list[CrawlURI] = []
-    """They leave the place that their ticket names, and queue up again."""
+    """They leave their place in the queue, and join it again at the back."""
     dropped: list[CrawlURI] = []
     """They leave their queue without an outcome."""
     discovered: list[CrawlURI] = []
@@ -63,15 +63,16 @@ class Batch(Struct, kw_only=True):
     forced: list[CrawlURI] = []
     """Queued unless they are queued already."""
     confirmed: list[bytes] = []
-    """The keys of real links. A queued guess with one of them is a guess no more."""
+    """The keys of real links. A queued guess with one of these keys counts as a link."""
     abandoned: list[CrawlURI] = []
-    """Guesses that leave their queue as never seen. One that was confirmed queues up as a link."""
+    """Guesses that leave their queue and the seen-set. A confirmed one is queued again as a link.
+    """
     rejections: list[Rejection] = []
     hosts: list[HostUpdate] = []
     metadata: dict[tuple[str, str], bytes] = {}
-    """By kind and name. They replace what was noted, and an empty one removes it."""
+    """By kind and name. A value replaces the stored one, and an empty value removes it."""
     counts: dict[tuple[str, str], UrlCount] = {}
-    """By kind and name. They add to what was tallied."""
+    """By kind and name. They are added to the stored counts."""
 
 
 class FrontierCounts(Struct, frozen=True):
@@ -123,10 +124,10 @@ class Queues(Protocol):
 
 class Frontier(Queues, Protocol):
     def claim(self, most: int, due_by: float) -> Awaitable[list[Lease]]:
-        """Hold the hosts that have URLs queued and have been due the longest."""
+        """Claims the hosts that have URLs queued and have been due the longest."""
 
     def take(self, wanted: dict[str, int]) -> Awaitable[dict[str, list[CrawlURI]]]:
-        """For held hosts, up to so many URLs not yet taken under this lease, best rank first."""
+        """Returns more URLs for claimed hosts, best rank first, that this lease has not had yet."""
 
     def release(self, hosts: list[str]) -> Awaitable[None]: ...
 
@@ -135,7 +136,7 @@ class Frontier(Queues, Protocol):
     def commit(self, batch: Batch) -> Awaitable[None]: ...
 
     def reconsider(self, only_retired: bool = False) -> Awaitable[None]:
-        """Make hosts due, retired ones too, since what held them back may have changed."""
+        """Makes hosts due now, retired ones too, since what held them back may have changed."""
 
     def frontier_counts(self) -> Awaitable[FrontierCounts]: ...
 
@@ -148,7 +149,7 @@ class Frontier(Queues, Protocol):
     def counts(self, kind: str) -> Awaitable[dict[str, UrlCount]]: ...
 
     def soonest(self, most: int) -> Awaitable[list[Queue]]:
-        """Of the hosts with URLs queued that nobody holds, those due first. Retired ones last."""
+        """Returns the unclaimed queues that are due first. Retired ones come last."""
 
     def outcomes(
         self, after: int, most: int, cause: str | None = None
@@ -156,7 +157,7 @@ class Frontier(Queues, Protocol):
         """A page of the latest outcomes of URLs that are not queued again, with their numbers."""
 
     def problems(self, cause: str | None = None) -> AsyncIterator[list[Outcome]]:
-        """Pages of those that have a cause. In a cluster, other nodes' gaps are among them."""
+        """Yields pages of the latest outcomes that have a cause, with other nodes' gaps if any."""
 
     def rejections(self, after: bytes, most: int) -> Awaitable[list[Rejection]]:
         """A page of the rejected links that were never queued, by key."""
@@ -164,7 +165,7 @@ class Frontier(Queues, Protocol):
     def history(self, key: bytes) -> Awaitable[History]: ...
 
     def snapshot(self) -> Awaitable[FrontierSnapshot]:
-        """Quick, and later commits do not wait for it to be written."""
+        """Returns quickly. Later commits do not wait for the snapshot to be written."""
 
     def close(self) -> Awaitable[None]: ...
 

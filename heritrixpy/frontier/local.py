@@ -25,7 +25,7 @@ class _Snapshot:
     def __init__(self, path: Path) -> None:
         self._database = StateDatabase(path, writable=False)
         self._database.run("BEGIN")
-        self._database.run("SELECT * FROM counts")  # The first read fixes what it sees.
+        self._database.run("SELECT * FROM counts")  # The first read fixes the transaction's view.
 
     def write(self, path: Path) -> None:
         self._database.copy_to(path)

@@ -13,9 +13,9 @@ TIMES, CENSUS = "times", "census"
 class Times(Struct, frozen=True):
     began: float = 0.0
     seconds: float = 0.0
-    """Spent crawling, over all runs."""
+    """The time spent crawling, over all runs."""
     last: float = 0.0
-    """Of the latest commit."""
+    """The time of the latest commit."""
     ending: str = ""
     """How the last run ended, in Heritrix's words. Empty if it has not, or was killed."""
     limit: str = ""
@@ -31,7 +31,7 @@ class Problem(Struct, frozen=True):
 
 
 class Census(Struct, frozen=True):
-    """See census.py."""
+    """The problems that are counted when a run ends. census.py takes it."""
 
     problems: list[Problem] = []
     dead_ends: list[Problem] = []

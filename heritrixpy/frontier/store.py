@@ -53,7 +53,7 @@ _decode_finished = msgpack.Decoder(Finished).decode
 
 
 def pack_uri(uri: CrawlURI) -> bytes:
-    """Most links come from their own site, so via and source drop the origin that they share."""
+    """Encodes a queue entry. Via and source drop the origin if the URL has the same one."""
     cut = uri.url.find("/", 8)
     root = uri.url[: cut + 1]
     via = uri.via[cut:] if uri.via.startswith(root) else uri.via
@@ -77,7 +77,7 @@ class _Held:
     taken: list[int] = field(default_factory=lambda: [rank << _RANK_SHIFT for rank in _RANKS])
     """For each rank, the last ticket that was handed out."""
     may_have: set[int] = field(default_factory=lambda: set(_RANKS))
-    """The ranks that are worth a query."""
+    """The ranks that may have URLs which were not handed out."""
 
 
 class Store:
@@ -85,7 +85,7 @@ class Store:
         self.database = self._db = StateDatabase(path, writable)
         self._held: dict[str, _Held] = {}
         self._just_unseen: set[bytes] = set()
-        """The last answer of `unseen`. A commit mostly follows it, and need not ask again."""
+        """The last result of `unseen`, which spares the next commit the same query."""
         if writable:
             self._db.run("UPDATE hosts SET held = 0, abandoned = 1 WHERE held")
 
@@ -96,7 +96,8 @@ class Store:
         rows = self._db.run(
             "SELECT id, name, state, abandoned FROM hosts "
             "WHERE NOT held AND queued > 0 AND wake <= ? ORDER BY wake LIMIT ?",
-            *(due_by, most),
+            due_by,
+            most,
         )
         if rows:
             with self._db.transaction():
@@ -115,7 +116,10 @@ class Store:
             rows = self._db.run(
                 "SELECT ticket, entry FROM queue WHERE host = ? AND ticket > ? AND ticket < ? "
                 "ORDER BY ticket LIMIT ?",
-                *(held.id, held.taken[rank], rank + 1 << _RANK_SHIFT, most - len(uris)),
+                held.id,
+                held.taken[rank],
+                rank + 1 << _RANK_SHIFT,
+                most - len(uris),
             )
             uris += [unpack_uri(*row) for row in rows]
             if rows:
@@ -135,7 +139,7 @@ class Store:
             "SELECT group_concat(hex(column1), '') FROM ({}) WHERE column1 NOT IN seen",
             [(key,) for key in sorted(keys)],
         )
-        # One row for all, since each row fetched is a turn at the interpreter lock.
+        # One row holds all the keys, since fetching each row would take the interpreter lock.
         joined = bytes.fromhex("".join(text or "" for (text,) in rows))
         size = len(keys[0]) if keys else 1
         self._just_unseen = {joined[at : at + size] for at in range(0, len(joined), size)}
@@ -157,7 +161,7 @@ class Store:
             self._annotate(batch)
 
     def _mark_seen(self, uris: list[CrawlURI]) -> list[CrawlURI]:
-        """Returns those that were not."""
+        """Adds the URLs to the seen-set. Returns those that were new."""
         by_key: dict[bytes, CrawlURI] = {}
         for uri in uris:
             by_key.setdefault(uri.key, uri)
@@ -168,7 +172,7 @@ class Store:
         return [uri for key, uri in by_key.items() if key in unseen]
 
     def _outdate(self, uris: list[CrawlURI]) -> bool:
-        """Whether any of them had a latest outcome."""
+        """Marks the URLs' outcomes as no longer the latest. Returns whether there were any."""
         statement = "UPDATE finished SET latest = 0 WHERE latest AND key IN ({}) RETURNING 1"
         return bool(self._db.run_with(statement, [(uri.key,) for uri in uris]))
 
@@ -194,7 +198,7 @@ class Store:
         )
 
     def _settle_guesses(self, batch: Batch, fresh: list[CrawlURI]) -> list[CrawlURI]:
-        """Returns the abandoned ones that have turned out to be links."""
+        """Updates the table of guesses. Returns the abandoned ones that are links after all."""
         guesses = [(uri.key,) for uri in fresh if uri.hops.endswith(Hop.GUESS)]
         self._db.run_with("INSERT OR IGNORE INTO guesses {}", guesses)
         forgotten = set()
@@ -243,7 +247,8 @@ class Store:
         self._db.run_with("INSERT INTO queue {}", sorted(rows))
         self._db.run(
             "UPDATE counts SET queued = queued + ?, tickets = tickets + ?",
-            *(len(come) - len(gone), len(come)),
+            len(come) - len(gone),
+            len(come),
         )
 
     def _annotate(self, batch: Batch) -> None:
@@ -300,7 +305,8 @@ class Store:
         rows = self._db.run(
             "SELECT name, queued, wake, state FROM hosts WHERE name > ? AND queued "
             "ORDER BY name LIMIT ?",
-            *(after, most),
+            after,
+            most,
         )
         return [Queue(*row) for row in rows]
 
@@ -322,7 +328,9 @@ class Store:
         rows = self._db.run(
             "SELECT ticket, entry FROM queue WHERE host = (SELECT id FROM hosts WHERE name = ?) "
             "AND ticket > ? ORDER BY ticket LIMIT ?",
-            *(host, after, most),
+            host,
+            after,
+            most,
         )
         return [unpack_uri(*row) for row in rows]
 
@@ -333,13 +341,15 @@ class Store:
         rows = self._db.run(
             "SELECT id, entry FROM finished WHERE id > ? AND latest "
             "AND cause = coalesce(?, cause) ORDER BY id LIMIT ?",
-            *(after, cause, most),
+            after,
+            cause,
+            most,
         )
         return [(number, _decode_finished(entry)) for number, entry in rows]
 
     @decoding()
     def last_outcomes(self, keys: list[bytes]) -> dict[bytes, Finished]:
-        """Of those that have one, even if they are queued again."""
+        """Returns the last outcome of each key that has one, even if it is queued again."""
         statement = "SELECT key, entry, max(id) FROM finished WHERE key IN ({}) GROUP BY key"
         rows = self._db.run_with(statement, [(key,) for key in keys])
         return {key: _decode_finished(entry) for key, entry, _ in rows}
@@ -379,7 +389,7 @@ class Store:
 
     @decoding()
     def find_queued(self, host: str, key: bytes) -> tuple[CrawlURI, int] | None:
-        """The URL, and how many are ahead of it."""
+        """Returns the queued URL with that key, and how many are ahead of it."""
         its = "FROM queue WHERE host = (SELECT id FROM hosts WHERE name = ?)"
         for ticket, entry in self._db.run(
             f"SELECT ticket, entry {its} AND instr(entry, ?) LIMIT 1", host, key

@@ -72,7 +72,7 @@ class Jar(Struct, array_like=True):
     """The job has a login or cookies for the site, so any of these may be a session."""
 
     def store(self, url: str, set_cookie: str, now: float, only_secure: bool = False) -> None:
-        """Take in the Set-Cookie lines of a response. A bad one is ignored."""
+        """Stores the Set-Cookie lines of a response. A bad line is ignored."""
         # A head may hold thousands that would not be kept, and the crawl waits while they are read.
         lines = set_cookie.split("\n")[-2 * MAX_COOKIES :]
         parsed = (_parse(line, url, self.site, now) for line in lines)
@@ -90,7 +90,7 @@ class Jar(Struct, array_like=True):
         self.cookies = [cookie for cookie in kept.values() if cookie.expires > now][-MAX_COOKIES:]
 
     def header(self, url: str, now: float, is_trusted: bool = True) -> str:
-        """A server that is not trusted gets what it would over plain HTTP."""
+        """Returns the Cookie header. A server that is not trusted gets no Secure cookie."""
         if not self.cookies:
             return ""
         host, path, secure = host_of(url), path_of(url), is_trusted and url.startswith("https")

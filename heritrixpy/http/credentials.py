@@ -20,7 +20,7 @@ _MOST_REFUSALS = 3
 
 
 def _address(text: str) -> str:
-    """Without a scheme, HTTPS is meant: a password goes in the clear only where it is told to."""
+    """Returns a login's site as a URL. With no scheme it is HTTPS, to keep a password secret."""
     return parse_seed(text if "://" in text else f"https://{text}").url
 
 
@@ -48,11 +48,11 @@ class Account:
         if is_empty or (login.password and not login.user):
             raise ValueError("give a user and password, headers, or a form and fields")
         self.refusals = 0
-        """Of its password, in a row."""
+        """How often in a row its password was refused."""
         self.pages: int | None = None
-        """Fetched since its form was sent. None while it is logged out."""
+        """The pages fetched since the form was sent. None while the account is logged out."""
         self.rejection: tuple[Failure, float] | None = None
-        """Why its form was refused, and until when that stands."""
+        """Why the form was refused, and the time until which it is not sent again."""
 
     def answerable(self, offered: list[Challenge]) -> Challenge | None:
         if not self.login.user or self.refusals >= _MOST_REFUSALS:
@@ -87,7 +87,7 @@ class Keyring:
         return known if known and known.account in self.accounts else None
 
     def take_up(self, url: str, capture: Capture) -> bool:
-        """Learn from a response. Returns whether the request should be made again."""
+        """Learns from a response's challenge. Returns whether the request should be made again."""
         sent = self._answer(url)
         if capture.status != 401:
             if sent:
@@ -97,7 +97,7 @@ class Keyring:
         refused = None
         if sent:
             del self._answers[origin_of(url)]
-            # Some servers retire a nonce without calling it stale, so only its first use tells.
+            # Some servers expire a nonce without calling it stale, so only its first use counts.
             is_first = sent.uses == 1 or sent.challenge.scheme == "basic"
             again = [it for it in offered if it.realm == sent.challenge.realm and not it.is_stale]
             if is_first and again:

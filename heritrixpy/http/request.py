@@ -82,7 +82,7 @@ def from_address(settings: Settings) -> str:
 
 
 def _head(method: str, target: str, headers: dict[str, str]) -> bytes:
-    """Every request is spelled here, and nothing in a target or a value can end its line."""
+    """Formats a request's head. No target or value can break out of its line."""
     lines = [f"{name}: {value}" for name, value in headers.items() if value]
     if _NOT_IN_HEADER.search("".join(lines)):
         lines = [_NOT_IN_HEADER.sub(lambda it: one_field(it[0]), line) for line in lines]
@@ -111,7 +111,7 @@ def _headers_for(spec: RequestSpec, via: str) -> dict[str, str]:
 def build_request(
     uri: CrawlURI, settings: Settings, cookies: str, secrets: Secrets | None = None
 ) -> Request:
-    """With `secrets`, the cookies count as secret too."""
+    """Builds the request for `uri`. With `secrets`, the cookies are masked in the record too."""
     url, fetch, proxy = uri.url, settings.fetch, settings.network.proxy
     is_secure = url.startswith("https")
     # Browsers do not tell a plain site which secure page they came from.

@@ -1,4 +1,4 @@
-"""Everything that follows from a job's settings and seeds. It is replaced when they change."""
+"""A job's scope, logins and address rule, made from its settings and seeds."""
 
 import socket
 from collections.abc import Iterable
@@ -22,7 +22,7 @@ from heritrixpy.util.version import VERSION
 
 
 class JobConfig:
-    """Raises UsageError for what the settings' types alone could not rule out."""
+    """It is replaced when they change. Making one raises UsageError if they are wrong."""
 
     def __init__(
         self,
@@ -56,7 +56,7 @@ class JobConfig:
         return CrawlURI(request.url, key, hops, via, source, spec=spec)
 
     def rejected_by(self, uri: CrawlURI, is_its_turn: bool = False) -> str:
-        """The setting that puts `uri` out of scope, if any."""
+        """Returns the setting that puts `uri` out of scope, or ""."""
         candidate = Candidate(uri.url, uri.hops, uri.via, uri.seed)
         return self.scope.against_fetching(candidate, is_its_turn)
 

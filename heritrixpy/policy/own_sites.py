@@ -99,7 +99,7 @@ class OwnSites:
         return sites
 
     def secret_headers(self, url: str, settings: Settings) -> dict[str, str]:
-        """Those of the job go to the seeds' hosts, and those of an override where that holds."""
+        """Returns the job's secret headers at a seed's host, and an override's in its place."""
         lines = settings.fetch.secret_headers
         if not lines:
             return {}
@@ -110,7 +110,7 @@ class OwnSites:
 
     @cached_property
     def _seed_hosts(self) -> tuple[Prefixes, Prefixes]:
-        """Those of HTTPS seeds, which must not get a secret over HTTP, and those of the rest."""
+        """The hosts of HTTPS seeds, which get no secret over HTTP, and of the other seeds."""
         secure: list[str] = []
         plain: list[str] = []
         for seed in self._seeds.seeds:
@@ -143,7 +143,7 @@ def _line(cookie: Cookie) -> bytes:
 
 
 def own_cookie_file(content: bytes, own: OwnSites) -> tuple[bytes, list[str]]:
-    """A cookies.txt with only the cookies of `own`, and what its operator should be told."""
+    """Returns a cookies.txt with only the cookies that `own` needs, and notices to show."""
     cookies = parse_cookie_file(content, "the cookie file")
     kept = [cookie for cookie in cookies if own.needs(cookie)]
     if not kept:

@@ -57,7 +57,7 @@ class LinkJudge:
         self._unsettled = _Recent()
 
     def forget(self, urls: set[str]) -> None:
-        """Has these reported again from the next page that links to them."""
+        """Lets the next page that links to these URLs report them again."""
         self._accepted.discard(urls)
 
     def outlinks(
@@ -109,7 +109,7 @@ class LinkJudge:
 
 
 def _with_way_on(seed: CrawlURI, outlinks: list[Outlink]) -> list[Outlink]:
-    """If the scope leaves a seed nowhere to go, its redirect or a link within its site is a gap."""
+    """Marks one link as a gap if the scope leaves a seed no redirect or link within its site."""
     onward = [it for it in outlinks if it.hop in (Hop.LINK, Hop.REDIRECT) and it.url != seed.url]
     if any(link.is_wanted or not link.rejected_by for link in onward):
         return outlinks

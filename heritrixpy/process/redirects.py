@@ -21,7 +21,7 @@ class Chains:
         """Hashes of the URLs that led to a chain's latest redirect, by the hash of that."""
 
     def follow(self, uri: CrawlURI, capture: Capture) -> Capture:
-        """Take in a redirect, and annotate it if it closes a long chain."""
+        """Remembers a redirect, and annotates it if it closes a long chain."""
         if not uri.hops.endswith(Hop.REDIRECT):
             return capture
         earlier = self._earlier.pop(hash(uri.via), ())
@@ -39,6 +39,6 @@ def leads_back(uri: CrawlURI, capture: Capture, target: str) -> bool:
 
 
 def is_gate(uri: CrawlURI, capture: Capture) -> bool:
-    """Of a redirect that leads back. A gate sets a cookie, and then the page is there."""
+    """Whether a redirect that leads back is a cookie gate, after which the page is served."""
     has_cookie = "set-cookie" in capture.headers or "cookie" in sent_headers(capture)
     return has_cookie and uri.key != fingerprint(uri.url, REDIRECT_SALT)

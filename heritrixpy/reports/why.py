@@ -42,29 +42,29 @@ class Shared(Struct, frozen=True):
 
     is_seen: bool = False
     finished: Finished | None = None
-    """Only of a seed or a gap."""
+    """Redis has the outcome only of a seed or a gap."""
     waiting: tuple[CrawlURI, int, Queue] | None = None
-    """With how many URLs are ahead of it."""
+    """If it is queued: the URL, how many are ahead of it, and its queue."""
 
 
 Cluster = Callable[[str, bytes], Shared | None]
-"""Given a host and a key. None if it cannot tell."""
+"""Asks the cluster about a host and a key. It gives None if Redis cannot be reached."""
 
 
-def _twins(url: str) -> list[str]:
+def _similar_urls(url: str) -> list[str]:
     """Other URLs that may have been meant."""
     scheme = url.replace("https:", "http:", 1) if url.startswith("https") else "https" + url[4:]
     slash = url.removesuffix("/") if url.endswith("/") and target_of(url) != "/" else url + "/"
     return [scheme, slash]
 
 
-def _worth(finished: Finished) -> tuple[bool, bool]:
-    """A try that went worse takes nothing out of the archive."""
+def _quality(finished: Finished) -> tuple[bool, bool]:
+    """Ranks a URL's outcomes, since a later try that went worse leaves the better one archived."""
     outcome = finished.outcome
     return outcome.status > 0 and not outcome.cause, outcome.is_answered and outcome.status < 400
 
 
-class _Inquiry:
+class _Explainer:
     def __init__(self, job: Job, store: Store, cluster: Cluster) -> None:
         self._job, self._store, self._cluster = job, store, cluster
         self._key = SeenKeys(job.settings.base.frontier.canonicalize)
@@ -73,7 +73,7 @@ class _Inquiry:
         return decode_state(self._store.queue_of(host_of(url)).state)
 
     def _history(self, url: str) -> tuple[bytes, History]:
-        """A URL that a redirect came back to, or with a learnt session id, has another key."""
+        """Finds the URL's key, which differs after a cookie gate or with a session id."""
         bare = self._state(url).traps.without_sessions(url) if is_fetchable(url) else url
         path, mark, query = url.partition("?")
         piped = path.replace("%7C", "|") + mark + query  # As copied from Chromium's address bar.
@@ -91,7 +91,7 @@ class _Inquiry:
         return path[::-1]
 
     def answer(self, url: str) -> Why:
-        """A redirect is captured, but the question is about the page that it leads to."""
+        """Explains a URL and, if it redirects, what became of the page where the redirects end."""
         why, target = self._verdict(url)
         chain, end = [url], why
         while is_fetchable(target) and target not in chain and len(chain) <= _MOST_REDIRECTS:
@@ -106,7 +106,7 @@ class _Inquiry:
         return replace(why, reason=reason, setting=why.setting or end.setting)
 
     def _verdict(self, url: str) -> tuple[Why, str]:
-        """With the URL that it redirects to, if any."""
+        """Explains one URL. Also returns the URL that it redirects to, or ""."""
         key, history = self._history(url)
         own = self._store.history(self._key(url))
         is_other = history.outcomes and history.outcomes[-1].outcome.uri.url != url
@@ -120,7 +120,7 @@ class _Inquiry:
         if shared and shared.waiting:
             return self._queued(url, *shared.waiting), ""
         if history.outcomes:
-            best = max(reversed(history.outcomes), key=_worth)
+            best = max(reversed(history.outcomes), key=_quality)
             why = self._finished(url, best)
             is_gap = why.verdict != "rejected" and gap_in(history.outcomes[-1].outcome)
             return replace(why, is_gap=bool(is_gap)), best.outcome.redirect
@@ -197,13 +197,13 @@ class _Inquiry:
     def _never_seen(self, url: str, shared: Shared | None) -> Why:
         if not is_fetchable(url):
             return Why(url=url, verdict="never-seen", reason="no URL of that host was tried")
-        rules = self._job.config_for(host_of(url), list(self._store.metadata(PREFIX_METADATA)))
+        config = self._job.config_for(host_of(url), list(self._store.metadata(PREFIX_METADATA)))
         reason, setting = "no page that was read links to it", ""
         if shared:
             reason = "no node has queued it, though another may have rejected a link to it"
         elif self._job.paths.node_info.exists():
             reason = "this node has not fetched or rejected it; Redis could not be asked of others"
-        if rule := rules.rejected_by(CrawlURI(url, b"", Hop.LINK)):
+        if rule := config.rejected_by(CrawlURI(url, b"", Hop.LINK)):
             reason += f", and {meaning_of(rule)}"
             setting = change_for(rule, url, Hop.LINK)
         elif queued := self._store.frontier_counts().queued:
@@ -212,7 +212,7 @@ class _Inquiry:
         unread = [it for name, it in causes.items() if name in (*LINKS_UNREAD, *LINKS_UNREADABLE)]
         if pages := sum(it.urls for it in unread):
             reason += f"; {counted(pages, 'page')} had links that were not read"
-        for twin in _twins(url):
+        for twin in _similar_urls(url):
             if self._history(twin)[1].seen:
                 reason += f"; the crawl does know {twin}"
         return Why(url=url, verdict="never-seen", reason=reason, setting=setting)
@@ -234,4 +234,4 @@ def why(job: Job, text: str, cluster: Cluster = lambda host, key: None) -> Why:
         return Why(url=url, verdict="never-seen", reason="the job has not been started")
     with closing(Store(job.paths.frontier)) as store:
         store.database.run("BEGIN")
-        return _Inquiry(job, store, cluster).answer(url)
+        return _Explainer(job, store, cluster).answer(url)

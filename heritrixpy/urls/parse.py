@@ -39,7 +39,7 @@ class TooLong(BadURL):
 
 
 def normalize(text: str, base: str | None = None, charset: str = "utf-8") -> str:
-    """Resolve `text`, dropping its fragment, its user and password, and a final host dot."""
+    """Resolves `text`, and drops its fragment, user, password and the host's final dot."""
     text = text.strip(_EDGE).partition("#")[0]
     if len(text) > MAX_LENGTH:
         raise TooLong
@@ -99,7 +99,7 @@ def scheme_of(url: str) -> str:
 
 
 def origin_of(url: str) -> str:
-    """Scheme, host and port. The path's slash is the first from the ninth character on."""
+    """Returns the scheme, host and port. The search for the path starts after "https://"."""
     return url[: url.index("/", 8)]
 
 

@@ -27,13 +27,13 @@ def _remember(table: dict[K, int], key: K, value: int) -> int:
 
 class TrapMemory(Struct, array_like=True):
     contents: dict[int, int] = {}
-    """How often each has been seen. For a session's page: its content, by its bare URL."""
+    """By content hash: how often it was seen. For sessions: the content hash, by bare URL."""
     counts: dict[str, int] = {}
     session_slots: list[str] = []
     soft_404s: dict[int, int] = {}
     """By a page's content: whether a path that we made up beside it gave 200."""
     to_test: tuple[int, str] | None = None
-    """A content, and the directory in which to make one up."""
+    """A content hash that may be a soft 404, and the directory in which to test that."""
     right_guesses: int = 0
     wrong_guesses: int = 0
     barren_pages: int = 0
@@ -42,7 +42,7 @@ class TrapMemory(Struct, array_like=True):
     """The hops of the deepest page that has led to a new item."""
 
     def cut(self, signal: TrapSignal, settings: TrapSettings) -> list[str]:
-        """Take the sign in. Returns the links that are not to be followed."""
+        """Learns from a signal. Returns the links that are not to be followed."""
         family = f"{signal.trap} {signal.family}"
         if signal.trap == Trap.CALENDAR and settings.calendar_pages:
             is_empty = self._see(signal.content) > 1
@@ -61,7 +61,7 @@ class TrapMemory(Struct, array_like=True):
         return []
 
     def cut_chain(self, signal: TrapSignal, hops: int, has_items: bool, most: int) -> list[str]:
-        """A real list goes on leading to new items, or at least showing new text."""
+        """Returns the links to cut, once a chain has long brought no new items or text."""
         is_new = self._see(signal.content) == 1
         self.barren_pages = 0 if is_new or has_items else self.barren_pages + 1
         if has_items:
@@ -72,17 +72,17 @@ class TrapMemory(Struct, array_like=True):
         )
 
     def tested(self, content: int, is_soft_404: bool) -> None:
-        """One part of a host may answer anything while another is a real tree."""
+        """Records a soft-404 test by content, since only part of a host may answer every path."""
         _remember(self.soft_404s, content, int(is_soft_404))
 
     def _see(self, content: int) -> int:
         return _remember(self.contents, content, self.contents.get(content, 0) + 1)
 
     def _cut_facets(self, signal: TrapSignal, family: str, most: int) -> list[str]:
-        """Filters on filters are counted. Past `most`, no view that narrow is followed.
+        """Counts the views that add a filter to a filtered view, and past `most` cuts such links.
 
-        A facet can be added to any view, so it has been offered on a wider one. A level of a
-        hierarchy, as in ?book=1&chapter=2&verse=3, has not.
+        A facet can be added to any view, so a wider view has offered it too. A level of a
+        hierarchy, as in ?book=1&chapter=2&verse=3, has not been offered there.
         """
         facets = {}
         for url, name in zip(signal.links, signal.names, strict=True):
@@ -117,5 +117,5 @@ class TrapMemory(Struct, array_like=True):
         return url
 
     def guesses_fail(self, settings: TrapSettings) -> bool:
-        """Each right guess earns a few more wrong ones."""
+        """Whether to stop guessing on this host. Each right guess allows four more wrong ones."""
         return 0 < settings.failed_guesses <= self.wrong_guesses - 4 * self.right_guesses

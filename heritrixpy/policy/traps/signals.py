@@ -46,7 +46,7 @@ DEEP = 20
 def trap_signals(
     uri: CrawlURI, links: Mapping[str, tuple[str, str]], body: Callable[[], bytes]
 ) -> list[TrapSignal]:
-    """This runs for every page, and for most it ends after a few comparisons.
+    """Returns a page's signals. For most pages that takes only a few comparisons.
 
     `links` gives each URL's hop and context.
     """
@@ -82,7 +82,7 @@ def _wording(body: Callable[[], bytes]) -> bytes:
 
 
 def shape(url: str) -> tuple[str, ...]:
-    """The same for the pages of one list, and mostly another for the items on them."""
+    """Returns a value that the pages of one list share, and that their items mostly do not."""
     path, _, query = url.partition("?")
     *directories, _ = _NUMBERS.sub("", path.rstrip("/")).split("/")
     return (*directories, *(pair.partition("=")[0] for pair in query.split("&")))
@@ -91,7 +91,7 @@ def shape(url: str) -> tuple[str, ...]:
 def chain_signal(
     uri: CrawlURI, links: Mapping[str, tuple[str, str]], body: Callable[[], bytes]
 ) -> TrapSignal:
-    """Its content is its text, without its own page number and those of its neighbours."""
+    """Hashes a deep page's text, without its own page number and those of its neighbours."""
     own = [int(it[-18:]) for it in _NUMBERS.findall(target_of(uri.url))[:8]]
 
     def unless_near(number: re.Match[bytes]) -> bytes:
@@ -108,7 +108,7 @@ def _directory(url: str) -> str:
 
 
 def _soft_404(uri: CrawlURI, links: Collection[str]) -> TrapSignal | None:
-    """It holds the very relative link that led down to it."""
+    """A page that contains the relative link which led to it may be served for any path."""
     above, here = _directory(uri.via), _directory(uri.url)
     if here == above or not above or not here.startswith(above):
         return None
@@ -121,7 +121,7 @@ def _soft_404(uri: CrawlURI, links: Collection[str]) -> TrapSignal | None:
 
 
 def without_token(url: str, slot: str) -> str:
-    """`slot` is what stands before the token, such as ?s= or /session/."""
+    """Removes a token from a URL. `slot` is what stands before it, such as ?s= or /session/."""
     start = "[?&]" + re.escape(slot[1:]) if slot[0] in "?&" else re.escape(slot)
     return origin_of(url) + re.sub(f"({'^' * (slot == '/')}{start}){_TOKEN}", r"\1", target_of(url))
 
@@ -152,7 +152,7 @@ def _session(
 def _calendar(
     target: str, own: list[str], embeds: list[str], body: Callable[[], bytes]
 ) -> TrapSignal:
-    """Its links differ from it only in their dates. An article's would have words of its own."""
+    """A page whose links differ from its URL only in their dates may be part of a calendar."""
     words = set(_WORDS.findall(target.lower()))
 
     def is_other_date(link: str) -> bool:
@@ -167,7 +167,7 @@ def _calendar(
         text = re.sub(rb"-?(?<!\d)%s(?!\d)" % number.encode(), b"", text)
     # A link to log in or to share may have the page's own URL escaped in it.
     others = [url for url in own if not _DATED.search(unquote(target_of(url)))]
-    # A day's comic strip or scan may be all that it has. An undated query is likely a counter's.
+    # A day's page may differ only in its picture. A picture's undated query is likely a counter.
     others += [url if _DATED.search(url) else url.partition("?")[0] for url in embeds]
     family = re.sub(r"-?\d+", "0", target)[:200]
     return TrapSignal(Trap.CALENDAR, family, _hash(_DAY_OR_YEAR.sub(b"", text), *others), dates)
@@ -180,7 +180,7 @@ def filters(url: str) -> set[str]:
 
 
 def _facets(uri: CrawlURI, own: list[str]) -> TrapSignal | None:
-    """Its links are itself with one filter more, or one changed."""
+    """A page whose links add or change one filter of its own URL may be a faceted search."""
     path, ours = uri.url.partition("?")[0], filters(uri.url)
     if not ours:
         return None
