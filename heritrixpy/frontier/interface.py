@@ -65,8 +65,7 @@ class Batch(Struct, kw_only=True):
     confirmed: list[bytes] = []
     """The keys of real links. A queued guess with one of these keys counts as a link."""
     abandoned: list[CrawlURI] = []
-    """Guesses that leave their queue and the seen-set. A confirmed one is queued again as a link.
-    """
+    """Guesses that leave their queue and the seen-set. A confirmed one is queued as a link."""
     rejections: list[Rejection] = []
     hosts: list[HostUpdate] = []
     metadata: dict[tuple[str, str], bytes] = {}
