@@ -24,7 +24,7 @@ from heritrixpy.job.directory import Job
 from heritrixpy.job.observe import observe
 from heritrixpy.job.output import refuse_foreign_output
 from heritrixpy.job.status import JobState, Stats
-from heritrixpy.runner.managed import NO_SEED, ManagedJob
+from heritrixpy.runner.job import NO_SEED, ManagedJob
 from heritrixpy.seeds.parse import SeedList, parse_lines
 from heritrixpy.service.config import ServiceSettings, provide_token
 from heritrixpy.service.home import Service

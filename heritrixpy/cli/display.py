@@ -21,7 +21,7 @@ from heritrixpy.frontier.counts import SAVED
 from heritrixpy.job.directory import Job
 from heritrixpy.job.status import JobState, Stats
 from heritrixpy.reports.snapshot import snapshot
-from heritrixpy.runner.managed import ManagedJob
+from heritrixpy.runner.job import ManagedJob
 from heritrixpy.util.errors import CrawlError
 from heritrixpy.util.text import byte_size, counted, duration, one_line
 from heritrixpy.util.threads import Reactor

@@ -19,8 +19,8 @@ from heritrixpy.engine.crawl import Crawl
 from heritrixpy.engine.loop import Ending
 from heritrixpy.job.directory import Changes, Job
 from heritrixpy.job.status import JobState
+from heritrixpy.runner.job import ManagedJob
 from heritrixpy.runner.keeper import ACTIVE, Owner
-from heritrixpy.runner.managed import ManagedJob
 from heritrixpy.settings.schema import Settings
 from heritrixpy.util.errors import CrawlError, UsageError, explain
 

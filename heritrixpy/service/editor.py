@@ -8,7 +8,7 @@ from heritrixpy.job.directory import Changes
 from heritrixpy.logs.crawl_log import read_crawl_log
 from heritrixpy.logs.journal import QUEUED, read_journal
 from heritrixpy.model import CrawlURI
-from heritrixpy.runner.managed import ENDED, ManagedJob, Owner
+from heritrixpy.runner.job import ENDED, ManagedJob, Owner
 from heritrixpy.seeds.parse import SeedList, parse_file, parse_lines
 from heritrixpy.service.results import Done
 from heritrixpy.service.view import pattern_of

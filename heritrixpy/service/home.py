@@ -14,14 +14,14 @@ from heritrixpy.engine.runtime import Runtime
 from heritrixpy.job.directory import Job, is_job
 from heritrixpy.job.paths import JobPaths
 from heritrixpy.job.status import JobState, Stats
-from heritrixpy.runner.managed import ACTIVE, ManagedJob
+from heritrixpy.runner.job import ACTIVE, ManagedJob
 from heritrixpy.service.config import SERVICE, SOCKET, ServiceSettings, write_service_settings
 from heritrixpy.service.editor import Editor, skipped
 from heritrixpy.service.kinds import manage
 from heritrixpy.service.options import JobOptions
+from heritrixpy.service.queries import Survey
 from heritrixpy.service.results import Attribute, Done
 from heritrixpy.service.searcher import Searcher
-from heritrixpy.service.survey import Survey
 from heritrixpy.service.view import View
 from heritrixpy.settings.parse import flatten, nearest
 from heritrixpy.settings.paths import anchored, inherited

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from heritrixpy.job.directory import Job
 from heritrixpy.job.paths import JobPaths
+from heritrixpy.runner.job import ManagedJob
 from heritrixpy.runner.keeper import Owner
-from heritrixpy.runner.managed import ManagedJob
 from heritrixpy.util.errors import CrawlError
 
 
@@ -18,6 +18,6 @@ def manage(
         is_node = is_node or bool((locked or Job(path)).settings.base.cluster.redis)
     if not is_node:
         return ManagedJob(owner, path, locked, runs_on)
-    from heritrixpy.cluster.node import NodeJob  # Nothing else loads the Redis client.
+    from heritrixpy.cluster.job import NodeJob  # Nothing else loads the Redis client.
 
     return NodeJob(owner, path, locked, runs_on)

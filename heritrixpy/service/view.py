@@ -7,7 +7,7 @@ from heritrixpy.engine import queues
 from heritrixpy.job.checkpoints import list_checkpoints
 from heritrixpy.job.status import Checkpoint, HostQueue, Why
 from heritrixpy.reports.registry import render
-from heritrixpy.runner.managed import ManagedJob, Owner
+from heritrixpy.runner.job import ManagedJob, Owner
 from heritrixpy.service.results import Lines, QueuedURL, Text
 from heritrixpy.util.errors import UsageError
 from heritrixpy.util.patterns import Pattern

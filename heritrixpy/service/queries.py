@@ -22,7 +22,7 @@ from heritrixpy.logs.progress import PROGRESS
 from heritrixpy.reports import changes
 from heritrixpy.reports.registry import REPORTS
 from heritrixpy.reports.snapshot import snapshot
-from heritrixpy.runner.managed import ManagedJob, Owner
+from heritrixpy.runner.job import ManagedJob, Owner
 from heritrixpy.service.catalogue import catalogue
 from heritrixpy.service.findings import (
     Counted,
