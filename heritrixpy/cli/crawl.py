@@ -24,7 +24,7 @@ from heritrixpy.job.directory import Job
 from heritrixpy.job.observe import observe
 from heritrixpy.job.output import refuse_foreign_output
 from heritrixpy.job.status import JobState, Stats
-from heritrixpy.runner.job import NO_SEED, ManagedJob
+from heritrixpy.runner.job import NO_SEED, JobRunner
 from heritrixpy.seeds.parse import SeedList, parse_lines
 from heritrixpy.service.config import ServiceSettings, provide_token
 from heritrixpy.service.home import Service
@@ -174,7 +174,7 @@ class _Interrupts:
 
     came = False
 
-    def stop(self, reactor: Reactor, job: ManagedJob) -> None:
+    def stop(self, reactor: Reactor, job: JobRunner) -> None:
         def handle(number: int, frame: object) -> None:
             if self.came and number == signal.SIGINT:
                 display.restore_terminal()
@@ -193,7 +193,7 @@ async def _crawl(
     service = Service(
         Runtime(reactor), None, ServiceSettings(), lambda: Deferred.fromCoroutine(job.withdraw())
     )
-    job: ManagedJob = service.manage_only(locked)
+    job: JobRunner = service.manage_only(locked)
     job.tell = say
     listeners = Listeners(service)
     interrupts.stop(reactor, job)

@@ -21,7 +21,7 @@ from heritrixpy.frontier.counts import SAVED
 from heritrixpy.job.directory import Job
 from heritrixpy.job.status import JobState, Stats
 from heritrixpy.reports.snapshot import snapshot
-from heritrixpy.runner.job import ManagedJob
+from heritrixpy.runner.job import JobRunner
 from heritrixpy.util.errors import CrawlError
 from heritrixpy.util.text import byte_size, counted, duration, one_line
 from heritrixpy.util.threads import Reactor
@@ -35,7 +35,7 @@ def shown(path: Path) -> str:
     return one_line(str(path.relative_to(here) if path.is_relative_to(here) else path))
 
 
-async def _doing(job: ManagedJob, now: float) -> str:
+async def _doing(job: JobRunner, now: float) -> str:
     """What it is busy with, or why it is not."""
     crawl = job.crawl
     if not crawl or crawl.loop.is_over:
@@ -55,7 +55,7 @@ async def _doing(job: ManagedJob, now: float) -> str:
 
 
 @contextmanager
-def live_progress(reactor: Reactor, job: ManagedJob) -> Iterator[None]:
+def live_progress(reactor: Reactor, job: JobRunner) -> Iterator[None]:
     with ExitStack() as stack:
         if is_live := sys.stderr.isatty():
             from rich.console import Console

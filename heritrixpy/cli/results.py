@@ -10,7 +10,7 @@ from heritrixpy.frontier.progress import Problem, Progress
 from heritrixpy.job.events import Event
 from heritrixpy.job.status import Checkpoint, HostQueue, NodeRow, Stats, Why
 from heritrixpy.logs.history import Sample
-from heritrixpy.service import findings
+from heritrixpy.service import results
 from heritrixpy.service.results import Done, Lines, ManagedObject, QueuedURL, Text
 from heritrixpy.util.text import byte_size, counted, duration, one_line
 
@@ -107,12 +107,12 @@ def _continued(text: str, cursor: str) -> str:
     return f"{text}\n--cursor {cursor} goes on".lstrip() if cursor else text
 
 
-def _hit_text(hit: findings.Hit) -> str:
+def _hit_text(hit: results.HitRow) -> str:
     passage = "".join(piece.text for piece in hit.snippet)
     return "\n  ".join(map(one_line, (hit.title or hit.url, hit.url, passage)))
 
 
-def _preview_text(preview: findings.ScopePreview) -> str:
+def _preview_text(preview: results.ScopePreview) -> str:
     lines = [*preview.warnings, f"{counted(preview.seeds, 'seed')}. In scope, with its embeds:"]
     lines += [f"  {it.covers}" for it in preview.scope]
     if more := preview.prefixes - len(preview.scope):
@@ -138,21 +138,21 @@ def as_text(result: Any, given: dict[str, Any]) -> str:
             return why_text(result)
         case Checkpoint():
             return result.name
-        case findings.ConsoleLink():
+        case results.ConsoleLink():
             return result.url
-        case findings.HostPage(total, rows) | findings.SeedPage(total, rows):
+        case results.HostPage(total, rows) | results.SeedPage(total, rows):
             return _page(_rows(rows), len(rows), total)
-        case findings.HitPage(total, hits):
+        case results.HitPage(total, hits):
             return _page("\n".join(map(_hit_text, hits)), len(hits), total)
-        case findings.GapPage(gaps, cursor):
+        case results.GapPage(gaps, cursor):
             return _continued(_rows(gaps), cursor)
-        case findings.LogPage(lines, cursor):
+        case results.LogPage(lines, cursor):
             return _continued("\n".join(lines), cursor)
-        case findings.ScopePreview():
+        case results.ScopePreview():
             return _preview_text(result)
-        case [findings.Setting(), *_]:
+        case [results.Setting(), *_]:
             return "\n".join(one_line(f"{it.key} = {it.value}  # {it.meaning}") for it in result)
-        case [Sample() | findings.Counted() | findings.ReportName(), *_]:
+        case [Sample() | results.Counted() | results.ReportName(), *_]:
             return _rows(result)
         case dict() if list(result) == list(given.get("keys", ())) and len(result) == 1:
             return _value(*result.values())

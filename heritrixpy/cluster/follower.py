@@ -19,7 +19,7 @@ from heritrixpy.engine.crawl import Crawl
 from heritrixpy.engine.loop import Ending
 from heritrixpy.job.directory import Changes, Job
 from heritrixpy.job.status import JobState
-from heritrixpy.runner.job import ManagedJob
+from heritrixpy.runner.job import JobRunner
 from heritrixpy.runner.keeper import ACTIVE, Owner
 from heritrixpy.settings.schema import Settings
 from heritrixpy.util.errors import CrawlError, UsageError, explain
@@ -29,7 +29,7 @@ _RATE_SAMPLES = 20
 _FAREWELL_SECONDS = 3
 
 
-class Follower(ManagedJob):
+class Follower(JobRunner):
     def __init__(
         self, owner: Owner, path: Path, locked: Job | None = None, runs_on: bool = False
     ) -> None:

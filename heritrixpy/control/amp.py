@@ -32,7 +32,7 @@ class _Declared(amp.Command):
     fatalErrors = {Denied: b"DENIED"}
 
 
-class Login(_Declared):
+class LoginCall(_Declared):
     commandName = b"login"
     arguments = [(b"token", amp.String())]
 
@@ -83,7 +83,7 @@ class Responders(amp.CommandLocator):
     def _deny(self) -> None:
         raise Denied("log in first")
 
-    @Login.responder
+    @LoginCall.responder
     def login(self, token: bytes) -> dict[str, Any]:
         if not self._session.log_in(token):
             raise Denied("wrong token")

@@ -6,7 +6,8 @@ from typing import Any
 
 import click
 
-from heritrixpy.control.operations import OPERATIONS, OnJob
+from heritrixpy.control.declaring import OnJob
+from heritrixpy.control.operations import OPERATIONS
 from heritrixpy.service.config import SERVICE
 from heritrixpy.util.arguments import click_parameters
 

@@ -1,19 +1,16 @@
 """The command table. AMP, the line protocol, heritrixctl and the reference all come from it.
 
-An operation is a struct of typed arguments. Its docstring is its help, and the return type of
-`run` is its result. Clients load this module, so it imports nothing slow.
+declaring.py says how to add an operation. Clients load this module, so it imports nothing slow.
 """
 
-import re
-from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from msgspec import Meta
 
+from heritrixpy.control import queries
+from heritrixpy.control.declaring import OnJob, declared_in
 from heritrixpy.job.events import Event
-from heritrixpy.job.status import Checkpoint as CheckpointInfo
-from heritrixpy.job.status import HostQueue, NodeRow
-from heritrixpy.job.status import Stats as JobStats
-from heritrixpy.job.status import Why as Answer
+from heritrixpy.job.status import Checkpoint, HostQueue, NodeRow, Stats, Why
 from heritrixpy.service.config import SERVICE
 from heritrixpy.service.options import JobOptions
 from heritrixpy.service.results import Done, Lines, ManagedObject, QueuedURL, Text
@@ -22,34 +19,14 @@ from heritrixpy.util.arguments import Arguments, File, argument, flag, option
 if TYPE_CHECKING:
     from heritrixpy.service.home import Service
 
-OPERATIONS: dict[str, Any] = {}
-INQUIRIES: set[Any] = set()
-
-A = TypeVar("A", bound=type[Arguments])
 Count = Annotated[int, Meta(ge=0)]
-
-
-def operation(arguments: A) -> A:
-    OPERATIONS[re.sub("(?<=.)(?=[A-Z])", "-", arguments.__name__).lower()] = arguments
-    return arguments
-
-
-def inquiry(arguments: A) -> A:
-    """An operation that changes nothing, so HTTP may ask for it with GET."""
-    INQUIRIES.add(arguments)
-    return operation(arguments)
 
 
 def result_type(arguments: Any) -> Any:
     return arguments.run.__annotations__["return"]
 
 
-class OnJob(Arguments, frozen=True, kw_only=True):
-    job: Annotated[str, argument("JOB")]
-
-
-@operation
-class Add(JobOptions, frozen=True, kw_only=True):
+class AddCommand(JobOptions, frozen=True, kw_only=True):
     """Create a job. It takes the options of `heritrixpy crawl`."""
 
     name: Annotated[str, argument("NAME")]
@@ -65,72 +42,64 @@ class Add(JobOptions, frozen=True, kw_only=True):
         return done
 
 
-@operation
-class Start(OnJob, frozen=True, kw_only=True):
+class StartCommand(OnJob, frozen=True, kw_only=True):
     """Run a job from where it stopped, or queue it if enough others are running."""
 
     checkpoint: Annotated[
         str, option("NAME", "Go back to this checkpoint first, or to `latest`.")
     ] = ""
 
-    async def run(self, service: "Service") -> JobStats:
+    async def run(self, service: "Service") -> Stats:
         return await service.job(self.job).start(self.checkpoint)
 
 
-@operation
-class Pause(OnJob, frozen=True):
+class PauseCommand(OnJob, frozen=True):
     """Start no more requests. Returns once nothing is in flight and all is committed."""
 
-    async def run(self, service: "Service") -> JobStats:
+    async def run(self, service: "Service") -> Stats:
         return await service.job(self.job).pause()
 
 
-@operation
-class Resume(OnJob, frozen=True):
+class ResumeCommand(OnJob, frozen=True):
     """Let a paused job go on."""
 
-    async def run(self, service: "Service") -> JobStats:
+    async def run(self, service: "Service") -> Stats:
         return await service.job(self.job).resume()
 
 
-@operation
-class Stop(OnJob, frozen=True):
+class StopCommand(OnJob, frozen=True):
     """End a job's run, giving requests under way a few seconds. It can be started again."""
 
-    async def run(self, service: "Service") -> JobStats:
+    async def run(self, service: "Service") -> Stats:
         return await service.job(self.job).stop()
 
 
-@inquiry
-class Wait(OnJob, frozen=True, kw_only=True):
+class WaitQuery(OnJob, frozen=True, kw_only=True):
     """Return once a job has finished, stopped or failed, and its reports are written."""
 
     timeout: Annotated[
         Annotated[float, Meta(ge=0, le=1e9)] | None, option("SECONDS", "Give up after this long.")
     ] = None
 
-    async def run(self, service: "Service") -> JobStats:
+    async def run(self, service: "Service") -> Stats:
         return await service.job(self.job).wait(self.timeout)
 
 
-@operation
-class Checkpoint(OnJob, frozen=True):
+class CheckpointCommand(OnJob, frozen=True):
     """Close the open archives and copy the job's state. The crawl goes on meanwhile."""
 
-    async def run(self, service: "Service") -> CheckpointInfo:
+    async def run(self, service: "Service") -> Checkpoint:
         return await service.job(self.job).checkpoint()
 
 
-@inquiry
-class Checkpoints(OnJob, frozen=True):
+class CheckpointsQuery(OnJob, frozen=True):
     """List a job's checkpoints."""
 
-    async def run(self, service: "Service") -> list[CheckpointInfo]:
-        return await service.view(self.job).checkpoints()
+    async def run(self, service: "Service") -> list[Checkpoint]:
+        return await service.queries(self.job).checkpoints()
 
 
-@operation
-class Delete(OnJob, frozen=True, kw_only=True):
+class DeleteCommand(OnJob, frozen=True, kw_only=True):
     """Remove a job that is not running. Its archives, logs and reports stay."""
 
     archives: Annotated[bool, flag("Remove those too.")] = False
@@ -139,32 +108,28 @@ class Delete(OnJob, frozen=True, kw_only=True):
         return await service.delete(self.job, self.archives)
 
 
-@inquiry
-class Jobs(Arguments, frozen=True):
+class JobsQuery(Arguments, frozen=True):
     """List the jobs."""
 
-    async def run(self, service: "Service") -> list[JobStats]:
+    async def run(self, service: "Service") -> list[Stats]:
         return [await job.stats() for job in service.jobs()]
 
 
-@inquiry
-class Stats(OnJob, frozen=True):
+class StatsQuery(OnJob, frozen=True):
     """Show a job's state, counts, rates and problems."""
 
-    async def run(self, service: "Service") -> JobStats:
+    async def run(self, service: "Service") -> Stats:
         return await service.job(self.job).stats()
 
 
-@inquiry
-class Nodes(OnJob, frozen=True):
+class NodesQuery(OnJob, frozen=True):
     """List the nodes of a job's cluster. A job without --redis has none."""
 
     async def run(self, service: "Service") -> list[NodeRow]:
         return await service.job(self.job).nodes()
 
 
-@inquiry
-class Report(OnJob, frozen=True, kw_only=True):
+class ReportQuery(OnJob, frozen=True, kw_only=True):
     """Make a report, as of the last commit: crawl, hosts, mimetype, responsecode, seeds, …"""
 
     name: Annotated[str, argument("NAME")] = "crawl"
@@ -173,11 +138,10 @@ class Report(OnJob, frozen=True, kw_only=True):
     )
 
     async def run(self, service: "Service") -> Text:
-        return await service.view(self.job).report(self.name, self.format)
+        return await service.queries(self.job).report(self.name, self.format)
 
 
-@inquiry
-class Tail(OnJob, frozen=True, kw_only=True):
+class TailQuery(OnJob, frozen=True, kw_only=True):
     """Show the last lines of a log."""
 
     lines: Annotated[Annotated[int, Meta(ge=0, le=100_000)], option("N", "Default: 10.")] = 10
@@ -185,11 +149,10 @@ class Tail(OnJob, frozen=True, kw_only=True):
     after: Annotated[Count | None, option("OFFSET", "The lines from this byte on instead.")] = None
 
     async def run(self, service: "Service") -> Lines:
-        return await service.view(self.job).tail(self.log, self.lines, self.after)
+        return await service.queries(self.job).tail(self.log, self.lines, self.after)
 
 
-@inquiry
-class Alerts(Arguments, frozen=True, kw_only=True):
+class AlertsQuery(Arguments, frozen=True, kw_only=True):
     """List what has needed an operator's attention, in one job or in all."""
 
     job: Annotated[str, argument("JOB")] = ""
@@ -202,8 +165,7 @@ class Alerts(Arguments, frozen=True, kw_only=True):
         return [it for it in latest if it.number > self.after]
 
 
-@operation
-class Log(OnJob, frozen=True, kw_only=True):
+class LogCommand(OnJob, frozen=True, kw_only=True):
     """Add a line of your own to a job's events.log."""
 
     words: Annotated[list[str], argument("TEXT")]
@@ -214,18 +176,16 @@ class Log(OnJob, frozen=True, kw_only=True):
         return Done("Logged")
 
 
-@inquiry
-class Queues(OnJob, frozen=True, kw_only=True):
+class QueuesQuery(OnJob, frozen=True, kw_only=True):
     """For each host with URLs queued: what it waits for, and until when."""
 
     limit: Annotated[Count, option("N", "At most so many hosts.")] = 0
 
     async def run(self, service: "Service") -> list[HostQueue]:
-        return await service.view(self.job).queues(self.limit)
+        return await service.queries(self.job).queues(self.limit)
 
 
-@inquiry
-class Queued(OnJob, frozen=True, kw_only=True):
+class QueuedQuery(OnJob, frozen=True, kw_only=True):
     """List the queued URLs that contain a match for a regular expression."""
 
     pattern: Annotated[str, argument("PATTERN")] = ""
@@ -234,11 +194,10 @@ class Queued(OnJob, frozen=True, kw_only=True):
     ] = 1000
 
     async def run(self, service: "Service") -> list[QueuedURL]:
-        return await service.view(self.job).queued(self.pattern, self.limit)
+        return await service.queries(self.job).queued(self.pattern, self.limit)
 
 
-@operation
-class DeleteQueued(OnJob, frozen=True, kw_only=True):
+class DeleteQueuedCommand(OnJob, frozen=True, kw_only=True):
     """Take every URL that contains a match out of the queues. They are logged as -6000."""
 
     pattern: Annotated[Annotated[str, Meta(min_length=1)], argument("PATTERN")]
@@ -247,8 +206,7 @@ class DeleteQueued(OnJob, frozen=True, kw_only=True):
         return await service.editor(self.job).delete_queued(self.pattern)
 
 
-@operation
-class Import(OnJob, frozen=True, kw_only=True):
+class ImportCommand(OnJob, frozen=True, kw_only=True):
     """Queue URLs. Unless they are seeds, those outside the scope end as -5000."""
 
     urls: Annotated[list[str], argument("URL")] = []
@@ -265,26 +223,23 @@ class Import(OnJob, frozen=True, kw_only=True):
         return await editor.import_urls(self.urls, self.file, self.style, self.as_seeds, self.force)
 
 
-@inquiry
-class Why(OnJob, frozen=True, kw_only=True):
+class WhyQuery(OnJob, frozen=True, kw_only=True):
     """Say whether a URL was captured, failed, is queued, was rejected or never seen, and why."""
 
     url: Annotated[str, argument("URL")]
 
-    async def run(self, service: "Service") -> Answer:
-        return await service.view(self.job).why(self.url)
+    async def run(self, service: "Service") -> Why:
+        return await service.job(self.job).why(self.url)
 
 
-@operation
-class Patch(OnJob, frozen=True):
+class PatchCommand(OnJob, frozen=True):
     """Queue again the gaps that the quality report lists."""
 
     async def run(self, service: "Service") -> Done:
         return await service.editor(self.job).patch()
 
 
-@operation
-class Interrupt(OnJob, frozen=True, kw_only=True):
+class InterruptCommand(OnJob, frozen=True, kw_only=True):
     """Break off the request to a host that is under way. Its URL is logged as -5001."""
 
     host: Annotated[str, argument("HOST")]
@@ -293,8 +248,7 @@ class Interrupt(OnJob, frozen=True, kw_only=True):
         return service.editor(self.job).interrupt(self.host)
 
 
-@inquiry
-class Get(OnJob, frozen=True, kw_only=True):
+class GetQuery(OnJob, frozen=True, kw_only=True):
     """Read attributes and settings of a job, or of `service`. A KEY may be a whole section."""
 
     keys: Annotated[list[str], argument("KEY")] = []
@@ -303,8 +257,7 @@ class Get(OnJob, frozen=True, kw_only=True):
         return await service.get(self.job, self.keys)
 
 
-@operation
-class Set(OnJob, frozen=True, kw_only=True):
+class SetCommand(OnJob, frozen=True, kw_only=True):
     """Change settings of a job, running or not, or of `service`. All are made, or none."""
 
     changes: Annotated[list[str], argument("KEY=VALUE")]
@@ -315,8 +268,7 @@ class Set(OnJob, frozen=True, kw_only=True):
         return await service.set(self.job, ["=".join(self.changes)] if is_pair else self.changes)
 
 
-@inquiry
-class Objects(Arguments, frozen=True, kw_only=True):
+class ObjectsQuery(Arguments, frozen=True, kw_only=True):
     """List the managed objects, or one of them, with their attributes and operations."""
 
     name: Annotated[str, argument("NAME")] = ""
@@ -328,7 +280,7 @@ class Objects(Arguments, frozen=True, kw_only=True):
             operations = [
                 word
                 for word, it in OPERATIONS.items()
-                if it in (Get, Set, Alerts) or issubclass(it, OnJob) == is_job
+                if it in (GetQuery, SetCommand, AlertsQuery) or issubclass(it, OnJob) == is_job
             ]
             attributes = await service.attributes(name)
             objects.append(
@@ -337,10 +289,13 @@ class Objects(Arguments, frozen=True, kw_only=True):
         return objects
 
 
-@operation
-class Shutdown(Arguments, frozen=True):
+class ShutdownCommand(Arguments, frozen=True):
     """Drain, commit and end the process. A service's running jobs run on when it next starts."""
 
     async def run(self, service: "Service") -> Done:
         service.runtime.reactor.callLater(0, service.on_shutdown)
         return Done("Shutting down")
+
+
+OPERATIONS = declared_in(globals()) | declared_in(vars(queries))
+QUERIES = {it for it in OPERATIONS.values() if it.__name__.endswith("Query")}

@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from msgspec import Meta
 
-from heritrixpy.control.operations import OnJob, inquiry, operation
+from heritrixpy.control.declaring import OnJob
 from heritrixpy.logs.history import Sample
-from heritrixpy.service.findings import (
+from heritrixpy.service.options import JobOptions
+from heritrixpy.service.results import (
     ConsoleLink,
     Counted,
     GapPage,
@@ -21,7 +22,6 @@ from heritrixpy.service.findings import (
     SeedPage,
     Setting,
 )
-from heritrixpy.service.options import JobOptions
 from heritrixpy.util.arguments import Arguments, argument, flag, option
 from heritrixpy.util.errors import CrawlError
 
@@ -35,8 +35,7 @@ _HEX = "([0-9a-f]{2}){0,255}"
 _GO_ON = option("CURSOR", "Go on where the last answer ended.")
 
 
-@inquiry
-class History(OnJob, frozen=True, kw_only=True):
+class HistoryQuery(OnJob, frozen=True, kw_only=True):
     """Show rates and counts over the whole crawl, from progress-statistics.log."""
 
     points: Annotated[
@@ -44,22 +43,20 @@ class History(OnJob, frozen=True, kw_only=True):
     ] = 300
 
     async def run(self, service: "Service") -> list[Sample]:
-        return await service.survey(self.job).history(self.points)
+        return await service.queries(self.job).history(self.points)
 
 
-@inquiry
-class Top(OnJob, frozen=True, kw_only=True):
+class TopQuery(OnJob, frozen=True, kw_only=True):
     """List the commonest values of a KIND: status, mime or trap."""
 
     kind: Annotated[Literal["status", "mime", "trap"], argument("KIND")]
     limit: Limit = 50
 
     async def run(self, service: "Service") -> list[Counted]:
-        return await service.survey(self.job).top(self.kind, self.limit)
+        return await service.queries(self.job).top(self.kind, self.limit)
 
 
-@inquiry
-class Hosts(OnJob, frozen=True, kw_only=True):
+class HostsQuery(OnJob, frozen=True, kw_only=True):
     """List the hosts whose name holds a text, with their counts and what each waits for."""
 
     text: Annotated[Text, argument("TEXT")] = ""
@@ -72,12 +69,11 @@ class Hosts(OnJob, frozen=True, kw_only=True):
     limit: Limit = 50
 
     async def run(self, service: "Service") -> HostPage:
-        survey = service.survey(self.job)
-        return await survey.hosts(self.text, self.sort, self.reverse, self.start, self.limit)
+        queries = service.queries(self.job)
+        return await queries.hosts(self.text, self.sort, self.reverse, self.start, self.limit)
 
 
-@inquiry
-class Seeds(OnJob, frozen=True, kw_only=True):
+class SeedsQuery(OnJob, frozen=True, kw_only=True):
     """List the seeds that hold a text, with what became of each."""
 
     text: Annotated[Text, argument("TEXT")] = ""
@@ -86,12 +82,11 @@ class Seeds(OnJob, frozen=True, kw_only=True):
     limit: Limit = 50
 
     async def run(self, service: "Service") -> SeedPage:
-        survey = service.survey(self.job)
-        return await survey.seeds(self.text, self.problems, self.start, self.limit)
+        queries = service.queries(self.job)
+        return await queries.seeds(self.text, self.problems, self.start, self.limit)
 
 
-@inquiry
-class Gaps(OnJob, frozen=True, kw_only=True):
+class GapsQuery(OnJob, frozen=True, kw_only=True):
     """List gaps, as in the quality report. A short answer with a cursor is not yet the end."""
 
     cursor: Annotated[
@@ -101,11 +96,10 @@ class Gaps(OnJob, frozen=True, kw_only=True):
     limit: Limit = 50
 
     async def run(self, service: "Service") -> GapPage:
-        return await service.survey(self.job).gaps(self.cursor, self.limit)
+        return await service.queries(self.job).gaps(self.cursor, self.limit)
 
 
-@inquiry
-class CrawlLog(OnJob, frozen=True, kw_only=True):
+class CrawlLogQuery(OnJob, frozen=True, kw_only=True):
     """Show the lines of crawl.log that hold a text, newest first. One call reads up to 64 MB."""
 
     text: Annotated[Text, argument("TEXT")] = ""
@@ -117,12 +111,11 @@ class CrawlLog(OnJob, frozen=True, kw_only=True):
     limit: Limit = 50
 
     async def run(self, service: "Service") -> LogPage:
-        survey = service.survey(self.job)
-        return await survey.crawl_log(self.text, self.status, self.cursor, self.limit)
+        queries = service.queries(self.job)
+        return await queries.crawl_log(self.text, self.status, self.cursor, self.limit)
 
 
-@inquiry
-class Search(OnJob, frozen=True, kw_only=True):
+class SearchQuery(OnJob, frozen=True, kw_only=True):
     """Search the text of what was crawled. What is new since the last search is indexed first."""
 
     query: Annotated[list[Text], argument("WORD")] = []
@@ -134,24 +127,21 @@ class Search(OnJob, frozen=True, kw_only=True):
         return await service.searcher.search(job.path, " ".join(self.query), self.start, self.limit)
 
 
-@inquiry
-class Reports(OnJob, frozen=True):
+class ReportsQuery(OnJob, frozen=True):
     """List the reports that a job can make."""
 
     async def run(self, service: "Service") -> list[ReportName]:
-        return await service.survey(self.job).reports()
+        return await service.queries(self.job).reports()
 
 
-@inquiry
-class Settings(OnJob, frozen=True):
+class SettingsQuery(OnJob, frozen=True):
     """List a job's settings, each with its default and its meaning."""
 
     async def run(self, service: "Service") -> list[Setting]:
-        return await service.survey(self.job).settings()
+        return await service.queries(self.job).settings()
 
 
-@inquiry
-class Preview(JobOptions, frozen=True, kw_only=True):
+class PreviewQuery(JobOptions, frozen=True, kw_only=True):
     """Show the scope that `add` would give a job, without making one."""
 
     check: Annotated[list[str], option("URL", "Say whether a link to it would be followed.")] = []
@@ -162,8 +152,7 @@ class Preview(JobOptions, frozen=True, kw_only=True):
         return await service.pool(preview, self, self.check)
 
 
-@operation
-class Console(Arguments, frozen=True):
+class ConsoleCommand(Arguments, frozen=True):
     """Print a link that logs a browser in to the web console. It works once, within an hour."""
 
     async def run(self, service: "Service") -> ConsoleLink:

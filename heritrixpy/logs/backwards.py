@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 MOST_BYTES = 64 << 20
+_MOST_TAIL_BYTES = 16 << 20
 _BLOCK = 1 << 18
 
 
@@ -54,3 +55,21 @@ def last_lines(
             if end - start >= MOST_BYTES:
                 return found, start
     return found, 0
+
+
+def tail(path: Path, count: int, after: int | None) -> tuple[list[bytes], int]:
+    """Returns the last `count` lines, or those from the offset `after` on, and their end."""
+    with open(path, "rb") as file:
+        start = end = file.seek(0, 2)
+        if after is None:
+            found = 0
+            for offset, block in _blocks(file, end):
+                start, found = offset, found + block.count(b"\n")
+                if found >= count:
+                    break
+        else:
+            start = min(after, end)  # A crash may have cut the log back.
+            end = min(end, start + _MOST_TAIL_BYTES)
+        file.seek(start)
+        *lines, unfinished = file.read(end - start).split(b"\n")
+    return lines[max(0, len(lines) - count) :] if after is None else lines, end - len(unfinished)

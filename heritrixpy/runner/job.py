@@ -54,7 +54,7 @@ _FOREVER = 1e9
 _log = Logger(namespace="heritrixpy")
 
 
-class ManagedJob(StateKeeper):
+class JobRunner(StateKeeper):
     def __init__(
         self, owner: Owner, path: Path, locked: Job | None = None, runs_on: bool = False
     ) -> None:

@@ -6,7 +6,7 @@ import msgspec
 import tomlkit
 from msgspec import inspect
 
-from heritrixpy.service.findings import Setting
+from heritrixpy.service.results import Setting
 from heritrixpy.settings.parse import KEYS, KeyPath, flatten
 from heritrixpy.settings.schema import Settings
 from heritrixpy.settings.secrets import masked

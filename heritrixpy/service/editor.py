@@ -8,10 +8,10 @@ from heritrixpy.job.directory import Changes
 from heritrixpy.logs.crawl_log import read_crawl_log
 from heritrixpy.logs.journal import QUEUED, read_journal
 from heritrixpy.model import CrawlURI
-from heritrixpy.runner.job import ENDED, ManagedJob, Owner
+from heritrixpy.runner.job import ENDED, JobRunner, Owner
 from heritrixpy.seeds.parse import SeedList, parse_file, parse_lines
+from heritrixpy.service.queries import pattern_of
 from heritrixpy.service.results import Done
-from heritrixpy.service.view import pattern_of
 from heritrixpy.settings.parse import parse_assignment
 from heritrixpy.settings.paths import anchored
 from heritrixpy.settings.secrets import masked_value
@@ -54,7 +54,7 @@ def _logged(file: File, style: str) -> SeedList:
 
 
 class Editor:
-    def __init__(self, owner: Owner, job: ManagedJob, home: Path | None) -> None:
+    def __init__(self, owner: Owner, job: JobRunner, home: Path | None) -> None:
         self._pool = owner.pool
         self._job = job
         self._home = home

@@ -14,15 +14,14 @@ from heritrixpy.engine.runtime import Runtime
 from heritrixpy.job.directory import Job, is_job
 from heritrixpy.job.paths import JobPaths
 from heritrixpy.job.status import JobState, Stats
-from heritrixpy.runner.job import ACTIVE, ManagedJob
+from heritrixpy.runner.job import ACTIVE, JobRunner
 from heritrixpy.service.config import SERVICE, SOCKET, ServiceSettings, write_service_settings
 from heritrixpy.service.editor import Editor, skipped
 from heritrixpy.service.kinds import manage
 from heritrixpy.service.options import JobOptions
-from heritrixpy.service.queries import Survey
+from heritrixpy.service.queries import JobQueries
 from heritrixpy.service.results import Attribute, Done
 from heritrixpy.service.searcher import Searcher
-from heritrixpy.service.view import View
 from heritrixpy.settings.parse import flatten, nearest
 from heritrixpy.settings.paths import anchored, inherited
 from heritrixpy.settings.secrets import masked
@@ -57,11 +56,11 @@ class Service:
         self.console_link: Callable[[], str] | None = None
         self._home = home
         self._settings = settings
-        self._jobs: dict[str, ManagedJob] = {}
+        self._jobs: dict[str, JobRunner] = {}
         self._naming = DeferredLock()
         self._is_leaving = False
 
-    def manage_only(self, locked: Job) -> ManagedJob:
+    def manage_only(self, locked: Job) -> JobRunner:
         job = self._jobs[locked.name] = manage(self, locked.path, locked)
         self.only_job = locked.name
         return job
@@ -89,7 +88,7 @@ class Service:
             if job.state == JobState.QUEUED and has_room and not self._is_leaving:
                 job.launch()
 
-    def jobs(self, runs_on: bool = False) -> list[ManagedJob]:
+    def jobs(self, runs_on: bool = False) -> list[JobRunner]:
         """A job directory that someone has put into the home counts too."""
         for path in self._home.glob("jobs/*") if self._home else ():
             if path.name not in self._jobs and _NAME.fullmatch(path.name) and is_job(path):
@@ -99,17 +98,14 @@ class Service:
                 del self._jobs[name]
         return [job for _, job in sorted(self._jobs.items()) if not job.is_deleted]
 
-    def job(self, name: str) -> ManagedJob:
+    def job(self, name: str) -> JobRunner:
         if name not in self._jobs and name not in [job.name for job in self.jobs()]:
             hint = f"the nearest is {nearest(name[:100], self._jobs)}" if self._jobs else "add one"
             raise CrawlError(f"there is no job {one_line(name[:100])}; {hint}")
         return self._jobs[name]
 
-    def view(self, name: str) -> View:
-        return View(self, self.job(name))
-
-    def survey(self, name: str) -> Survey:
-        return Survey(self, self.job(name))
+    def queries(self, name: str) -> JobQueries:
+        return JobQueries(self, self.job(name))
 
     def editor(self, name: str) -> Editor:
         return Editor(self, self.job(name), self._home)

@@ -5,8 +5,8 @@ from heritrixpy.model import CrawlURI, Hop
 from heritrixpy.policy.scope.places import prefixes_of
 from heritrixpy.seeds.parse import parse_lines
 from heritrixpy.service.editor import skipped
-from heritrixpy.service.findings import Reach, ScopePreview, Verdict
 from heritrixpy.service.options import JobOptions
+from heritrixpy.service.results import Reach, ScopePreview, Verdict
 from heritrixpy.settings.overrides import JobSettings
 from heritrixpy.settings.parse import assign
 from heritrixpy.util.errors import UsageError

@@ -1,43 +1,48 @@
-"""Browsing a job, running or not. Each answer is one bounded read, off the reactor."""
+"""Read-only queries on a job, running or not. Each is one bounded read, off the reactor."""
 
 from collections.abc import Callable
 from contextlib import suppress
 from itertools import islice
 from math import inf
 from pathlib import Path
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 from heritrixpy.engine import queues
 from heritrixpy.frontier import browse
 from heritrixpy.frontier.census import unfetched
 from heritrixpy.frontier.gaps import UNFETCHED, gap_in, gap_in_link
 from heritrixpy.frontier.store import Store
+from heritrixpy.job.checkpoints import list_checkpoints
 from heritrixpy.job.directory import Job
 from heritrixpy.job.paths import JobPaths
-from heritrixpy.job.status import JobState
-from heritrixpy.logs.backwards import last_lines
+from heritrixpy.job.status import Checkpoint, HostQueue, JobState
+from heritrixpy.logs.backwards import last_lines, tail
 from heritrixpy.logs.crawl_log import CRAWL
 from heritrixpy.logs.history import Sample, read_history
 from heritrixpy.logs.progress import PROGRESS
 from heritrixpy.reports import changes
-from heritrixpy.reports.registry import REPORTS
+from heritrixpy.reports.registry import REPORTS, render
 from heritrixpy.reports.snapshot import snapshot
-from heritrixpy.runner.job import ManagedJob, Owner
+from heritrixpy.runner.job import JobRunner, Owner
 from heritrixpy.service.catalogue import catalogue
-from heritrixpy.service.findings import (
+from heritrixpy.service.results import (
     Counted,
     Gap,
     GapPage,
-    Host,
     HostPage,
+    HostRow,
+    Lines,
     LogPage,
+    QueuedURL,
     ReportName,
-    Seed,
     SeedPage,
+    SeedRow,
     Setting,
+    Text,
 )
 from heritrixpy.urls.parse import host_of
-from heritrixpy.util.errors import CrawlError
+from heritrixpy.util.errors import CrawlError, UsageError
+from heritrixpy.util.patterns import Pattern
 from heritrixpy.util.text import one_line
 
 T = TypeVar("T")
@@ -45,6 +50,17 @@ T = TypeVar("T")
 _REJECTED, _QUEUED = "r", "q"
 """They start a cursor that is past the outcomes: among the rejected links, or in the queues."""
 _REST_FACTOR = 20
+
+
+def pattern_of(text: str) -> Pattern:
+    try:
+        return Pattern(text)
+    except ValueError as error:
+        raise UsageError(str(error)) from None
+
+
+def _shown(lines: list[bytes]) -> list[str]:
+    return [one_line(line.decode(errors="replace")) for line in lines]
 
 
 def _gaps(store: Store, cursor: str, limit: int, is_running: bool) -> GapPage:
@@ -74,7 +90,7 @@ def _gaps(store: Store, cursor: str, limit: int, is_running: bool) -> GapPage:
 
 def _untried_seeds(job: Path, text: str, start: int, limit: int) -> SeedPage:
     urls = sorted({it.url for it in Job(job).seeds.seeds if text.lower() in it.url.lower()})
-    return SeedPage(len(urls), list(map(Seed, islice(urls, start, start + limit))))
+    return SeedPage(len(urls), list(map(SeedRow, islice(urls, start, start + limit))))
 
 
 def _report_names(job: Path) -> list[ReportName]:
@@ -83,8 +99,10 @@ def _report_names(job: Path) -> list[ReportName]:
         return [ReportName(it) for it in names if it != "changes" or changes.applies(state)]
 
 
-class Survey:
-    def __init__(self, owner: Owner, job: ManagedJob) -> None:
+class JobQueries:
+    """Answers questions about one job, from its last commit."""
+
+    def __init__(self, owner: Owner, job: JobRunner) -> None:
         self._pool = owner.pool
         self._clock = owner.runtime.reactor
         self._job = job
@@ -128,7 +146,7 @@ class Survey:
         for queue, fetched in page:
             wait = queues.describe(queue, visits, self._clock.seconds())
             why = (wait.waiting_for, wait.until) if queue.length else ("", "")
-            hosts.append(Host(queue.host, fetched.urls, fetched.bytes, queue.length, *why))
+            hosts.append(HostRow(queue.host, fetched.urls, fetched.bytes, queue.length, *why))
         return HostPage(total, hosts)
 
     async def seeds(self, text: str, only_problems: bool, start: int, limit: int) -> SeedPage:
@@ -137,7 +155,8 @@ class Survey:
             return await self._pool(_untried_seeds, self._job.path, text, start, limit)
         total, page = found or (0, [])
         seeds = [
-            Seed(url, it.status, it.cause, it.redirect) if it else Seed(url) for url, it in page
+            SeedRow(url, it.status, it.cause, it.redirect) if it else SeedRow(url)
+            for url, it in page
         ]
         return SeedPage(total, seeds)
 
@@ -152,10 +171,48 @@ class Survey:
         if not path.exists():
             return LogPage([], "")
         lines, offset = await self._pool(last_lines, path, text, status, limit, before)
-        return LogPage([one_line(it.decode(errors="replace")) for it in lines], str(offset or ""))
+        return LogPage(_shown(lines), str(offset or ""))
 
     async def reports(self) -> list[ReportName]:
         return await self._pool(_report_names, self._job.path)
 
     async def settings(self) -> list[Setting]:
         return await self._pool(lambda: catalogue(Job(self._job.path).settings.base))
+
+    async def report(self, name: str, format: Literal["text", "json", "csv"]) -> Text:
+        await self._job.refresh()
+        return Text(
+            format, await self._pool(render, self._job.path, name, format, self._job.state.title())
+        )
+
+    async def checkpoints(self) -> list[Checkpoint]:
+        return await self._pool(list_checkpoints, self._job.path)
+
+    async def tail(self, log: str, count: int, after: int | None) -> Lines:
+        logs = {path.stem: path for path in self._job.path.glob("logs/*.log")}
+        path = logs.get(log.removesuffix(".log"))
+        if path:
+            lines, offset = await self._pool(tail, path, count, after)
+            return Lines(_shown(lines), offset)
+        if log == "crawl":
+            return Lines([], 0)
+        raise UsageError(f"there is no log {one_line(log)}; there are {', '.join(sorted(logs))}")
+
+    async def queues(self, limit: int) -> list[HostQueue]:
+        found = []
+        async with self._job.queues() as frontier:
+            async for queue in queues.all_queues(frontier):
+                visits = self._job.crawl.loop.visits if self._job.crawl else None
+                found.append(queues.describe(queue, visits, self._clock.seconds()))
+                if len(found) == limit:
+                    break
+        return found
+
+    async def queued(self, pattern: str, limit: int) -> list[QueuedURL]:
+        found = []
+        async with self._job.queues() as frontier:
+            async for page in queues.matching(frontier, pattern_of(pattern)):
+                found += [QueuedURL(uri.url, uri.hops, uri.via, uri.attempts) for uri in page]
+                if len(found) >= limit:
+                    break
+        return found[:limit]

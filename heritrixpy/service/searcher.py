@@ -16,7 +16,7 @@ from twisted.internet.error import ProcessExitedAlready
 from twisted.internet.protocol import ProcessProtocol
 from twisted.python.failure import Failure
 
-from heritrixpy.service.findings import HitPage
+from heritrixpy.service.results import HitPage
 from heritrixpy.util.errors import CrawlError, UsageError
 from heritrixpy.util.threads import Reactor
 

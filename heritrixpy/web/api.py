@@ -10,7 +10,7 @@ from urllib.parse import parse_qs
 import msgspec
 from msgspec import Struct, inspect
 
-from heritrixpy.control.operations import INQUIRIES, OPERATIONS, Get, Set, result_type
+from heritrixpy.control.operations import OPERATIONS, QUERIES, GetQuery, SetCommand, result_type
 from heritrixpy.control.session import ControlSession
 from heritrixpy.service.config import SERVICE
 from heritrixpy.service.results import Text
@@ -45,7 +45,7 @@ class _Upload(Struct, forbid_unknown_fields=True):
 
 
 def _methods(operation: Any) -> list[str]:
-    return _READING if operation in INQUIRIES else ["POST"]
+    return _READING if operation in QUERIES else ["POST"]
 
 
 def _index() -> list[dict[str, Any]]:
@@ -118,7 +118,9 @@ def _download(result: Text, given: dict[str, Any]) -> Reply:
 
 
 def _lacks_job(session: ControlSession, operation: Any, given: dict[str, Any]) -> bool:
-    names = [job.name for job in session.service.jobs()] + [SERVICE] * (operation in (Get, Set))
+    names = [job.name for job in session.service.jobs()] + [SERVICE] * (
+        operation in (GetQuery, SetCommand)
+    )
     return "job" in given and given["job"] not in names
 
 

@@ -12,7 +12,7 @@ from twisted.internet.testing import StringTransport
 from twisted.protocols import amp
 
 from heritrixpy.control import connection as door
-from heritrixpy.control.amp import COMMANDS, Denied, Login, More
+from heritrixpy.control.amp import COMMANDS, Denied, LoginCall, More
 from heritrixpy.service.config import ServiceSettings
 from heritrixpy.service.home import Service
 from heritrixpy.util.errors import UsageError
@@ -92,7 +92,7 @@ def test_twisted_s_own_amp_client(twistd, reactor, wait):
     )
     with pytest.raises(Denied):
         call(stranger, "jobs")
-    wait(friend.callRemote, Login, token=twistd.token)
+    wait(friend.callRemote, LoginCall, token=twistd.token)
     assert call(friend, "get", job="service", keys=["pid"]) == {"pid": twistd.process.pid}
 
 
