@@ -1,6 +1,5 @@
-"""What a crawl takes from the machine that it runs on. Jobs in one process share one."""
+"""A crawl's access to threads, processes and the network. Jobs in one process share a Runtime."""
 
-import os
 import resource
 
 from msgspec.structs import replace
@@ -9,11 +8,12 @@ from heritrixpy.fetch.dns import Resolver
 from heritrixpy.fetch.fetcher import NameResolver, Network
 from heritrixpy.fetch.protocols import Protocols
 from heritrixpy.fetch.slots import HostTurns
-from heritrixpy.process.channel import Channel, OnAnswer, WorkerProcess
+from heritrixpy.process.messages import Answer
+from heritrixpy.process.workers import OnAnswer, WorkerProcess
 from heritrixpy.settings.schema import DnsSettings, NetworkSettings
+from heritrixpy.util import pool
 from heritrixpy.util.threads import Offload, Reactor, Threads
 
-_MOST_WORKERS = 8
 _OTHER_FILES = 40
 
 
@@ -31,17 +31,18 @@ class Runtime:
     def names(self, settings: DnsSettings) -> NameResolver:
         return Resolver(self.reactor, settings)
 
-    def spawn(self, number: int, on_answer: OnAnswer) -> Channel:
-        return WorkerProcess(self.reactor, number, on_answer)
+    def spawn(self, on_answer: OnAnswer) -> WorkerProcess:
+        return pool.Child(self.reactor, "heritrixpy.process.worker", Answer, on_answer)
 
     def default_workers(self) -> int:
-        has_affinity = hasattr(os, "sched_getaffinity")
-        cores = len(os.sched_getaffinity(0)) if has_affinity else os.cpu_count() or 1
-        return min(cores, _MOST_WORKERS)
+        return pool.default_size()
 
 
 def within_reach(settings: NetworkSettings) -> NetworkSettings:
-    """A fetch may hold a spool file beside its socket, and a look-up holds two sockets."""
+    """Lowers `max_connections` to fit the limit on open files.
+
+    A fetch may hold a spool file beside its socket, and a DNS look-up holds two sockets.
+    """
     descriptors = resource.getrlimit(resource.RLIMIT_NOFILE)[0]
     most = (
         max(1, (descriptors - _OTHER_FILES) // 3) if descriptors > 0 else settings.max_connections

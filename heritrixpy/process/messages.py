@@ -1,6 +1,6 @@
-"""What passes between the crawl loop and its workers, in length-prefixed msgpack frames."""
+"""The messages between the crawl loop and its worker processes."""
 
-from msgspec import Struct, msgpack
+from msgspec import Struct
 
 from heritrixpy.model import Capture, CrawlURI, Result
 from heritrixpy.settings.schema import Table
@@ -13,37 +13,37 @@ class Setup(Struct, frozen=True, tag=True, array_like=True):
     prefixes: list[str]
     scratch: str
     processors: dict[str, Table] = {}
-    """Those of our own that are on, with their settings."""
+    """The built-in processors that are enabled, with their settings."""
     exclusions: list[str] = []
+    worker_number: int = 1
 
 
 class Task(Struct, frozen=True, array_like=True):
     uri: CrawlURI
     capture: Capture
     skip_extraction_reason: str = ""
-    """Why it is to be archived without looking for links."""
+    """If set, the capture is archived without link extraction, for this reason."""
 
 
 class Tasks(Struct, frozen=True, tag=True, array_like=True):
     tasks: list[Task]
     prefixes: list[str]
-    """Added to the scope since the last message."""
+    """The SURT prefixes that were added to the scope since the last message."""
 
 
 class Results(Struct, frozen=True, tag=True, array_like=True):
-    """The answer to each message. To a Setup it is empty."""
+    """One result for each task. The answer to a Setup has none."""
 
     results: list[Result]
 
 
-class Trouble(Struct, frozen=True, tag=True, array_like=True):
-    """An OSError, which is the machine's fault and not a document's."""
+class WorkerOSError(Struct, frozen=True, tag=True, array_like=True):
+    """An OSError in the worker, such as a full disk. No document is to blame."""
 
     errno: int
     text: str
     path: str
 
 
-encode = msgpack.Encoder().encode
-decode_order = msgpack.Decoder(Setup | Tasks).decode
-decode_answer = msgpack.Decoder(Results | Trouble).decode
+Command = Setup | Tasks
+Answer = Results | WorkerOSError

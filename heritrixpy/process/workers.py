@@ -8,6 +8,7 @@ from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
+from typing import Protocol
 
 from msgspec.structs import replace
 from twisted.internet.interfaces import IDelayedCall
@@ -15,21 +16,31 @@ from twisted.internet.task import deferLater
 
 from heritrixpy.model import Capture, CrawlURI, Failure, FetchStatus, Outcome, Result
 from heritrixpy.policy.scope.chain import Scope
-from heritrixpy.process.channel import Channel, OnAnswer
-from heritrixpy.process.messages import Results, Setup, Task, Tasks, Trouble
+from heritrixpy.process.messages import Answer, Command, Setup, Task, Tasks, WorkerOSError
 from heritrixpy.settings.overrides import JobSettings
 from heritrixpy.settings.schema import Table
 from heritrixpy.util.errors import CrawlError
 from heritrixpy.util.spool import MAX_IN_MEMORY, Spooled, discard, size_of
 from heritrixpy.util.threads import Reactor
 
-# A task weighs its body and a little more. Waking a worker for less than a batch is wasteful.
+# A task's weight is its size in bytes plus a fixed cost. Batching saves waking a worker for each.
 _TASK_WEIGHT = 8_000
 _BATCH_WEIGHT = 1_000_000
 _LINGER_SECONDS = 0.01
 _BACKLOG_BATCHES = 8
 _SLOWEST_BYTES_PER_SECOND = 2_000_000
 _FAILED_STARTS = 5
+
+OnAnswer = Callable[[Answer | None], None]
+"""Called with None if the worker has died."""
+
+
+class WorkerProcess(Protocol):
+    """The part of `pool.Child` that is used here. Simulations supply their own."""
+
+    def send(self, command: Command, /) -> None: ...
+
+    def kill(self) -> None: ...
 
 
 @dataclass(slots=True)
@@ -43,12 +54,12 @@ class _Work:
 @dataclass
 class _WorkerSlot:
     number: int
-    channel: Channel | None = None
+    process: WorkerProcess | None = None
     is_set_up: bool = False
     has_answered: bool = False
     prefixes: list[str] = field(default_factory=list)
-    doing: list[_Work] | None = None
-    """Empty while it takes in a Setup."""
+    batch: list[_Work] | None = None
+    """The batch in progress. Empty while the worker handles a Setup, and None if it is idle."""
     watchdog: IDelayedCall | None = None
 
 
@@ -56,7 +67,7 @@ class Workers:
     def __init__(
         self,
         clock: Reactor,
-        spawn: Callable[[int, OnAnswer], Channel],
+        spawn: Callable[[OnAnswer], WorkerProcess],
         count: int,
         scratch: str,
         on_fault: Callable[[Exception], None],
@@ -66,13 +77,13 @@ class Workers:
         self._scratch = scratch
         self._on_fault = on_fault
         self._slots = [_WorkerSlot(number) for number in range(1, count + 1)]
-        self._line: deque[_Work] = deque()
-        self._weight_in_line = 0
+        self._queue: deque[_Work] = deque()
+        self._queued_weight = 0
         self._weight = 0
         self._linger: IDelayedCall | None = None
         self._failed_starts = 0
         self.processors: dict[str, Table] = {}
-        """As in a Setup. They are fixed before the first worker starts."""
+        """See `Setup.processors`. Set this before the first worker starts."""
 
     @property
     def idle(self) -> bool:
@@ -88,13 +99,13 @@ class Workers:
             slot.is_set_up = False
 
     async def catch_up(self) -> None:
-        """Returns once the batches that are out now, under older rules perhaps, have come back."""
-        for slot, batch in [(slot, slot.doing) for slot in self._slots if slot.doing]:
-            while slot.doing is batch:
+        """Waits for the batches in progress, which may be using an older config."""
+        for slot, batch in [(slot, slot.batch) for slot in self._slots if slot.batch]:
+            while slot.batch is batch:
                 await deferLater(self._clock, _LINGER_SECONDS)
 
     def warm_up(self) -> None:
-        """One starts ahead of the first capture. The rest start only if there is work for them."""
+        """Starts one worker before the first capture. The others start on demand."""
         self._set_up(self._slots[0])
 
     def widen(self, prefix: str) -> None:
@@ -106,67 +117,74 @@ class Workers:
     def process(self, uri: CrawlURI, capture: Capture, deliver: Callable[[Result], object]) -> None:
         weight = _TASK_WEIGHT + min(size_of(capture.body), MAX_IN_MEMORY) + len(capture.head)
         alone = isinstance(capture.body, Spooled)
-        self._line.append(_Work(Task(uri, capture), deliver, weight, alone))
+        self._queue.append(_Work(Task(uri, capture), deliver, weight, alone))
         self._weight += weight
-        self._weight_in_line += weight
+        self._queued_weight += weight
         self._dispatch(at_least=_BATCH_WEIGHT)
 
     def hurry(self) -> None:
-        """No more is coming for now."""
+        """Dispatches the queued captures without waiting for a full batch."""
         self._dispatch(at_least=1)
 
     def close(self) -> None:
         if self._linger and self._linger.active():
             self._linger.cancel()
         for slot in self._slots:
-            self._vacate(slot)
+            self._kill_worker(slot)
         self._slots.clear()
 
     def _dispatch(self, at_least: int) -> None:
         for slot in self._slots:
-            if self._weight_in_line < at_least:
+            if self._queued_weight < at_least:
                 break
-            if slot.doing is None and slot.is_set_up:
+            if slot.batch is None and slot.is_set_up:
                 self._send_batch(slot)
-            elif slot.doing is None:
+            elif slot.batch is None:
                 self._set_up(slot)
-            if slot.doing == []:
-                break  # It will take this work, so no other need start for it.
-        if self._line and not (self._linger and self._linger.active()):
+            if slot.batch == []:
+                break  # This worker is starting and will take the work, so start no other.
+        if self._queue and not (self._linger and self._linger.active()):
             self._linger = self._clock.callLater(_LINGER_SECONDS, self.hurry)
 
     def _set_up(self, slot: _WorkerSlot) -> None:
         try:
-            slot.channel = slot.channel or self._spawn(slot.number, partial(self._answered, slot))
+            slot.process = slot.process or self._spawn(partial(self._answered, slot))
         except OSError as error:
             self._on_fault(error)
             return
-        slot.is_set_up, slot.prefixes, slot.doing = True, [], []
-        table, prefixes = self._settings.table, list(self._scope.prefixes)
-        slot.channel.send(
-            Setup(table, prefixes, self._scratch, self.processors, self._scope.exclusions)
+        slot.is_set_up, slot.prefixes, slot.batch = True, [], []
+        setup = Setup(
+            settings=self._settings.table,
+            prefixes=list(self._scope.prefixes),
+            scratch=self._scratch,
+            processors=self.processors,
+            exclusions=self._scope.exclusions,
+            worker_number=slot.number,
         )
+        slot.process.send(setup)
 
     def _send_batch(self, slot: _WorkerSlot) -> None:
-        batch = [self._line.popleft()]
+        batch = [self._queue.popleft()]
         weight = batch[0].weight
-        while self._line and weight < _BATCH_WEIGHT and not (batch[0].alone or self._line[0].alone):
-            batch.append(self._line.popleft())
+        while (
+            self._queue and weight < _BATCH_WEIGHT and not (batch[0].alone or self._queue[0].alone)
+        ):
+            batch.append(self._queue.popleft())
             weight += batch[-1].weight
-        self._weight_in_line -= weight
+        self._queued_weight -= weight
         first = batch[0].task
-        patience = self._settings.for_url(first.uri.url).extract.timeout_seconds
-        patience += size_of(first.capture.body) / _SLOWEST_BYTES_PER_SECOND
-        slot.watchdog = self._clock.callLater(patience, self._lost, slot, "extract-timeout")
-        prefixes, slot.prefixes, slot.doing = slot.prefixes, [], batch
-        assert slot.channel
-        slot.channel.send(Tasks([work.task for work in batch], prefixes))
+        timeout = self._settings.for_url(first.uri.url).extract.timeout_seconds
+        timeout += size_of(first.capture.body) / _SLOWEST_BYTES_PER_SECOND
+        slot.watchdog = self._clock.callLater(timeout, self._lost, slot, "extract-timeout")
+        prefixes, slot.prefixes, slot.batch = slot.prefixes, [], batch
+        assert slot.process
+        slot.process.send(Tasks([work.task for work in batch], prefixes))
 
-    def _answered(self, slot: _WorkerSlot, answer: Results | Trouble | None) -> None:
+    def _answered(self, slot: _WorkerSlot, answer: Answer | None) -> None:
         if answer is None:
             self._lost(slot, "worker-died")
-        elif isinstance(answer, Trouble):
-            self._vacate(slot)
+        elif isinstance(answer, WorkerOSError):
+            self._kill_worker(slot)
             self._on_fault(OSError(answer.errno, answer.text, answer.path or self._scratch))
         else:
             batch = self._free(slot)
@@ -185,7 +203,7 @@ class Workers:
         if self._failed_starts >= _FAILED_STARTS:
             self._on_fault(CrawlError("worker processes die as they start; see their output above"))
             return
-        batch = self._vacate(slot)
+        batch = self._kill_worker(slot)
         for work in reversed(batch):
             if work.task.skip_extraction_reason:
                 failure = Failure(FetchStatus.WORKER_KILLED, cause, "it could not even be archived")
@@ -194,18 +212,18 @@ class Workers:
             if work.alone:
                 work.task = replace(work.task, skip_extraction_reason=cause)
             work.alone = True
-            self._line.appendleft(work)
-            self._weight_in_line += work.weight
+            self._queue.appendleft(work)
+            self._queued_weight += work.weight
         self.hurry()
 
     def _free(self, slot: _WorkerSlot) -> list[_Work]:
         if slot.watchdog and slot.watchdog.active():
             slot.watchdog.cancel()
-        batch, slot.doing = slot.doing or [], None
+        batch, slot.batch = slot.batch or [], None
         return batch
 
-    def _vacate(self, slot: _WorkerSlot) -> list[_Work]:
-        if slot.channel:
-            slot.channel.kill()
-        slot.channel, slot.is_set_up, slot.has_answered = None, False, False
+    def _kill_worker(self, slot: _WorkerSlot) -> list[_Work]:
+        if slot.process:
+            slot.process.kill()
+        slot.process, slot.is_set_up, slot.has_answered = None, False, False
         return self._free(slot)

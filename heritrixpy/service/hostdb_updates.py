@@ -1,15 +1,13 @@
-"""Keeping HOME/hostdb up to date with all the jobs of a service.
+"""Keeps HOME/hostdb up to date with all the jobs of a service.
 
-Each update is `batch updatehostdb` in a process of its own. Counting millions of URLs in a thread
-would take the interpreter from the crawls.
+Each update is `batch updatehostdb` in a child process. Counting millions of URLs in a thread
+would take the GIL from the crawls.
 """
 
 import os
 import shlex
-import subprocess
-import sys
 import time
-from contextlib import closing, suppress
+from contextlib import suppress
 from pathlib import Path
 
 from twisted.internet.defer import CancelledError, Deferred
@@ -18,7 +16,8 @@ from twisted.logger import Logger
 
 from heritrixpy.job.paths import JobPaths
 from heritrixpy.util.errors import UsageError, explain
-from heritrixpy.util.threads import Reactor, Threads
+from heritrixpy.util.pool import ask_once
+from heritrixpy.util.threads import Reactor
 
 PARAMETERS = [
     ["hostdb-every", None, None, "Update HOME/hostdb from all jobs every so many seconds.", float],
@@ -30,7 +29,7 @@ _log = Logger(namespace="heritrixpy")
 
 
 class HostDbUpdates:
-    """With no `seconds`, it does nothing."""
+    """Updates the HostDB every `seconds`, or never if that is None."""
 
     def __init__(
         self, reactor: Reactor, home: Path, seconds: float | None, arguments: str | None
@@ -53,14 +52,14 @@ class HostDbUpdates:
             self._running = Deferred.fromCoroutine(self._repeat(self._seconds))
 
     async def end(self) -> None:
-        """An update that is under way is given up, and leaves the HostDB as it was."""
+        """Cancels any running update, which leaves the HostDB as it was."""
         if self._running:
             self._running.cancel()
             with suppress(CancelledError):
                 await self._running
 
     def _age(self) -> float:
-        """So a service that is often restarted neither skips updates nor makes more of them."""
+        """Seconds since the last update. Going by this keeps the schedule across restarts."""
         times = [it.stat().st_mtime for it in self._home.glob("hostdb/*.sqlite")]
         return max(0, time.time() - max(times, default=0))
 
@@ -80,27 +79,17 @@ class HostDbUpdates:
         ]
         if not jobs:
             return
-        command = [sys.executable, "-Pm", "heritrixpy", *_COMMAND]
-        process = subprocess.Popen(
-            [*command, *self._arguments, "-crawldb", *(it.relative_to(self._home) for it in jobs)],
-            cwd=self._home,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.PIPE,
-            env=os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
-            start_new_session=True,  # Ctrl-C is for the service to act on.
-        )
-        with closing(Threads(self._reactor, "hostdb")) as thread:
-            try:
-                _, said = await thread(process.communicate)
-            finally:
-                process.kill()
-        lines = said.decode(errors="replace").splitlines()
+        names = [it.relative_to(self._home) for it in jobs]
+        arguments = [*_COMMAND, *self._arguments, "-crawldb", *map(str, names)]
+        request = os.fsencode(self._home), list(map(os.fsencode, arguments))
+        answer = await ask_once(self._reactor, "heritrixpy.cli.child", request, tuple[int, str])
+        status, messages = answer or (1, "its process died")
+        lines = messages.splitlines()
         for line in lines[:-1]:
             if line.startswith("Warning"):
                 _log.warn("HostDB: {line}", line=line)
-        last = lines[-1] if lines else f"it ended with status {process.returncode}"
-        if process.returncode:
+        last = lines[-1] if lines else f"it ended with status {status}"
+        if status:
             _log.warn("HostDB not updated: {problem}", problem=last)
         else:
             _log.info("HostDB updated: {summary}", summary=last)

@@ -71,8 +71,8 @@ class _Machine(Runtime):
     def mishap(self, task):
         return None
 
-    def spawn(self, number, on_answer):
-        return InlineWorker(self, number, on_answer)
+    def spawn(self, on_answer):
+        return InlineWorker(self, on_answer)
 
 
 class Crawler:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from itertools import pairwise
 
+from msgspec import msgpack
 from twisted.internet import defer, task
 from twisted.python.failure import Failure as Reason
 
@@ -12,7 +13,7 @@ from heritrixpy.fetch.dns import NO_SUCH_HOST, Lookup
 from heritrixpy.http.response import ResponseParser
 from heritrixpy.job.directory import Changes, Job
 from heritrixpy.model import Capture, Failure, FetchStatus
-from heritrixpy.process.messages import Tasks, decode_answer, decode_order, encode
+from heritrixpy.process.messages import Answer, Command, Tasks
 from heritrixpy.process.worker import Worker
 from heritrixpy.seeds.parse import parse_lines
 from heritrixpy.settings.parse import parse_assignment
@@ -41,15 +42,17 @@ class Inline:
 
 
 class InlineWorker:
-    def __init__(self, web, number, on_answer):
-        self._web, self._worker, self._on_answer = web, Worker(number), on_answer
+    def __init__(self, web, on_answer):
+        self._web, self._worker, self._on_answer = web, Worker(), on_answer
 
     def send(self, order):
         tasks = order.tasks if isinstance(order, Tasks) else []
         mishaps = {self._web.mishap(task) for task in tasks}
         if "hang" not in mishaps:
-            answer = self._worker.answer(decode_order(encode(order)))
-            answer = None if "die" in mishaps else decode_answer(encode(answer))
+            answer = self._worker.answer(msgpack.decode(msgpack.encode(order), type=Command))
+            answer = (
+                None if "die" in mishaps else msgpack.decode(msgpack.encode(answer), type=Answer)
+            )
             delay = self._web.processing_seconds * len(tasks)
             self._web.clock.callLater(delay, lambda: self._on_answer(answer))
 
@@ -84,8 +87,8 @@ class Web(Runtime):
     def names(self, settings):
         return self
 
-    def spawn(self, number, on_answer):
-        return InlineWorker(self, number, on_answer)
+    def spawn(self, on_answer):
+        return InlineWorker(self, on_answer)
 
     def close(self):
         pass
