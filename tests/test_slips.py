@@ -100,6 +100,10 @@ def test_a_word_boundary_in_double_quotes_works(text):
         ("scope.include = ['town.test/news*']", "last slash"),
         ("scope.exclude = ['Old Town']", "%20"),
         ("scope.exclude = ['[/a/, /b/]']", "list inside one pattern"),
+        ("scope.exclude = ['calendar,search']", "several items"),
+        ("scope.exclude = ['calendar, search']", "several items"),
+        ("overrides.'a.test'.scope.exclude = ['/calendar/,/search/']", "several items"),
+        ("extract.lazy-attributes = ['data-src,data-url']", "several items"),
     ],
 )
 def test_a_value_that_cannot_match_is_refused(text, cause):
@@ -146,6 +150,8 @@ def test_a_broken_list_of_secrets_is_not_repeated():
         ("scope.exclude", "[,;]"),
         ("scope.exclude", r"page\d{1,3}/print"),
         ("scope.exclude", "story/0,1518"),
+        ("scope.exclude", "london[,]Ontario"),
+        ("scope.include", "test,town)/news/"),
         ("scope.include", "[::1]"),
         ("scope.include", "http://(test,town,"),
         ("fetch.headers", "Accept: text/html, text/plain"),

@@ -9,12 +9,17 @@ from collections.abc import Iterator
 from typing import Any
 
 from heritrixpy.seeds.parse import check_entry
+from heritrixpy.seeds.prefixes import is_prefix
 from heritrixpy.urls.parse import BadURL
 from heritrixpy.util.errors import UsageError
 from heritrixpy.util.text import one_line
 
 _PATTERN_KEYS = ("exclude", "regexp", "regexp-list", "mime-filter")
 _PREFIX_KEYS = ("include", "prefixes")
+_LISTS_OF_WORDS = [
+    *(("scope", key) for key in ("exclude", "include", "deny")),
+    *(("extract", key) for key in ("extractors", "lazy-attributes")),
+]
 _CLASS_OR_COUNT = re.compile(r"\\.|\[\^?\]?[^\]]*\]|\{[\d,]*\}", re.S)
 _CONTROL = re.compile(r"[\x00-\x07\x09-\x1f]")  # Pattern reads a backspace as \b.
 _OPENS_WITH_QUOTE = re.compile(r"""[\[({]?\s*["'\u2018\u201c]""")
@@ -35,7 +40,7 @@ def is_broken_list(text: str) -> bool:
 def is_comma_list(text: str) -> bool:
     """As in calendar,search. The commas of 0,1518 and \\d{1,3} are a pattern's own."""
     items = _CLASS_OR_COUNT.sub("_", text).split(",")
-    is_url = "://" in text or "(" in items[0]
+    is_url = "://" in text or "(" in items[0] or is_prefix(text)
     return (
         len(items) > 1 and not is_url and all(re.search(r"[a-z]{3}|/.+/", it, re.I) for it in items)
     )
@@ -81,7 +86,11 @@ def refuse_slips(table: dict[str, Any], place: str = "") -> None:
     for path, text in _texts(table, ()):
         if path[0] == "plugins":
             continue  # Their options mean what their authors say.
-        if path[-1] in _PATTERN_KEYS:
+        if path[-2:] in _LISTS_OF_WORDS and is_comma_list(text) and not is_broken_list(text):
+            slip = "it is several items in one string; write ['one', 'two']"
+            if path[-1] == "exclude":
+                slip += ", or [,] to match a comma"
+        elif path[-1] in _PATTERN_KEYS:
             slip = _pattern_slip(path[-1], text)
         else:
             slip = _prefix_slip(text) if path[-1] in _PREFIX_KEYS or path == ("overrides",) else ""
