@@ -29,30 +29,43 @@ def _inside(name: str) -> PurePosixPath:
     return path
 
 
-def _moved(path: Path, home: Path) -> Path:
-    """A job that was copied from its server has the file at the end of the same path."""
-    if path.parent.exists():
-        return path
+def _beside(path: Path, home: Path) -> Path | None:
+    """The file under `home` that has the longest ending of `path`, as a copied job would."""
     tails = (home.joinpath(*path.parts[start:]) for start in range(1, len(path.parts)))
-    return next(filter(Path.is_file, tails), path)
+    return next(filter(Path.is_file, tails), None)
 
 
-def _listed(manifest: Path, warn: Warn) -> dict[Path, str]:
-    """The files to take, and the type of each."""
-    files: dict[Path, str] = {}
-    has_entries = False
+def _entries(manifest: Path, warn: Warn) -> list[tuple[int, str, Path]]:
+    """The line number, type and path of each + entry."""
+    entries, has_entries = [], False
     for number, line in enumerate(decode(manifest.read_bytes()).splitlines(), 1):
         entry = _ENTRY.fullmatch(line.strip())
-        path = manifest.parent / (entry[3] if entry and "\0" not in line else "")
         # Heritrix's script skips any line of more than two fields, but a path may hold spaces.
         if not entry or (len(entry[3].split()) > 1 and not os.path.isabs(entry[3])):
             if line.strip():
                 warn(f"Skipped {manifest}, line {number}: not a type, + or -, and a path")
             continue
         has_entries = True
-        if entry[2] == "-":
-            continue
-        found = _moved(path, manifest.parent)
+        if entry[2] == "+":
+            entries.append((number, entry[1].upper(), Path("" if "\0" in line else entry[3])))
+    if not has_entries:
+        raise CrawlError(f"{manifest} lists no files; give a job's crawl-manifest.txt")
+    return entries
+
+
+def _listed(manifest: Path, warn: Warn) -> dict[Path, str]:
+    """The files to pack, and the type of each. A copied job's own files come before the listed."""
+    home, entries = manifest.parent, _entries(manifest, warn)
+    absolute = [path for _, _, path in entries if path.is_absolute()]
+    copies = {path: copy for path in absolute if (copy := _beside(path, home))}
+    is_copy = bool(copies) and not any(
+        path.parent.resolve() == copy.parent.resolve() for path, copy in copies.items()
+    )
+    files: dict[Path, str] = {}
+    for number, kind, listed in entries:
+        found = path = home / listed
+        if listed in copies and (is_copy or not path.parent.exists()):
+            found = copies[listed]
         if not found.is_file():
             raise CrawlError(
                 f"{manifest}, line {number}: {path} is not there; "
@@ -60,9 +73,9 @@ def _listed(manifest: Path, warn: Warn) -> dict[Path, str]:
             )
         if found != path:
             warn(f"Taking {found} for {path}")
-        files.setdefault(found, entry[1].upper())
-    if not has_entries:
-        raise CrawlError(f"{manifest} lists no files; give a job's crawl-manifest.txt")
+        elif is_copy and listed.is_absolute():
+            warn(f"Taking {path}, since {home} has no copy of it")
+        files.setdefault(found, kind)
     return files
 
 

@@ -224,5 +224,21 @@ def test_bundle_of_a_job_that_has_moved(tmp_path):
     with tarfile.open(fileobj=io.BytesIO(done.output)) as tar:
         contents = [tar.extractfile(it).read() for it in tar if it.isfile()]
     assert contents == [b"order.xml", b"logs/crawl.log"] and f"for {old}/order.xml" in done.stderr
-    old.mkdir()
+    (new / "order.xml").unlink()
     assert "order.xml is not there" in command("manifest-bundle", "c", new, status=1).stderr
+
+
+def test_bundle_of_a_copied_job_takes_the_copies(tmp_path):
+    old, new, shared = tmp_path / "old", tmp_path / "new", tmp_path / "shared"
+    for job in old, new, shared:
+        (job / "logs").mkdir(parents=True)
+        (job / "logs/crawl.log").write_text(job.name)
+        (job / "crawl-manifest.txt").write_text(f"L+ {old}/logs/crawl.log\nC+ {shared}/a.txt\n")
+    (shared / "a.txt").write_text("shared")
+    (old / "a.txt").write_text("not listed")
+    for job in old, new:
+        done = command("manifest-bundle", "c", job)
+        with tarfile.open(fileobj=io.BytesIO(done.output)) as tar:
+            contents = [tar.extractfile(it).read().decode() for it in tar if it.isfile()]
+        assert contents == ["shared", job.name]
+        assert ("has no copy" in done.stderr) == (job == new)
