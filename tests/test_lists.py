@@ -33,11 +33,17 @@ WITH_MARKS = [
     "http://town.test/i/,300,600,.mp4.csmil/master.m3u8",
     "http://town.test/w_300,h_200/a.jpg",
     "http://town.test/tags/red,green/",
+    "http://town.test/find?q=london,Ontario",
+    "http://town.test/find?dir=/a/,b",
+    "http://town.test/?ids=1,2,",
+    "http://town.test/archive/2020-01-01,2020-12-31",
+    "http://town.test/place/london,England",
+    "http://town.test/story.html,2",
 ]
 
 
-def read(content):
-    found = parse_file(content if isinstance(content, bytes) else content.encode(), "f")
+def read(content, name="f"):
+    found = parse_file(content if isinstance(content, bytes) else content.encode(), name)
     assert found.problems == []
     return found.lines()
 
@@ -62,10 +68,7 @@ def read(content):
         ("Town.test,http://town.test/news/,report.pdf,clerk@town.test", NEWS),
         ("http://town.test/news/*,News", NEWS),
         ("http://town.test/news/ # see, also; http://b.test/", NEWS),
-        ("http://town.test/about,About", HOME + "about"),
         ("http://town.test/about,about us", HOME + "about"),
-        ("http://town.test/About,About", HOME + "About"),
-        ("http://town.test/about;weekly", HOME + "about"),
         ("http://town.test/a.html,weekly", HOME + "a.html"),
         ("http://town.test/a,b;Town hall", HOME + "a,b"),
         ('"http://town.test/a,b",Town', HOME + "a,b"),
@@ -98,7 +101,6 @@ def test_a_url_with_commas_or_semicolons_stays_whole(url):
     st.sampled_from(["URL", "Netsted"]),
 )
 def test_any_table_with_a_heading(urls, title, delimiter, quoting, order, above, heading):
-    title = title if order[0] != 1 else title.lstrip("#")
     rows = [[heading, "Title", "How often"], *([url, title, "weekly"] for url in urls)]
     rows = above + [[row[it] for it in order] for row in rows] + [["", "", ""]]
     text = io.StringIO()
@@ -119,6 +121,75 @@ def test_any_table_with_a_heading(urls, title, delimiter, quoting, order, above,
 def test_headings_and_titles_are_passed_over(text):
     assert read(text) == [HOME, NEWS]
     assert parse_near(text.encode(), "town.test").lines() == [HOME, NEWS]
+
+
+def test_a_plain_list_is_not_a_table_for_one_line_that_is_split():
+    urls = [HOME + "map?ll=51.5,0.1", HOME + "find?q=london,Ontario"]
+    assert read("\n".join(urls), "f.txt") == urls
+    assert read("\n".join([f"{HOME},Town", *urls]), "f.txt") == [HOME, *urls]
+    assert read(f"{HOME},Town\n{NEWS},News\n{HOME}a,b", "f.txt") == [HOME, NEWS, HOME + "a"]
+
+
+@pytest.mark.parametrize(
+    "path, rest",
+    [
+        ("News", ",Town"),
+        ("about", ",About"),
+        ("about", ";weekly"),
+        ("news", ",1"),
+        ("news", ";12;TRUE"),
+        ("?p=1", ",Town"),
+    ],
+)
+def test_a_csv_file_is_split_where_a_text_file_is_not(path, rest):
+    urls = [HOME + path, NEWS + path]
+    rows = [url + rest for url in urls]
+    assert read(rows[0], "f.csv") == urls[:1] and read("\n".join(rows), "F.CSV") == urls
+    assert read("\n".join(rows), "f.txt") == rows
+
+
+def test_a_csv_file_of_one_column_keeps_its_urls_whole():
+    urls = [HOME, NEWS, HOME + "find?q=london,Ontario"]
+    assert read("\n".join(urls), "f.csv") == urls
+    assert read(HOME + "a;jsessionid=1", "f.csv") == [HOME + "a;jsessionid=1"]
+
+
+def test_a_split_with_no_heading_is_told_once():
+    rows = f"{HOME},Town\n{NEWS},News"
+    (notice,) = parse_file(rows.encode(), "f").notices
+    assert notice.startswith("f, line 1 ") and f"gave {HOME};" in notice
+    for text in f"URL,Title\n{rows}", f"{HOME}a,b", f"{HOME}\tTown":
+        assert parse_file(text.encode(), "f").notices == []
+
+
+@pytest.mark.parametrize("heading", [[], [["Title", "URL"]]])
+@pytest.mark.parametrize("delimiter", [",", ";", "\t", None])
+def test_a_title_may_start_with_a_hash(heading, delimiter):
+    def content(*rows):
+        rows = [*heading, *rows]
+        return "\n".join(map(delimiter.join, rows)).encode() if delimiter else workbook(*rows)
+
+    assert read(content(["#MeToo", HOME])) == [HOME]
+    assert read(content(["#MeToo", HOME], ["#http://old.test/", "x"], ["B", NEWS])) == [HOME, NEWS]
+    found = parse_file(content(["Town", HOME], ["# of visits", NEWS]), "f")
+    assert found.lines() == [HOME] and "starts with #" in found.problems[0]
+
+
+def test_a_comment_in_a_plain_list_may_hold_a_url():
+    assert read(f"# see also, {NEWS}\n#{NEWS},News\n{HOME}") == [HOME]
+
+
+def test_a_short_row_of_a_table_is_split():
+    assert read(f"URL,Title,Note\n{HOME},a,b\n{NEWS},a,b\n{HOME}x,c") == [HOME, NEWS, HOME + "x"]
+
+
+@pytest.mark.parametrize(
+    "remark",
+    ["checked 12/03/2024", "see also /old/", "see b.test/", "see b.info", "daily/weekly/never"],
+)
+def test_a_remark_is_never_part_of_a_url(remark):
+    found = parse_file(f"{HOME}news {remark}".encode(), "f")
+    assert found.lines() == [] and "space" in found.problems[0]
 
 
 def test_a_title_with_a_comma_makes_no_table():
@@ -148,6 +219,8 @@ def test_scope_lines_in_a_table():
         (f"Library,htp:/library.test\nTown,{HOME}", 1, ""),
         (f"{HOME},Town\nhttp://a.test/,http://b.test/", 2, "head the column"),
         (f'"http://a.test/\n{HOME}', 1, ""),
+        (f"URL,Title\n{HOME},Town\n{HOME}map?ll=51.5,0.1,Map", 3, "more cells"),
+        (f"URL,Title\n{HOME},Town\n{HOME}news checked 12/03/2024,News", 3, "space"),
         (f"{HOME}\nhttp://www,town.test/", 2, "host name"),
         (f"{HOME}\n+http://org,example,", 2, "host name"),
     ],

@@ -12,7 +12,7 @@ from heritrixpy.batch.datum import FIXED_INTERVAL, Datum, DatumState, now
 from heritrixpy.batch.filters import UrlFilters
 from heritrixpy.batch.properties import Properties
 from heritrixpy.seeds.lists import ListEntry, file_entries, text_entries
-from heritrixpy.seeds.parse import parse_entries
+from heritrixpy.seeds.parse import NORMAL_URL, parse_entries, split_notice
 from heritrixpy.seeds.workbooks import START_BYTES, is_workbook
 from heritrixpy.urls.parse import host_of
 from heritrixpy.util.errors import UsageError
@@ -21,16 +21,16 @@ from heritrixpy.util.progress import ProgressListener
 
 SCORE, INTERVAL, FIXED = "nutch.score", "nutch.fetchInterval", "nutch.fetchInterval.fixed"
 
-# Most lines of a long list are URLs that are spelled as they should be, and need no parser.
-_NORMAL = re.compile(
-    r"(?=.{,2000}\Z)https?://(?![^/]*xn--)(?![^/]{254})(?:[a-z0-9-]{1,63}\.)+[a-z]{2,63}"
-    r"(?:/(?!\.\.?(?:[/?]|\Z)|%2[eE]|\.%2[eE])[\w.~%+=&-]*+)++(?:\?[\w.~%+=&/-]*)?",
-    re.A,
-)
 _BEFORE_PAIR = re.compile(r" +(?=[\w.-]+=)")
 _LIKE_A_PAIR = re.compile(r"[\w. -]+=|nutch\.")
 _PROBLEMS_SHOWN = 20
 _UNFETCHED = int(DatumState.DB_UNFETCHED)
+
+
+def _needs_no_parsing(text: str) -> bool:
+    """An IP address is always parsed, because a private one must be recorded as trusted."""
+    normal = NORMAL_URL.fullmatch(text)
+    return bool(normal and normal["name"] and normal["path"])
 
 
 def _parts(path: Path) -> Iterator[tuple[str, Iterator[ListEntry]]]:
@@ -40,7 +40,7 @@ def _parts(path: Path) -> Iterator[tuple[str, Iterator[ListEntry]]]:
             start = file.read(START_BYTES)
         if is_workbook(start, str(path)):
             return file_entries(path.read_bytes(), str(path))
-    return iter([(f"{path}, line", text_entries(text_lines(path)))])
+    return iter([(f"{path}, line", text_entries(text_lines(path), path.name))])
 
 
 class SeedReader:
@@ -68,14 +68,18 @@ class SeedReader:
 
     def _records(self, entries: Iterator[ListEntry], place: str) -> Iterator[Datum]:
         moment, interval, score = now(), self._rules.interval, self._rules.injected_score
-        is_normal, url_filters = _NORMAL.fullmatch, self._url_filters.__call__
+        url_filters = self._url_filters.__call__
+        has_told_of_split = False
         for count, entry in enumerate(entries, 1):
             if not count % 1000:
                 self._listener.tick("URLs read", self.accepted + self.rejected)
-            is_plain = not (entry.others or entry.problem) and is_normal(entry.text)
+            is_plain = not (entry.others or entry.problem) and _needs_no_parsing(entry.text)
             url, pairs = (entry.text, ()) if is_plain else self._read(entry, place)
             if not url:
                 continue
+            if entry.is_split and not has_told_of_split:
+                has_told_of_split = True
+                self._listener.say(split_notice(entry, place))
             if not (url := url_filters(url)):
                 self.rejected += 1
                 continue
@@ -95,7 +99,7 @@ class SeedReader:
         # Beside pairs, any other cell is a slip. Without them, it is a spreadsheet's column.
         if any(map(_LIKE_A_PAIR.match, entry.others)):
             pairs += entry.others
-        if _NORMAL.fullmatch(text) and not entry.problem:
+        if _needs_no_parsing(text) and not entry.problem:
             return text, pairs
         found = parse_entries([replace(entry, text=text)], place)
         for problem in found.problems:

@@ -1,8 +1,10 @@
 """Finding the URLs or hosts in a list that someone saved: one a line, or a column of a table.
 
-URLs may hold commas and semicolons, so a line is split only on evidence. Either the file is a
-table, since its first rows are all as wide as each other or as a heading, or the line shows by
-itself where its URL ends.
+A URL may hold commas and semicolons, so a line is split only in two cases:
+
+- The file is a table. It has a heading row, or is named .csv and has rows of one width, or most of
+  its rows show the delimiter by themselves.
+- The line shows by itself where its URL ends. A delimiter inside a query never shows that.
 """
 
 import csv
@@ -42,9 +44,9 @@ _SIGNED = re.compile(r"\s*(?:[+-]\s*[^\W\d]|[+-]?(?:https?://)?\(\w+,)", re.I)
 # The commas of a SURT prefix's host are its own.
 _AUTHORITY = re.compile(r"[+-]?(?:https?:/+)?(?:\([^)/;]*\)?|[^/?#,;]*)", re.I)
 _FILE_NAME = re.compile(r"\.(?:[sx]?html?|php|aspx?|jsp|cfm|pdf|xml|txt|docx?|jpe?g|png)\Z", re.I)
-_REST_OF_URL = re.compile(r"[\w.-]*=|\S*(?:[/?&%_]|\.[a-z]\w{1,4}\Z)")
-_SCHEDULE = re.compile(r"(?:dai|week|month|quarter|year|annual)ly|\d{4}-\d\d-\d\d", re.I)
-_TITLE = re.compile(r"[^\W\d_a-z][^\W\dA-Z_]+(?:[,;]|\Z)")
+_PATH_PARAMETER = re.compile(r";[\w.-]*=")
+_CSV_NAME = re.compile(r"\.csv(?:\.gz)?(?:\?|\Z)|[?&]\w+=csv\b", re.I)
+_HASH_TITLE = re.compile(r"#(?![\s#]*[+-]?https?:)[^,;\t]*[,;\t]", re.I)
 
 # Headings for the column of URLs, the surest first.
 _HEADINGS = [
@@ -67,6 +69,8 @@ class ListEntry(Struct, gc=False):
     others: Sequence[str] = ()
     """The other cells of its row."""
     problem: str = ""
+    is_split: bool = False
+    """The line was split at a comma or semicolon, with no heading row to confirm that."""
 
 
 class _Table(Struct):
@@ -85,7 +89,7 @@ Row = tuple[int, list[str]]
 def file_entries(content: bytes, name: str) -> Iterator[tuple[str, Iterator[ListEntry]]]:
     """Each part of a file: what an entry's number counts, as in "a.csv, line", and its entries."""
     if not is_workbook(content, name):
-        yield f"{name}, line", text_entries(split_lines(decode(content)))
+        yield f"{name}, line", text_entries(split_lines(decode(content)), name)
         return
     for sheet in read_sheets(content, name):
         filled = [number for number, cells in sheet.rows if _addresses(cells)]
@@ -109,17 +113,18 @@ def line_entry(number: int, line: str) -> ListEntry:
     return ListEntry(number, text[1:-1].strip() if is_quoted else text, is_quoted)
 
 
-def text_entries(lines: Iterable[str]) -> Iterator[ListEntry]:
+def text_entries(lines: Iterable[str], name: str = "") -> Iterator[ListEntry]:
+    """The entries of a text file. Its `name` may show that it is CSV."""
     records = _records(lines)
     first = list(islice(records, _ROWS_SURVEYED))
-    table, needs_reading = _survey(first), _NEEDS_READING.search
+    table, needs_reading = _find_table(first, bool(_CSV_NAME.search(name))), _NEEDS_READING.search
     for number, line in chain(first, records):
         if number >= table.start and not needs_reading(line):
             yield ListEntry(number, line)
         elif len(line) > _LONGEST_ROW:
             yield ListEntry(number, line, problem="the line is too long; give one URL a line")
         else:
-            yield from _row_entries((number, _cells(line, table)), table, is_text=True)
+            yield from _line_entries(number, _trimmed(line), table)
 
 
 def _records(lines: Iterable[str]) -> Iterator[tuple[int, str]]:
@@ -152,11 +157,14 @@ def _lines_to_close(lines: Iterable[str]) -> int:
 
 
 def _trimmed(line: str) -> str:
-    """Nothing if it is a comment. A # can also start a row's number, or head their column."""
+    """The line, or "" for a comment. A # may also start a row's number, title or heading."""
     line = _INVISIBLE.sub("", line).strip(" \u00a0")
-    is_heading = re.match(r"#[,;\t]", line) and not _TRACE_OF_ADDRESS.search(line)
-    is_row = is_heading or re.match(r"#\d+[,;\t]", line)
-    return "" if line.lstrip().startswith("#") and not is_row else line
+    if not line.lstrip().startswith("#") or re.match(r"#\d+[,;\t]", line):
+        return line
+    if re.match(r"#[,;\t]", line):
+        return "" if _TRACE_OF_ADDRESS.search(line) else line
+    title = _HASH_TITLE.match(line)
+    return line if title and _TRACE_OF_ADDRESS.search(line, title.end()) else ""
 
 
 def _without_remark(line: str) -> str:
@@ -173,13 +181,23 @@ def _split(line: str, delimiter: str) -> list[str]:
         return [line]
 
 
-def _cells(line: str, table: _Table) -> list[str]:
-    line = _trimmed(line)
-    if table.delimiter and not _SIGNED.match(line):
-        cells = _split(line, table.delimiter)
-        if len(cells) == table.width:
-            return cells
-    return _own_cells(_without_remark(line))[1]
+def _line_entries(number: int, line: str, table: _Table) -> Iterator[ListEntry]:
+    if line.startswith("# ") and not table.delimiter:
+        return
+    delimiter = "" if _SIGNED.match(line) else table.delimiter
+    cells = _split(line, delimiter) if delimiter else [line]
+    if not delimiter or len(cells) != table.width:
+        own_delimiter, own_cells = _own_cells(_without_remark(line))
+        is_unclear = len(own_cells) == 1 < len(cells) and not _FILE_NAME.search(own_cells[0])
+        if not is_unclear or not _addresses(own_cells):
+            delimiter, cells = own_delimiter, own_cells
+        elif len(cells) > table.width:
+            problem = "the row has more cells than the others; put its URL in double quotes"
+            yield ListEntry(number, line, problem=problem)
+            return
+    for entry in _row_entries((number, cells), table, is_text=True):
+        entry.is_split = bool(entry.others) and delimiter != "\t" and not table.heading
+        yield entry
 
 
 def _own_cells(line: str) -> tuple[str, list[str]]:
@@ -208,41 +226,44 @@ def _ends_url(url: str, rest: str, is_host: bool) -> bool:
     """Whether the comma or semicolon between `url` and `rest` parts two cells."""
     if is_host:
         return bool(_HOST.fullmatch(url.strip().rpartition("/")[2])) or "(" in url or "]" in url
+    if "?" in url:
+        return False
     if not rest.strip(",; ") or rest.startswith('"') or url.endswith(" "):
         return True
-    is_query = "?" in url
     if _URL.match(rest.lstrip()):
-        return not is_query or rest.startswith(" ")
-    cell = _MARK.split(rest, 1)[0]
-    if " " in cell:
+        return True
+    if " " in _MARK.split(rest, 1)[0]:
         return url.endswith("/") or not (rest.endswith("/") or _FILE_NAME.search(rest))
-    if url.endswith(("/", "/*")) or _FILE_NAME.search(url):
+    if url.endswith(("/", "/*")) or (_FILE_NAME.search(url) and rest[0].isalpha()):
         return not re.match(r"[\w.-]*=|[\d,]*\.\w+[./]", rest) and not _FILE_NAME.search(rest)
-    last_word = re.split(r"[/=]", url)[-1]
-    if _SCHEDULE.fullmatch(cell) or (cell.isalpha() and cell.lower() == last_word.lower()):
-        return not is_query
-    is_plain = last_word == last_word.lower() and "," not in last_word
-    return is_plain and bool(_TITLE.match(rest)) and not _REST_OF_URL.match(rest)
+    return False
 
 
-def _survey(records: list[tuple[int, str]]) -> _Table:
+def _find_table(records: list[tuple[int, str]], is_csv: bool) -> _Table:
+    """The layout that a file's first lines show. For a plain list, it has no delimiter."""
     lines = [(number, _trimmed(line[:_LONGEST_ROW])) for number, line in records]
     lines = [it for it in lines if it[1].strip(',;"\t ') and not _SIGNED.match(it[1])]
+    lines = [it for it in lines if not it[1].startswith("# ")]
     if not any(_NEEDS_READING.search(line) for _, line in lines):
         lines = lines[:2]  # A plain list, with a heading at most.
     shown = Counter(_own_cells(_without_remark(line))[0] for _, line in lines)
     for delimiter in sorted(_DELIMITERS, key=lambda it: -shown[it]):
         rows = [(number, _split(line, delimiter)) for number, line in lines]
         widths = Counter(len(cells) for _, cells in rows if _addresses(cells))
-        width = max(widths, key=widths.__getitem__, default=0)
-        if width > 1:
-            table = _with_heading(_Table(delimiter, width), rows)
-            # A title such as "Seeds, 2024" is no heading, unless the rows bear it out.
-            is_prose = f"{delimiter} " in dict(lines).get(table.start - 1, "")
-            if (table.heading and not is_prose) or (
-                shown[delimiter] and (table.heading or len(widths) == 1)
-            ):
-                return table
+        first_width = len(rows[0][1]) if rows else 0  # It breaks a tie, since it may be a heading.
+        width = max(widths, key=lambda it: (widths[it], it == first_width), default=0)
+        if width < 2:
+            continue
+        table, half = _with_heading(_Table(delimiter, width), rows), widths.total() / 2
+        # A title such as "Seeds, 2024" is no heading, unless the rows are written the same way.
+        spaced = {number for number, line in lines if f"{delimiter} " in line}
+        if table.heading and (spaced != {table.start - 1} or shown[delimiter]):
+            return table
+        if shown[delimiter] > half and min(widths) > 1:
+            return table
+        has_parameters = delimiter == ";" and all(_PATH_PARAMETER.search(it) for _, it in lines)
+        if is_csv and widths[width] > half and not has_parameters:
+            return table
     table = _with_heading(_Table(width=1), [(number, [line]) for number, line in lines])
     return table if table.heading and _rank(table.heading[0]) is not None else _Table()
 
@@ -300,8 +321,13 @@ def _row_entries(row: Row, table: _Table, is_text: bool = False) -> Iterator[Lis
         entry = line_entry(number, cells[0])
         yield from _cell_entries(entry, entry.text)
         return
-    if not is_text and cells[0].startswith("#") and not cells[0][1:].isdigit():
-        return
+    if cells[0].startswith("#") and not cells[0][1:].isdigit():
+        if _URL.match(cells[0].lstrip("# ")) or not _addresses(cells[1:]):
+            return  # A comment, or a URL that was commented out.
+        if cells[0].startswith("# ") or table.width < 2:
+            problem = "the row starts with #, as a comment does; remove the # to use it"
+            yield ListEntry(number, ", ".join(filter(None, cells)), problem=problem)
+            return
     is_named = table.column is not None and len(cells) == table.width
     named = cells[table.column or 0] if is_named else ""
     found = [named] if named else [] if is_named else _addresses(cells)

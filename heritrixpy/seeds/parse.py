@@ -8,11 +8,10 @@ from itertools import starmap
 from msgspec import Struct
 
 from heritrixpy.seeds.lists import ListEntry, file_entries, line_entry, text_entries
-from heritrixpy.seeds.prefixes import check_prefix, is_prefix, read_prefix
+from heritrixpy.seeds.prefixes import check_prefix, is_prefix, is_top_level, read_prefix
 from heritrixpy.urls.parse import (
     DEFAULT_PORTS,
     MAX_LENGTH,
-    PLAIN_PATH,
     BadURL,
     address_in,
     host_of,
@@ -36,16 +35,20 @@ _SUBDOMAINS = re.compile(r"((?:https?://)?)\*?\.(?=\w)", re.I)
 _ALL_BELOW = re.compile(r"/(?:\*+|\.\*|\*\.\*)\Z")
 _FILE_PATTERN = re.compile(r"\*\Z|[^/]/\*\.\w+\Z")
 _IN_PATH = re.compile(r"(?:https?://)?[^/]+/.*[^/](?<!\.html)(?<!\.htm)(?<!\.php)(?<!\.pdf)", re.I)
-_END_OF_URL = re.compile(r"/\*?\Z|/.*[/.?]|\.(?!com|org|net)[a-z]\w{2,3}\Z|[?&]\w+=", re.I)
+_END_OF_URL = re.compile(r"/\*?\Z|\.(?P<extension>[a-z]\w{2,3})\Z|[?&]\w+=", re.I)
+# After a space: another path or site, a date, or a last word in brackets.
+_REMARK = re.compile(r" (?:/|[\w.-]+\.[a-z]{2,}/|\d+[/.]\d+[/.]\d+/?\Z|\(.*\)\Z)", re.I)
 _PASSWORD = re.compile(r"(?<=:)[^/\s]*(?=@)")
 
-# A URL that is plainly in its normal form. Most of a long list are, and each start reads them all.
 _NAME = r"(?:(?!xn--)[a-z0-9-]{1,40}\.){1,5}[a-z]{2,40}"
 _OCTET = r"(?:25[0-5]|(?:2[0-4]|1\d|[1-9])?\d)"
 _PORT = r":(?!0)(?:[1-5]?\d{4}|6[0-4]\d{3})"
-_TIDY = re.compile(
-    rf"https?://(?:{_NAME}|(?:{_OCTET}\.){{3}}{_OCTET})(?:{_PORT})?(?P<path>/{PLAIN_PATH})?", re.A
+_TARGET = r"(?:/(?!\.|%2[eE])[\w.~%+=&-]{0,200}+){1,20}+(?:\?[\w.~%+=&/-]{0,2000})?"
+NORMAL_URL = re.compile(
+    rf"https?://(?:(?P<name>{_NAME})|(?:{_OCTET}\.){{3}}{_OCTET})(?:{_PORT})?(?P<path>{_TARGET})?",
+    re.A,
 )
+"""A URL that needs no parsing. Most in a long list match, and are read seven times as fast."""
 
 
 class Seed(Struct, frozen=True, gc=False):
@@ -70,12 +73,15 @@ class SeedList:
     problems: list[str] = field(default_factory=list)
     exclusions: list[str] = field(default_factory=list)
     """SURT prefixes from - lines, which are kept out of the scope."""
+    notices: list[str] = field(default_factory=list)
+    """Messages for the user about how a file was read. Unlike `problems`, nothing was skipped."""
 
     def extend(self, other: "SeedList") -> None:
         self.seeds += other.seeds
         self.prefixes += other.prefixes
         self.problems += other.problems
         self.exclusions += other.exclusions
+        self.notices += other.notices
 
     def lines(self) -> list[str]:
         """The list in a clean form that reads back the same."""
@@ -107,9 +113,12 @@ def parse_seed(text: str, is_whole: bool = False) -> Seed:
 def _owns_its_spaces(text: str, is_whole: bool) -> bool:
     """In "/Old Town/" the URL goes on after the space. In "/news Town hall" a title may follow."""
     first, *_, last = re.split(r"\s", text)
-    if not _IN_PATH.fullmatch(first) or re.search(r"[^\S ]", text):
+    if not _IN_PATH.fullmatch(first) or re.search(r"[^\S ]", text) or _REMARK.search(text):
         return False
-    return is_whole or bool(_END_OF_URL.search(last))
+    end = _END_OF_URL.search(last)
+    if is_whole or not end:
+        return is_whole
+    return not (end["extension"] and is_top_level(end["extension"].lower()))
 
 
 def _seed(text: str) -> Seed:
@@ -192,15 +201,28 @@ def parse_entries(entries: Iterable[ListEntry], place: str, exact: bool = False)
     found = SeedList()
     for entry in entries:
         text = entry.text
-        if (tidy := _TIDY.fullmatch(text)) and not entry.problem:
-            found.seeds.append(Seed(text) if tidy["path"] else Seed(text + "/", whole_domain=True))
+        if (normal := NORMAL_URL.fullmatch(text)) and not entry.problem:
+            seed = Seed(text) if normal["path"] else Seed(text + "/", whole_domain=True)
+            found.seeds.append(seed)
         elif text:
             try:
                 _add(found, entry, exact)
             except BadURL as error:
                 shown = one_line(_PASSWORD.sub("***", text[:MAX_LENGTH])[:200])
                 found.problems.append(f"{place} {entry.number}: {error}: {shown}")
+                continue
+        if entry.is_split and not found.notices:
+            found.notices.append(split_notice(entry, place))
     return found
+
+
+def split_notice(entry: ListEntry, place: str) -> str:
+    """Tells the user that a file with no heading row was read as a table, from `entry` on."""
+    return (
+        f"{place} {entry.number} and any like it were split into cells, which gave "
+        f"{one_line(entry.text[:200])}; if a comma or semicolon is part of a URL, "
+        "put the URL in double quotes"
+    )
 
 
 def parse_lines(lines: Iterable[str], place: str, exact: bool = False) -> SeedList:
@@ -208,10 +230,15 @@ def parse_lines(lines: Iterable[str], place: str, exact: bool = False) -> SeedLi
     return parse_entries(starmap(line_entry, enumerate(lines, 1)), place, exact)
 
 
+def parse_plain_file(content: bytes, name: str, exact: bool = False) -> SeedList:
+    """A file with one entry a line, which is never split into cells."""
+    return parse_lines(split_lines(decode(content)), f"{name}, line", exact)
+
+
 def parse_file(content: bytes, name: str) -> SeedList:
     """Text, CSV or .xlsx. Raises UsageError for a file of another kind."""
     if content.startswith(STORED_HEADER.rstrip()):
-        return parse_lines(split_lines(decode(content)), f"{name}, line", exact=True)
+        return parse_plain_file(content, name, exact=True)
     found = SeedList()
     for place, entries in file_entries(content, name):
         found.extend(parse_entries(entries, place))

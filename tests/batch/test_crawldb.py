@@ -17,7 +17,7 @@ from hypothesis import strategies as st
 from heritrixpy.batch import database
 from heritrixpy.batch.crawldb import CrawlDb, Fetchlist
 from heritrixpy.batch.datum import DatumState, now
-from heritrixpy.batch.inject import _NORMAL
+from heritrixpy.batch.inject import _needs_no_parsing
 from heritrixpy.batch.properties import KINDS
 from heritrixpy.batch.spelling import java_float
 from heritrixpy.cli.batch import COMMANDS, common
@@ -86,7 +86,7 @@ _PIECES = st.sampled_from(
 @given(st.sampled_from(["http://a.test/", "https://"]), st.lists(_PIECES, max_size=10))
 def test_a_line_that_skips_the_parser_is_what_the_parser_would_make_of_it(start, pieces):
     line = start + "".join(pieces)
-    if _NORMAL.fullmatch(line):
+    if _needs_no_parsing(line):
         assert parse_seed(line).url == line
 
 
