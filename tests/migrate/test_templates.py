@@ -250,3 +250,45 @@ def test_properties_fill_placeholders_and_the_rest_are_set_aside(imported):
 def test_exclusions_are_kept_even_with_no_rule_for_them(imported):
     job = imported(beans(seeds=f"{A}\n-http://(example,a,)/in"))
     assert stored(job) == {A}
+
+
+def listed(*items, kind="MatchesListRegex", **properties):
+    return rule(kind, held("regexList", *items), **properties)
+
+
+ACCEPT_NOTHING = [
+    [REJECT, listed("%{KEEP}")],
+    [REJECT, listed("<value>.*pdf</value>%{KEEP}")],
+    [REJECT, rule("FetchStatus", held("statusCodes", "%{KEEP}"))],
+    [REJECT, "%{RULES}"],
+    [REJECT, listed()],
+    [REJECT, SURTS, listed("%{KEEP}", kind="NotMatchesListRegex", decision="REJECT")],
+    [REJECT, SURTS, listed(kind="NotMatchesListRegex", decision="REJECT")],
+    [*USUAL, rule("MatchesRegex", regex=".*", decision="REJECT")],
+]
+
+
+@pytest.mark.parametrize("rules", ACCEPT_NOTHING, ids=range(len(ACCEPT_NOTHING)))
+@pytest.mark.parametrize("owner", ["scope", "writer"])
+def test_rules_that_would_accept_nothing_are_replaced_and_listed_first(imported, rules, owner):
+    processors = [HTML, writer("WARCWriterProcessor", *rules) if owner == "writer" else WARC]
+    rules = rules if owner == "scope" else USUAL
+    job = imported(beans("%{BEAN}", rules=rules, processors=processors))
+    assert stored(job) == {A, A + "in"}
+    assert list(job.left).index("%{BEAN}") > 0
+
+
+@pytest.mark.parametrize("processor", [bean("LinkFinder"), "%{EXTRACTOR}"])
+def test_a_lost_processor_may_be_the_html_extractor(imported, processor):
+    job = imported(beans(processors=[bean("ExtractorHTTP"), processor, WARC]))
+    assert stored(job) == {A, A + "in"}
+
+
+def test_a_sheet_association_by_rules_is_listed(imported):
+    job = imported(beans(bean("DecideRuledSheetAssociation", held("rules", ACCEPT), "byRule")))
+    assert "by URL prefix" in job.left["byRule"]
+
+
+def test_heritrixs_seeds_are_lines_and_never_cells(imported):
+    seeds = [A + "tags/,Red", A + "map?ll=51.5,0.1"]
+    assert imported(beans(seeds="\n".join(seeds))).seeds == seeds

@@ -26,7 +26,7 @@ from heritrixpy.util.text import decode
 _SHORTHAND = "{http://www.springframework.org/schema/p}"
 _NO_SETTING = ("annotation-config", "description")
 # Beans of these kinds do nothing until a chain, a scope or a sheet names them.
-_NEEDS_A_PLACE = re.compile(r"Extractor|Writer|DecideRule$|QuotaEnforcer|Credential$")
+_NEEDS_A_PLACE = re.compile(r"Extractor|Writer|DecideRule(Sequence)?$|QuotaEnforcer|Credential$")
 _COLLECTIONS = ("list", "set", "map", "properties")
 # A bean of these kinds is the list or map that it is given.
 _WRAPS_A_COLLECTION = re.compile(
@@ -63,7 +63,7 @@ class _Beans:
             elif tag not in _NO_SETTING:
                 self.omissions.append(Omission(f"<{tag}> {line}", "it has no equivalent"))
         # NetarchiveSuite's templates have placeholders where whole beans and list items belong.
-        for element in document.iter("{*}beans", "{*}list"):
+        for element in document.iter("{*}beans", "{*}list", "{*}set", "{*}array"):
             between = "".join([element.text or "", *(it.tail or "" for it in element)])
             self.omissions += [Omission(it, UNFILLED) for it in PLACEHOLDER.findall(between)]
 
@@ -128,7 +128,10 @@ class _Beans:
             case "ref":
                 return self._reference(element.get("bean") or element.get("local") or "")
             case "list" | "set" | "array":
-                values = {str(n): self._value(it, f"{place}/{n}") for n, it in enumerate(element)}
+                values = _bare_placeholders(element.text)
+                for number, item in enumerate(element):
+                    values[str(number)] = self._value(item, f"{place}/{number}")
+                    values |= _bare_placeholders(item.tail)
             case "map" | "props" | "properties":
                 keys = [it.get("key") or it.findtext("{*}key/{*}value") or "" for it in element]
                 entries = zip(keys, element, strict=True)
@@ -136,6 +139,11 @@ class _Beans:
             case _:
                 return element.get("bean") or element.text or ""
         return Module(MAP, place, values)
+
+
+def _bare_placeholders(text: str | None) -> dict[str, str | Module]:
+    """List items for the placeholders in `text`. They are keyed by name, so no index shifts."""
+    return {it: it for it in PLACEHOLDER.findall(text or "")}
 
 
 def _joined(first: Module, second: Module) -> dict[str, str | Module]:

@@ -51,7 +51,7 @@ def _with_stand_ins(steps: list[Table | Lost], draft: JobDraft) -> list[Table]:
             elif step.confines and is_open:
                 stand_in = [_REJECT, _NEAR_SEEDS, {"rule": "transclusion"}]
                 outcome = "in its place, the crawl keeps to the seeds' prefixes and their embeds"
-        draft.omit(step.place, f"{step.reason}; {outcome}")
+        draft.omit_rule(step.place, f"{step.reason}; {outcome}")
     return [it for it in [*steps[:start], *stand_in, *steps[start:]] if isinstance(it, dict)]
 
 
@@ -91,7 +91,7 @@ def carry_scope(module: Module, draft: JobDraft) -> None:
         steps = chain(rules, draft, "scope") if isinstance(rules, Module) else []
     tables = _with_stand_ins(steps, draft)
     if all(isinstance(it, Lost) for it in steps):
-        draft.omit(module.place, "none of its rules is carried over, so the usual scope holds")
+        draft.omit_rule(module.place, "none of its rules is carried over, so the usual scope holds")
         draft.set("scope.max-hops", MAX_HOPS, module.place)
         return
     if not _fits_default_chain(tables):
@@ -116,9 +116,63 @@ def writer_rules(writer: Module, draft: JobDraft) -> list[Table]:
             steps += chain(rule, draft, "archive")
     for number, step in enumerate(steps):
         if isinstance(step, Lost):
-            draft.omit(step.place, f"{step.reason}; more may be stored than before")
+            draft.omit_rule(step.place, f"{step.reason}; more may be stored than before")
             steps[number] = _ACCEPT if step.may_accept else step
     return [it for it in steps[_after_last(steps, _ACCEPT) :] if isinstance(it, dict)]
+
+
+def _matches_nothing(table: Table) -> bool:
+    """Whether the rule's test fails for every URL, because its list or pattern is empty."""
+    if table["rule"].endswith("surt-prefixed"):
+        return not table.get("prefixes") and "seeds-as-surt-prefixes" in table
+    is_about_hops = "hops-path" in table["rule"]
+    keys = ("regexp-list", "statuses") if is_about_hops else ("regexp-list", "statuses", "regexp")
+    return any(key in table and not table[key] for key in keys)
+
+
+def _rejects_all(table: Table) -> bool:
+    if table.get("decision") != "reject":
+        return table == _REJECT
+    if table["rule"].startswith("not-"):
+        return _matches_nothing(table)
+    return table.get("regexp") in (".*", "^.*$")
+
+
+def _may_accept(table: Table) -> bool:
+    only_rejects = table["rule"].startswith("too-many-") or table["rule"] == "pathological-path"
+    is_idle = _matches_nothing(table) and not table["rule"].startswith("not-")
+    return not (only_rejects or is_idle or table.get("decision") == "reject")
+
+
+def _after_last_rejection(tables: list[Table]) -> int:
+    return max((number for number, it in enumerate(tables, 1) if _rejects_all(it)), default=0)
+
+
+def _can_accept(tables: list[Table]) -> bool:
+    return any(map(_may_accept, tables[_after_last_rejection(tables) :]))
+
+
+def ensure_storing(draft: JobDraft) -> bool:
+    """Drop archive.rules if they reject every response. Returns whether they did."""
+    if draft.are_writers_disabled or _can_accept([_ACCEPT, *draft.get("archive.rules", [])]):
+        return False
+    draft.set("archive.rules", [], "")
+    draft.omit_rule("the writers' rules", "they accept nothing, so every response is stored")
+    return True
+
+
+def ensure_following(draft: JobDraft) -> bool:
+    """Accept the seeds' prefixes if the scope rejects every URL. Returns whether it did."""
+    first = _NEAR_SEEDS if draft.get("scope.default-rules", True) else _REJECT
+    rules = draft.get("scope.rules", [])
+    if _can_accept([first, *rules]):
+        return False
+    rules = [it for it in rules if it == _REJECT or not _rejects_all(it)]
+    if not _can_accept([first, *rules]):
+        rules.insert(_after_last_rejection(rules), _NEAR_SEEDS)
+    draft.set("scope.rules", rules, "")
+    draft.omit_rule("the scope", "its rules accept nothing; check those that are used instead")
+    return True
 
 
 def is_selective(writer: Module) -> bool:

@@ -6,6 +6,7 @@ from typing import Any
 
 from heritrixpy.heritrix.importer.known import AS_HERE, FILES, REASONS
 from heritrixpy.heritrix.importer.modules import MAP, UNFILLED, Module, Omission, plain
+from heritrixpy.heritrix.importer.placeholders import PLACEHOLDER
 from heritrixpy.settings.parse import KeyPath, assign, convert
 from heritrixpy.settings.schema import Settings
 from heritrixpy.util.errors import UsageError
@@ -32,6 +33,9 @@ class JobDraft:
         """Heritrix 1 or 3."""
         self.settings: dict[KeyPath, Any] = {}
         self.omissions: list[Omission] = []
+        self.lost_rules: list[Omission] = []
+        """The omissions that change what is followed or stored. They are printed first."""
+        self.are_writers_disabled = False
         self.unread: dict[Omission, object] = {}
         """The values behind omissions, which tell whether an override changed one."""
         self.seeds: list[tuple[bytes, str]] = []
@@ -41,12 +45,17 @@ class JobDraft:
     def omit(self, place: str, reason: str) -> None:
         self.omissions.append(Omission(place, reason))
 
+    def omit_rule(self, place: str, reason: str) -> None:
+        self.omit(place, reason)
+        self.lost_rules.append(self.omissions[-1])
+
     def review(self, module: Module) -> None:
         """List what nobody has taken from `module`."""
         holders = [module, *(it for it in module.modules() if it.kind in (MAP, *FILES))]
         for holder in holders:
             for name in sorted(holder.unfilled):
-                self.omit(holder.place_of(name), REASONS.get(plain(name), UNFILLED))
+                if not PLACEHOLDER.match(name):  # read_beans lists those that stand bare in a list.
+                    self.omit(holder.place_of(name), REASONS.get(plain(name), UNFILLED))
         for name, value in module.values.items():
             if name in module.taken:
                 continue

@@ -1,5 +1,6 @@
 """A whole Heritrix job: its order or beans, their overrides, and the files that they name."""
 
+from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,13 +9,14 @@ from typing import Any, NamedTuple
 import msgspec
 
 from heritrixpy.heritrix.importer.beans import read_beans
+from heritrixpy.heritrix.importer.chains import ensure_following, ensure_storing
 from heritrixpy.heritrix.importer.draft import JobDraft
 from heritrixpy.heritrix.importer.known import INTERNAL
-from heritrixpy.heritrix.importer.modules import Configuration, Omission, read_xml, tag_of
+from heritrixpy.heritrix.importer.modules import UNFILLED, Configuration, Omission, read_xml, tag_of
 from heritrixpy.heritrix.importer.order import read_order
 from heritrixpy.heritrix.importer.translate import translate
 from heritrixpy.job.directory import HERITRIX_FILES, Changes
-from heritrixpy.seeds.parse import SeedList, parse_file, parse_prefixes
+from heritrixpy.seeds.parse import SeedList, parse_plain_file, parse_prefixes
 from heritrixpy.settings.parse import KeyPath, flatten
 from heritrixpy.settings.schema import OVERRIDABLE, Settings
 from heritrixpy.urls.parse import BadURL
@@ -51,7 +53,11 @@ class _Importer:
     def __init__(self, configuration: Configuration, home: Path, generation: int) -> None:
         self._configuration, self._home, self._generation = configuration, home, generation
         self._drafts: dict[tuple[int, ...], JobDraft] = {}
+        self._repairs: list[Callable[[JobDraft], bool]] = []
         self.base = self._draft(())
+        # An override may reject all of its prefix, so it gets only the repairs that the job needed.
+        self._repairs = [it for it in (ensure_following, ensure_storing) if it(self.base)]
+        self.lost_rules = set(self.base.lost_rules)
         self.settings = _differences(self.base.settings, {})
         self.settings |= {
             it: value for it, value in self.base.settings.items() if it in _ALWAYS_WRITTEN
@@ -66,6 +72,8 @@ class _Importer:
             omissions = [omission for overlay in applied for omission in overlay.apply(root)]
             draft = self._drafts[overlays] = translate(root, self._home, self._generation)
             draft.omissions += omissions
+            for repair in self._repairs:
+                repair(draft)
         return self._drafts[overlays]
 
     def _by_prefix(self) -> list[tuple[str, str, list[int]]]:
@@ -104,12 +112,21 @@ class _Importer:
             if draft.cookies != wider.cookies or draft.seeds != wider.seeds:
                 omissions.append(Omission("its seeds or cookies", "a job has one file of each"))
             source = ", ".join(self._configuration.overlays[number].name for number in numbers)
-            self.omissions += [Omission(f"{source}: {it.setting}", it.reason) for it in omissions]
+            for omission in omissions:
+                self.omissions.append(Omission(f"{source}: {omission.setting}", omission.reason))
+                if omission in draft.lost_rules:
+                    self.lost_rules.add(self.omissions[-1])
+
+    def sorted_omissions(self) -> list[Omission]:
+        """Each omission once: lost rules first, and Heritrix's internal settings last."""
+        explained = {Omission(it.setting, UNFILLED) for it in self.lost_rules}
+        unique = [it for it in dict.fromkeys(self.omissions) if it not in explained]
+        return sorted(unique, key=lambda it: (it not in self.lost_rules, it.reason == INTERNAL))
 
     def seeds(self) -> SeedList:
         seeds = SeedList()
         for source in self.base.seeds:
-            seeds.extend(parse_file(*source))
+            seeds.extend(parse_plain_file(*source))
         self.omissions += [Omission("seeds", problem) for problem in seeds.problems]
         return seeds
 
@@ -128,5 +145,4 @@ def read_job(path: Path) -> Import:
     importer.add_overrides()
     changes = Changes(list(importer.settings.items()), importer.seeds())
     changes.cookies = importer.base.cookies
-    omissions = sorted(dict.fromkeys(importer.omissions), key=lambda it: it.reason == INTERNAL)
-    return Import(changes, omissions, configuration.variables)
+    return Import(changes, importer.sorted_omissions(), configuration.variables)

@@ -237,6 +237,7 @@ _REASONS = {
     "PersistStoreProcessor PersistLogProcessor ChangeEvaluator",
     "see crawl --dedup": "BdbContentDigestHistory ContentDigestHistoryLoader "
     "ContentDigestHistoryStorer",
+    "an override applies by URL prefix only": "DecideRuledSheetAssociation",
     "see heritrixctl": "ActionDirectory pause-at-start",
     "see fetch.keep-alive": "send-connection-close",
     INTERNAL: """recorder-out-buffer-bytes recorder-in-buffer-bytes bdb-cache-percent cachePercent

@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 from heritrixpy.heritrix.importer.draft import JobDraft
 from heritrixpy.heritrix.importer.modules import MAP, UNFILLED, Module, plain
+from heritrixpy.heritrix.importer.placeholders import PLACEHOLDER
 from heritrixpy.policy.scope.chain import RULES, Scope
 from heritrixpy.policy.scope.rule import Predicate
-from heritrixpy.seeds.parse import Seed, parse_file, parse_lines
+from heritrixpy.seeds.parse import Seed, parse_lines, parse_plain_file
 from heritrixpy.settings.overrides import JobSettings
 from heritrixpy.settings.schema import Table
 from heritrixpy.urls.parse import address_in, host_of, site_of
@@ -49,7 +50,7 @@ def _prefixes(module: Module, draft: JobDraft) -> list[str]:
             found = parse_lines(lines, f"{source[1]}, line")
             prefixes += found.prefixes
             for problem in found.problems:
-                draft.omit(module.place_of(key), problem)
+                draft.omit_rule(module.place_of(key), problem)
     return prefixes
 
 
@@ -57,7 +58,7 @@ def _www_twins(module: Module, draft: JobDraft) -> list[str]:
     """NetarchiveSuite's rule takes in each seed both with and without its www."""
     removes, adds = (module.flag(key, True) for key in ("removeW3xSubDomain", "addW3SubDomain"))
     twins = []
-    for seed in (it for source in draft.seeds for it in parse_file(*source).seeds):
+    for seed in (it for source in draft.seeds for it in parse_plain_file(*source).seeds):
         bare = re.sub(r"^(https?://)www\d*\.(?=[^/]*\.)", r"\1", seed.url)
         if bare != seed.url and removes:
             twins += Seed(bare, seed.whole_domain).prefixes
@@ -73,7 +74,9 @@ def _host_in(prefix: str) -> str:
 
 def _subdomains(draft: JobDraft) -> list[str]:
     """The hosts of those seeds whose registered domain the on-domains rule would not reach."""
-    hosts = (host_of(seed.url) for source in draft.seeds for seed in parse_file(*source).seeds)
+    hosts = (
+        host_of(seed.url) for source in draft.seeds for seed in parse_plain_file(*source).seeds
+    )
     return [host for host in hosts if host.removeprefix("www.") != site_of(host)]
 
 
@@ -111,7 +114,7 @@ def _regex_list(module: Module, draft: JobDraft, table: Table) -> list[Table]:
         try:
             patterns.append(python_regex(java))
         except ValueError as error:
-            draft.omit(f"{module.place_of('regexp-list')}/{number}", str(error))
+            draft.omit_rule(f"{module.place_of('regexp-list')}/{number}", str(error))
     is_whole = len(patterns) == len(written) and not module.lacks("regexp-list")
     if not is_whole and (needs_all or not patterns or is_negated):
         raise ValueError("some of its patterns are missing or cannot be read")
@@ -127,7 +130,7 @@ def _tables(module: Module, draft: JobDraft) -> list[Table]:
     name = _NAMES.get(_NEGATION.sub("", formatted))
     if name is None:
         raise ValueError(f"{module.kind} has no equivalent")
-    if module.lacks("decision") or module.lacks("regexp"):
+    if any(map(module.lacks, ("decision", "regexp", "target-status", "statusCodes"))):
         raise ValueError(UNFILLED)
     negation = "not-" if _NEGATION.search(formatted) else ""
     table: Table = {"rule": negation + name}
@@ -167,18 +170,25 @@ def chain(
         module.taken.update(module.values)
         return []
     if module.kind == MAP or module.kind.endswith("DecideRuleSequence"):
-        inner = {name: it for name, it in module.values.items() if isinstance(it, Module)}
-        module.taken.update(inner)
+        module.taken.update(name for name, it in module.values.items() if isinstance(it, Module))
         draft.review(module)
-        path = (*above, module)
-        return [step for it in inner.values() for step in chain(it, draft, section, path)]
+        steps: list[Table | Lost] = []
+        for name, inner in module.values.items():
+            if isinstance(inner, Module):
+                steps += chain(inner, draft, section, (*above, module))
+            elif name in module.unfilled and (module.kind == MAP or name == "rules"):
+                place = name if PLACEHOLDER.match(name) else module.place_of(name)
+                steps.append(Lost(place, UNFILLED, may_accept=True))
+        return steps
+    rejects = module.text("decision").upper() == "REJECT"
     try:
         tables = _tables(module, draft)
         Scope(JobSettings({section: {"rules": tables}}))
     except (ValueError, UsageError) as error:
         reason = re.sub(r"^\w+\.rules\[\d+\]: ", "", str(error))
-        rejects = module.text("decision").upper() == "REJECT"
         confines = rejects and bool(re.search(r"Not[A-Z]", module.kind))
         return [Lost(module.place, reason, not rejects, confines)]
     draft.review(module)
+    if tables and not rejects and module.lacks("regexp-list"):
+        return [*tables, Lost(module.place, "some of its patterns are missing", may_accept=True)]
     return [*tables]

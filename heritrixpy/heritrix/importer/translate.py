@@ -12,6 +12,7 @@ from heritrixpy.util.java_regex import python_regex
 
 _PARTS = {*known.EXTRACTORS, *known.WRITERS, *known.CANONICALIZERS, "DeDuplicator"}
 _KNOWN = known.BUILT_IN | _PARTS | chains.SCOPES | set(access.CREDENTIALS)
+_RULE = re.compile(r"DecideRule(?!d)")  # A DecideRuledSheetAssociation is no rule.
 # Modules that we lack, and that may have been a job's only way to find or to store pages.
 _MAY_EXTRACT = re.compile(rf"Extract(?!or(SWF|DOC)$)|Browser|[Rr]ender|AMQP|{UNDEFINED}")
 _MAY_WRITE = re.compile(rf"Writer|{UNDEFINED}")
@@ -28,7 +29,7 @@ class _Translation:
 
     def _collect(self, module: Module) -> None:
         """Finds the modules that are in effect. Those that are rules are read by their owners."""
-        if module in self._seen or "DecideRule" in module.kind or module.kind in known.FILES:
+        if module in self._seen or _RULE.search(module.kind) or module.kind in known.FILES:
             return
         self._seen.add(module)
         if module.kind not in _KNOWN and (base := known.base_of(module.kind)):
@@ -48,6 +49,8 @@ class _Translation:
             self._lost.append(module.kind)
             return
         for name, inner in module.values.items():
+            if name == "processors" and isinstance(inner, Module) and inner.unfilled:
+                self._lost.append(UNDEFINED)
             holds_modules = isinstance(inner, Module) and (
                 inner.kind != MAP or name == "http-headers" or any(inner.modules())
             )
@@ -107,7 +110,8 @@ class _Translation:
         if not writers:
             if self._has_any(known.WRITERS) and not any(map(_MAY_WRITE.search, self._lost)):
                 draft.set("archive.rules", [{"rule": "reject"}], "")
-                draft.omit("the writers", "all are disabled, so archive.rules stores nothing")
+                draft.are_writers_disabled = True
+                draft.omit_rule("the writers", "all are disabled, so archive.rules stores nothing")
             else:
                 draft.omit("the writers", "none is one that we know, so WARC files are written")
             return
@@ -121,7 +125,7 @@ class _Translation:
         if all(it == rules[0] for it in rules):
             draft.set("archive.rules", rules[0], first.place)
         else:
-            draft.omit("the writers' rules", "they differ, so every response is stored")
+            draft.omit_rule("the writers' rules", "they differ, so every response is stored")
         for module in writers:
             for key in ("path", "storePaths"):
                 if set(module.texts(key)) - {known.WRITERS[module.kind] + "s"}:
@@ -137,7 +141,10 @@ class _Translation:
         draft = self._draft
         kinds = [it.kind for it in self._of(*known.EXTRACTORS)]
         extractors = [name for kind in kinds for name in known.EXTRACTORS[kind].split()]
-        if "html" not in extractors and any(map(_MAY_EXTRACT.search, self._lost)):
+        # A class of any name may be the job's HTML extractor, unless the job has a known one.
+        has_html = self._has_any([kind for kind, it in known.EXTRACTORS.items() if it == "html"])
+        may_extract = [kind for kind in self._lost if not has_html or _MAY_EXTRACT.search(kind)]
+        if "html" not in extractors and may_extract:
             draft.omit("the extractors", "none that we know reads HTML, so all of ours are used")
         elif self._has_any(known.EXTRACTORS):
             draft.set("extract.extractors", list(dict.fromkeys(extractors)), "")
