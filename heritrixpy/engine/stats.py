@@ -93,11 +93,11 @@ class CrawlStats:
     def add(self, committed: UrlCounts) -> None:
         for (kind, name), more in committed.items():
             if kind in self._counts:
-                tally = self._counts[kind].setdefault(name, UrlCount())
-                if not tally.urls:
-                    tally.example = more.example
-                tally.urls += more.urls
-                tally.bytes += more.bytes
+                count = self._counts[kind].setdefault(name, UrlCount())
+                if not count.urls:
+                    count.example = more.example
+                count.urls += more.urls
+                count.bytes += more.bytes
         self._sample()
 
     def adopt(self, seconds: float, counts: dict[str, dict[str, UrlCount]]) -> None:

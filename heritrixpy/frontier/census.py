@@ -9,6 +9,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from heritrixpy.frontier.advice import advice_on, change_for, meaning_of
+from heritrixpy.frontier.counts import example_of
 from heritrixpy.frontier.gaps import NOT_FOLLOWED, SET_ASIDE_METADATA, gap_in_link
 from heritrixpy.frontier.interface import JOB_METADATA, SESSION_METADATA, Queue
 from heritrixpy.frontier.progress import Census, Problem, times_in
@@ -131,7 +132,10 @@ def take_census(store: Store) -> Census:
             dead_ends.add(replace(problem, example=link.via, detail=detail))
     for queue, cause in _queues(store, only_retired=True):
         problems.add(_of_queue(store, queue, cause))
+    examples: dict[str, str] = {}
     for outcome in store.problems():
+        if not outcome.uri.is_prerequisite:
+            examples.setdefault(outcome.cause, example_of(outcome))
         # A network failure is left out, since the list of problems explains it.
         is_barren = outcome.status >= 400 or outcome.cause in _NO_WAY_ON
         if outcome.uri.seed and (is_barren or disposition(outcome.status) == "disregarded"):
@@ -139,5 +143,6 @@ def take_census(store: Store) -> Census:
     return Census(
         problems=problems.result(),
         dead_ends=[it for it in dead_ends.result() if it.advice],
+        examples=examples,
         sign_out_links=_sign_out_links(store),
     )

@@ -3,7 +3,7 @@
 from collections import defaultdict
 
 from heritrixpy.frontier.interface import UrlCount
-from heritrixpy.model import FetchStatus, Rejection, Result, Trap, disposition
+from heritrixpy.model import FetchStatus, Outcome, Rejection, Result, Trap, disposition
 from heritrixpy.urls.parse import authority_of, is_fetchable
 from heritrixpy.util.spool import size_of
 
@@ -54,6 +54,11 @@ def count_trap(counts: UrlCounts, rule: str, url: str) -> None:
     counts.setdefault((TOTAL, "trapped"), UrlCount()).urls += 1
 
 
+def example_of(outcome: Outcome) -> str:
+    """A problem's example as it is stored: the URL, a space, and any detail."""
+    return f"{outcome.uri.url} {outcome.detail}".rstrip()
+
+
 def counter_kind(processor: str) -> str:
     return f"{PROCESSOR} {processor}"
 
@@ -81,7 +86,7 @@ def count_results(results: list[Result]) -> UrlCounts:
         if uri.earlier_cause:
             add(CAUSE, uri.earlier_cause, -1)
         if outcome.cause and not uri.is_prerequisite:
-            add(CAUSE, outcome.cause, 1, example=f"{uri.url} {outcome.detail}".rstrip())
+            add(CAUSE, outcome.cause, 1, example=example_of(outcome))
         for extractor, links in result.link_counts.items():
             add(EXTRACTOR, extractor, 1, links)
         for name, records in result.records.items():

@@ -36,6 +36,8 @@ class Census(Struct, frozen=True):
     problems: list[Problem] = []
     dead_ends: list[Problem] = []
     sign_out_links: list[str] = []
+    examples: dict[str, str] = {}
+    """By cause. The example that was counted first may have been patched since."""
 
 
 class Progress(Struct, frozen=True, kw_only=True):
@@ -79,12 +81,13 @@ def summarize(
     def total(name: str) -> UrlCount:
         return totals.get(name) or UrlCount()
 
-    problems = [
-        Problem(cause, tally.urls, *tally.example.partition(" ")[::2], advice_on(cause))
-        for cause, tally in causes.items()
-        if tally.urls > 0
-    ]
     census = census or Census()
+    examples = {cause: count.example for cause, count in causes.items()} | census.examples
+    problems = [
+        Problem(cause, count.urls, *examples[cause].partition(" ")[::2], advice_on(cause))
+        for cause, count in causes.items()
+        if count.urls > 0
+    ]
     return Progress(
         discovered=frontier_counts.discovered,
         queued=frontier_counts.queued,

@@ -55,7 +55,7 @@ class OperatorSettings(Section, frozen=True):
 
 
 class ScopeSettings(Section, frozen=True):
-    """Which links are followed. See [Scope](scope.md)."""
+    """Which links are followed. See [Choosing what to crawl](scope.md)."""
 
     include: Annotated[
         list[str], doc("More hosts, URLs or SURT prefixes to stay within, beside the seeds'.")
@@ -337,7 +337,7 @@ class ExtractSettings(Section, frozen=True):
 
 
 class TrapSettings(Section, frozen=True):
-    """Cutting off endless URL spaces. 0 or false turns one off. See [Trouble](trouble.md#traps)."""
+    """Cutting off endless URL spaces. 0 or false turns one off. See [Traps](trouble.md#traps)."""
 
     calendar_pages: Annotated[
         Count, doc("Empty pages in a row, after which an empty one leads to no other date.")
@@ -381,7 +381,7 @@ class ArchiveSettings(Section, frozen=True):
 
 
 class DedupSettings(Section, frozen=True):
-    """Storing each payload once. See [Deduplication](dedup.md)."""
+    """Storing each payload once. See [Recrawling](dedup.md)."""
 
     enabled: Annotated[
         bool | None, doc("Default: on if one of the next three is set. `false` turns them off.")
@@ -501,7 +501,7 @@ class CheckpointSettings(Section, frozen=True):
 
 
 class ClusterSettings(Section, frozen=True):
-    """One crawl on many machines. See [Clusters](cluster.md)."""
+    """One crawl on many machines. See [Crawling on several machines](cluster.md)."""
 
     redis: Annotated[list[str], doc("The servers' URLs, without passwords (`--redis`).")] = []
     name: Annotated[

@@ -286,3 +286,13 @@ def test_slip_in_job_toml_refuses_a_new_job_and_is_told_of_a_begun_one(tmp_path)
     (notice,) = job.change(Changes())
     job.unlock()
     assert "http://(org,example," in notice
+
+
+def test_example_of_a_problem_is_one_that_remains(tmp_path):
+    web = Web({A: page("a", "b"), f"{A}a": response("no", 403), f"{A}b": response("no", 403)})
+    web.crawl(tmp_path, A)
+    web.pages[f"{A}a"] = page()
+    (problem,) = web.crawl(
+        tmp_path, f'login.sites={{site="{A}", headers=["X: 1"]}}'
+    ).progress.problems
+    assert (problem.urls, problem.example) == (1, f"{A}b")
