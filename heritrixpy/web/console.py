@@ -15,7 +15,8 @@ from heritrixpy.service.home import Service
 from heritrixpy.web.keys import Keys
 from heritrixpy.web.logins import LOGINS, read_logins, write_logins
 from heritrixpy.web.names import AllowedHosts
-from heritrixpy.web.site import ConsoleSite
+from heritrixpy.web.routes import ConsoleRoutes
+from heritrixpy.web.site import WebSite
 
 MOST_CONNECTIONS = 256
 _LINGER_SECONDS = 2
@@ -46,10 +47,9 @@ class Console:
         self._reactor = reactor
         self._thread, self._file = service.thread, home / LOGINS if home else None
         self._keys = Keys(token, time.time, read_logins(self._file) if self._file else {})
-        # The site checks each request's key, so its session is a trusted one.
-        self._site = ConsoleSite(
-            reactor, ControlSession(service, None), self._keys, self._store_logins, names.admit
-        )
+        # The routes check each request's key, so their session is a trusted one.
+        routes = ConsoleRoutes(ControlSession(service, None), self._keys, self._store_logins)
+        self._site = WebSite(reactor, routes.answer, names, routes.max_body_bytes)
         factory: Any = _Connections(self._site)  # type: ignore[no-untyped-call]
         self._connections = factory.protocols
         self._port = listen_on(reactor, endpoint, factory)
@@ -67,7 +67,7 @@ class Console:
     async def close(self) -> None:
         """Whoever ended the process, with `stop` or `shutdown`, still gets the answer."""
         await maybeDeferred(self._port.stopListening)
-        await self._linger(self._site.is_answering)
+        await self._linger(lambda: self._site.unanswered)
         for connection in list(self._connections):
             connection.loseConnection()
         await self._linger(lambda: self._connections)

@@ -45,7 +45,7 @@ def _is_address(host: str) -> bool:
 
 
 class AllowedHosts:
-    def __init__(self, endpoint: str) -> None:
+    def __init__(self, endpoint: str = "") -> None:
         self._is_tls = endpoint.startswith("ssl:")
         self._certified = _certified(endpoint) if self._is_tls else []
 

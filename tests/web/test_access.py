@@ -12,7 +12,7 @@ import pytest
 
 from heritrixpy.web.console import MOST_CONNECTIONS
 from heritrixpy.web.keys import CODE_SECONDS, LOGIN_SECONDS, RELOAD_SECONDS, Keys
-from heritrixpy.web.site import MOST_BODY_BYTES
+from heritrixpy.web.routes import MOST_BODY_BYTES
 from tests.support.certificates import self_signed
 from tests.support.commands import BIN, crawl, run, start_crawl, until
 from tests.support.console import WebTwistd, request

@@ -39,7 +39,7 @@ def server(run: BatchContext, port: int, crawl_dirs: tuple[Path, ...], bind: str
 
     async def serve(reactor: Reactor) -> None:
         with closing(Threads(reactor, "search", _THREADS)) as threads:
-            site = search_site(crawl_dirs, threads, address.is_loopback)
+            site = search_site(reactor, crawl_dirs, threads, address.is_loopback)
             try:
                 listening = reactor.listenTCP(port, site, interface=str(address))
             except CannotListenError as error:
