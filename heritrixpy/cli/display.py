@@ -4,7 +4,7 @@ import os
 import shlex
 import sys
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -14,20 +14,18 @@ from twisted.internet.task import LoopingCall
 
 from heritrixpy.archive.files import FORMATS
 from heritrixpy.cli.results import progress_line, trouble_lines
-from heritrixpy.cli.running import say
 from heritrixpy.engine.loop import LIMITS
 from heritrixpy.engine.queues import describe, describe_visit
 from heritrixpy.frontier.counts import SAVED
 from heritrixpy.job.directory import Job
+from heritrixpy.job.paths import JobPaths
 from heritrixpy.job.status import JobState, Stats
 from heritrixpy.reports.snapshot import snapshot
 from heritrixpy.runner.job import JobRunner
 from heritrixpy.util.errors import CrawlError
+from heritrixpy.util.progress import TerminalProgress
 from heritrixpy.util.text import byte_size, counted, duration, one_line
 from heritrixpy.util.threads import Reactor
-
-_PLAIN_SECONDS = 5
-_LIVE_SECONDS = 0.5
 
 
 def shown(path: Path) -> str:
@@ -36,7 +34,7 @@ def shown(path: Path) -> str:
 
 
 async def _doing(job: JobRunner, now: float) -> str:
-    """What it is busy with, or why it is not."""
+    """Says what the job is doing, or what it is waiting for."""
     crawl = job.crawl
     if not crawl or crawl.loop.is_over:
         return ": ".join(filter(None, (job.state.title(), job.status.message)))
@@ -56,36 +54,27 @@ async def _doing(job: JobRunner, now: float) -> str:
 
 @contextmanager
 def live_progress(reactor: Reactor, job: JobRunner) -> Iterator[None]:
-    with ExitStack() as stack:
-        if is_live := sys.stderr.isatty():
-            from rich.console import Console
-            from rich.live import Live
-            from rich.text import Text
+    async def show() -> None:
+        with suppress(OSError, CrawlError):
+            stats, doing = await job.stats(), await _doing(job, reactor.seconds())
+            is_stalled = not stats.active_hosts or not stats.urls_per_second
+            if ticker.running:
+                progress.show(progress_line(stats), doing if progress.is_live or is_stalled else "")
 
-            console = Console(stderr=True)
-            live = stack.enter_context(Live(console=console, auto_refresh=False, transient=True))
-
-        async def show() -> None:
-            with suppress(OSError, CrawlError):  # A crawl outlives its terminal.
-                stats, doing = await job.stats(), one_line(await _doing(job, reactor.seconds()))
-                line = progress_line(stats)
-                if is_live:
-                    text = Text.assemble((line, "bold"), "\n", (doing, "dim"), no_wrap=True)
-                    live.update(text, refresh=True)
-                elif ticker.running:
-                    is_stalled = doing and (not stats.active_hosts or not stats.urls_per_second)
-                    say(f"{line}. {doing}" if is_stalled else line)
-
-        ticker: LoopingCall = LoopingCall(lambda: Deferred.fromCoroutine(show()))
-        ticker.clock = reactor
-        ticker.start(_LIVE_SECONDS if is_live else _PLAIN_SECONDS, now=False)
-        stack.callback(ticker.stop)
-        yield
+    ticker: LoopingCall = LoopingCall(lambda: Deferred.fromCoroutine(show()))
+    ticker.clock = reactor
+    with TerminalProgress() as progress:
+        ticker.start(progress.interval, now=False)
+        try:
+            yield
+        finally:
+            ticker.stop()
 
 
 def restore_terminal() -> None:
+    """Ends the status line, for a process that is about to exit without clearing it."""
     if sys.stderr.isatty():
-        os.write(sys.stderr.fileno(), b"\x1b[?25h\n")
+        os.write(sys.stderr.fileno(), b"\n")
 
 
 def _archives(job: Job) -> list[Path]:
@@ -113,7 +102,7 @@ def summary(job: Job, now: Stats) -> str:
         sizes = [path.stat().st_size for path in archives if path.parent == directory]
         amount = f"{counted(len(sizes), 'file')}, {byte_size(sum(sizes))}"
         lines.append(f"  Archives  {shown(directory)}/ ({amount})")
-    lines.append(f"  Log       {shown(job.path / 'logs' / 'crawl.log')}")
+    lines.append(f"  Log       {shown(JobPaths(job.path).logs / 'crawl.log')}")
     if job.settings.base.dedup.is_on:
         lines += _savings(job)
 
@@ -141,7 +130,7 @@ def _savings(job: Job) -> Iterator[str]:
 
 
 def _why_queued(stats: Stats) -> tuple[str, list[str]]:
-    """With the limits that would have to go."""
+    """Returns why URLs are still queued, and the limits to lift in order to fetch them."""
     if limit := LIMITS.get(stats.status):
         return f", past {limit}", [limit]
     if not stats.retired or stats.state == JobState.STOPPED:

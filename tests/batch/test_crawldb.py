@@ -20,7 +20,7 @@ from heritrixpy.batch.datum import DatumState, now
 from heritrixpy.batch.inject import _needs_no_parsing
 from heritrixpy.batch.properties import KINDS
 from heritrixpy.batch.spelling import java_float
-from heritrixpy.cli.batch import COMMANDS, common
+from heritrixpy.cli.batch import COMMANDS
 from heritrixpy.plugins import registry
 from heritrixpy.seeds.parse import parse_seed
 from heritrixpy.urls.parse import host_of
@@ -171,7 +171,7 @@ def test_an_unsupported_property_is_named_and_nutch_site_is_read():
 
 
 def test_progress_is_shown_even_during_one_long_statement(monkeypatch):
-    monkeypatch.setattr(common, "_PLAIN_SECONDS", 0)
+    monkeypatch.setattr("heritrixpy.util.progress._PLAIN_SECONDS", 0)
     monkeypatch.setattr(database, "_STEPS_BETWEEN_TICKS", 20_000)
     said = inject(*(f"{A}{n}" for n in range(2000))).stderr
     assert re.search(r"s: 1,999 URLs read\n(.*\n)*.*s: sorting URLs\n", said)

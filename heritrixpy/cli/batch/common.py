@@ -1,10 +1,8 @@
-"""What the batch commands share: Nutch's kind of flags, properties, progress and dumps."""
+"""What the batch commands share: Nutch-style flags, properties, progress and dumps."""
 
 import math
 import sys
-import time
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -12,71 +10,32 @@ import click
 
 from heritrixpy.batch.filters import UrlFilters, read_sieve
 from heritrixpy.batch.properties import Properties, read_properties
-from heritrixpy.cli.running import say
 from heritrixpy.seeds.parse import parse_seed
 from heritrixpy.settings.parse import nearest
 from heritrixpy.urls.parse import BadURL, is_fetchable, normalize
 from heritrixpy.util.errors import UsageError
 from heritrixpy.util.files import chunks, new_directory
-from heritrixpy.util.progress import ProgressListener
-from heritrixpy.util.text import counted, duration, one_line
+from heritrixpy.util.progress import TerminalProgress
+from heritrixpy.util.text import counted
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 PATH = click.Path(path_type=Path, readable=False)
 PART = "part-00000"
 
-_PLAIN_SECONDS = 5
-_LIVE_SECONDS = 0.5
-
 
 def whole_number(least: int, most: int = 2**53) -> Callable[[str], object]:
-    """An option's type. Unlike a range, it keeps a bound that nobody will meet out of --help."""
+    """An option type like `click.IntRange`, but which leaves its bounds out of --help."""
     return lambda text: click.IntRange(least, most)(text)
 
 
 COUNT = whole_number(1)
 
 
-class Terminal(ProgressListener):
-    """Progress goes to standard error: one line that changes, or in a log, one now and then."""
-
-    def __init__(self) -> None:
-        self._is_live = sys.stderr.isatty()
-        self._began = self._shown = time.monotonic()
-        self._has_line = False
-
-    def say(self, message: str) -> None:
-        self.clear()
-        say(message)
-
-    def tick(self, doing: str, count: int) -> None:
-        now = time.monotonic()
-        if now - self._shown < (_LIVE_SECONDS if self._is_live else _PLAIN_SECONDS):
-            return
-        self._shown = now
-        self.show(f"{duration(now - self._began)}: {f'{count:,} ' if count else ''}{doing}")
-
-    def show(self, line: str) -> None:
-        with suppress(OSError):  # The work outlives its terminal.
-            if self._is_live:
-                # Wrapping is off meanwhile, or a long line could not be taken back.
-                click.echo(f"\r\x1b[K\x1b[?7l{one_line(line)}\x1b[?7h", nl=False, err=True)
-                self._has_line = True
-            else:
-                say(line)
-
-    @property
-    def interval(self) -> float:
-        return _LIVE_SECONDS if self._is_live else _PLAIN_SECONDS
-
-    def clear(self) -> None:
-        if self._has_line:
-            self._has_line = False
-            click.echo("\r\x1b[K", nl=False, err=True)
+Terminal = TerminalProgress
 
 
-class BatchContext(Terminal):
+class BatchContext(TerminalProgress):
     """One run of a batch command."""
 
     def __init__(self, definitions: Sequence[str], defaults: dict[str, Any]) -> None:
@@ -87,7 +46,7 @@ class BatchContext(Terminal):
         return read_sieve(self.rules, self, filters, normalizes)
 
     def write(self, out: Path, lines: Iterable[str], name: str = PART) -> None:
-        """Into a new directory, or for -, to standard output."""
+        """Writes the lines into the new directory `out`, or to standard output if that is -."""
         if str(out) == "-":
             return self.print(lines)
         with new_directory(out) as draft, open(draft / name, "w", encoding="utf-8") as file:
@@ -107,7 +66,7 @@ class BatchContext(Terminal):
 
 
 class _Command(click.Command):
-    """Takes -Dname=value, and hands its function a Session first."""
+    """Accepts -Dname=value, and passes a BatchContext as its function's first argument."""
 
     defaults: Callable[[], dict[str, Any]] = dict
 
@@ -127,11 +86,8 @@ class _Command(click.Command):
 
     def invoke(self, ctx: click.Context) -> Any:
         assert self.callback
-        session = BatchContext(ctx.params.pop("definitions"), self.defaults())
-        try:
-            return self.callback(session, **ctx.params)
-        finally:
-            session.clear()
+        with BatchContext(ctx.params.pop("definitions"), self.defaults()) as run:
+            return self.callback(run, **ctx.params)
 
 
 def batch_command(
@@ -150,7 +106,7 @@ def flag(spelling: str, name: str, text: str) -> Callable[[F], F]:
 
 
 def accepted(spelling: str, text: str, metavar: str | None = None) -> Callable[[F], F]:
-    """A flag of Nutch's that has nothing to do here."""
+    """Declares a Nutch flag that is accepted and ignored."""
     return click.option(
         spelling, is_flag=not metavar, metavar=metavar, expose_value=False, help=text
     )
