@@ -44,16 +44,20 @@ def _parts(path: Path) -> Iterator[tuple[str, Iterator[ListEntry]]]:
 
 
 class SeedReader:
-    """The records that a file, or a directory of files, asks for."""
+    """Reads a seed file, or a directory of them, as crawldb records."""
 
     def __init__(
-        self, source: Path, rules: Properties, url_filters: UrlFilters, listener: ProgressListener
+        self,
+        source: Path,
+        properties: Properties,
+        url_filters: UrlFilters,
+        listener: ProgressListener,
     ) -> None:
         self.accepted = self.rejected = self.problems = 0
         self.literal_hosts: set[str] = set()
         self._source = source
         self._files = input_files(source)
-        self._rules = rules
+        self._properties = properties
         self._url_filters = url_filters
         self._listener = listener
 
@@ -67,7 +71,7 @@ class SeedReader:
             raise UsageError(f"{self._source} holds no usable URL; give one a line")
 
     def _records(self, entries: Iterator[ListEntry], place: str) -> Iterator[Datum]:
-        moment, interval, score = now(), self._rules.interval, self._rules.injected_score
+        moment, interval, score = now(), self._properties.interval, self._properties.injected_score
         url_filters = self._url_filters.__call__
         has_told_of_split = False
         for count, entry in enumerate(entries, 1):
@@ -140,25 +144,25 @@ def _number(text: str) -> float:
         return math.nan
 
 
-def inject(crawldb: CrawlDb, seeds: SeedReader, rules: Properties) -> int:
-    """Returns how many of the URLs were new."""
+def inject(crawldb: CrawlDb, seeds: SeedReader, properties: Properties) -> int:
+    """Add the seeds to the crawldb, and return how many of them were new."""
     known = 0
 
     def merge(both: list[Datum]) -> Datum:
         nonlocal known
         known += 1
         old, new = both
-        if rules.inject_overwrites:
+        if properties.inject_overwrites:
             return replace(new, attempted=old.attempted)
         return replace(
             old,
             metadata=old.metadata | new.metadata,
-            score=old.score if new.score == rules.injected_score else new.score,
-            interval=old.interval if new.interval == rules.interval else new.interval,
+            score=old.score if new.score == properties.injected_score else new.score,
+            interval=old.interval if new.interval == properties.interval else new.interval,
             seed=True,
         )
 
-    if rules.inject_overwrites or rules.inject_updates:
+    if properties.inject_overwrites or properties.inject_updates:
         crawldb.put_merging(seeds, merge)
         added = seeds.accepted - known
     else:

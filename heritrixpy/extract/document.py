@@ -1,4 +1,4 @@
-"""What an extractor reads, and what it fills."""
+"""An extractor's input, `Document`, and its output, `Links`."""
 
 import re
 from collections.abc import Callable
@@ -23,7 +23,7 @@ def _essence(content_type: str) -> str:
 
 
 def _content_type(headers: dict[str, str]) -> str:
-    """As in browsers, the last header that makes sense counts, but a repeat keeps the charset."""
+    """The last valid Content-Type, as in browsers. A repeat of a type keeps its charset."""
     chosen, *others = headers.get("content-type", "").split("\n")
     for line in filter(_essence, others):
         if _essence(line) != _essence(chosen) or "charset" in line.lower():
@@ -57,7 +57,7 @@ class Document:
         self.notes: list[str] = []
         """Annotations for crawl.log."""
         self.robots: dict[str, str] = {}
-        """The content of each meta tag that may speak to robots, by its name."""
+        """The content of each meta tag that may hold robots directives, by its name."""
         self.charset = ""
         self.read = read
 
@@ -70,7 +70,7 @@ class Document:
         return self.capped(self.read(self.settings.max_bytes + 1))
 
     def forget_body(self) -> None:
-        """It is decoded again if it is asked for."""
+        """Free the decoded body. It is decoded again if needed."""
         vars(self).pop("body", None)
 
     def capped(self, content: bytes) -> bytes:
@@ -86,7 +86,7 @@ class Document:
             self.notes.append(annotation)
 
     def named_like(self, *endings: str) -> bool:
-        """Its type says nothing, but its name does."""
+        """Whether the media type is generic and the URL's path has one of `endings`."""
         return self.mime in _VAGUE_TYPES and path_of(self.uri.url).lower().endswith(endings)
 
 

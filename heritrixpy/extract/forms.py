@@ -28,7 +28,7 @@ def _kind(control: etree._Element) -> str:
 
 
 def _defaults(controls: list[etree._Element]) -> list[tuple[str, str]]:
-    """Hidden fields above all, which is where a CSRF token is."""
+    """The values that the form sends unchanged, such as a hidden CSRF token."""
     pairs = []
     pressed = next((it for it in controls if _kind(it) == "submit"), None)
     for control in controls:
@@ -46,7 +46,7 @@ def _defaults(controls: list[etree._Element]) -> list[tuple[str, str]]:
 
 
 def fill(page: bytes, content_type: str, url: str, fields: dict[str, str]) -> Submission | None:
-    """The form with a password box that `fields` fit best, if the page has one. Raises BadURL."""
+    """Fill in the password form that best fits `fields`, if there is one. Raises BadURL."""
     charset, text = html_to_unicode(content_type, page, url=url)
     root = etree.fromstring(f"<html>{text}".encode(), etree.HTMLParser(encoding="utf-8"))
     candidates = []

@@ -61,7 +61,7 @@ _SHARED_MEDIA = frozenset({"og:image", "og:audio", "og:video", "twitter:image"})
 
 
 def srcset_urls(text: str) -> Iterator[str]:
-    """WHATWG's algorithm, in which a URL may hold commas."""
+    """The URLs in a srcset, by WHATWG's algorithm, in which a URL may hold commas."""
     at = 0
     while (candidate := _SRCSET_URL.match(text, at)) and candidate[1].strip(","):
         yield candidate[1].rstrip(",")
@@ -77,7 +77,7 @@ def _any_of(globs: tuple[str, ...]) -> re.Pattern[str]:
 
 
 def _without_svg_titles(page: str) -> str:
-    """An SVG title holds markup, but libxml2 would read text up to a </title> that may not come."""
+    """Remove SVG titles: libxml2 reads them as text up to a </title>, which may be missing."""
     if "<svg" not in page:
         return page
     return _SVG.sub(lambda svg: svg[0].replace("<title", "<desc"), page)
@@ -213,7 +213,7 @@ class _Reader:
             add_script_links(source, self._links, context)
 
     def _markup(self, text: str) -> None:
-        """The parser hands over the inside of a frame element as text."""
+        """Read the markup inside a frame element, which the parser delivers as text."""
         if "<" in text and self._frame_depth >= _MAX_FRAME_DEPTH:
             self._document.note("extract-too-deep")
         elif "<" in text:
@@ -238,7 +238,7 @@ def _extract(document: Document, links: Links) -> None:
     document.charset = links.charset
     reader = _reader(0)
     reader.read(text, document, links)
-    # Browsers ask for this unbidden. Once for each way into a site is enough.
+    # Browsers request the favicon without a link. Add it once for each entry to a site.
     root = origin_of(uri.url) + "/"
     if not reader.has_icon and document.status == 200 and (uri.seed or uri.url == root):
         links.add(root + "favicon.ico", Hop.INFERRED, "favicon")

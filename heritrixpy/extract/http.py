@@ -36,7 +36,7 @@ def hop_for_relation(rel: str) -> str | None:
 
 
 def _header(headers: dict[str, str], name: str) -> str:
-    """Browsers send a header's non-ASCII bytes back as they came, percent-encoded."""
+    """A header's value with non-ASCII bytes percent-encoded, as browsers request them."""
     value = headers.get(name, "")
     return _HIGH_BYTES.sub(lambda high: quote_from_bytes(high[0].encode("latin-1")), value)
 
@@ -47,7 +47,7 @@ def location(status: int, headers: dict[str, str]) -> str:
 
 
 def redirect_target(url: str, status: int, headers: dict[str, str]) -> str:
-    """The same as a URL that can be fetched, or nothing."""
+    """The resolved URL that a response redirects to, or "" if it cannot be fetched."""
     try:
         reference = location(status, headers)
         target = normalize(reference, url) if reference else ""

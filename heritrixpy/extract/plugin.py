@@ -1,4 +1,4 @@
-"""An extractor from another package."""
+"""The base class of extractor plug-ins."""
 
 from heritrixpy.extract.document import Links
 from heritrixpy.model import Hop
@@ -12,7 +12,7 @@ class Extractor(Section, frozen=True, dict=True):
     """Finds links in one kind of document. Its fields are its settings."""
 
     def accepts(self, document: views.Document) -> bool:
-        """Whether this is that kind."""
+        """Whether the extractor reads this document."""
         return True
 
     def extract(self, document: views.Document, links: views.Links) -> None:
@@ -20,7 +20,7 @@ class Extractor(Section, frozen=True, dict=True):
 
 
 class CheckedLinks(Links):
-    """A hop goes into crawl.log as it is. The context tells these links from our own."""
+    """Validates a plug-in's links, whose hops go into crawl.log, and marks them as a plug-in's."""
 
     def add(self, reference: str, hop: str = Hop.LINK, context: str = "") -> None:
         if hop not in (Hop.LINK, Hop.EMBED, Hop.GUESS, Hop.REDIRECT):

@@ -1,4 +1,4 @@
-"""The seam for whatever looks at each response in a worker, before its records are made.
+"""Processors, which see each response in a worker before its records are made.
 
 The DeDuplicator comes first, then the plug-ins, then a spider's reader. What they count is
 committed with the URL, so it is exact across workers and crashes.
@@ -20,11 +20,11 @@ class Response(Document):
     """An HTTP response on its way to the archive. A plug-in knows it as `views.Response`."""
 
     original: Original | None = None
-    """The capture that it repeats. It is then written as a revisit."""
+    """The earlier capture that this response duplicates. If set, a revisit is written."""
     payload_key = ""
     """Set if the commit is to look for an original in this crawl."""
     page = b""
-    """For a spider."""
+    """The serialized page that a spider receives."""
     is_written = True
 
     def __init__(
@@ -38,14 +38,14 @@ class Response(Document):
         self.capture = capture
         self.digest = digest(payload(capture))
         self.counters: dict[str, int] = {}
-        """Of the processor whose turn it is."""
+        """The counters of the processor that is running."""
         self._extract = extract
         if len(codings_of(capture)) > MAX_LAYERS:
             self.note("extract-too-deep")
 
     @cached_property
     def extraction(self) -> Extraction:
-        """Made when it is first asked for, so a processor can set it in the extractors' place."""
+        """The links, extracted on first use, so that a processor can supply its own instead."""
         return self._extract(self)
 
     @property
@@ -54,7 +54,7 @@ class Response(Document):
 
     @property
     def link_bytes(self) -> int:
-        """Of the links that have been extracted so far."""
+        """The size of the links that have been extracted so far."""
         return self.extraction.link_bytes if "extraction" in vars(self) else 0
 
     def count(self, label: str, amount: int = 1) -> None:

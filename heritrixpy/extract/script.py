@@ -60,7 +60,7 @@ def _guess(text: str, before: str, page: str) -> bool:
 def add_script_links(
     source: str, links: Links, context: str, page: str = "", is_data: bool = False
 ) -> None:
-    """Imports resolve against the script, and all else against `page`, if that is another URL."""
+    """Add likely URLs. Imports resolve against the script, and the rest against `page`."""
     for match in _STRING.finditer(source):
         if "." not in match[2] and "/" not in match[2]:
             continue

@@ -80,7 +80,7 @@ class _Reader:
 
 
 def _gunzipped(content: bytes, most: int) -> bytes:
-    """Sitemaps are published gzipped, and some servers then gzip the file once more."""
+    """Unpack a gzipped sitemap, even if the server has gzipped it a second time."""
     for _ in range(MAX_LAYERS):
         if content.startswith(GZIP):
             content = undo("gzip", content, most)

@@ -17,15 +17,15 @@ _COLUMNS = "SELECT rowid, time, hop, url, via FROM lines"
 
 class Step(NamedTuple):
     time: str
-    """When it was logged, as 2004-02-25T02:36:06.123Z."""
+    """When the URL was logged, as 2004-02-25T02:36:06.123Z."""
     hop: str
     """The last letter of its hop path. Empty for a seed."""
     url: str
     via: str
 
 
-def _spellings(prefix: str) -> list[str]:
-    """As typed, and else as a crawler would have logged what was copied from a browser."""
+def _prefix_forms(prefix: str) -> list[str]:
+    """The forms of `prefix` to look for: as typed, then as a crawler would have logged it."""
     if not prefix.lower().startswith(_SCHEMES):
         raise UsageError(
             f"the URL prefix must start with http://, https:// or dns:, unlike {prefix}"
@@ -38,7 +38,7 @@ def _spellings(prefix: str) -> list[str]:
 
 
 def trace(log: Path, prefix: str, warn: Warn = ignore) -> list[Step]:
-    spellings = _spellings(prefix)
+    spellings = _prefix_forms(prefix)
     with closing(TempDatabase("lines (time, hop, url, via)")) as database:
         for file in find_crawl_log(log):
             rows = (

@@ -52,16 +52,16 @@ class RecoveryLogMapper:
             raise
 
     def seeds(self) -> Iterator[str]:
-        """The target of a seed's redirect is not among them: it descends from that seed."""
+        """The seeds. The target of a seed's redirect counts as a descendant of that seed."""
         rows = self._database.rows("SELECT url FROM links WHERE via = '' ORDER BY number")
         return (url for (url,) in rows)
 
     def urls_from(self, seed: str) -> Iterator[str]:
-        """Its descendants that were fetched, nearest first, without DNS look-ups."""
+        """The fetched descendants of `seed`, nearest first, without DNS look-ups."""
         return (url for (url,) in self._database.rows(_DESCENDANTS, self._as_logged(seed)))
 
     def seed_of(self, url: str) -> str | None:
-        """For any URL that was queued. None if the journal does not lead from a seed to it."""
+        """The seed that a queued URL descends from, or None if the journal does not show it."""
         row = self._database.run(_SEED, self._as_logged(url))
         return row[0] if row else None
 

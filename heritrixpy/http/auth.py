@@ -31,7 +31,7 @@ class Challenge(NamedTuple):
 
 
 def challenges(header: str) -> list[Challenge]:
-    """Those of a WWW-Authenticate header that we can answer, the strongest first."""
+    """The supported challenges in a WWW-Authenticate header, the strongest first."""
     found: list[Challenge] = []
     for item in _ITEM.finditer(header):
         name, quoted, bare = item.groups()
@@ -52,7 +52,7 @@ class Use(NamedTuple):
     target: str
     body: bytes
     number: int
-    """How many have answered the same challenge, this one included."""
+    """The number of requests that have answered this challenge, this one included."""
     cnonce: str
 
 

@@ -1,4 +1,4 @@
-"""Undoing compression: never past a given size, and keeping what came before any damage."""
+"""Decompression with a size limit, which keeps the output that came before any damage."""
 
 import re
 import zlib
@@ -18,7 +18,7 @@ _TEXT = re.compile(rb"(?:\xef\xbb\xbf)?(?:[\t\n\r -~]{32}|[\t\n\r -~]*\Z)")
 
 
 class Partial(bytes):
-    """What came before the damage."""
+    """The output of a damaged stream, up to the damage."""
 
 
 def first(pieces: Iterable[bytes], most: int) -> bytes:
@@ -31,7 +31,7 @@ def first(pieces: Iterable[bytes], most: int) -> bytes:
 
 
 def _gzip_body_start(data: bytes) -> int:
-    """Past the gzip header (RFC 1952). Reading the raw stream ignores a bad CRC and junk."""
+    """The offset after the gzip header (RFC 1952), so that a bad CRC and junk can be ignored."""
     flags, at = data[3], 10
     if flags & 4:
         at += 2 + int.from_bytes(data[at : at + 2], "little")
@@ -61,7 +61,7 @@ def _inflate(data: bytes, most: int) -> Iterator[bytes]:
 
 
 def _brotli_steps(data: bytes, cuts: Iterable[int]) -> Iterator[tuple[int, bytes]]:
-    """Each piece of output, and where the step that gave it began."""
+    """Yield each piece of output with the input offset of the step that produced it."""
     decoder = brotli.Decompressor()
     for start, end in pairwise(cuts):
         yield start, decoder.process(data[start:end], output_buffer_limit=_BLOCK)
@@ -100,7 +100,7 @@ _DECODERS: dict[str, Callable[[bytes, int], Iterator[bytes]]] = {
 
 
 def undo(coding: str, data: bytes, most: int) -> bytes:
-    """A coding that we do not know, or that is a lie, leaves `data` as it is."""
+    """Decode up to `most` bytes. An unknown or wrongly declared coding leaves `data` as it is."""
     # Brotli and raw deflate have no signature, and text may pass for a few bytes of either.
     if coding not in _DECODERS or _TEXT.match(data):
         return data
@@ -113,7 +113,7 @@ def undo(coding: str, data: bytes, most: int) -> bytes:
         except (EOFError, zlib.error, brotli.error):
             is_damaged = True
         except zstandard.ZstdError:
-            pass  # It says the same of junk after the end.
+            pass  # Junk after the end raises the same error.
 
     content = first(until_damage(), most)
     return Partial(content) if content and is_damaged else content or data

@@ -1,6 +1,6 @@
 """cookies.txt, the Netscape format that curl, wget and browser extensions write.
 
-Nothing here repeats a line, which is as good as a password.
+No error message quotes a line, because a cookie is as secret as a password.
 """
 
 import re
@@ -11,7 +11,7 @@ from heritrixpy.urls.parse import BadURL, address_in, host_of, normalize
 from heritrixpy.util.errors import UsageError
 from heritrixpy.util.text import decode, split_lines
 
-# Tabs part the fields, but a file that was pasted somewhere on its way has spaces.
+# Tabs separate the fields, but copying and pasting a file turns them into spaces.
 _SPACED = re.compile(
     r"(\S+)\s+(true|false)\s+(/[^\t]*?)\s+(true|false)\s+"
     r"(?:(-?\d+(?:\.\d*)?)\s+|(?<=\s\s)(?![\d\s.-]*$))([^\s;=]+)(?:[\t ]+([^\t;]*))?",
@@ -37,7 +37,7 @@ def _host(domain: str) -> str:
 
 
 def _expiry(text: str) -> float | None:
-    """The format has seconds since 1970, but some exporters write the browser's own unit."""
+    """Read an expiry time. It should be Unix seconds, but some exporters use other units."""
     if text.lower() in ("", "session"):
         return FOREVER
     if not _NUMBER.fullmatch(text):
@@ -93,7 +93,7 @@ def _lines(text: str) -> Iterator[tuple[int, str]]:
 
 
 def parse_cookie_file(content: bytes, name: str) -> list[Cookie]:
-    """The cookies that can be read. It is an error if there are lines and none of them can."""
+    """Parse the readable cookies. Raises UsageError if there are lines but none is readable."""
     text = decode(content)
     if _JSON.match(text):
         raise UsageError(

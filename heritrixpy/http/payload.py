@@ -30,7 +30,7 @@ def dechunked(body: Iterable[bytes]) -> Iterator[bytes]:
 
 
 def codings_of(capture: Capture) -> list[str]:
-    """In the order in which to undo them."""
+    """A capture's transfer and content codings, in the order in which to undo them."""
     if not capture.chunked and "content-encoding" not in capture.headers:
         return []
     names = tokens(capture.headers.get("content-encoding", ""))
@@ -40,7 +40,7 @@ def codings_of(capture: Capture) -> list[str]:
 
 
 def decoded(capture: Capture, most: int) -> bytes:
-    """Up to `most` bytes. Damage ends the output, and a coding that is a lie is ignored."""
+    """Decode up to `most` bytes. Damage ends the output; a wrongly declared coding is ignored."""
     codings = codings_of(capture)
     if not (codings or capture.chunked) and isinstance(capture.body, bytes):
         return capture.body[:most]

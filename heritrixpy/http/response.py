@@ -62,7 +62,7 @@ class Dechunker:
         return at
 
     def finish(self) -> None:
-        """At the close, a line that could not have become a chunk size was payload."""
+        """Handle the close: a pending line that cannot be a chunk size is emitted as payload."""
         if (
             self._line.strip()
             and not self.in_trailers
@@ -110,7 +110,7 @@ def tokens(value: str) -> list[str]:
 
 
 def _declared_length(value: str) -> int | None:
-    """Repeats of one number count as that number. Anything else is unusable."""
+    """The Content-Length, which may repeat one number. None for any other value."""
     lengths = {value} if value.isdigit() else set(tokens(value))
     length = lengths.pop() if len(lengths) == 1 else ""
     return int(length) if length.isascii() and length.isdigit() and len(length) < 20 else None
@@ -123,7 +123,7 @@ class _Part(Enum):
 
 
 class ResponseParser:
-    """`feed` returns the bytes that belong to the body, framing included."""
+    """Parses one response. `feed` returns the body's bytes, chunk framing included."""
 
     def __init__(self, method: str = "GET") -> None:
         self._method = method

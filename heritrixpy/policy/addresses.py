@@ -34,7 +34,7 @@ def is_public(address: IPv4Address | IPv6Address) -> bool:
 
 
 class AddressRule:
-    """Public addresses pass, and so do allowed networks and the addresses that seeds spell out."""
+    """Allows public addresses, allowed networks, and IP addresses that were given as seeds."""
 
     def __init__(self, settings: Settings, seed_hosts: Iterable[str]) -> None:
         self._networks = [ip_network(it, strict=False) for it in settings.network.allow]
@@ -44,18 +44,18 @@ class AddressRule:
             self.trust_seed(host)
 
     def trust_seed(self, host: str) -> None:
-        """`host` is a normalized URL's, so an IPv4 address has its one spelling."""
+        """Allow a seed's host if it is an IP address. `host` must come from a normalized URL."""
         if literal := address_in(host):
             self._named.add(host if literal == host else str(_unmapped(literal)))
         elif host == "localhost":
             self._named.update(LOCALHOST)
 
     def exceptions(self) -> list[str]:
-        """What passes whether or not it is public."""
+        """The networks and addresses that are allowed even if they are not public."""
         return sorted([*map(str, self._networks), *self._named])
 
     def usable(self, addresses: list[str]) -> list[str]:
-        """A proxy may connect to any address of a name, so then all of them must pass."""
+        """A name's allowed addresses. A proxy may use any, so with one, all must be allowed."""
         permitted = list(filter(self.permits, addresses))
         return [] if self._has_proxy and permitted != addresses else permitted
 

@@ -1,4 +1,4 @@
-"""How long a host is left alone."""
+"""Delays between requests to a host."""
 
 from heritrixpy.http.dates import http_date
 from heritrixpy.settings.schema import PolitenessSettings, RetrySettings

@@ -43,13 +43,13 @@ class RobotsRule(Struct, frozen=True, array_like=True, gc=False):
 
 
 class Robots(Struct, frozen=True, array_like=True):
-    """What one robots.txt says to one agent."""
+    """The rules of one robots.txt that apply to one user agent."""
 
     rules: list[RobotsRule] = []
     """In order of precedence."""
     crawl_delay: float = 0.0
     is_cut: bool = False
-    """The file went on past MAX_BYTES."""
+    """The file was longer than MAX_BYTES."""
 
     def forbidding(self, target: str) -> RobotsRule | None:
         """The rule that forbids `target`, a path and query."""
@@ -68,7 +68,7 @@ class Robots(Struct, frozen=True, array_like=True):
 
 
 def _comparable(path: bytes) -> str:
-    """One spelling for each path (section 2.2.2), in which * and $ are escaped."""
+    """Normalize a path for comparison (section 2.2.2), with * and $ escaped."""
 
     def unescape(match: re.Match[str]) -> str:
         character = chr(int(match[1], 16))

@@ -1,4 +1,4 @@
-"""changes-report.txt: a recrawl's documents, beside those of the job before it."""
+"""changes-report.txt: compares a recrawl's documents with those of the previous job."""
 
 from collections.abc import Iterator
 from contextlib import closing
@@ -21,7 +21,7 @@ _COMPARED = """
     ORDER BY 1, 2"""
 
 
-def _now(job: ReportSource) -> Iterator[tuple[str, str, int, bool, bool]]:
+def _current_documents(job: ReportSource) -> Iterator[tuple[str, str, int, bool, bool]]:
     for outcome in job.outcomes():
         is_there = is_whole(outcome.status) or outcome.is_duplicate
         is_unknown = not outcome.is_answered or outcome.status >= 500 or outcome.status == 429
@@ -45,7 +45,7 @@ def _rows(job: ReportSource) -> Iterator[Row]:
         closing(DigestIndex(JobPaths(job.job).earlier_job_index)) as index,
     ):
         database.load("INSERT OR REPLACE INTO before VALUES (?, ?)", index.documents())
-        database.load("INSERT OR REPLACE INTO now VALUES (?, ?, ?, ?, ?)", _now(job))
+        database.load("INSERT OR REPLACE INTO now VALUES (?, ?, ?, ?, ?)", _current_documents(job))
         # While anything is queued, a URL that has not been reached may yet be.
         is_unfinished = not job.store or job.is_node or job.store.frontier_counts().queued > 0
         for kind, url, status in database.rows(_COMPARED, is_unfinished):

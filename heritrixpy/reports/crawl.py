@@ -38,7 +38,7 @@ def _duration(seconds: float) -> str:
     return text or "0ms"
 
 
-def _spelled(column: str, value: Cell) -> str:
+def _formatted(column: str, value: Cell) -> str:
     if isinstance(value, str):
         return value
     if column.endswith("bytes"):
@@ -71,7 +71,7 @@ def report(job: ReportSource) -> ReportTable:
         "saved_bytes": job.sum_of(counts.SAVED).bytes,
     }
     lines = [
-        f"{_LABELS[column]}: {_spelled(column, value)}"
+        f"{_LABELS[column]}: {_formatted(column, value)}"
         for column, value in values.items()
         if value or not column.startswith(_ONLY_IF_ANY)
     ]

@@ -36,7 +36,7 @@ _NAMES = {
 
 
 def _by_host(job: ReportSource) -> defaultdict[str, Counter[str]]:
-    """The totals are under the empty name."""
+    """The counters of each host. The totals are under the key ""."""
     hosts: defaultdict[str, Counter[str]] = defaultdict(Counter)
     for name, tally in job.counts(counter_kind(counted.NAME)).items():
         label, _, host = name.partition(" ")
@@ -47,7 +47,7 @@ def _by_host(job: ReportSource) -> defaultdict[str, Counter[str]]:
 
 
 def _percent(part: int, whole: int) -> str:
-    """Cut off, not rounded, so that only everything is 100."""
+    """A percentage, truncated so that 100 is shown only when `part` is all of `whole`."""
     return f"{part * 10_000 // whole / 100 if whole else 0.0}%"
 
 

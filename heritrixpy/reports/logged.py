@@ -25,7 +25,7 @@ _MOST_IN_MEMORY = 50_000
 
 
 def _host(url: str) -> str:
-    """Heritrix also logs ftp: and other URLs, and user names."""
+    """The host of a logged URL. Heritrix's logs also hold ftp: URLs and user names."""
     scheme, has_host, rest = url.partition("://")
     if not has_host:
         return url.partition(":")[0] + ":"
@@ -51,8 +51,8 @@ def _times(first: str, last: str) -> Times:
     return Times()
 
 
-class _Logged(ReportSource):
-    """A national crawl has more hosts and seeds than memory should hold."""
+class _LogSource(ReportSource):
+    """Counts read from a crawl.log. They are kept on disk, since hosts may outgrow memory."""
 
     def __init__(self, path: Path, database: TempDatabase) -> None:
         super().__init__(path, None, "")
@@ -76,7 +76,7 @@ class _Logged(ReportSource):
                 tally.urls += 1
                 tally.bytes += line.size or 0
             if not line.hops.strip(Hop.REDIRECT):
-                self._note_seed(line)
+                self._record_seed(line)
             if len(counts) > _MOST_IN_MEMORY:
                 self._store(counts)
             first, last = min(first or line.time, line.time), max(last, line.time)
@@ -88,8 +88,8 @@ class _Logged(ReportSource):
         self._database.load("INSERT INTO counts VALUES (?, ?, ?, ?)", rows)
         counts.clear()
 
-    def _note_seed(self, line: LogLine) -> None:
-        """The target of a seed's redirect is a seed too."""
+    def _record_seed(self, line: LogLine) -> None:
+        """Record a seed's outcome. The target of a seed's redirect counts as a seed too."""
         run = self._database.run
         if line.hops:
             if not run("SELECT 1 FROM seeds WHERE url = ?", line.via):
@@ -100,9 +100,9 @@ class _Logged(ReportSource):
 
 @contextmanager
 def logged_snapshot(path: Path, warn: Warn) -> Iterator[ReportSource]:
-    """`path` is the log, or its job."""
+    """A report source made from a crawl.log. `path` is the log or its job directory."""
     tables = "counts (kind, name, urls, bytes)", "seeds (url PRIMARY KEY, status, redirect)"
     with closing(TempDatabase(*tables)) as database:
-        job = _Logged(path, database)
+        job = _LogSource(path, database)
         job.count(line for it in find_crawl_log(path) for line in read_crawl_log(it, warn=warn))
         yield job

@@ -1,4 +1,4 @@
-"""A report from another package, and what it is shown of a job."""
+"""The base class of report plug-ins, and the view of a job that they get."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ from heritrixpy.util.errors import CrawlError
 
 @dataclass(frozen=True, slots=True)
 class Fetch:
-    """What last became of a URL. It is no tuple, so that it can gain fields."""
+    """The latest outcome of a URL. This is not a tuple, so that fields can be added."""
 
     url: str
     status: int
@@ -36,7 +36,7 @@ class JobSnapshot:
         self._snapshot = snapshot
 
     def fetches(self) -> Iterator[Fetch]:
-        """DNS and robots.txt apart."""
+        """The latest fetch of each URL, without DNS look-ups and robots.txt."""
         for it in self._snapshot.outcomes():
             yield Fetch(
                 *(it.uri.url, it.status, it.mime, it.size, it.digest, it.uri.via, it.uri.hops),

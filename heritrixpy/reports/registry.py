@@ -1,4 +1,4 @@
-"""The reports by name. All of this blocks, and only reads the job's state."""
+"""The reports by name. These functions block, and never change the job's state."""
 
 import traceback
 from collections.abc import Callable, Iterator
@@ -41,17 +41,17 @@ def _plug_ins(job: ReportSource) -> dict[str, Report]:
     return {name: partial(plugin.sheet_of, name, report) for name, report in chosen.items()}
 
 
-def _plain(name: str) -> str:
-    """A report may be asked for by the name of its file."""
+def _report_name(name: str) -> str:
+    """The name of a report, which may be given as its file name."""
     return name.removesuffix(".txt").removesuffix("-report")
 
 
 @contextmanager
 def made(job: Path, name: str, unended: str) -> Iterator[ReportTable]:
-    """`unended` is the status to give if the crawl has not come to an end."""
+    """Build one report. `unended` is the status to show if the crawl has not ended."""
     with snapshot(job, unended) as state:
-        reports = REPORTS if _plain(name) in REPORTS else REPORTS | _plug_ins(state)
-        if not (report := reports.get(name) or reports.get(_plain(name))):
+        reports = REPORTS if _report_name(name) in REPORTS else REPORTS | _plug_ins(state)
+        if not (report := reports.get(name) or reports.get(_report_name(name))):
             raise UsageError(
                 f"no report is called {name!r}; choose from {', '.join(sorted(reports))}"
             )
@@ -60,13 +60,13 @@ def made(job: Path, name: str, unended: str) -> Iterator[ReportTable]:
 
 @contextmanager
 def made_from_log(log: Path, name: str, warn: Warn) -> Iterator[ReportTable]:
-    if _plain(name) not in LOGGED_REPORTS:
+    if _report_name(name) not in LOGGED_REPORTS:
         raise UsageError(
             f"only the crawl.log of {log} can be read; "
             f"name a report that it gives: {', '.join(LOGGED_REPORTS)}"
         )
     with logged_snapshot(log, warn) as state:
-        yield REPORTS[_plain(name)](state)
+        yield REPORTS[_report_name(name)](state)
 
 
 def render(job: Path, name: str, format: Format = "text", unended: str = "Running") -> str:
@@ -75,7 +75,7 @@ def render(job: Path, name: str, format: Format = "text", unended: str = "Runnin
 
 
 def write_reports(job: Path, unended: str = "Running") -> list[Path]:
-    """Every report that the job has, as of one commit, and the manifest. Returns the files."""
+    """Write all reports from one commit, and the manifest. Returns the files written."""
     paths = []
     disk.make_directory(JobPaths(job).reports)
     with snapshot(job, unended) as state:
@@ -88,7 +88,7 @@ def write_reports(job: Path, unended: str = "Running") -> list[Path]:
 
 
 def _lines(report: Report, job: ReportSource) -> Iterator[str]:
-    """A plug-in that fails says so in its own file, and the other reports are still written."""
+    """A report's text. A plug-in's error becomes its text, so the other reports are written."""
     try:
         yield from report(job).lines()
     except plugin.ReportError:

@@ -1,4 +1,4 @@
-"""A job as of one commit, however far its crawl goes on meanwhile."""
+"""A read-only view of a job at one commit, which a running crawl does not change."""
 
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
@@ -22,13 +22,13 @@ _PAGE = 4096
 class SeedOutcome(NamedTuple):
     url: str
     status: int
-    """0 if it has not been tried."""
+    """0 if the URL has not been tried."""
     redirect: str
     is_crawled: bool
 
 
 class ReportSource:
-    """Without a store, the job has not begun, and everything is empty."""
+    """The data that reports are made from. It is empty for a job that has not begun."""
 
     def __init__(self, job: Path, store: Store | None, unended: str) -> None:
         self.job = job
@@ -41,7 +41,7 @@ class ReportSource:
         self.status = ending if store else "Created"
 
     def each_count(self, kind: str) -> Iterator[tuple[str, UrlCount]]:
-        """For the kinds that have one for every host."""
+        """Iterate over counts of a kind that has too many to load, such as one for each host."""
         return self.store.each_count(kind) if self.store else iter(())
 
     def counts(self, kind: str) -> dict[str, UrlCount]:
@@ -64,7 +64,7 @@ class ReportSource:
             after = page[-1].host
 
     def outcomes(self) -> Iterator[Outcome]:
-        """The latest of each URL, prerequisites apart. A node has only those that it fetched."""
+        """Each URL's latest outcome, without prerequisites. A cluster node has only its own."""
         with ExitStack() as stack:
             store, after = self.store, 0
             if self.is_node:
@@ -77,7 +77,7 @@ class ReportSource:
     def settings(self) -> Settings:
         file = JobPaths(self.job).settings
         table = parse_toml(file.read_bytes(), str(file)) if file.exists() else {}
-        # The rest may have been edited into anything, and is no reason to go without reports.
+        # Only these sections are read, so an error in another does not prevent reports.
         parts: Table = {name: table[name] for name in ("dedup", "plugins") if name in table}
         return convert(parts, Settings, f"{file}: ")
 

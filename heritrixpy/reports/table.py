@@ -1,4 +1,4 @@
-"""What a report comes to, and its three spellings."""
+"""A report's rows, and their three formats: text, CSV and JSON."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -28,7 +28,7 @@ class Inapplicable(UsageError):
 
 
 class Block(NamedTuple):
-    """Of processors-report.txt."""
+    """One processor's section of processors-report.txt."""
 
     name: str
     function: str
@@ -36,7 +36,7 @@ class Block(NamedTuple):
     more: Sequence[str] = ()
     """Lines for the text form alone."""
     remarks: Mapping[str, str] = {}
-    """What follows a counter there."""
+    """Text that follows a counter in the text form, by the counter's label."""
 
 
 @dataclass(frozen=True)
@@ -44,14 +44,14 @@ class ReportTable:
     columns: Sequence[str]
     """The keys in JSON, and the header in CSV."""
     rows: Iterable[Row]
-    """Perhaps an iterator, so a sheet is spelled once."""
+    """This may be an iterator, so a table can be formatted only once."""
     lines: Callable[[], Iterable[str]]
     """The text form."""
     single: bool = False
-    """It has one row, so its JSON is an object and not a list of them."""
+    """The report has one row, so its JSON is an object and not a list."""
 
     def formatted(self, format: Format) -> Iterator[str]:
-        """In pieces, since a report may have a row for every URL."""
+        """Yield the formatted report in pieces, since it may have a row for every URL."""
         if format == "text":
             yield from (f"{one_line(line)}\n" for line in self.lines())
         elif format == "csv":
@@ -68,7 +68,7 @@ class ReportTable:
 
 
 def table(headings: dict[str, str], rows: Iterable[Row], ending: str = "") -> ReportTable:
-    """Heritrix's layout. `headings` gives each column's name in the text form."""
+    """A table in Heritrix's layout. `headings` gives each column's name in the text form."""
 
     def lines() -> Iterable[str]:
         yield " ".join(f"[{heading}]" for heading in headings.values())
@@ -79,7 +79,7 @@ def table(headings: dict[str, str], rows: Iterable[Row], ending: str = "") -> Re
 
 
 def sorted_table(headings: dict[str, str], rows: Iterable[Row], order: str) -> ReportTable:
-    """Sorted on disk. `order` is SQL, over the keys of `headings`."""
+    """A table that is sorted on disk. `order` is an SQL ORDER BY over the keys of `headings`."""
 
     def ordered() -> Iterator[Row]:
         with closing(TempDatabase(f"sheet ({', '.join(headings)})")) as database:
@@ -119,7 +119,7 @@ def as_csv(columns: Sequence[str], rows: Iterable[Row]) -> str:
 
 
 def binary_size(amount: float) -> str:
-    """Heritrix's KB has 1,024 bytes."""
+    """Format a size as Heritrix does, with 1,024 bytes in a KB."""
     units = ["B", "KB", "MB", "GB", "TB"]
     while amount >= 1024 and len(units) > 1:
         amount, units = amount / 1024, units[1:]

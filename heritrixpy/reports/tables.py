@@ -62,7 +62,8 @@ def _host_rows(job: ReportSource, has_saved: bool) -> Iterator[Row]:
         for urls, size, host, *rest in database.rows(_HOSTS):
             robots, remaining, *repeats, saved = (it or 0 for it in rest)
             novel = urls - sum(repeats[::2]), size - sum(repeats[1::2])
-            yield urls, size, host, robots, remaining, *novel, *repeats, *[saved] * has_saved
+            row = urls, size, host, robots, remaining, *novel, *repeats
+            yield (*row, saved) if has_saved else row
 
 
 def hosts(job: ReportSource) -> ReportTable:

@@ -19,9 +19,9 @@ from heritrixpy.seeds.prefixes import is_top_level
 from heritrixpy.seeds.workbooks import is_workbook, read_sheets
 from heritrixpy.util.text import decode, split_lines
 
-_ROWS_SURVEYED = 200
+_SAMPLE_ROWS = 200
 _MOST_LINES_IN_A_ROW = 50
-_MOST_MARKS_IN_A_URL = 50
+_MOST_DELIMITERS_IN_A_URL = 50
 _LONGEST_ROW = 100_000
 _DELIMITERS = "\t;,"
 
@@ -33,13 +33,13 @@ _NEEDS_READING = re.compile(r"[^!$-&(-+\--:=?-~]")
 _OPEN_CELL = re.compile(r'(?:^|[,;\t])"(?:[^"]|"")*+\Z')
 _CLOSES_CELL = re.compile(r'(?:[^"]|"")*+"(?:[,;\t]|\Z)')
 
-_MARK = re.compile(r"[,;]")
+_COMMA_OR_SEMICOLON = re.compile(r"[,;]")
 _URL = re.compile(r"[+-]?(?:https?:/|\(\w+,)", re.I)
 _HOST = re.compile(
     r"[+-]?(?:\*?\.)?(?:(?:[\w-]+\.)+(?P<last>[^\W\d][\w-]+)\.?|\d+(?:\.\d+){3}|localhost)"
     r"(?::\d+)?(?:[/?].*)?"
 )
-_TRACE_OF_ADDRESS = re.compile(r":/|\w\.[^\W\d]{2}|\d\.\d+\.\d+\.\d|localhost")
+_LIKE_AN_ADDRESS = re.compile(r":/|\w\.[^\W\d]{2}|\d\.\d+\.\d+\.\d|localhost")
 _SIGNED = re.compile(r"\s*(?:[+-]\s*[^\W\d]|[+-]?(?:https?://)?\(\w+,)", re.I)
 # The commas of a SURT prefix's host are its own.
 _AUTHORITY = re.compile(r"[+-]?(?:https?:/+)?(?:\([^)/;]*\)?|[^/?#,;]*)", re.I)
@@ -62,10 +62,10 @@ _HEADINGS = [
 
 class ListEntry(Struct, gc=False):
     number: int
-    """Of its line or row."""
+    """The number of its line or row."""
     text: str
     is_whole: bool = False
-    """Quotes or a cell show where it ends, so any space in it is its own."""
+    """The entry was quoted or a whole cell, so any space in it belongs to the URL."""
     others: Sequence[str] = ()
     """The other cells of its row."""
     problem: str = ""
@@ -78,7 +78,7 @@ class _Table(Struct):
     width: int = 0
     heading: list[str] = []
     column: int | None = None
-    """The one that the heading names."""
+    """The index of the column whose heading says that it holds the URLs."""
     start: int = 0
     """The rows before this number are titles and headings."""
 
@@ -87,7 +87,7 @@ Row = tuple[int, list[str]]
 
 
 def file_entries(content: bytes, name: str) -> Iterator[tuple[str, Iterator[ListEntry]]]:
-    """Each part of a file: what an entry's number counts, as in "a.csv, line", and its entries."""
+    """Yield each text file or sheet as a label, such as "a.csv, line", and its entries."""
     if not is_workbook(content, name):
         yield f"{name}, line", text_entries(split_lines(decode(content)), name)
         return
@@ -100,12 +100,12 @@ def file_entries(content: bytes, name: str) -> Iterator[tuple[str, Iterator[List
                 iter([ListEntry(filled[0], sheet.name, problem="the whole sheet is hidden")]),
             )
         elif filled:
-            table = _with_heading(_Table(width=len(sheet.rows[0][1])), sheet.rows[:_ROWS_SURVEYED])
+            table = _with_heading(_Table(width=len(sheet.rows[0][1])), sheet.rows[:_SAMPLE_ROWS])
             yield place, (it for row in sheet.rows for it in _row_entries(row, table))
 
 
 def line_entry(number: int, line: str) -> ListEntry:
-    """A line that holds one entry at most, less its remark and quotes."""
+    """Read a line as one entry, without its comment and quotes."""
     if not _NEEDS_READING.search(line):
         return ListEntry(number, line)
     text = _BULLET.sub("", _COMMENT.sub("", _INVISIBLE.sub("", line)).strip())
@@ -116,7 +116,7 @@ def line_entry(number: int, line: str) -> ListEntry:
 def text_entries(lines: Iterable[str], name: str = "") -> Iterator[ListEntry]:
     """The entries of a text file. Its `name` may show that it is CSV."""
     records = _records(lines)
-    first = list(islice(records, _ROWS_SURVEYED))
+    first = list(islice(records, _SAMPLE_ROWS))
     table, needs_reading = _find_table(first, bool(_CSV_NAME.search(name))), _NEEDS_READING.search
     for number, line in chain(first, records):
         if number >= table.start and not needs_reading(line):
@@ -128,7 +128,7 @@ def text_entries(lines: Iterable[str], name: str = "") -> Iterator[ListEntry]:
 
 
 def _records(lines: Iterable[str]) -> Iterator[tuple[int, str]]:
-    """Lines that are not empty. Those that a quoted cell spans are joined."""
+    """Number the lines that are not empty, and join those that a quoted cell spans."""
     numbered = enumerate(lines, 1)
     ahead: deque[tuple[int, str]] = deque()
     while record := ahead.popleft() if ahead else next(numbered, None):
@@ -146,7 +146,7 @@ def _is_open(line: str) -> bool:
 
 
 def _lines_to_close(lines: Iterable[str]) -> int:
-    """0 if the quote was a stray one."""
+    """The number of lines up to the one that closes a quoted cell, or 0 for a stray quote."""
     for count, line in enumerate(lines, 1):
         if '"' in line.replace('""', ""):
             if not _CLOSES_CELL.match(line):
@@ -162,15 +162,15 @@ def _trimmed(line: str) -> str:
     if not line.lstrip().startswith("#") or re.match(r"#\d+[,;\t]", line):
         return line
     if re.match(r"#[,;\t]", line):
-        return "" if _TRACE_OF_ADDRESS.search(line) else line
+        return "" if _LIKE_AN_ADDRESS.search(line) else line
     title = _HASH_TITLE.match(line)
-    return line if title and _TRACE_OF_ADDRESS.search(line, title.end()) else ""
+    return line if title and _LIKE_AN_ADDRESS.search(line, title.end()) else ""
 
 
 def _without_remark(line: str) -> str:
-    """A # before the URL is part of a title."""
+    """Remove a trailing comment. A # before the URL is part of a title, and stays."""
     kept = re.split(r"[^\S\t]#", line)[0]
-    return kept if _TRACE_OF_ADDRESS.search(kept) else line
+    return kept if _LIKE_AN_ADDRESS.search(kept) else line
 
 
 def _split(line: str, delimiter: str) -> list[str]:
@@ -210,7 +210,9 @@ def _own_cells(line: str) -> tuple[str, list[str]]:
     start = _AUTHORITY.match(line)
     assert start
     if _URL.match(line) or (_HOST.fullmatch(start[0].strip()) and "://" not in line):
-        for mark in islice(_MARK.finditer(line, start.end()), _MOST_MARKS_IN_A_URL):
+        for mark in islice(
+            _COMMA_OR_SEMICOLON.finditer(line, start.end()), _MOST_DELIMITERS_IN_A_URL
+        ):
             url, rest = line[: mark.start()], line[mark.end() :]
             if _ends_url(url, rest, mark.start() == start.end()):
                 return mark[0], [url.strip(), *_split(rest, mark[0])]
@@ -232,7 +234,7 @@ def _ends_url(url: str, rest: str, is_host: bool) -> bool:
         return True
     if _URL.match(rest.lstrip()):
         return True
-    if " " in _MARK.split(rest, 1)[0]:
+    if " " in _COMMA_OR_SEMICOLON.split(rest, 1)[0]:
         return url.endswith("/") or not (rest.endswith("/") or _FILE_NAME.search(rest))
     if url.endswith(("/", "/*")) or (_FILE_NAME.search(url) and rest[0].isalpha()):
         return not re.match(r"[\w.-]*=|[\d,]*\.\w+[./]", rest) and not _FILE_NAME.search(rest)
@@ -287,7 +289,7 @@ def _with_heading(table: _Table, rows: list[Row]) -> _Table:
             column = None if is_tie else ranked[0][1]
             return _Table(table.delimiter, table.width, cells, column, number + 1)
     # With no heading that is known, a row with a mistyped URL must not pass for one.
-    titles = list(takewhile(lambda row: not _TRACE_OF_ADDRESS.search(" ".join(row[1])), above))
+    titles = list(takewhile(lambda row: not _LIKE_AN_ADDRESS.search(" ".join(row[1])), above))
     if not titles or len(titles[-1][1]) != table.width:
         return table
     return _Table(table.delimiter, table.width, titles[-1][1], None, titles[-1][0] + 1)
@@ -335,14 +337,14 @@ def _row_entries(row: Row, table: _Table, is_text: bool = False) -> Iterator[Lis
         others = [cell for cell in cells if cell and cell != found[0]]
         yield from _cell_entries(ListEntry(number, "", True, others), found[0])
         return
-    problem = "there is no URL in the row" + " under the heading" * is_named
+    problem = "there is no URL in the row" + (" under the heading" if is_named else "")
     if found:
         problem = "more than one entry; give one URL a line, or head the column to use with URL"
     yield ListEntry(number, ", ".join(filter(None, cells)), problem=problem)
 
 
 def _cell_entries(entry: ListEntry, cell: str) -> Iterator[ListEntry]:
-    """A cell may hold a URL on each of its lines."""
+    """Yield an entry for each line of a cell."""
     for line in split_lines(cell):
         if text := line_entry(0, line).text:
             yield ListEntry(entry.number, text, entry.is_whole, entry.others)

@@ -54,7 +54,7 @@ NORMAL_URL = re.compile(
 class Seed(Struct, frozen=True, gc=False):
     url: str
     whole_domain: bool = False
-    """It was typed with no slash after the host, which takes in subdomains."""
+    """The seed was typed with no slash after the host, so its subdomains are in scope."""
 
     @property
     def prefixes(self) -> list[str]:
@@ -111,7 +111,7 @@ def parse_seed(text: str, is_whole: bool = False) -> Seed:
 
 
 def _owns_its_spaces(text: str, is_whole: bool) -> bool:
-    """In "/Old Town/" the URL goes on after the space. In "/news Town hall" a title may follow."""
+    """Whether the spaces are part of the URL, as in "/Old Town/", and no remark follows it."""
     first, *_, last = re.split(r"\s", text)
     if not _IN_PATH.fullmatch(first) or re.search(r"[^\S ]", text) or _REMARK.search(text):
         return False
@@ -197,7 +197,7 @@ def _is_normal(text: str) -> bool:
 
 
 def parse_entries(entries: Iterable[ListEntry], place: str, exact: bool = False) -> SeedList:
-    """`place` and a number say where each bad entry is, as in "seeds.txt, line" 3."""
+    """Parse seeds and + and - lines. `place` labels each problem, as in "seeds.txt, line"."""
     found = SeedList()
     for entry in entries:
         text = entry.text
@@ -226,7 +226,7 @@ def split_notice(entry: ListEntry, place: str) -> str:
 
 
 def parse_lines(lines: Iterable[str], place: str, exact: bool = False) -> SeedList:
-    """One entry a line. `exact` is for lines that a crawl wrote, in which * is no wildcard."""
+    """Parse one entry a line. `exact` is for lines that a crawl wrote, where * is no wildcard."""
     return parse_entries(starmap(line_entry, enumerate(lines, 1)), place, exact)
 
 
@@ -236,7 +236,7 @@ def parse_plain_file(content: bytes, name: str, exact: bool = False) -> SeedList
 
 
 def parse_file(content: bytes, name: str) -> SeedList:
-    """Text, CSV or .xlsx. Raises UsageError for a file of another kind."""
+    """Parse a text, CSV or .xlsx file. Raises UsageError for a file of another kind."""
     if content.startswith(STORED_HEADER.rstrip()):
         return parse_plain_file(content, name, exact=True)
     found = SeedList()
@@ -246,7 +246,7 @@ def parse_file(content: bytes, name: str) -> SeedList:
 
 
 def parse_near(content: bytes, host: str) -> SeedList:
-    """Enough of a file to judge the scope of `host`. Other sites' lines are passed over unread."""
+    """Parse only the lines that can affect the scope of `host`, which is faster."""
 
     def may_matter(line: str) -> bool:
         plain = _PLAIN_HOST.match(line)

@@ -59,7 +59,7 @@ def is_top_level(label: str) -> bool:
 
 
 def _likelihood(label: str) -> int:
-    """Of being meant as a top-level domain. Many words are one, such as news and town."""
+    """Score how likely `label` is meant as a top-level domain. Words such as news are one too."""
     if label in (*_COMMON, *_PRIVATE):
         return 2
     return 0 if not is_top_level(label) else 2 if len(label) == 2 else 1

@@ -1,4 +1,4 @@
-"""Files that are not plain text: the cells of an .xlsx workbook, and a name for the others."""
+"""Reads the cells of an .xlsx workbook, and recognizes other files that are not text."""
 
 import io
 import re
@@ -36,7 +36,7 @@ class Sheet(NamedTuple):
 
 
 def is_workbook(start: bytes, name: str) -> bool:
-    """False for text. Raises UsageError for a file that is neither."""
+    """Whether a file is a workbook or text. Raises UsageError if it is neither."""
     for signature, advice in _OTHER_FORMATS.items():
         if re.match(signature, start[:START_BYTES], re.S):
             raise UsageError(f"{name} is {advice}")
@@ -81,7 +81,7 @@ def _sheets(content: bytes) -> Iterator[Sheet]:
             result = results[sheet.title].cell(row, column)
             # A formula that was never calculated stands for itself, so that its row is reported.
             value = cell.value if result.value is None and result.data_type == "n" else result.value
-            if text := _meant("" if value is None else str(value).strip(), _link(cell)):
+            if text := _text_or_link("" if value is None else str(value).strip(), _link(cell)):
                 cells = rows.setdefault(row, [])
                 cells += [""] * (column - 1 - len(cells)) + [text]
         width = max(map(len, rows.values()), default=0)
@@ -95,8 +95,8 @@ def _link(cell: Any) -> str:
     return target if target.lower().startswith(("http://", "https://")) else ""
 
 
-def _meant(shown: str, link: str) -> str:
-    """A cell that shows a URL means that URL: editing the text leaves the old link behind."""
+def _text_or_link(shown: str, link: str) -> str:
+    """A cell's text or its link. A shown URL wins, since editing the text keeps the old link."""
     is_cut_short = shown.endswith(("...", "\u2026"))
     is_url = re.match(r"[+-]?https?://", shown, re.I) and not is_cut_short
     is_its_host = shown.lower() == link.partition("://")[2].removesuffix("/").lower()

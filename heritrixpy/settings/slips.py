@@ -38,7 +38,7 @@ def is_broken_list(text: str) -> bool:
 
 
 def is_comma_list(text: str) -> bool:
-    """As in calendar,search. The commas of 0,1518 and \\d{1,3} are a pattern's own."""
+    """Whether text is a list such as calendar,search. 0,1518 and \\d{1,3} are not."""
     items = _CLASS_OR_COUNT.sub("_", text).split(",")
     is_url = "://" in text or "(" in items[0] or is_prefix(text)
     return (
@@ -82,7 +82,7 @@ def _prefix_slip(text: str) -> str:
 
 
 def refuse_slips(table: dict[str, Any], place: str = "") -> None:
-    """`place` starts any error message."""
+    """Raise UsageError for a value that cannot work as meant. `place` starts the message."""
     for path, text in _texts(table, ()):
         if path[0] == "plugins":
             continue  # Their options mean what their authors say.

@@ -62,7 +62,7 @@ def _iso_2022_jp(text: str) -> list[bytes | str]:
 
 
 def encode(text: str, charset: str, missing: bytes = b"&#%d;") -> bytes:
-    """`charset` is a name from w3lib. `missing` spells a character that it does not have."""
+    """Encode text in a charset as w3lib names it. `missing` formats a character that it lacks."""
     if charset.startswith("utf") or charset == "replacement":
         return text.encode(errors="replace")
     if charset == "iso2022_jp":

@@ -79,7 +79,7 @@ def replay_key(url: str) -> str:
 
 
 def browser_spellings(url: str) -> list[str]:
-    """The URL standard's, and Chromium's if that differs: it escapes a | in the path."""
+    """The URL as the standard writes it, and as Chromium does if that differs (it escapes |)."""
     try:
         standard = normalize(url) if is_http(url.lower()) else url
     except BadURL:
@@ -91,7 +91,7 @@ def browser_spellings(url: str) -> list[str]:
 
 
 def viewer_key(url: str) -> str:
-    """ReplayWeb.page's, for a URL that was put in lower case and then spelled by the browser."""
+    """ReplayWeb.page's key for a URL that was lower-cased and then normalized by a browser."""
     if not (is_http(url) and "/" in url[8:]):
         return one_field(url)
     host = host_of(url)

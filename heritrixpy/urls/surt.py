@@ -25,12 +25,12 @@ def _surt_origin(root: str) -> str:
 
 
 def directory_prefix(url: str) -> str:
-    """Covers the directory that holds `url`, on its host alone."""
+    """The SURT prefix of the directory that holds `url`, without subdomains."""
     return surt(url[: url.partition("?")[0].rindex("/") + 1])
 
 
 def domain_prefixes(url: str) -> list[str]:
-    """Cover the whole host of `url`, and unless it names a port, its subdomains and ports."""
+    """The SURT prefixes of the host of `url`: with subdomains and ports, unless it has a port."""
     origin = surt(url).partition(")")[0]
     if origin.endswith(","):
         return [origin]
@@ -40,7 +40,7 @@ def domain_prefixes(url: str) -> list[str]:
 
 
 def redirect_prefixes(seed: str, target: str) -> list[str]:
-    """What a seed's redirect adds to the scope. It never takes in subdomains."""
+    """The prefixes that a seed's redirect adds to the scope. They never include subdomains."""
     prefixes = [directory_prefix(target)]
     if host_of(seed).removeprefix("www.") == host_of(target).removeprefix("www."):
         # The site has moved to or from www., even if its front page is in a subdirectory.

@@ -67,20 +67,20 @@ _PROPERTIES = {
 
 
 class _Class(NamedTuple):
-    """Matches one character."""
+    """A character class."""
 
     pattern: str
     members: str = ""
-    """What stands between its brackets, if it can join another class in that form."""
+    """The text between its brackets, if that can be merged into another class."""
 
 
-def _listing(members: str) -> _Class:
+def _class_of(members: str) -> _Class:
     return _Class(f"[{members}]", members)
 
 
 def _union(parts: list[_Class]) -> _Class:
     members = "".join(it.members for it in parts)
-    merged = [it for it in parts if not it.members] + ([_listing(members)] if members else [])
+    merged = [it for it in parts if not it.members] + ([_class_of(members)] if members else [])
     return merged[0] if len(merged) == 1 else _Class(f"(?>{'|'.join(it.pattern for it in merged)})")
 
 
@@ -96,7 +96,7 @@ def _complement(part: _Class) -> _Class:
     return _Class(rf"(?:(?!{part.pattern})[\s\S])")
 
 
-def _spelled(character: str, special: str = r"\.^$*+?{}[]|()") -> str:
+def _escaped(character: str, special: str = r"\.^$*+?{}[]|()") -> str:
     if not character.isprintable():
         return character.encode("unicode_escape").decode()
     return "\\" + character if character in special else character
@@ -121,14 +121,15 @@ class _Reader:
         return pattern
 
     def _peek(self) -> str:
-        """The next character that counts, or "" at the end."""
+        """The next character that is not ignored under the x flag, or "" at the end."""
         if "x" in self._flags:
             self._match(_IGNORED)
         return self._text[self._at : self._at + 1]
 
     def _take(self, text: str) -> bool:
         is_next = bool(self._peek()) and self._text.startswith(text, self._at)
-        self._at += len(text) * is_next
+        if is_next:
+            self._at += len(text)
         return is_next
 
     def _next(self) -> str:
@@ -141,7 +142,7 @@ class _Reader:
         return match
 
     def _alternatives(self) -> str:
-        """In Java a flag holds from where it stands to the end of its group, across each |."""
+        """Read a group's contents. A Java flag lasts to the end of its group, across each |."""
         pieces: list[str] = []
         scopes: list[str] = []
         while self._peek() not in ("", ")"):
@@ -157,7 +158,7 @@ class _Reader:
         return "".join(pieces) + ")" * len(scopes)
 
     def _opening(self, flags: re.Match[str]) -> str:
-        """Takes the flags up. Those that Python lacks are applied here, or need non-ASCII text."""
+        """Apply the flags, and return the opening of a group with those that Python has too."""
         on, off = set(flags[1]) - set(flags[2] or ""), set(flags[2] or "")
         self._flags = self._flags - off | on
         plus, minus = ("".join(sorted(it & set("ims"))) for it in (on, off))
@@ -183,7 +184,7 @@ class _Reader:
                 return character
             case "*" | "+" | "?" | "{":
                 raise ValueError(f"a {character} repeats nothing; the character is \\{character}")
-        return _spelled(character)
+        return _escaped(character)
 
     def _group(self) -> str:
         outer = self._flags
@@ -216,31 +217,31 @@ class _Reader:
             return rf"\g<{number}>"
         meant = self._escape()
         if isinstance(meant, str):
-            return _spelled(meant)
+            return _escaped(meant)
         return meant.members if re.fullmatch(r"\\[dDsSwW]", meant.members) else meant.pattern
 
     def _escape(self) -> str | _Class:
         """The character or the class that follows a backslash."""
         if code := self._match(_CODE):
-            return _coded(code)
+            return _character_of(code)
         if found := self._match(_PROPERTY):
             name = found[2] or found[3]
             name = "IsPunct" if name == "Punct" and "U" in self._flags else name
-            members = _listing(_PROPERTIES.get(name) or rf"\p{{{name.removeprefix('Is')}}}")
+            members = _class_of(_PROPERTIES.get(name) or rf"\p{{{name.removeprefix('Is')}}}")
             return members if found[1] == "p" else _complement(members)
         if not (letter := self._next()):
             raise ValueError("it ends in a backslash")
         if letter in "dDsSwW":
-            return _listing("\\" + letter)
+            return _class_of("\\" + letter)
         if letter in "hHvV":
-            spaces = _listing(_SPACES[letter.lower()])
+            spaces = _class_of(_SPACES[letter.lower()])
             return spaces if letter.islower() else _complement(spaces)
         if letter.isascii() and letter.isalnum() and letter not in _CONTROLS:
             raise ValueError(f"\\{letter} means nothing there")
         return _CONTROLS.get(letter, letter)
 
     def _class(self) -> _Class:
-        """From after the [. A ^ negates all of it, and && binds more loosely than a union."""
+        """Read a class after its [. A ^ negates all of it, and && binds more loosely than union."""
         is_negated = self._text.startswith("^", self._at)
         self._at += is_negated
         operands: list[list[_Class]] = [[]]
@@ -268,10 +269,10 @@ class _Reader:
             ends.append(last := self._member())
             if isinstance(last, _Class) or last < first:
                 raise ValueError("a range does not go from a character up to another")
-        return _listing("-".join(_spelled(str(it), r"\^-[]") for it in ends))
+        return _class_of("-".join(_escaped(str(it), r"\^-[]") for it in ends))
 
 
-def _coded(code: re.Match[str]) -> str:
+def _character_of(code: re.Match[str]) -> str:
     if code["name"]:
         try:
             return unicodedata.lookup(code["name"])
@@ -283,14 +284,14 @@ def _coded(code: re.Match[str]) -> str:
 
 
 def _group_number(digits: str, groups: int) -> str:
-    """Java takes one digit, and more for as long as there is such a group."""
+    """Read a group number as Java does: one digit, and more while such a group exists."""
     while len(digits) > 1 and int(digits) > groups:
         digits = digits[:-1]
     return digits
 
 
 def python_regex(java: str) -> str:
-    """Raises ValueError, which does not repeat the pattern, if it cannot be read."""
+    """Translate a Java pattern. Raises ValueError, whose message does not quote the pattern."""
     try:
         pattern = _Reader(java).whole()
     except (RecursionError, OverflowError):
@@ -306,7 +307,7 @@ def python_regex(java: str) -> str:
 
 
 def python_template(java: str, pattern: str) -> str:
-    """A substitution of Java's, for a `pattern` that has been rewritten. Raises ValueError."""
+    """Translate a Java replacement string for the translated `pattern`. Raises ValueError."""
     groups = Pattern(pattern).groups
 
     def rewritten(match: re.Match[str]) -> str:

@@ -180,8 +180,8 @@ def test_progress_is_shown_even_during_one_long_statement(monkeypatch):
 def test_ctrl_c_ends_a_long_statement():
     script = """if True:
         from heritrixpy.batch.crawldb import CrawlDb
-        from heritrixpy.util.progress import Watcher
-        watcher = Watcher()
+        from heritrixpy.util.progress import ProgressListener
+        watcher = ProgressListener()
         watcher.tick = lambda *_: print(flush=True)
         with CrawlDb.scratch() as db, db.watched(watcher, ""):
             db.run("WITH n AS (SELECT 1 UNION ALL SELECT 1 FROM n) SELECT count(*) FROM n")

@@ -54,7 +54,8 @@ def carry_identity(module: Module, draft: JobDraft) -> None:
         draft.set("fetch.user-agent", " ".join(agent.split()), module.place)
     # A site that has shut this crawler out by name must still be obeyed.
     if names:
-        names += ["heritrixpy"] * ("heritrixpy/" in agent and "heritrixpy" not in names)
+        if "heritrixpy/" in agent and "heritrixpy" not in names:
+            names.append("heritrixpy")
         draft.set("robots.agent", " ".join(names), module.place)
     if sender := module.text("from") or module.text("operatorFrom"):
         draft.append("fetch.headers", f"From: {sender}", module.place)

@@ -154,7 +154,7 @@ def _joined(first: Module, second: Module) -> dict[str, str | Module]:
 
 
 def _assign(changes: dict[str, str | Module], root: Module) -> list[Omission]:
-    """Each key is a path from a bean, such as scope.rules[2].maxHops."""
+    """Apply property overrides. Each key is a path such as scope.rules[2].maxHops."""
     omissions = []
     for path, value in deepcopy(changes).items():
         *steps, last = [index or name for index, name in _STEP.findall(path)] or [""]

@@ -73,7 +73,7 @@ def _old_scope(module: Module, draft: JobDraft) -> list[Table | Lost]:
 
 
 def _fits_default_chain(tables: list[Table]) -> bool:
-    """Rules that only reject may change places with each other."""
+    """Whether the rules equal the default scope, apart from the order of rejecting rules."""
     names = [table["rule"] for table in tables]
     if names[:4] != _DEFAULT_START or set(tables[1]) - {"rule", "prefixes"}:
         return False
@@ -108,7 +108,7 @@ def carry_scope(module: Module, draft: JobDraft) -> None:
 
 
 def writer_rules(writer: Module, draft: JobDraft) -> list[Table]:
-    """A writer takes whatever its rules do not reject."""
+    """Translate a writer's rules. A writer stores whatever its rules do not reject."""
     steps: list[Table | Lost] = []
     for name, rule in writer.values.items():
         if isinstance(rule, Module) and ("DecideRule" in rule.kind or name == "shouldProcessRule"):
@@ -176,5 +176,5 @@ def ensure_following(draft: JobDraft) -> bool:
 
 
 def is_selective(writer: Module) -> bool:
-    """Its rules reject all but a few responses, so it is not the job's main writer."""
+    """Whether the writer rejects by default, which means that it is not the main writer."""
     return any(it.kind == "RejectDecideRule" for it in writer.walk())

@@ -1,4 +1,4 @@
-"""The job that is taking shape."""
+"""The settings, seeds and omissions that are collected while a job is imported."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -13,16 +13,16 @@ from heritrixpy.util.errors import UsageError
 
 
 def _content(module: Module) -> list[object]:
-    """What it says. An empty list, or a sequence of no rules, says nothing."""
+    """A module's settings, for comparison. Empty lists and rule sequences have none."""
     content: list[object] = []
     for each in module.walk():
         content += [] if each.kind in (MAP, "DecideRuleSequence") else [each.kind]
         texts = {name: it.strip() for name, it in each.values.items() if isinstance(it, str)}
-        content += [(name, text) for name, text in texts.items() if _asks(name, text)]
+        content += [(name, text) for name, text in texts.items() if _differs_from_ours(name, text)]
     return content
 
 
-def _asks(name: str, text: str) -> bool:
+def _differs_from_ours(name: str, text: str) -> bool:
     return text.lower() not in ("", AS_HERE.get(plain(name)))
 
 
@@ -50,7 +50,7 @@ class JobDraft:
         self.lost_rules.append(self.omissions[-1])
 
     def review(self, module: Module) -> None:
-        """List what nobody has taken from `module`."""
+        """List the values of `module` that were not read, as omissions."""
         holders = [module, *(it for it in module.modules() if it.kind in (MAP, *FILES))]
         for holder in holders:
             for name in sorted(holder.unfilled):
@@ -60,7 +60,7 @@ class JobDraft:
             if name in module.taken:
                 continue
             content = _content(value) if isinstance(value, Module) else value.strip()
-            if content and (isinstance(value, Module) or _asks(name, value.strip())):
+            if content and (isinstance(value, Module) or _differs_from_ours(name, value.strip())):
                 self.omit(module.place_of(name), REASONS.get(plain(name), "it has no equivalent"))
                 self.unread[self.omissions[-1]] = content
 
@@ -68,7 +68,7 @@ class JobDraft:
         return self.settings.get(tuple(setting.split(".")), default)
 
     def set(self, setting: str, value: Any, place: str) -> None:
-        """A value that our settings would refuse is left out, and listed."""
+        """Set a value. If the schema refuses it, list it as an omission instead."""
         path = tuple(setting.split("."))
         try:
             convert(assign({}, [(path, value)]), Settings)
@@ -81,7 +81,7 @@ class JobDraft:
         self.set(setting, [*self.get(setting, []), item], place)
 
     def read(self, module: Module, key: str, parse: Callable[[str], Any]) -> Any:
-        """None if the value is missing, or is listed as unreadable."""
+        """Parse a value. Returns None if it is missing or invalid, and lists an invalid one."""
         text = module.text(key)
         try:
             return parse(text) if text else None

@@ -37,7 +37,7 @@ class Import:
 
 
 class _Layer(NamedTuple):
-    """What holds under one prefix."""
+    """The translated settings that apply under one SURT prefix."""
 
     prefix: str
     overlays: tuple[int, ...]
@@ -65,7 +65,7 @@ class _Importer:
         self.omissions = configuration.omissions + self.base.omissions
 
     def _draft(self, overlays: tuple[int, ...]) -> JobDraft:
-        """An override may touch any module, so the whole job is translated again with it."""
+        """Translate the whole job with these overlays applied, since they may change any module."""
         if overlays not in self._drafts:
             root = deepcopy(self._configuration.root)
             applied = [self._configuration.overlays[number] for number in overlays]
@@ -132,7 +132,7 @@ class _Importer:
 
 
 def read_job(path: Path) -> Import:
-    """`path` is an order.xml or a crawler-beans.cxml, or the directory that holds one."""
+    """Import an order.xml or a crawler-beans.cxml. `path` may be the directory that holds it."""
     if path.is_dir():
         names = [path / name for name in HERITRIX_FILES]
         path = next(filter(Path.exists, names), names[-1])

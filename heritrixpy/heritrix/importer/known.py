@@ -17,7 +17,7 @@ def _opposite(text: str) -> bool:
 
 
 def limit(text: str) -> int:
-    """Heritrix writes "no limit" as 0 or -1, and we as 0."""
+    """Parse a limit. Heritrix writes "no limit" as 0 or -1, and heritrixpy as 0."""
     return max(int(text), 0)
 
 
@@ -40,7 +40,7 @@ def _file_name_part(text: str) -> str:
 
 
 def _one_of(*choices: str) -> Callable[[str], str]:
-    """Heritrix 1 has phrases, such as "By content digest", where Heritrix 3 has one word."""
+    """A parser for one of `choices`, which also reads phrases such as "By content digest"."""
 
     def parse(text: str) -> str:
         words = text.lower().replace("no origin", "none").split()

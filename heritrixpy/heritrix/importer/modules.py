@@ -32,9 +32,9 @@ class Module:
     kind: str
     """Its Java class, without the package."""
     place: str
-    """Where the operator finds it."""
+    """Its path in the Heritrix configuration, for messages."""
     values: dict[str, "str | Module"] = field(default_factory=dict)
-    """By the names that the operator wrote. The items of a list are numbered."""
+    """Its properties, under the names in the file. The items of a list are numbered."""
     taken: set[str] = field(default_factory=set)
     unfilled: set[str] = field(default_factory=set)
     """The names of the values that were emptied, because they held a placeholder."""
@@ -81,7 +81,7 @@ class Module:
         return (value for value in self.values.values() if isinstance(value, Module))
 
     def walk(self, seen: set["Module"] | None = None) -> Iterator["Module"]:
-        """Itself and all below it, each once: beans may refer to each other."""
+        """Yield this module and those below it, each once, since beans may refer to each other."""
         seen = set() if seen is None else seen
         if self not in seen:
             seen.add(self)

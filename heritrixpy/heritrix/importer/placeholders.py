@@ -50,7 +50,7 @@ class Filler:
         return self._properties.get(match[1], match[0] if match[2] is None else match[2])
 
     def _expression(self, match: re.Match[str]) -> str:
-        """Of Spring's language: literals, products, and look-ups with ?: between them."""
+        """Evaluate a subset of SpEL: literals, products, and look-ups joined by ?:."""
         if _COUNT.fullmatch(match[1]) and match[0] != match.string.strip():
             return match[0]
         at = 0

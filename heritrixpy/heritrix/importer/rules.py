@@ -38,7 +38,7 @@ class Lost(NamedTuple):
     reason: str
     may_accept: bool
     confines: bool = False
-    """It rejects whatever is outside some part of the web."""
+    """The rule rejects every URL outside some set of hosts or patterns."""
 
 
 def _prefixes(module: Module, draft: JobDraft) -> list[str]:
@@ -54,17 +54,17 @@ def _prefixes(module: Module, draft: JobDraft) -> list[str]:
     return prefixes
 
 
-def _www_twins(module: Module, draft: JobDraft) -> list[str]:
-    """NetarchiveSuite's rule takes in each seed both with and without its www."""
+def _www_variants(module: Module, draft: JobDraft) -> list[str]:
+    """The prefixes that NetarchiveSuite's rule adds: each seed with and without www."""
     removes, adds = (module.flag(key, True) for key in ("removeW3xSubDomain", "addW3SubDomain"))
-    twins = []
+    variants = []
     for seed in (it for source in draft.seeds for it in parse_plain_file(*source).seeds):
         bare = re.sub(r"^(https?://)www\d*\.(?=[^/]*\.)", r"\1", seed.url)
         if bare != seed.url and removes:
-            twins += Seed(bare, seed.whole_domain).prefixes
+            variants += Seed(bare, seed.whole_domain).prefixes
         elif bare == seed.url and adds and not (seed.whole_domain or address_in(host_of(bare))):
-            twins += Seed(bare.replace("//", "//www.", 1)).prefixes
-    return list(dict.fromkeys(twins))
+            variants += Seed(bare.replace("//", "//www.", 1)).prefixes
+    return list(dict.fromkeys(variants))
 
 
 def _host_in(prefix: str) -> str:
@@ -81,7 +81,7 @@ def _subdomains(draft: JobDraft) -> list[str]:
 
 
 def places(module: Module, draft: JobDraft, table: Table) -> list[Table]:
-    """Raises ValueError if the rule needs a list, and that is missing."""
+    """Translate a prefix, host or domain rule. Raises ValueError if its list is unreadable."""
     name, listed_before = table["rule"].removeprefix("not-"), len(draft.omissions)
     prefixes = _prefixes(module, draft)
     of_seeds = module.flag("seeds-as-surt-prefixes", True)
@@ -89,7 +89,7 @@ def places(module: Module, draft: JobDraft, table: Table) -> list[Table]:
     if not (prefixes or of_seeds or is_whole):
         raise ValueError("its list of prefixes cannot be read")
     if of_seeds and module.kind == "NASSurtPrefixedDecideRule":
-        prefixes += _www_twins(module, draft)
+        prefixes += _www_variants(module, draft)
     if name == "surt-prefixed":
         table |= {"prefixes": prefixes} if prefixes else {}
         table |= {} if of_seeds else {"seeds-as-surt-prefixes": False}
@@ -123,16 +123,16 @@ def _regex_list(module: Module, draft: JobDraft, table: Table) -> list[Table]:
 
 
 def _tables(module: Module, draft: JobDraft) -> list[Table]:
-    """Raises ValueError if the rule has no equivalent."""
-    formatted = plain(module.kind.removesuffix("DecideRule"))
-    if formatted == "schemenotinset" and not module.values:
+    """Translate one rule. Raises ValueError if it has no equivalent."""
+    kind = plain(module.kind.removesuffix("DecideRule"))
+    if kind == "schemenotinset" and not module.values:
         return []  # Only HTTP and HTTPS are ever queued here.
-    name = _NAMES.get(_NEGATION.sub("", formatted))
+    name = _NAMES.get(_NEGATION.sub("", kind))
     if name is None:
         raise ValueError(f"{module.kind} has no equivalent")
     if any(map(module.lacks, ("decision", "regexp", "target-status", "statusCodes"))):
         raise ValueError(UNFILLED)
-    negation = "not-" if _NEGATION.search(formatted) else ""
+    negation = "not-" if _NEGATION.search(kind) else ""
     table: Table = {"rule": negation + name}
     if module.text("decision").upper() in ("PASS", "NONE") or name == "prerequisite-accept":
         return []  # Prerequisites are never judged here.

@@ -63,7 +63,7 @@ class _Translation:
         return [module for module in self._modules if module.kind in kinds]
 
     def _has_any(self, kinds: Container[str]) -> bool:
-        """Whether in effect or not."""
+        """Whether the job has a module of one of these kinds, enabled or not."""
         return any(module.kind in kinds for module in self._seen)
 
     def run(self, root: Module) -> None:
@@ -103,7 +103,7 @@ class _Translation:
                     draft.append("scope.exclude", form.format(pattern), module.place_of(key))
 
     def _writers(self) -> None:
-        """One set of settings serves both formats, and the WARC writer's count."""
+        """Translate the writers. WARC and ARC share one set of settings, and the WARC's win."""
         draft = self._draft
         writers = self._of(*known.WRITERS)
         writers.sort(key=lambda it: (known.WRITERS[it.kind] == "arc", chains.is_selective(it)))
@@ -157,7 +157,7 @@ class _Translation:
         draft.set("frontier.canonicalize", list(dict.fromkeys(chosen)), "")
 
     def _budget(self) -> None:
-        """A queue's budget counts documents if each costs one."""
+        """Translate the queue budget, which is a limit on documents if each costs one unit."""
         for module in self._of("BdbFrontier"):
             policy = module.text("cost-policy", "UnitCostAssignmentPolicy").rpartition(".")[2]
             policy = "" if self._of("ZeroCostAssignmentPolicy") else policy

@@ -38,7 +38,7 @@ _OWN: dict[str, type[rule.Rule]] = {
 }
 RULES = Registry("rule", rule.Rule, _OWN)
 EXCLUSION = "seeds.txt"
-"""Stands for a setting where a line of the seeds that starts with - rejects a URL."""
+"""The setting name that is reported when a - line of the seeds rejects a URL."""
 _REMEMBERED_HOP_PATHS = 256
 
 # A step is the setting that it stems from, which explains a rejection, and a rule's table.
@@ -50,7 +50,7 @@ def _numbered(setting: str, tables: list[Table]) -> list[Step]:
 
 
 def _denials(settings: ScopeSettings, exclusions: list[str]) -> list[Step]:
-    """These hold for seeds too, since a long list of seeds is seldom checked against them."""
+    """The deny list and the - lines. They apply to seeds too, which users seldom check."""
     steps: list[Step] = []
     if exclusions:
         excluded = {"prefixes": exclusions, "seeds-as-surt-prefixes": False}
@@ -110,7 +110,7 @@ def _bind(setting: str, table: Table, context: Context, has_response: bool) -> _
 
 
 def _shortened(rules: list[_Bound], hops: str) -> tuple[list[tuple[str, Decide]], str]:
-    """The rules that are left to ask, last first, and the answer if they all abstain."""
+    """Evaluate the hop path rules. Returns the other rules, last first, and the default result."""
     left = []
     for setting, its_rule, decide in reversed(rules):
         if not isinstance(its_rule, HopsRule):
@@ -140,7 +140,7 @@ class _Chains(NamedTuple):
 
 
 class Scope:
-    """Answers with the setting that rejects a URL, or with "" if none does."""
+    """A job's decide rules. Each check returns the setting that rejects a URL, or ""."""
 
     def __init__(
         self, settings: JobSettings, prefixes: Iterable[str] = (), exclusions: Iterable[str] = ()
@@ -160,7 +160,7 @@ class Scope:
         return _Chains(_Chain(fetching), _Chain(seeding), _Chain(writing))
 
     def against_fetching(self, candidate: Candidate, is_its_turn: bool = False) -> str:
-        """A plug-in's error waits for the URL's turn, where it costs that URL and nothing else."""
+        """Check a URL for fetching. A plug-in's error is raised only once the URL is due."""
         chains = self._chains[id(self._settings.for_url(candidate.url))]
         is_given = candidate.seed and not candidate.hops
         try:

@@ -15,7 +15,7 @@ _BLOCKER_LINE = re.compile(r"(?:0\.0\.0\.0|127\.0\.0\.1)\s+(\S+)|\|\|(\S+)\^")
 
 
 def host_name(text: str) -> str:
-    """A host or domain as someone typed it, spelled as it is in a URL."""
+    """Normalize a typed host or domain to the form that it has in a URL."""
     if _PLAIN.fullmatch(text):
         return text
     if not (typed := _TYPED.fullmatch(text)):
@@ -24,14 +24,14 @@ def host_name(text: str) -> str:
 
 
 def _entry(text: str) -> str:
-    """A wildcard is kept where the name alone would not deny its subdomains."""
+    """A deny list entry. Its wildcard is kept if the name alone would not deny subdomains."""
     host = host_name(text)
     is_wild = re.match(r"(?:https?://)?\*?\.", text, re.I)
     return f"*.{host}" if is_wild and host != site_of(host) else host
 
 
 def parse_denylist(content: bytes, name: str) -> list[str]:
-    """Text, CSV or .xlsx, and also the lines of a hosts file or an ad blocker's list."""
+    """Read a deny list: text, CSV, .xlsx, a hosts file or an ad blocker's list."""
     names = []
     for place, entries in file_entries(content, name):
         for entry in entries:

@@ -5,7 +5,7 @@ from heritrixpy.policy.scope.rule import Candidate, Context, Decide, HopsRule
 from heritrixpy.settings.schema import Count
 
 _MOST_HOPS = 5000
-"""With no limit set, this ends a chain that makes up new pages for ever."""
+"""The limit when none is set. It ends a trap that generates new pages for ever."""
 
 
 class TooManyHops(HopsRule, frozen=True):

@@ -1,4 +1,4 @@
-"""Rules against the paths that a page with broken relative links breeds."""
+"""Rules that reject the ever longer paths that broken relative links produce."""
 
 from heritrixpy.policy.scope.rule import Candidate, Context, Decide, Rule
 from heritrixpy.settings.schema import Positive

@@ -1,4 +1,4 @@
-"""Rules about where a URL is."""
+"""Rules about a URL's host, domain or SURT prefix."""
 
 from collections.abc import Callable, Iterator
 

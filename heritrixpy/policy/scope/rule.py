@@ -15,14 +15,14 @@ class Candidate(Struct, frozen=True, gc=False):
     via: str
     seed: bool = False
     status: int = 0
-    """With `mime`, known only to `archive.rules`."""
+    """Like `mime`, this is set only for `archive.rules`."""
     mime: str = ""
 
 
 class Context(Struct, frozen=True):
     settings: ScopeSettings
     seeds: Prefixes
-    """Shared, and it grows when a seed redirects."""
+    """The seeds' prefixes. All rules share this set, which grows when a seed redirects."""
 
 
 Decide = Callable[[Candidate], bool | None]
@@ -39,7 +39,7 @@ class Rule(Section, frozen=True, dict=True):
     needs_response: ClassVar[bool] = False
 
     def decide(self, candidate: Candidate) -> bool | None:
-        """All that a plug-in needs: True accepts, False rejects, and None abstains."""
+        """The one method that a plug-in defines: True accepts, False rejects, None abstains."""
         raise NotImplementedError
 
     def bind(self, context: Context) -> Decide:
@@ -53,11 +53,11 @@ class Rule(Section, frozen=True, dict=True):
 
 
 class HopsRule(Rule, frozen=True):
-    """Reads nothing but the hop path, so it is asked once for all the URLs that share one."""
+    """A rule that reads only the hop path, so its result is cached for each hop path."""
 
 
 class Predicate(Rule, frozen=True):
-    """Gives its decision where its test holds, or under a "not-" name, where it does not."""
+    """A rule that gives `decision` if its test passes, or in its "not-" form, if it fails."""
 
     decision: Literal["accept", "reject"] = "accept"
 
