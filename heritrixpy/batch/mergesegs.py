@@ -13,11 +13,11 @@ from heritrixpy.batch.crawldb import Fetchlist
 from heritrixpy.batch.datum import Datum, DatumState
 from heritrixpy.batch.fetch import LOADED, key_in_segment, segment_job
 from heritrixpy.batch.filters import UrlFilters
-from heritrixpy.batch.originals import Originals
-from heritrixpy.batch.pages import Pages, packed
-from heritrixpy.batch.records import Place, copy_records, format_of, has_content
 from heritrixpy.batch.schedule import fetch_state
 from heritrixpy.batch.segment import Segment, jobs_among, new_segments, outcomes
+from heritrixpy.captures.originals import Originals
+from heritrixpy.captures.pages import Pages, packed
+from heritrixpy.captures.records import Place, copy_records, format_of, has_content
 from heritrixpy.frontier.counts import count_results
 from heritrixpy.frontier.interface import JOB_METADATA, Batch
 from heritrixpy.frontier.store import Store

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from itertools import islice
 
 from heritrixpy.batch.filters import UrlFilters
-from heritrixpy.batch.pages import ParsedPage
 from heritrixpy.batch.properties import Properties
+from heritrixpy.captures.pages import ParsedPage
 from heritrixpy.urls.parse import host_of, site_of
 from heritrixpy.util.text import counted
 

@@ -13,13 +13,13 @@ from queue import Empty, SimpleQueue
 from msgspec import msgpack
 
 from heritrixpy.batch.filters import UrlFilters, read_sieve
-from heritrixpy.batch.originals import Originals
 from heritrixpy.batch.outlinks import Losses, kept_outlinks
-from heritrixpy.batch.pages import START, Mark, Pages, ParsedPage
-from heritrixpy.batch.parser import Answer, Order, receive, send
 from heritrixpy.batch.properties import Properties
-from heritrixpy.batch.records import Place, has_content
 from heritrixpy.batch.segment import Segment, jobs_among, outcomes
+from heritrixpy.captures.originals import Originals
+from heritrixpy.captures.pages import START, Mark, Pages, ParsedPage
+from heritrixpy.captures.parser import Answer, Order, receive, send
+from heritrixpy.captures.records import Place, has_content
 from heritrixpy.extract.links import EXTRACTORS
 from heritrixpy.frontier.store import Store
 from heritrixpy.job.directory import Job
@@ -78,7 +78,7 @@ class _Parsers:
 
     def _start(self) -> _Process:
         process = subprocess.Popen(
-            [sys.executable, "-Pm", "heritrixpy.batch.parser"],
+            [sys.executable, "-Pm", "heritrixpy.captures.parser"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env=os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},

@@ -9,12 +9,12 @@ from w3lib.encoding import html_to_unicode
 
 from heritrixpy.batch.crawldb import Fetchlist
 from heritrixpy.batch.datum import Datum, DatumState
-from heritrixpy.batch.originals import Originals
-from heritrixpy.batch.pages import Pages, ParsedPage
-from heritrixpy.batch.records import Place, has_content, read_capture
 from heritrixpy.batch.schedule import fetch_time, result_of
 from heritrixpy.batch.segment import JobHistory, Segment, outcomes
 from heritrixpy.batch.spelling import fields, record_lines
+from heritrixpy.captures.originals import Originals
+from heritrixpy.captures.pages import Pages, ParsedPage
+from heritrixpy.captures.records import Place, has_content, read_capture
 from heritrixpy.http.payload import decoded
 from heritrixpy.model import Finished
 from heritrixpy.util.progress import ProgressListener

@@ -12,10 +12,10 @@ from msgspec.structs import replace
 from heritrixpy.batch.crawldb import Brief, CrawlDb, brief, key_of, seed_hosts_of
 from heritrixpy.batch.datum import Datum, DatumState, merged
 from heritrixpy.batch.filters import UrlFilters
-from heritrixpy.batch.originals import Originals, original_url
 from heritrixpy.batch.properties import Properties
 from heritrixpy.batch.schedule import result_of, updated
 from heritrixpy.batch.segment import Segment, outcomes, queued
+from heritrixpy.captures.originals import Originals, original_url
 from heritrixpy.frontier.interface import JOB_METADATA
 from heritrixpy.frontier.progress import times_in
 from heritrixpy.job.paths import JobPaths

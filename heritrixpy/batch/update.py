@@ -14,11 +14,11 @@ from msgspec.structs import replace
 from heritrixpy.batch.crawldb import CrawlDb, Fetchlist
 from heritrixpy.batch.datum import Datum, DatumState, merged, now
 from heritrixpy.batch.filters import UrlFilters
-from heritrixpy.batch.pages import Pages, ParsedPage
 from heritrixpy.batch.properties import Properties
 from heritrixpy.batch.schedule import result_of, updated
 from heritrixpy.batch.segment import Segment, queued
 from heritrixpy.batch.sources import payload_signature, unfetched
+from heritrixpy.captures.pages import Pages, ParsedPage
 from heritrixpy.urls.parse import host_of
 from heritrixpy.util.files import chunks
 from heritrixpy.util.progress import ProgressListener

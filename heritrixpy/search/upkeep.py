@@ -12,15 +12,15 @@ from pathlib import Path
 
 from heritrixpy.batch.crawldb import CrawlDb
 from heritrixpy.batch.filters import OPEN
+from heritrixpy.batch.indexing import entry_of
 from heritrixpy.batch.linkdb import LinkDb, inverted
-from heritrixpy.batch.pages import START, Mark, Pages
 from heritrixpy.batch.parse import is_still_there, parse
 from heritrixpy.batch.properties import Properties
 from heritrixpy.batch.segment import Segment, find_segments, is_segment, outcomes
 from heritrixpy.batch.update import Updater
+from heritrixpy.captures.pages import START, Mark, Pages
 from heritrixpy.job.paths import JobPaths
 from heritrixpy.search.index import Manifest, SearchIndex, is_index, read_manifest, write_manifest
-from heritrixpy.search.indexing import entry_of
 from heritrixpy.util import disk
 from heritrixpy.util.errors import UsageError
 from heritrixpy.util.files import empty, locked, new_directory

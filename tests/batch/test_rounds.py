@@ -13,10 +13,10 @@ import pytest
 
 from heritrixpy.batch.crawldb import CrawlDb
 from heritrixpy.batch.filters import OPEN
-from heritrixpy.batch.pages import Pages
 from heritrixpy.batch.properties import Properties
 from heritrixpy.batch.segment import Segment
 from heritrixpy.batch.update import Updater
+from heritrixpy.captures.pages import Pages
 from heritrixpy.util.progress import SILENT
 from tests.support.commands import BIN, heritrixpy, until
 from tests.support.inline import command

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import click
 
+from heritrixpy.batch import indexing
 from heritrixpy.batch.crawldb import CrawlDb
 from heritrixpy.batch.duplicates import DEFAULT_ORDER, GROUPS, mark_duplicates
 from heritrixpy.batch.linkdb import open_linkdb
@@ -13,7 +14,6 @@ from heritrixpy.batch.segment import Segment, find_segments, is_segment
 from heritrixpy.batch.sources import open_crawldb
 from heritrixpy.cli.batch import common
 from heritrixpy.cli.batch.common import BatchContext, batch_command, path
-from heritrixpy.search import indexing
 from heritrixpy.search.index import SearchIndex, read_manifest
 from heritrixpy.util.errors import UsageError
 from heritrixpy.util.files import refuse_existing

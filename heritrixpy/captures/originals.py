@@ -5,9 +5,9 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 
 from heritrixpy.archive.reader import Record, read_whole_records
-from heritrixpy.batch.records import Place
 from heritrixpy.batch.segment import JobHistory
 from heritrixpy.captures.lineage import lineage
+from heritrixpy.captures.records import Place
 from heritrixpy.dedup.marks import original_in
 from heritrixpy.job.files import archives_under
 from heritrixpy.job.paths import JobPaths

@@ -9,8 +9,8 @@ from typing import IO, NamedTuple
 
 from msgspec import msgpack
 
-from heritrixpy.batch.pages import ParsedPage, packed
-from heritrixpy.batch.records import Place, read_capture, read_metadata
+from heritrixpy.captures.pages import ParsedPage, packed
+from heritrixpy.captures.records import Place, read_capture, read_metadata
 from heritrixpy.extract.document import Document
 from heritrixpy.extract.links import EXTRACTORS, extract, forbids, forbids_following
 from heritrixpy.extract.plugin import Extractor

@@ -8,9 +8,9 @@ from pathlib import Path
 from heritrixpy.batch.crawldb import CrawlDb
 from heritrixpy.batch.datum import SUCCESSES, Datum, DatumState
 from heritrixpy.batch.linkdb import LinkDb
-from heritrixpy.batch.pages import Pages, ParsedPage
 from heritrixpy.batch.schedule import fetch_time
 from heritrixpy.batch.segment import Segment
+from heritrixpy.captures.pages import Pages, ParsedPage
 from heritrixpy.search.index import Manifest, SearchEntry, SearchIndex, write_manifest
 from heritrixpy.util.files import locked, new_directory
 from heritrixpy.util.progress import ProgressListener

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from msgspec import Struct, msgpack
 
 from heritrixpy.batch.database import Database
-from heritrixpy.batch.records import has_content
+from heritrixpy.captures.records import has_content
 from heritrixpy.model import Finished
 
 Mark = tuple[int, float]
