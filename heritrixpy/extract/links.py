@@ -9,8 +9,10 @@ from typing import NamedTuple
 
 from heritrixpy.extract import css, html, http, pdf, plugin, robots, script, xml
 from heritrixpy.extract.document import Document, Extractor, Links
-from heritrixpy.model import BadLink, Hop
+from heritrixpy.extract.sign_in import sign_out_links
+from heritrixpy.model import NOFOLLOW, SIGN_OUT, BadLink, Hop
 from heritrixpy.plugins.registry import Registry
+from heritrixpy.settings.schema import RobotsSettings, Settings
 from heritrixpy.urls.parse import MAX_LENGTH, PLAIN_PATH, BadURL, TooLong, normalize, origin_of
 
 _OWN: dict[str, Extractor] = {
@@ -23,6 +25,9 @@ _OWN: dict[str, Extractor] = {
     "robots": robots.EXTRACTOR,
 }
 EXTRACTORS = Registry("extractor", plugin.Extractor, _OWN)
+
+NOFOLLOW_HOPS = (Hop.LINK, Hop.GUESS)
+"""The links that nofollow rules out. A page's embeds are still needed to show it."""
 
 _NAMES_NO_PLACE = re.compile(r"[\x00-\x20]*(?:data|javascript|about|blob):", re.I)
 # The pages of a directory repeat each other's links, and these resolve alike on all of them.
@@ -118,11 +123,33 @@ def extract(document: Document, plug_ins: Mapping[str, plugin.Extractor] = {}) -
     return extraction
 
 
+def barred_links(
+    document: Document, links: Mapping[str, Link], settings: Settings, is_in_session: bool = False
+) -> dict[str, str]:
+    """Returns the links that the page rules out, each with the setting that makes it so.
+
+    `is_in_session` says that the page was fetched with a login that a link could end.
+    """
+    barred = {}
+    if is_forbidden(document, settings.robots, "nofollow"):
+        document.note("nofollow")
+        barred = {url: NOFOLLOW for url, link in links.items() if link.hop in NOFOLLOW_HOPS}
+    if is_in_session and settings.login.avoid_sign_out:
+        barred |= dict.fromkeys(sign_out_links(document, links), SIGN_OUT)
+    return barred
+
+
+def is_forbidden(document: Document, settings: RobotsSettings, directive: str) -> bool:
+    """Whether the page gives us a robots directive, such as noindex, and we obey those."""
+    obeys = settings.policy == "obey" and settings.obey_meta
+    return obeys and _has_directive(document, settings.agent, directive)
+
+
 def forbids_following(document: Document, agent: str) -> bool:
-    return forbids(document, agent, "nofollow")
+    return _has_directive(document, agent, "nofollow")
 
 
-def forbids(document: Document, agent: str, directive: str) -> bool:
+def _has_directive(document: Document, agent: str, directive: str) -> bool:
     """Whether a robots meta tag or an X-Robots-Tag header gives `agent` the directive."""
     if not document.robots and "x-robots-tag" not in document.headers:
         return False
