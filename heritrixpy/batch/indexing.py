@@ -1,42 +1,30 @@
 """`index`, `dedup` and `merge`."""
 
-import math
+from collections.abc import Iterator
 from contextlib import ExitStack, closing
-from itertools import islice
 from pathlib import Path
 
 from heritrixpy.batch.crawldb import CrawlDb
-from heritrixpy.batch.datum import SUCCESSES, Datum, DatumState
+from heritrixpy.batch.datum import SUCCESSES, DatumState
 from heritrixpy.batch.linkdb import LinkDb
-from heritrixpy.batch.schedule import fetch_time
 from heritrixpy.batch.segment import Segment
-from heritrixpy.captures.pages import Pages, ParsedPage
+from heritrixpy.captures.pages import Pages
+from heritrixpy.search.entries import entry_of
 from heritrixpy.search.index import Manifest, SearchEntry, SearchIndex, write_manifest
 from heritrixpy.util.files import locked, new_directory
 from heritrixpy.util.progress import ProgressListener
 from heritrixpy.util.tempdb import TempDatabase
 
-_ANCHORS_MOST = 1000
 # A page whose latest fetch failed, or that updatedb has not seen yet, is still worth finding.
 _WORTH_FINDING = (*SUCCESSES, DatumState.DB_UNFETCHED)
 
 
-def entry_of(
-    page: ParsedPage, pages: Pages, segment: Segment, datum: Datum | None, linkdb: LinkDb
-) -> SearchEntry | None:
-    if not page.indexable or not datum or datum.status not in _WORTH_FINDING:
-        return None
-    anchors = (anchor for _, anchor in linkdb.inlinks(page.url) if anchor)
-    return SearchEntry(
-        page.url,
-        page.title,
-        segment.name,
-        page.signature.hex(),
-        boost=math.sqrt(max(0.0, datum.score)),
-        tstamp=fetch_time(page.finished),
-        anchors=list(islice(anchors, _ANCHORS_MOST)),
-        content=pages.text(page.url),
-    )
+def _entries(pages: Pages, segment: str, crawldb: CrawlDb, linkdb: LinkDb) -> Iterator[SearchEntry]:
+    for page in pages.after():
+        datum = crawldb.get(page.url) if page.indexable else None
+        if datum and datum.status in _WORTH_FINDING:
+            anchors = (anchor for _, anchor in linkdb.inlinks(page.url))
+            yield entry_of(page, pages.text(page.url), segment, datum.score, anchors)
 
 
 def build(
@@ -49,10 +37,10 @@ def build(
             for segment in segments:
                 with Pages.reading(segment.pages) as pages:
                     marks[segment.name] = pages.mark
-                    for page in listener.counting(pages.after(), "pages indexed", 10):
-                        if entry := entry_of(page, pages, segment, crawldb.get(page.url), linkdb):
-                            writer.add(entry)
-                            count += 1
+                    entries = _entries(pages, segment.name, crawldb, linkdb)
+                    for entry in listener.counting(entries, "pages indexed", 10):
+                        writer.add(entry)
+                        count += 1
         write_manifest(draft, Manifest(marks))
     return count
 

@@ -14,10 +14,11 @@ from heritrixpy.batch.datum import Datum, DatumState
 from heritrixpy.batch.fetch import LOADED, key_in_segment, segment_job
 from heritrixpy.batch.filters import UrlFilters
 from heritrixpy.batch.schedule import fetch_state
-from heritrixpy.batch.segment import Segment, jobs_among, new_segments, outcomes
-from heritrixpy.captures.originals import Originals
+from heritrixpy.batch.segment import Segment, jobs_among, new_segments
+from heritrixpy.captures.jobs import JobCapture, capture_of, format_of, has_content, outcomes
 from heritrixpy.captures.pages import Pages, packed
-from heritrixpy.captures.records import Place, copy_records, format_of, has_content
+from heritrixpy.captures.records import raw_records
+from heritrixpy.captures.store import Captures
 from heritrixpy.frontier.counts import count_results
 from heritrixpy.frontier.interface import JOB_METADATA, Batch
 from heritrixpy.frontier.store import Store
@@ -31,9 +32,6 @@ from heritrixpy.util.progress import ProgressListener
 from heritrixpy.util.spool import Spool
 from heritrixpy.util.tempdb import TempDatabase
 from heritrixpy.util.text import counted
-
-_Stored = tuple[Path, Finished]
-"""A job, and one of its outcomes."""
 
 _DISCARDED = (DatumState.FETCH_RETRY, DatumState.FETCH_NOTMODIFIED)
 _TABLES = (
@@ -97,36 +95,38 @@ class _Merge:
                 fetchlist.trust(self._seed_hosts)
         if self._fetched:
             with segment_job(draft, Changes(), self._seed_hosts) as job:
-                _copy(
-                    self._originals(first, last), self._chosen(first, last, "results copied"), job
-                )
+                chosen = (it for _, it in self._chosen(first, last, "results copied"))
+                _copy(self._originals(first, last), chosen, job)
             if self._parsed:
                 self._copy_pages(Segment(draft))
 
-    def _chosen(self, first: int, last: int, doing: str) -> Iterator[_Stored]:
+    def _chosen(self, first: int, last: int, doing: str) -> Iterator[tuple[Path, JobCapture]]:
+        """Yields the slice's captures, each with its segment."""
         query = f"SELECT source, entry FROM fetched {_SLICE} ORDER BY fetched.rowid"
         rows = self._newest.rows(query, first, last)
         for source, entry in self._listener.counting(rows, doing, 100):
-            yield self._segments[source].path, msgpack.decode(entry, type=Finished)
+            path = self._segments[source].path
+            yield path, capture_of(path, msgpack.decode(entry, type=Finished))
 
-    def _originals(self, first: int, last: int) -> Iterator[_Stored]:
-        """Those that the slice's revisits refer to, and that it would not hold otherwise."""
+    def _originals(self, first: int, last: int) -> Iterator[JobCapture]:
+        """Yields the originals of the slice's revisits that the slice would not hold otherwise."""
         jobs, lost = jobs_among(self._segments), 0
         for job, chosen in groupby(self._chosen(first, last, "results checked"), itemgetter(0)):
-            with closing(Originals(job, jobs)) as originals:
-                for revisit in (it.outcome for _, it in chosen if it.outcome.is_duplicate):
-                    found = originals.outcome(revisit)
-                    lost += not found
-                    if found and self._is_wanting(found[1], first, last):
-                        yield found
+            with Captures([job], jobs) as captures:
+                for revisit in (it for _, it in chosen if it.is_revisit):
+                    original = captures.original(revisit)
+                    if not isinstance(original, JobCapture):  # A segment needs the outcome too.
+                        lost += 1
+                    elif self._claim_copy(original.finished, first, last):
+                        yield original
         if lost:
             self._listener.say(
                 f"Warning: the originals of {counted(lost, 'revisit')} are in another crawl, "
                 "and are not copied; keep that crawl too"
             )
 
-    def _is_wanting(self, original: Finished, first: int, last: int) -> bool:
-        """True only once for each."""
+    def _claim_copy(self, original: Finished, first: int, last: int) -> bool:
+        """True the first time that it is asked about an original which the slice lacks."""
         query = f"SELECT entry FROM fetched {_SLICE} AND url = ?"
         if self._newest.run(query, first, last, original.outcome.uri.url) == (
             msgpack.encode(original),
@@ -150,22 +150,23 @@ class _Merge:
                 )
 
 
-def _copy(originals: Iterator[_Stored], chosen: Iterator[_Stored], job: Job) -> None:
+def _copy(originals: Iterator[JobCapture], chosen: Iterator[JobCapture], job: Job) -> None:
     """Through a crawl's own output and store, so that what is made is an ordinary job."""
-    rules = JobConfig("merged segment", job.settings, job.seeds)
+    config = JobConfig("merged segment", job.settings, job.seeds)
     job.paths.scratch.mkdir(0o700)
     with (
         closing(Store(job.paths.frontier, writable=True)) as store,
         closing(Output(job.path, None)) as output,
     ):
 
-        def write(captures: Iterator[_Stored]) -> None:
+        def write(captures: Iterator[JobCapture]) -> None:
             for chunk in chunks(captures, 200):
                 batch, results = Batch(now=0), []
-                for source, finished in chunk:
-                    result = _result(source, finished, job)
-                    archive = rules.base.archive
-                    batch.finished += output.write([result], finished.logged, archive, rules.about)
+                for capture in chunk:
+                    result, logged = _result(capture, job), capture.finished.logged
+                    batch.finished += output.write(
+                        [result], logged, config.base.archive, config.about
+                    )
                     results.append(result)
                 batch.counts = count_results(results)
                 output.sync()
@@ -175,18 +176,19 @@ def _copy(originals: Iterator[_Stored], chosen: Iterator[_Stored], job: Job) -> 
         store.database.run("UPDATE finished SET latest = 0")  # They are no results of this segment.
         write(chosen)
         output.roll_over()
-        notes = {OFFSETS: msgpack.encode(output.sync()), LOADED: b"merged"}
-        store.commit(Batch(now=0, metadata={(JOB_METADATA, it): notes[it] for it in notes}))
+        metadata = {OFFSETS: msgpack.encode(output.sync()), LOADED: b"merged"}
+        store.commit(Batch(now=0, metadata={(JOB_METADATA, it): metadata[it] for it in metadata}))
         output.publish()
 
 
-def _result(source: Path, finished: Finished, job: Job) -> Result:
-    uri = finished.outcome.uri
+def _result(capture: JobCapture, job: Job) -> Result:
+    finished, uri = capture.finished, capture.finished.outcome.uri
     outcome = replace(finished.outcome, uri=replace(uri, key=key_in_segment(uri.url), ticket=0))
     if not finished.file:
         return Result(outcome)
     records = Spool(str(job.paths.scratch))
-    copy_records(Place.of(source, finished), records)
+    for block in raw_records(capture):
+        records.write(block)
     return Result(outcome, {format_of(finished): records.finish()})
 
 

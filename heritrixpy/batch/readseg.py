@@ -10,13 +10,14 @@ from w3lib.encoding import html_to_unicode
 from heritrixpy.batch.crawldb import Fetchlist
 from heritrixpy.batch.datum import Datum, DatumState
 from heritrixpy.batch.schedule import fetch_time, result_of
-from heritrixpy.batch.segment import JobHistory, Segment, outcomes
+from heritrixpy.batch.segment import Segment
 from heritrixpy.batch.spelling import fields, record_lines
-from heritrixpy.captures.originals import Originals
+from heritrixpy.captures.jobs import JobIndex, capture_of, has_content, outcomes
 from heritrixpy.captures.pages import Pages, ParsedPage
-from heritrixpy.captures.records import Place, has_content, read_capture
+from heritrixpy.captures.records import open_response
+from heritrixpy.captures.store import Captures
 from heritrixpy.http.payload import decoded
-from heritrixpy.model import Finished
+from heritrixpy.model import Finished, RequestSpec
 from heritrixpy.util.progress import ProgressListener
 from heritrixpy.util.tempdb import TempDatabase
 from heritrixpy.util.text import one_line
@@ -70,7 +71,7 @@ class SegmentReader:
     def __init__(self, segment: Segment, parts: Collection[str], stack: ExitStack) -> None:
         self._segment = segment
         self._parts = parts
-        self._originals = stack.enter_context(closing(Originals(segment.path)))
+        self._captures = stack.enter_context(Captures([segment.path]))
         self._listed = self._pages = None
         if segment.is_generated:
             self._listed = stack.enter_context(Fetchlist.reading(segment.path))
@@ -80,8 +81,8 @@ class SegmentReader:
     def get(self, url: str) -> Iterator[str]:
         finished = None
         if self._segment.is_fetched:
-            with closing(JobHistory(self._segment.path)) as history:
-                finished = next(iter(history.of(url)), None)
+            with closing(JobIndex(self._segment.path)) as index:
+                finished = next(reversed(index.fetches(RequestSpec(url))), None)
         blocks = self._blocks(url, finished)
         for part, (heading, _) in PARTS.items():
             if lines := blocks.get(part):
@@ -128,13 +129,15 @@ class SegmentReader:
         return {part: lines for part, lines in blocks.items() if part in self._parts}
 
     def _content(self, finished: Finished) -> list[str]:
-        own, original = (
-            Place.of(self._segment.path, finished),
-            self._originals.place(finished.outcome),
-        )
-        capture = read_capture(finished.outcome, own, original, _CONTENT_SHOWN)
-        body, url = decoded(capture, _CONTENT_SHOWN), finished.outcome.uri.url
-        if finished.outcome.is_duplicate and not original:
+        stored = capture_of(self._segment.path, finished)
+        original = self._captures.original(stored)
+        is_unresolved = stored.needs_original and not original
+        if is_unresolved:  # Its own record still has the headers.
+            stored.kind = "response"
+        with open_response(stored, original) as response:
+            capture = response.buffered(_CONTENT_SHOWN)
+        body, url = decoded(capture, _CONTENT_SHOWN), stored.url
+        if is_unresolved:
             text = "(a revisit of a capture that is not here)"
         elif b"\0" in body[:2000] and not body.startswith((b"\xff\xfe", b"\xfe\xff")):
             text = f"({finished.outcome.size:,} bytes that are not text)"
@@ -142,7 +145,9 @@ class SegmentReader:
             text = html_to_unicode(capture.headers.get("content-type"), body)[1]
         headers = " ".join(f"{name}={value}" for name, value in capture.headers.items())
         return [
-            *("Version: -1", f"url: {url}", f"base: {url}"),
+            "Version: -1",
+            f"url: {url}",
+            f"base: {url}",
             f"contentType: {finished.outcome.mime}",
             one_line(f"metadata: {headers}"),
             "Content:",

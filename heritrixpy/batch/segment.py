@@ -4,46 +4,40 @@ So any crawl job is a segment too: one that has no fetchlist.
 """
 
 import calendar
-import re
 import shutil
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager
-from functools import cached_property
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
 from heritrixpy.batch.crawldb import Fetchlist
-from heritrixpy.frontier.interface import JOB_METADATA
-from heritrixpy.frontier.progress import times_in
+from heritrixpy.captures.jobs import SEGMENT_NAME, crawl_order, has_state, open_state
 from heritrixpy.frontier.store import Store
 from heritrixpy.job.directory import Job
-from heritrixpy.job.paths import JobPaths
-from heritrixpy.model import CrawlURI, Finished
-from heritrixpy.urls.parse import host_of, is_fetchable
-from heritrixpy.urls.seen_keys import REDIRECT_SALT, SeenKeys, fingerprint
+from heritrixpy.model import CrawlURI
+from heritrixpy.urls.parse import host_of
 from heritrixpy.util import disk
 from heritrixpy.util.errors import UsageError
 from heritrixpy.util.files import empty, locked, sync_tree, visible
 from heritrixpy.util.text import digits14
 
-_NAME = re.compile(r"\d{14}")
 _PAGE = 2000
 
 
 def is_segment(path: Path) -> bool:
-    return Fetchlist.is_in(path) or JobPaths(path).frontier.exists()
+    return Fetchlist.is_in(path) or has_state(path)
 
 
 class Segment:
-    def __init__(self, path: Path, pages: Path | None = None) -> None:
-        """`pages` is where its parsed pages are kept, if not in it."""
+    def __init__(self, path: Path) -> None:
         if not is_segment(path):
             if path.is_dir() and any(map(is_segment, visible(path))):
                 raise UsageError(f"{path} holds segments, but is not one; name one of them")
             problem = "is neither a segment nor a crawl job" if path.exists() else "does not exist"
             raise UsageError(f"{path} {problem}")
         self.path = path
-        self.pages = pages or path
+        self.pages = path
+        """The directory of its parse.sqlite."""
         self.name = path.resolve().name
 
     @property
@@ -52,56 +46,22 @@ class Segment:
 
     @property
     def is_fetched(self) -> bool:
-        """Wholly or in part."""
-        return JobPaths(self.path).frontier.exists()
+        """True if the segment has been fetched wholly or in part."""
+        return has_state(self.path)
 
-    @cached_property
-    def order(self) -> tuple[str, str]:
-        """A segment's name is its time, and a job has the time at which it began."""
-        if _NAME.fullmatch(self.name) or not self.is_fetched:
-            return self.name, ""
-        with self.state() as store:
-            began = times_in(store.metadata(JOB_METADATA)).began
-        return digits14(began), f"{began:020.6f} {self.name}"
-
-    @contextmanager
-    def state(self) -> Iterator[Store]:
-        """As of one commit, even if the crawl is running."""
+    def require_fetched(self) -> None:
         if not self.is_fetched:
             raise UsageError(f"{self.path} has not been fetched; run fetch on it first")
-        with closing(Store(JobPaths(self.path).frontier)) as store:
-            store.database.run("BEGIN")
-            yield store
+
+    def state(self) -> AbstractContextManager[Store]:
+        self.require_fetched()
+        return open_state(self.path)
 
     def seed_hosts(self) -> list[str]:
         if not self.is_generated:
             return list({host_of(seed.url) for seed in Job(self.path).seeds.seeds})
         with Fetchlist.reading(self.path) as fetchlist:
             return fetchlist.seed_hosts
-
-
-class JobHistory:
-    """Finds the fetches of one URL without reading the others."""
-
-    def __init__(self, job: Path) -> None:
-        self._key = SeenKeys(Job(job).settings.base.frontier.canonicalize)
-        self._store = Store(JobPaths(job).frontier)
-
-    def close(self) -> None:
-        self._store.close()
-
-    def of(self, url: str) -> list[Finished]:
-        """Latest first."""
-        keys = {self._key(url), fingerprint(url), fingerprint(url, REDIRECT_SALT)}
-        found = [it for key in keys for it in reversed(self._store.history(key).outcomes)]
-        return sorted((it for it in found if it.outcome.uri.url == url), key=lambda it: -it.logged)
-
-
-def outcomes(store: Store, after: int = 0) -> Iterator[tuple[int, Finished]]:
-    """The latest of each http(s) URL, robots.txt included, with rising numbers."""
-    while page := store.outcomes(after, _PAGE):
-        after = page[-1][0]
-        yield from (it for it in page if is_fetchable(it[1].outcome.uri.url))
 
 
 def queued(store: Store) -> Iterator[CrawlURI]:
@@ -124,7 +84,7 @@ def find_segments(named: Iterable[Path], directories: Iterable[Path] = ()) -> li
     if not paths:
         raise UsageError("there is no segment; name some, or their directory after -dir")
     distinct = {path.resolve(): path for path in paths}
-    return sorted(map(Segment, distinct.values()), key=lambda it: it.order)
+    return sorted(map(Segment, distinct.values()), key=lambda it: crawl_order(it.path))
 
 
 def jobs_among(segments: Iterable[Segment]) -> list[Path]:
@@ -149,7 +109,7 @@ class Drafts:
 def _next_moment(directory: Path) -> int:
     """Names must keep rising, even when many are made in a second."""
     moments = [int(time.time())]
-    for name in filter(_NAME.fullmatch, (it.name for it in directory.iterdir())):
+    for name in filter(SEGMENT_NAME.fullmatch, (it.name for it in directory.iterdir())):
         try:
             moments.append(calendar.timegm(time.strptime(name, "%Y%m%d%H%M%S")) + 1)
         except ValueError:

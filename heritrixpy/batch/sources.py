@@ -3,7 +3,7 @@
 import heapq
 from base64 import b32decode
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from itertools import groupby
 from pathlib import Path
 
@@ -14,11 +14,11 @@ from heritrixpy.batch.datum import Datum, DatumState, merged
 from heritrixpy.batch.filters import UrlFilters
 from heritrixpy.batch.properties import Properties
 from heritrixpy.batch.schedule import result_of, updated
-from heritrixpy.batch.segment import Segment, outcomes, queued
-from heritrixpy.captures.originals import Originals, original_url
+from heritrixpy.batch.segment import Segment, queued
+from heritrixpy.captures.jobs import capture_of, has_state, outcomes
+from heritrixpy.captures.store import Captures
 from heritrixpy.frontier.interface import JOB_METADATA
 from heritrixpy.frontier.progress import times_in
-from heritrixpy.job.paths import JobPaths
 from heritrixpy.model import CrawlURI, FetchStatus, Outcome, disposition
 from heritrixpy.util.progress import ProgressListener
 
@@ -41,7 +41,7 @@ def _was_passed_over(outcome: Outcome) -> bool:
 
 
 def _records_of(job: Segment, rules: Properties) -> Iterator[Datum]:
-    with job.state() as store, closing(Originals(job.path)) as originals:
+    with job.state() as store, Captures([job.path]) as captures:
         began = int(times_in(store.metadata(JOB_METADATA)).began * 1000)
         for uri in queued(store):
             yield replace(unfetched(uri, began, rules), retries=uri.attempts)
@@ -53,17 +53,20 @@ def _records_of(job: Segment, rules: Properties) -> Iterator[Datum]:
                 yield unfetched(outcome.uri, began, rules)
                 continue
             before, signature = unfetched(outcome.uri, 0, rules), payload_signature(outcome)
-            if original_url(outcome) == outcome.uri.url:
-                before.signature = signature
-            original = originals.outcome(outcome) if outcome.status == 304 else None
-            mime = original[1].outcome.mime if original else ""
+            mime = ""
+            if outcome.is_duplicate:
+                revisit = capture_of(job.path, finished)
+                if revisit.original_url == revisit.url:
+                    before.signature = signature
+                if outcome.status == 304 and (original := captures.original(revisit)):
+                    mime = original.mime
             yield updated(before, result_of(finished, signature, mime), rules)
 
 
 @contextmanager
 def open_crawldb(path: Path, rules: Properties, listener: ProgressListener) -> Iterator[CrawlDb]:
     """For reading. A job is put in a crawldb's order in a temporary file."""
-    if CrawlDb.is_in(path) or not JobPaths(path).frontier.exists():
+    if CrawlDb.is_in(path) or not has_state(path):
         with CrawlDb.reading(path) as crawldb:
             yield crawldb
         return

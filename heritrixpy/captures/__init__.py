@@ -1,1 +1,1 @@
-"""Reading archived responses back."""
+"""Reading archived responses back, and parsing them into pages. `store.Captures` is the entry."""

@@ -1,84 +1,30 @@
-"""Where the payload of a revisit is: in its own job, in one before it, or on another node."""
+"""Finding the capture that has a revisit's payload."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, closing
-from pathlib import Path
+from collections.abc import Iterable
 
-from heritrixpy.archive.reader import Record, read_whole_records
-from heritrixpy.batch.segment import JobHistory
-from heritrixpy.captures.lineage import lineage
-from heritrixpy.captures.records import Place
-from heritrixpy.dedup.marks import original_in
-from heritrixpy.job.files import archives_under
-from heritrixpy.job.paths import JobPaths
-from heritrixpy.logs.lines import ignore
-from heritrixpy.model import Finished, Outcome
-from heritrixpy.util.tempdb import TempDatabase
+from heritrixpy.captures.capture import Source, StoredCapture
+from heritrixpy.captures.records import is_present
+from heritrixpy.model import RequestSpec
 
 
-def original_url(outcome: Outcome) -> str:
-    """Empty unless it is a duplicate."""
-    named = outcome.is_duplicate and original_in(",".join(outcome.annotations), outcome.uri.url)
-    return named[0] if named else ""
+def find_original(revisit: StoredCapture, sources: Iterable[Source]) -> StoredCapture | None:
+    """Returns a capture with the URL and the digest that the revisit names.
 
-
-class Originals:
-    """Nothing is opened until a revisit is met, and no earlier job until it is needed."""
-
-    def __init__(self, job: Path, others: Iterable[Path] = ()) -> None:
-        self._starts = [job, *others]
-        self._crawls: list[Path] = []
-        self._histories: dict[Path, JobHistory] = {}
-        self._scanned: TempDatabase | None = None
-        self._stack = ExitStack()
-
-    def close(self) -> None:
-        self._stack.close()
-
-    def outcome(self, revisit: Outcome) -> tuple[Path, Finished] | None:
-        """The job that fetched the original, and what it noted. No archive is read."""
-        if not (url := original_url(revisit)):
-            return None
-        if not self._crawls:
-            self._crawls = list(lineage(self._starts))
-        for job in self._crawls:
-            if job not in self._histories and JobPaths(job).frontier.exists():
-                self._histories[job] = self._stack.enter_context(closing(JobHistory(job)))
-            for finished in self._histories[job].of(url) if job in self._histories else ():
-                it = finished.outcome
-                if finished.file and it.digest == revisit.digest and not it.is_duplicate:
-                    return job, finished
+    One of the named date is preferred, but a date that came from another crawler's log may not
+    be the record's. One whose file is missing is the last resort: opening it names that file.
+    A source is read only if those before it have no exact match.
+    """
+    if not revisit.is_revisit:
         return None
-
-    def place(self, revisit: Outcome) -> Place | None:
-        if found := self.outcome(revisit):
-            return Place.of(*found)
-        if not (url := original_url(revisit)):
-            return None
-        query = "SELECT file, offset FROM responses WHERE url = ? AND digest IN (?, '') "
-        row = self._foreign().run(query + "ORDER BY digest DESC", url, revisit.digest)
-        return Place(row[0], row[1], url) if row else None
-
-    def _foreign(self) -> TempDatabase:
-        """A crawl of Heritrix's has no state to ask, so its archives are read through, once."""
-        if not self._scanned:
-            table = "responses (url, digest, file, offset, PRIMARY KEY (url, digest))"
-            self._scanned = self._stack.enter_context(closing(TempDatabase(table)))
-            for crawl in self._crawls:
-                if crawl not in self._histories:
-                    statement = "INSERT OR REPLACE INTO responses VALUES (?, ?, ?, ?)"
-                    self._scanned.load(statement, _responses(crawl))
-        return self._scanned
-
-
-def _response(record: Record) -> tuple[str, str, int] | None:
-    """An ARC record has no digest."""
-    if record.kind == "response" and record.is_http:
-        return record.url, record.fields.get("warc-payload-digest", ""), record.offset
-    return None
-
-
-def _responses(crawl: Path) -> Iterator[tuple[str, str, str, int]]:
-    for archive in archives_under(crawl):
-        found = read_whole_records(archive.path, archive.committed, _response, ignore)
-        yield from ((url, digest, str(archive.path), offset) for url, digest, offset in found)
+    of_other_date = missing = None
+    for source in sources:
+        for it in source.captures(RequestSpec(revisit.original_url)):
+            if it.is_revisit or revisit.digest not in (it.digest, ""):
+                continue
+            if not is_present(it):
+                missing = missing or it
+            elif revisit.original_time in (it.time, ""):
+                return it
+            else:
+                of_other_date = of_other_date or it
+    return of_other_date or missing

@@ -1,4 +1,4 @@
-"""A segment's parsed pages. There is one for every fetch, even if it has nothing to parse."""
+"""A job's parsed pages. There is one for every fetch, even if it has nothing to parse."""
 
 import zlib
 from collections.abc import Iterator
@@ -6,12 +6,17 @@ from collections.abc import Iterator
 from msgspec import Struct, msgpack
 
 from heritrixpy.batch.database import Database
-from heritrixpy.captures.records import has_content
+from heritrixpy.captures.jobs import START, Mark, has_content
 from heritrixpy.model import Finished
 
-Mark = tuple[int, float]
-"""How far a job has been read: an outcome's number, and when that was logged."""
-START: Mark = (0, 0.0)
+NO_ORIGINAL = "it is a revisit, and the crawl that has its text is not here"
+NO_RECORD = "its record cannot be read"
+"""With NO_ORIGINAL, how the problems begin that a later parse may not have. Both are stored."""
+
+_MAY_BE_PENDING = " OR ".join(
+    f"instr(page, x'{it.encode().hex()}')" for it in (NO_ORIGINAL, NO_RECORD)
+)
+_ROWS_AT_ONCE = 500
 
 
 class ParsedPage(Struct, array_like=True):
@@ -19,10 +24,10 @@ class ParsedPage(Struct, array_like=True):
     signature: bytes = b""
     title: str = ""
     outlinks: dict[str, str] = {}
-    """Each with its anchor text."""
+    """Each URL with its anchor text."""
     indexable: bool = False
     problem: str = ""
-    """Why it could not be parsed."""
+    """Why the page could not be parsed."""
     mime: str = ""
     """Set for a 304, which does not name the type of its page."""
 
@@ -38,6 +43,11 @@ class ParsedPage(Struct, array_like=True):
     @property
     def is_parsed(self) -> bool:
         return self.is_document and not self.problem
+
+    @property
+    def is_pending(self) -> bool:
+        """True if the page's record or its original was missing, so every parse tries again."""
+        return self.problem.startswith((NO_ORIGINAL, NO_RECORD))
 
 
 def packed(text: str) -> bytes:
@@ -73,9 +83,23 @@ class Pages(Database):
         return (row[0], _decode(row[1]).finished.logged) if row else START
 
     def after(self, number: int = 0) -> Iterator[ParsedPage]:
-        """In the order in which they were fetched."""
+        """Yields the pages after `number`, in the order in which they were fetched."""
         rows = self.run("SELECT page FROM pages WHERE number > ? ORDER BY number", [number])
         return (_decode(page) for (page,) in rows)
+
+    def index_pending(self) -> None:
+        """Makes `pending` quick. Without the index it reads every page."""
+        self.run(f"CREATE INDEX IF NOT EXISTS pending ON pages (number) WHERE {_MAY_BE_PENDING}")
+
+    def pending(self) -> Iterator[tuple[int, ParsedPage]]:
+        """Yields the pending pages with their numbers. Pages may be added meanwhile."""
+        query = f"""SELECT number, page FROM pages WHERE ({_MAY_BE_PENDING})
+            AND number > ? AND number <= ? ORDER BY number LIMIT {_ROWS_AT_ONCE}"""
+        after, last = 0, self.mark[0]
+        while rows := self.run(query, (after, last)).fetchall():
+            after = rows[-1][0]
+            pages = ((number, _decode(page)) for number, page in rows)
+            yield from (it for it in pages if it[1].is_pending)
 
     def get(self, url: str) -> ParsedPage | None:
         page = self.value("SELECT page FROM pages WHERE url = ?", url)

@@ -1,64 +1,94 @@
-"""From a URL's outcome to its records in the job's archives."""
+"""Reading a capture's records back from its archive, which may still be growing."""
 
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
+from dataclasses import dataclass, replace
 from itertools import chain, takewhile
 from pathlib import Path
 
-from msgspec import Struct
-
-from heritrixpy.archive.files import FORMATS, INVALID, OPEN
+from heritrixpy.archive.files import INVALID, OPEN
 from heritrixpy.archive.reader import Damage, Record, read_records
+from heritrixpy.captures.capture import StoredCapture
+from heritrixpy.http.codings import first
+from heritrixpy.http.payload import dechunked
 from heritrixpy.http.recorded import Recorded
-from heritrixpy.model import Capture, Finished, Outcome
+from heritrixpy.model import Capture
 from heritrixpy.util.errors import CrawlError
-from heritrixpy.util.spool import Spool
 
 _BLOCK = 1 << 20
+_FRAMING_HEADERS = ("transfer-encoding", "content-length")
 
 
-def format_of(finished: Finished) -> str:
-    return next(name for name, it in FORMATS.items() if finished.file.endswith(it.extension))
+class MissingOriginal(CrawlError):
+    """A revisit cannot be opened, since its original was not found."""
 
 
-class Place(Struct, frozen=True, array_like=True):
-    """Where a capture's records begin."""
+@dataclass(frozen=True)
+class StoredResponse:
+    """An open capture. Its body can be read once, by one of `body`, `payload` and `buffered`."""
 
-    file: str
-    offset: int
-    url: str
+    status: int
+    headers: dict[str, str]
+    """By lower-case name."""
+    body: Iterator[bytes]
+    """As it was transferred: still chunked and content-encoded."""
+    chunked: bool = False
+    truncated: str = ""
+    """The WARC-Truncated reason, if the fetch was cut short."""
 
-    @classmethod
-    def of(cls, job: Path, finished: Finished) -> "Place":
-        file = job / FORMATS[format_of(finished)].directory / finished.file
-        return cls(str(file), finished.offset, finished.outcome.uri.url)
+    def payload(self) -> Iterator[bytes]:
+        """Streams the body without chunk framing."""
+        return dechunked(self.body) if self.chunked else self.body
 
-    @property
-    def paths(self) -> list[Path]:
-        """A running crawl may close the file at any moment, so its final name comes twice."""
-        return [Path(self.file + ending) for ending in ("", OPEN, INVALID, "")]
-
-
-def has_content(outcome: Outcome) -> bool:
-    """In a recrawl, a 304 stands for the page that was archived before."""
-    return outcome.status == 200 or (outcome.status == 304 and outcome.is_duplicate)
-
-
-def _missing(place: Place) -> CrawlError:
-    return CrawlError(f"{place.file} is missing; put it back")
+    def buffered(self, most: int) -> Capture:
+        """Reads up to `most` bytes of the body into memory, for `http.payload.decoded`."""
+        body = first(self.body, most)
+        return Capture(self.status, 0, 0, "", body, headers=self.headers, chunked=self.chunked)
 
 
-def _records(place: Place) -> Iterator[Record]:
-    for path in place.paths:
-        records = read_records(path, place.offset)
-        try:
-            first = next(records, None)
-        except FileNotFoundError:
-            continue
-        if not first or first.url != place.url:
-            raise Damage(path, place.offset, "the record that was written there is gone")
-        return chain([first], _companions(records, place.url))
-    raise _missing(place)
+def _paths(file: str) -> Iterator[Path]:
+    """The names that an archive may have now. A crawl may close it between two tries."""
+    closed = file.removesuffix(OPEN).removesuffix(INVALID)
+    return map(Path, (file, closed + OPEN, closed + INVALID, closed))
+
+
+def _missing(file: str) -> CrawlError:
+    return CrawlError(f"{file} is missing; put it back")
+
+
+def is_present(capture: StoredCapture) -> bool:
+    """Whether the capture's archive is where it was."""
+    return any(path.is_file() for path in _paths(capture.file))
+
+
+def read_bytes(file: str, start: int, length: int) -> Iterator[bytes]:
+    """Streams a part of an archive as it is on disk."""
+    for path in _paths(file):
+        with suppress(FileNotFoundError), open(path, "rb") as stream:
+            stream.seek(start)
+            while length:
+                if not (block := stream.read(min(_BLOCK, length))):
+                    raise CrawlError(f"{path} became shorter while it was being read; try again")
+                length -= len(block)
+                yield block
+            return
+    raise _missing(file)
+
+
+@contextmanager
+def open_records(capture: StoredCapture) -> Iterator[Iterator[Record]]:
+    """Gives the capture's record, and then the request and metadata records that follow it."""
+    for path in _paths(capture.file):
+        with closing(read_records(path, capture.offset)) as records:  # type: ignore[type-var]
+            try:
+                record = next(records, None)
+            except FileNotFoundError:
+                continue
+            if not record or record.url != capture.url:
+                raise Damage(path, capture.offset, "the record that was written there is gone")
+            yield chain([record], _companions(records, capture.url))
+            return
+    raise _missing(capture.file)
 
 
 def _companions(records: Iterator[Record], url: str) -> Iterator[Record]:
@@ -66,45 +96,66 @@ def _companions(records: Iterator[Record], url: str) -> Iterator[Record]:
         yield from takewhile(lambda it: it.url == url and not it.is_capture, records)
 
 
-def read_capture(outcome: Outcome, own: Place | None, original: Place | None, most: int) -> Capture:
-    """With about `most` bytes of its body, if it has more. A revisit's is its original's."""
-    source = original or own
-    assert source
-    records = _records(source)  # The file stays open for as long as this is kept.
-    said = stored = Recorded(next(records).blocks())
-    body = bytearray()
-    for block in stored.body():
-        body += block
-        if len(body) > most:
-            break
-    if original and own and outcome.status != 304:
-        records = _records(own)
-        said = Recorded(next(records).blocks())
-    return Capture(
-        *(outcome.status, outcome.began, outcome.took, "", bytes(body)),
-        head=said.head,
-        headers=said.headers,
-        chunked=stored.chunked,
+def _checked_blocks(record: Record) -> Iterator[bytes]:
+    """Streams the content, and raises Damage at its end if the length or checksum is wrong."""
+    yield from record.blocks()
+    record.finish()
+
+
+def _response_in(record: Record) -> StoredResponse:
+    blocks, truncated = _checked_blocks(record), record.fields.get("warc-truncated", "")
+    if not record.is_http:
+        headers = {name: record.fields.get(name, "") for name in ("content-type", "content-length")}
+        return StoredResponse(200, headers, blocks, truncated=truncated)
+    recorded = Recorded(blocks)
+    return StoredResponse(
+        recorded.status, recorded.headers, recorded.body(), recorded.chunked, truncated
     )
 
 
-def read_metadata(place: Place) -> list[tuple[str, str]]:
-    """The fields of the capture's metadata record, if it has one."""
-    for record in _records(place):
-        if record.kind == "metadata":
-            lines = b"".join(record.blocks()).decode(errors="replace").split("\r\n")
-            return [line.partition(": ")[::2] for line in lines]
+@contextmanager
+def open_response(
+    capture: StoredCapture, original: StoredCapture | None
+) -> Iterator[StoredResponse]:
+    """Opens a capture. A revisit gets its original's body, and the headers that frame it."""
+    if capture.needs_original and not original:
+        raise MissingOriginal(
+            f"{capture.url} is a revisit, and the crawl that has its payload is not here; "
+            "name that crawl too"
+        )
+    with ExitStack() as stack:
+
+        def read(it: StoredCapture) -> StoredResponse:
+            return _response_in(next(stack.enter_context(open_records(it))))
+
+        if not capture.is_revisit:
+            yield read(capture)
+        elif not capture.has_own_head:
+            yield read(original or capture)
+        else:
+            own = read(capture)
+            stored = read(original) if original else StoredResponse(0, {}, iter(()))
+            headers = {
+                name: value
+                for name, value in own.headers.items()
+                if name not in _FRAMING_HEADERS or name in stored.headers
+            }
+            headers |= {it: stored.headers[it] for it in _FRAMING_HEADERS if it in stored.headers}
+            yield replace(stored, status=own.status, headers=headers)
+
+
+def read_metadata(capture: StoredCapture) -> list[tuple[str, str]]:
+    """Returns the fields of the capture's metadata record, if it has one."""
+    with open_records(capture) as records:
+        for record in records:
+            if record.kind == "metadata":
+                lines = b"".join(record.blocks()).decode(errors="replace").split("\r\n")
+                return [line.partition(": ")[::2] for line in lines]
     return []
 
 
-def copy_records(place: Place, out: Spool) -> None:
-    """The response and those that go with it, byte for byte."""
-    left = sum(record.finish() for record in _records(place))
-    for path in place.paths:
-        with suppress(FileNotFoundError), open(path, "rb") as file:
-            file.seek(place.offset)
-            while block := file.read(min(left, _BLOCK)):
-                out.write(block)
-                left -= len(block)
-            return
-    raise _missing(place)
+def raw_records(capture: StoredCapture) -> Iterator[bytes]:
+    """Streams the capture's record and its companions, byte for byte."""
+    with open_records(capture) as records:
+        length = sum(record.finish() for record in records)
+    return read_bytes(capture.file, capture.offset, length)

@@ -10,7 +10,6 @@ from heritrixpy.captures.lineage import lineage
 from heritrixpy.cli.running import say
 from heritrixpy.cli.sources import Sources, output_path, paths_argument, writing
 from heritrixpy.replay.cdxj import CdxjIndex
-from heritrixpy.replay.originals import borrow_originals
 from heritrixpy.replay.wacz import write_wacz
 from heritrixpy.util.errors import CrawlError, UsageError
 from heritrixpy.util.text import counted, one_line
@@ -53,7 +52,7 @@ def command(
     with closing(CdxjIndex(sources.archives, sources.warn)) as index:
         if not index.readable:
             raise CrawlError("there is no record to pack")
-        borrow_originals(index, lineage([*originals, *sources.crawls]))
+        index.borrow_originals(lineage([*originals, *sources.crawls]))
         lacking, (orphans, example) = sources.lacking, index.without_original()
         if orphans:
             lacking.append(f"no original was found for {counted(orphans, 'revisit')}")

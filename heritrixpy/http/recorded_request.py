@@ -3,10 +3,15 @@
 import re
 from collections.abc import Iterator
 
+from heritrixpy.http.codings import first
 from heritrixpy.http.payload import dechunked
 from heritrixpy.http.response import MAX_HEAD_BYTES, parse_headers, tokens
-from heritrixpy.model import Capture
+from heritrixpy.model import Capture, RequestSpec
 
+MAX_BODY_BYTES = 16_000_000
+"""How much of a request's body is read to tell it from others."""
+
+_RANGE = re.compile(r"bytes=(\d{1,18})-(\d{0,18})", re.A | re.I)
 _HEAD_END = re.compile(rb"\n\r?\n")
 
 
@@ -25,12 +30,23 @@ class RecordedRequest:
                 break
             start += block
         length = end.end() if end else len(start)
-        first, *lines = start[:length].decode("latin-1").lstrip().split("\n")
-        self.method = first.partition(" ")[0].upper()
+        request_line, *lines = start[:length].decode("latin-1").lstrip().split("\n")
+        self.method = request_line.partition(" ")[0].upper()
         self.headers = parse_headers(lines)
         self.chunked = "chunked" in tokens(self.headers.get("transfer-encoding", ""))
         self._start = start[length:]
         self._rest = blocks
+
+    def spec(self, url: str) -> RequestSpec:
+        """Reads the body. A suffix range or a list of ranges is left out."""
+        span = _RANGE.fullmatch(self.headers.get("range", ""))
+        return RequestSpec(
+            url,
+            self.method or "GET",
+            first(self.payload(), MAX_BODY_BYTES),
+            self.headers.get("content-type", ""),
+            (int(span[1]), int(span[2]) if span[2] else None) if span else None,
+        )
 
     def body(self) -> Iterator[bytes]:
         """As it was transferred. It can be read once."""

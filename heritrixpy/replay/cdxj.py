@@ -2,43 +2,42 @@
 
 import json
 from collections.abc import Iterable, Iterator
+from contextlib import closing
 from itertools import groupby
 from operator import attrgetter
+from pathlib import Path
 
 from msgspec.structs import astuple
 
+from heritrixpy.captures.archives import ArchiveIndex, distinct_archives
+from heritrixpy.captures.originals import find_original
+from heritrixpy.captures.records import open_records
 from heritrixpy.job.files import Archive
-from heritrixpy.logs.lines import Warn
-from heritrixpy.replay.captures import IndexedCapture, Reading
+from heritrixpy.logs.lines import Warn, ignore
+from heritrixpy.model import RequestSpec
+from heritrixpy.replay.captures import ArchiveReader, IndexedCapture, capture_in
 from heritrixpy.util.errors import UsageError
 from heritrixpy.util.tempdb import TempDatabase
 
-COLUMNS = ", ".join(f'"{name}"' for name in IndexedCapture.__struct_fields__)
-PLACES = ", ".join("?" * len(IndexedCapture.__struct_fields__))
-ORIGINALS = """captures AS original WHERE original.url = it.original_url
-    AND original.kind != 'revisit' AND it.digest IN (original.digest, '')"""
-"""The captures that have the payload of the revisit `it`, where replay tools look for it."""
-
+_COLUMNS = ", ".join(f'"{name}"' for name in IndexedCapture.__struct_fields__)
+_PLACES = ", ".join("?" * len(IndexedCapture.__struct_fields__))
 _WORSE_COPIES = (
     """DELETE FROM captures WHERE is_arc
         AND (url, time) IN (SELECT url, time FROM captures WHERE NOT is_arc)""",
     """DELETE FROM captures WHERE is_headless
         AND (url, time) IN (SELECT url, time FROM captures WHERE kind = 'resource')""",
 )
-_WITHOUT_ORIGINAL = f"""
-    SELECT count(*), min(url) FROM captures AS it
-    WHERE original_url != '' AND NOT EXISTS (SELECT 1 FROM {ORIGINALS})"""
 
 
 def line_of(capture: IndexedCapture) -> str:
     entry = {
         "url": capture.url,
-        "mime": "warc/revisit" if capture.kind == "revisit" else capture.mime or "unk",
+        "mime": "warc/revisit" if capture.is_revisit else capture.mime or "unk",
         "status": str(capture.status or "-"),
         "digest": capture.digest or "-",
         "length": str(capture.length),
-        "offset": str(capture.offset),
-        "filename": capture.file,
+        "offset": str(capture.listed_offset),
+        "filename": capture.listed_file,
     }
     if capture.method:
         entry |= {"method": capture.method, "requestBody": capture.request_body}
@@ -54,15 +53,15 @@ class CdxjIndex:
 
     def __init__(self, archives: list[Archive], warn: Warn) -> None:
         _check_names(archives)
-        self.sources = list(archives)
+        self._archives = archives
         self.readable: list[Archive] = []
         self.seeds: set[str] = set()
-        self.database = TempDatabase(f"captures ({COLUMNS})")
+        self.database = TempDatabase(f"captures ({_COLUMNS})")
         for number, archive in enumerate(archives):
-            reading = Reading(archive, number, warn)
-            self.add(reading)
-            self.seeds |= reading.seeds
-            if reading.has_records:
+            reader = ArchiveReader(archive, number, warn)
+            self.add(reader)
+            self.seeds |= reader.seeds
+            if reader.has_records:
                 self.readable.append(archive)
                 if archive.path.stat().st_size < (archive.committed or 0):
                     warn(f"{archive.path} has lost records: it had {archive.committed:,} bytes")
@@ -70,7 +69,7 @@ class CdxjIndex:
             self.database.run(statement)
 
     def add(self, captures: Iterable[IndexedCapture]) -> None:
-        self.database.load(f"INSERT INTO captures VALUES ({PLACES})", map(astuple, captures))
+        self.database.load(f"INSERT INTO captures VALUES ({_PLACES})", map(astuple, captures))
 
     def select(self, clauses: str, *values: object) -> Iterator[IndexedCapture]:
         rows = self.database.rows(f"SELECT * FROM captures {clauses}", *values)
@@ -79,22 +78,42 @@ class CdxjIndex:
     def count(self, condition: str) -> int:
         return int(self.database.run(f"SELECT count(*) FROM captures WHERE {condition}")[0])
 
+    def captures(self, request: RequestSpec) -> Iterator[IndexedCapture]:
+        return self.select("WHERE url = ? ORDER BY rowid", request.url)
+
     def sort_by_url(self) -> None:
-        """For look-ups. A crawl with no revisits is indexed without it, which saves a sort."""
+        """Prepares for look-ups. A crawl with no revisits is indexed without this sort."""
         self.database.run("CREATE INDEX IF NOT EXISTS by_url ON captures (url, time)")
 
+    def revisits(self) -> Iterator[IndexedCapture]:
+        """Yields the captures that replay only with another record's payload."""
+        if self.count("kind = 'revisit'"):
+            self.sort_by_url()
+        return (it for it in self.select("WHERE kind = 'revisit'") if it.needs_original)
+
+    def borrow_originals(self, places: Iterable[Path]) -> None:
+        """Adds the originals that the revisits need. `places` are read only as far as needed."""
+        with closing(ArchiveIndex(distinct_archives(places, self._archives), ignore)) as earlier:
+            for revisit in self.revisits():
+                original = find_original(revisit, [self, earlier])
+                if original and not isinstance(original, IndexedCapture):
+                    with open_records(original) as records:
+                        capture = capture_in(next(records), original.file)
+                    capture.is_borrowed, capture.is_page = True, False
+                    self.add([capture])
+
     def lines(self) -> Iterator[tuple[str, IndexedCapture]]:
-        """In byte order."""
+        """Yields the lines in byte order, each with its capture."""
         for _, group in groupby(self.select("ORDER BY key, time"), attrgetter("key", "time")):
             yield from sorted(((line_of(it), it) for it in group), key=lambda pair: pair[0])
 
     def without_original(self) -> tuple[int, str]:
-        """How many revisits cannot be replayed from these captures, and the URL of one."""
-        if not self.count("original_url != ''"):
-            return 0, ""
-        self.sort_by_url()
-        count, url = self.database.run(_WITHOUT_ORIGINAL)
-        return count, url or ""
+        """Returns how many revisits cannot be replayed from these captures, and one's URL."""
+        count, example = 0, ""
+        for revisit in self.revisits():
+            if not find_original(revisit, [self]):
+                count, example = count + 1, min(example or revisit.url, revisit.url)
+        return count, example
 
     def close(self) -> None:
         self.database.close()

@@ -5,21 +5,17 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from lxml import etree
-from msgspec.structs import replace
 from w3lib.encoding import html_to_unicode
 
-from heritrixpy import model
-from heritrixpy.archive.reader import iso_of_digits, read_records
-from heritrixpy.http.codings import first
+from heritrixpy.archive.reader import iso_of_digits
+from heritrixpy.captures.originals import find_original
+from heritrixpy.captures.records import open_response
 from heritrixpy.http.payload import decoded
-from heritrixpy.http.recorded import Recorded
 from heritrixpy.replay.captures import IndexedCapture
 from heritrixpy.replay.cdxj import CdxjIndex
 
 _MOST_READ = 4 * 1024 * 1024
 _LONGEST_TITLE = 1000
-_ORIGINAL = """WHERE url = ? AND kind != 'revisit' AND ? IN (digest, '')
-    ORDER BY time != ? LIMIT 1"""
 
 
 class ListedPage(NamedTuple):
@@ -70,33 +66,19 @@ def title_in(markup: str) -> str:
     return " ".join("".join(title.pieces).split())[:_LONGEST_TITLE]
 
 
-def _stored(capture: IndexedCapture, index: CdxjIndex) -> model.Capture:
-    """With the start of its payload for a body."""
-    records = read_records(index.sources[capture.source].path, capture.source_offset)
-    record = next(records)
-    if record.kind == "resource":
-        headers, payload = record.fields, record.blocks()
-    else:
-        response = Recorded(record.blocks())
-        headers, payload = response.headers, response.payload()
-    return model.Capture(capture.status, 0, 0, "", first(payload, _MOST_READ), headers=headers)
-
-
 def _title(page: IndexedCapture, index: CdxjIndex) -> str:
-    stored = _stored(page, index)
-    if page.original_url:
-        wanted = page.original_url, page.digest, page.original_time
-        if not (original := next(index.select(_ORIGINAL, *wanted), None)):
-            return ""
-        own, stored = stored, _stored(original, index)
-        stored = replace(stored, headers=own.headers) if page.status == 200 else stored
+    original = find_original(page, [index])
+    if page.needs_original and not original:
+        return ""
+    with open_response(page, original) as response:
+        stored = response.buffered(_MOST_READ)
     content_type, body = stored.headers.get("content-type", ""), decoded(stored, _MOST_READ)
     return title_in(html_to_unicode(content_type, body, url=page.url)[1])
 
 
 def pages(index: CdxjIndex, seeds: bool) -> Iterator[ListedPage]:
-    """The HTML pages that are seeds, or those that are not, in the order of the archives."""
-    for number, it in enumerate(index.select("WHERE is_page ORDER BY source, source_offset")):
+    """Yields the HTML pages that are seeds, or those that are not, in the order of the archives."""
+    for number, it in enumerate(index.select("WHERE is_page ORDER BY source, offset")):
         if (it.url in index.seeds) == seeds:
             yield ListedPage(
                 str(number), it.url, iso_of_digits(it.time), _title(it, index) or it.url

@@ -15,10 +15,9 @@ from urllib.parse import unquote_plus, urlencode
 
 from heritrixpy.extract.document import media_type
 from heritrixpy.http.codings import first
-from heritrixpy.http.recorded_request import RecordedRequest
+from heritrixpy.http.recorded_request import MAX_BODY_BYTES, RecordedRequest
 
 _LONGEST_QUERY = 4096
-_LONGEST_BODY = 16_000_000
 
 
 class Query(NamedTuple):
@@ -88,6 +87,6 @@ def _spelled(headers: dict[str, str], body: bytes) -> Query:
 
 def query_of(request: RecordedRequest) -> Query:
     has_body = request.method in ("POST", "PUT")
-    body = first(request.payload(), _LONGEST_BODY) if has_body else b""
+    body = first(request.payload(), MAX_BODY_BYTES) if has_body else b""
     formatted = _spelled(request.headers, body) if body else Query()
     return Query(*(it[:_LONGEST_QUERY] for it in formatted))

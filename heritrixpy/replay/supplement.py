@@ -9,30 +9,28 @@ import time
 import zlib
 from collections.abc import Iterable, Iterator
 from itertools import chain
-from pathlib import Path
 from zipfile import ZIP64_LIMIT
 
 from heritrixpy.archive import warc
-from heritrixpy.archive.reader import iso_of_digits, read_records
+from heritrixpy.archive.reader import iso_of_digits
+from heritrixpy.captures.originals import find_original
+from heritrixpy.captures.records import open_records, read_bytes
 from heritrixpy.http.codings import GZIP
 from heritrixpy.http.recorded import Recorded
 from heritrixpy.replay.captures import IndexedCapture
-from heritrixpy.replay.cdxj import ORIGINALS, CdxjIndex
+from heritrixpy.replay.cdxj import CdxjIndex
 from heritrixpy.replay.syntax import is_only_chunked, regular_head
-from heritrixpy.util.errors import CrawlError
 from heritrixpy.util.text import digits14
 from heritrixpy.util.version import VERSION
 
-_BLOCK = 1024 * 1024
 _NEEDED = "is_borrowed OR is_arc OR is_headless OR is_irregular"
-_MATCH_FRAMING = f"""
-    UPDATE captures AS it SET is_irregular = 1, is_chunked = NOT is_chunked
-    WHERE original_url != '' AND status NOT IN (0, 304) AND EXISTS (
-        SELECT 1 FROM {ORIGINALS} AND it.original_time IN (original.time, '')
-        AND original.looks_chunked AND original.is_chunked != it.is_chunked)"""
 _KEPT_FIELDS = (
-    *("WARC-IP-Address", "WARC-Truncated", "WARC-Payload-Digest", "WARC-Profile"),
-    *("WARC-Refers-To-Target-URI", "WARC-Refers-To-Date"),
+    "WARC-IP-Address",
+    "WARC-Truncated",
+    "WARC-Payload-Digest",
+    "WARC-Profile",
+    "WARC-Refers-To-Target-URI",
+    "WARC-Refers-To-Date",
 )
 _ABOUT = [
     ("software", f"heritrixpy {VERSION}"),
@@ -40,14 +38,21 @@ _ABOUT = [
 ]
 
 
-def bytes_of(path: Path, start: int, length: int) -> Iterator[bytes]:
-    with open(path, "rb") as file:
-        file.seek(start)
-        while length:
-            if not (block := file.read(min(_BLOCK, length))):
-                raise CrawlError(f"{path} became shorter while it was being packed; try again")
-            length -= len(block)
-            yield block
+def _match_framing(index: CdxjIndex) -> None:
+    """Marks for a copy each revisit whose head would make viewers misread its original's body."""
+    for revisit in index.revisits():
+        original = find_original(revisit, [index]) if revisit.has_own_head else None
+        if not isinstance(original, IndexedCapture):
+            continue
+        if original.looks_chunked and original.is_chunked != revisit.is_chunked:
+            index.database.run(
+                "UPDATE captures SET is_irregular = 1, is_chunked = NOT is_chunked "
+                "WHERE (url, time, file, offset) = (?, ?, ?, ?)",
+                revisit.url,
+                revisit.time,
+                revisit.file,
+                revisit.offset,
+            )
 
 
 def _zipped(blocks: Iterable[bytes]) -> Iterator[bytes]:
@@ -56,47 +61,49 @@ def _zipped(blocks: Iterable[bytes]) -> Iterator[bytes]:
     yield compressor.flush()
 
 
-def _copied(capture: IndexedCapture, path: Path) -> Iterator[bytes]:
-    blocks = bytes_of(path, capture.source_offset, capture.length)
+def _copied(capture: IndexedCapture) -> Iterator[bytes]:
+    blocks = read_bytes(capture.file, capture.offset, capture.length)
     start = next(blocks)
     blocks = chain([start], blocks)
     return blocks if start.startswith(GZIP) else _zipped(blocks)
 
 
-def _content(capture: IndexedCapture, path: Path) -> Iterator[bytes]:
-    records = read_records(path, capture.source_offset)  # The file is open while this is kept.
-    blocks = next(records).blocks()
-    if not capture.is_irregular:
-        yield from blocks
-        return
+def _content(capture: IndexedCapture) -> Iterator[bytes]:
+    with open_records(capture) as records:
+        blocks = next(records).blocks()
+        yield from _regular(capture, blocks) if capture.is_irregular else blocks
+
+
+def _regular(capture: IndexedCapture, blocks: Iterator[bytes]) -> Iterator[bytes]:
     response = Recorded(blocks)
     yield regular_head(response, capture.mime or "text/plain", capture.is_chunked)
-    if capture.kind == "revisit" or not is_only_chunked(response):
+    if capture.is_revisit or not is_only_chunked(response):
         yield from response.body()
         return
     yield from (b"%x\r\n%s\r\n" % (len(it), it) for it in response.payload() if it)
     yield b"0\r\n\r\n"
 
 
-def _converted(capture: IndexedCapture, path: Path) -> Iterator[bytes]:
-    known = next(read_records(path, capture.source_offset)).fields
+def _converted(capture: IndexedCapture) -> Iterator[bytes]:
+    with open_records(capture) as records:
+        known = next(records).fields
     if capture.is_arc:
         known["warc-payload-digest"] = f"sha1:{capture.digest}"
     fields = [("WARC-Target-URI", capture.url), ("WARC-Date", iso_of_digits(capture.time))]
     fields += [(name, known.get(name.lower(), "")) for name in _KEPT_FIELDS]
-    length = sum(map(len, _content(capture, path)))
+    length = sum(map(len, _content(capture)))
     if capture.is_headless:
         head = warc.head_of("resource", fields, capture.mime, length)
     else:
         head = warc.head_of(capture.kind, fields, warc.HTTP_RESPONSE, length)
-    return _zipped(chain([head], _content(capture, path), [warc.END]))
+    return _zipped(chain([head], _content(capture), [warc.END]))
 
 
 class Supplement:
     def __init__(self, index: CdxjIndex) -> None:
         self._index, self._now = index, time.time()
         self.name = f"supplement-{digits14(self._now)}.warc.gz"
-        index.database.run(_MATCH_FRAMING)
+        _match_framing(index)
         statement = f"SELECT count(*), total(length) FROM captures WHERE {_NEEDED}"
         count, size = index.database.run(statement)
         self.is_needed = bool(count)
@@ -104,8 +111,8 @@ class Supplement:
         self.may_be_large = 2 * size + 1000 * count > ZIP64_LIMIT // 4
 
     def __iter__(self) -> Iterator[bytes]:
-        """As it goes, it points the index at the copies."""
-        index, database = self._index, self._index.database
+        """Yields the file's bytes, and points the index at each copy as it is written."""
+        database = self._index.database
         database.run(f"CREATE TABLE copies AS SELECT rowid AS id, * FROM captures WHERE {_NEEDED}")
         header = warc.warcinfo(self.name, self._now, _ABOUT)
         yield header
@@ -114,8 +121,9 @@ class Supplement:
             capture, start = IndexedCapture(*row), end
             is_fit = not (capture.is_arc or capture.is_headless or capture.is_irregular)
             copy = _copied if is_fit else _converted
-            for block in copy(capture, index.sources[capture.source].path):
+            for block in copy(capture):
                 end += len(block)
                 yield block
-            statement = 'UPDATE captures SET file = ?, "offset" = ?, length = ? WHERE rowid = ?'
+            statement = """UPDATE captures SET listed_file = ?, listed_offset = ?, length = ?
+                WHERE rowid = ?"""
             database.run(statement, self.name, start, end - start, number)

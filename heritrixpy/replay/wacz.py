@@ -9,10 +9,11 @@ from hashlib import sha256
 from itertools import count
 from typing import IO, NamedTuple
 
+from heritrixpy.captures.records import read_bytes
 from heritrixpy.replay import members
 from heritrixpy.replay.cdxj import CdxjIndex
 from heritrixpy.replay.pages import pages
-from heritrixpy.replay.supplement import Supplement, bytes_of
+from heritrixpy.replay.supplement import Supplement
 from heritrixpy.util.text import iso_second
 from heritrixpy.util.version import VERSION
 
@@ -72,7 +73,8 @@ def write_wacz(index: CdxjIndex, title: str, lacking: list[str], out: IO[bytes])
             size = archive.path.stat().st_size
             size = min(size, archive.committed or size)
             is_large = size > zipfile.ZIP64_LIMIT
-            package.add(f"archive/{archive.name}", bytes_of(archive.path, 0, size), is_large)
+            blocks = read_bytes(str(archive.listed), 0, size)
+            package.add(f"archive/{archive.name}", blocks, is_large)
         if (supplement := Supplement(index)).is_needed:
             package.add(f"archive/{supplement.name}", supplement, supplement.may_be_large)
         is_large, parts = out.tell() > zipfile.ZIP64_LIMIT, members.Members(index)

@@ -1,156 +1,187 @@
 """The index that `search` keeps for a crawl that has none, in its `search` directory.
 
-It is made by the batch commands' own steps, each of which can be repeated without harm. The
-manifest notes how far each segment has been taken in, and is written last. The crawl itself is
-only read, and only as far as it has committed.
+An update parses what is new, adds its links to the link graph, and indexes the pages that this
+touches. The graph notes how far each job has been indexed and is committed last, so an update
+that was cut off is simply done again. The crawl is only read, as far as it has committed.
 """
 
 import os
+import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
 
-from heritrixpy.batch.crawldb import CrawlDb
-from heritrixpy.batch.filters import OPEN
-from heritrixpy.batch.indexing import entry_of
-from heritrixpy.batch.linkdb import LinkDb, inverted
-from heritrixpy.batch.parse import is_still_there, parse
-from heritrixpy.batch.properties import Properties
-from heritrixpy.batch.segment import Segment, find_segments, is_segment, outcomes
-from heritrixpy.batch.update import Updater
-from heritrixpy.captures.pages import START, Mark, Pages
+from heritrixpy.captures.jobs import START, crawl_order, ends_at, has_mark, has_state, open_state
+from heritrixpy.captures.pages import Pages, ParsedPage
+from heritrixpy.captures.parse import is_up_to_date, parse_job
 from heritrixpy.job.paths import JobPaths
-from heritrixpy.search.index import Manifest, SearchIndex, is_index, read_manifest, write_manifest
+from heritrixpy.model import FetchStatus
+from heritrixpy.search.entries import entry_of
+from heritrixpy.search.index import SearchIndex, is_index, read_manifest
+from heritrixpy.search.links import LinkGraph
 from heritrixpy.util import disk
 from heritrixpy.util.errors import UsageError
-from heritrixpy.util.files import empty, locked, new_directory
+from heritrixpy.util.files import locked, new_directory, visible
 from heritrixpy.util.progress import ProgressListener
 from heritrixpy.util.tempdb import TempDatabase
 
-_RULES = Properties(linkdb_ignores_internal=False, max_inlinks=200)
-_SIGN = "CACHEDIR.TAG"
-_SIGN_TEXT = b"Signature: 8a477f597d28d172789f06886806bc55\n# heritrixpy search makes this anew.\n"
+_CACHE_TAG = "CACHEDIR.TAG"
+_CACHE_TAG_TEXT = (
+    b"Signature: 8a477f597d28d172789f06886806bc55\n# heritrixpy search makes this anew.\n"
+)
+_GONE = (400, 401, 404, 410, FetchStatus.ROBOTS_FORBID)
+_MOST_FAILURES = 3
+"""A page is no longer found once it has failed in this many segments in a row."""
 
 
 def is_searchable(path: Path) -> bool:
-    signs = ("job.toml", "segments", "index", "indexes")
     return os.path.isdir(path) and (
-        is_index(path) or is_segment(path) or any((path / sign).exists() for sign in signs)
+        is_index(path)
+        or has_state(path)
+        or JobPaths(path).settings.exists()
+        or any((path / it).exists() for it in ("segments", "index", "indexes"))
     )
 
 
 def open_index(path: Path, listener: ProgressListener, others: Sequence[Path] = ()) -> SearchIndex:
-    """Of an index, a batch crawl's directory or a crawl job.
+    """Opens an index, or that of a batch crawl or a job, which is first brought up to date.
 
-    `others` are searched along with it, and may hold the originals of its revisits.
+    `others` are searched along with `path`, and may hold the originals of its revisits.
     """
     if is_index(path):
         return SearchIndex(path)
-    if is_segment(path):
-        return _kept(path, [Segment(path)], others, listener)
-    if (JobPaths(path).settings).exists():
-        raise UsageError(f"{path} has fetched nothing yet")
-    has_segments = (path / "segments").is_dir() and any(map(is_segment, path.glob("segments/*")))
-    segments = find_segments([], [path / "segments"]) if has_segments else []
-    names = {it.name for it in segments if it.is_fetched}
+    if has_state(path):
+        # The name stays the same when the job is moved.
+        return _cached_index(path, {"job": path}, others, listener)
+    segments = visible(path / "segments") if (path / "segments").is_dir() else []
+    fetched = {it.resolve().name: it for it in sorted(filter(has_state, segments), key=crawl_order)}
     for made in (path / "index", path / "indexes"):
-        if is_index(made) and names <= set(read_manifest(made).segments):
+        if is_index(made) and fetched.keys() <= read_manifest(made).segments.keys():
             return SearchIndex(made)
-    if not segments:
-        problem = "is not an index, a batch crawl or a job" if path.exists() else "does not exist"
-        raise UsageError(f"{path} {problem}")
-    return _kept(path, segments, others, listener)
+    if fetched:
+        return _cached_index(path, fetched, others, listener)
+    if segments or JobPaths(path).settings.exists():
+        raise UsageError(f"{path} has fetched nothing yet")
+    problem = "is not an index, a batch crawl or a job" if path.exists() else "does not exist"
+    raise UsageError(f"{path} {problem}")
 
 
-def _kept(
-    crawl: Path, segments: list[Segment], others: Sequence[Path], listener: ProgressListener
+def _cached_index(
+    crawl: Path, jobs: dict[str, Path], others: Sequence[Path], listener: ProgressListener
 ) -> SearchIndex:
-    home = crawl / "search"
+    """`jobs` come oldest first, each by the name of the directory for its parsed pages."""
+    home = JobPaths(crawl).search
     disk.make_directory(home)
     with locked(home, wait=True):
-        if not (home / _SIGN).exists():
+        if not (home / _CACHE_TAG).exists():
             if any(not it.name.startswith(".") for it in home.iterdir()):
                 raise UsageError(f"{home} is where the index goes, but holds other files")
-            disk.replace_file(home / _SIGN, _SIGN_TEXT)
-        # A job has one, under a name that stays when the job is moved.
-        by_name = {"job" if it.path == crawl else it.name: it for it in segments if it.is_fetched}
-        sources = {name: Segment(it.path, home / "data" / name) for name, it in by_name.items()}
-        _refresh(home / "data", sources, [it for it in others if is_segment(it)], listener)
-        return SearchIndex(home / "data" / "index")
+            disk.replace_file(home / _CACHE_TAG, _CACHE_TAG_TEXT)
+        data = home / "data"
+        if not _can_go_on(data, jobs):
+            _start_over(data, jobs)
+        if not _is_current(data, jobs):
+            _parse(data, jobs, list(filter(has_state, others)), listener)
+            _update(data, jobs, listener)
+        return SearchIndex(data / "index")
 
 
-def _has_only_grown(segment: Segment | None, mark: Mark) -> bool:
-    if not segment:
+def _can_go_on(data: Path, jobs: dict[str, Path]) -> bool:
+    """Whether there is an index, and the jobs still have all that is in it."""
+    if not (is_index(data / "index") and LinkGraph.is_in(data)):
         return False
-    with segment.state() as store:
-        return is_still_there(store, mark)
+    with LinkGraph.reading(data) as graph:
+        for name, mark in graph.marks.items():
+            if name not in jobs:
+                return False
+            with open_state(jobs[name]) as store:
+                if not has_mark(store, mark):
+                    return False
+    return True
 
 
-def _has_news(segment: Segment, mark: Mark) -> bool:
-    with segment.state() as store:
-        return next(outcomes(store, mark[0]), None) is not None
-
-
-def _refresh(
-    data: Path, segments: dict[str, Segment], others: list[Path], listener: ProgressListener
-) -> None:
-    place = data / "index"
-    marks = read_manifest(place).segments if is_index(place) else {}
-    if not marks or not all(_has_only_grown(segments.get(it), marks[it]) for it in marks):
-        marks = {}
-        _start_over(data)
-    grown = {name: it for name, it in segments.items() if _has_news(it, marks.get(name, START))}
-    if not grown:
-        return
-    for segment in grown.values():
-        parse(segment, _RULES, OPEN, listener, others, strict=False)
-    news = [(segment, marks.get(name, START)[0]) for name, segment in grown.items()]
-    with CrawlDb.writing(data / "crawldb") as crawldb, LinkDb.writing(data / "linkdb") as linkdb:
-        for segment, after in news:
-            Updater(crawldb, _RULES, OPEN, listener).apply(segment, after)
-            linkdb.add(inverted(segment, _RULES, listener, after), OPEN, _RULES.max_inlinks)
-
-    with ExitStack() as stack:
-        crawldb = stack.enter_context(CrawlDb.reading(data / "crawldb"))
-        linkdb = stack.enter_context(LinkDb.reading(data / "linkdb"))
-        parsed = {
-            name: stack.enter_context(Pages.reading(segment.pages))
-            for name, segment in segments.items()
-            if Pages.is_in(segment.pages)
-        }
-        touched = stack.enter_context(closing(TempDatabase("urls (url TEXT PRIMARY KEY)")))
-        for segment, after in news:
-            for url in _touched(segment, after, with_targets=bool(marks)):
-                touched.run("INSERT OR IGNORE INTO urls VALUES (?)", url)
-        writer = stack.enter_context(SearchIndex(place).writing())
-        for (url,) in listener.counting(touched.rows("SELECT url FROM urls"), "pages indexed", 10):
-            versions = ((name, pages.get(url)) for name, pages in reversed(parsed.items()))
-            name, page = next(((it, p) for it, p in versions if p and p.is_parsed), ("", None))
-            if marks:
-                writer.delete_url(url)
-            datum = crawldb.get(url) if page else None
-            if page and (entry := entry_of(page, parsed[name], segments[name], datum, linkdb)):
-                writer.add(entry)
-        marks = {name: pages.mark for name, pages in parsed.items()}
-    write_manifest(place, Manifest(marks))
-
-
-def _start_over(data: Path) -> None:
-    """The directory goes in one step, so that no part outlives the others."""
-    old = data.with_name("old")
-    old.mkdir(exist_ok=True)
-    empty(old)
-    if data.exists():
-        disk.rename(data, old)
-        empty(old)
-    old.rmdir()
+def _start_over(data: Path, jobs: dict[str, Path]) -> None:
+    """Keeps only the jobs' parsed pages. The graph goes first, and marks the rest as unusable."""
+    disk.make_directory(data)
+    LinkGraph.file(data).unlink(missing_ok=True)
+    disk.sync_path(data)
+    for path in data.iterdir():
+        if path.is_file():
+            path.unlink()
+        elif path.name not in jobs:
+            shutil.rmtree(path)
     with new_directory(data / "index") as draft:
         SearchIndex(draft, create=True)
 
 
-def _touched(segment: Segment, after: int, with_targets: bool) -> Iterator[str]:
-    """New pages, and those to which they give score and anchors."""
-    with Pages.reading(segment.pages) as pages:
-        for page in pages.after(after):
-            yield page.url
-            yield from page.outlinks if with_targets else ()
+def _is_current(data: Path, jobs: dict[str, Path]) -> bool:
+    if not LinkGraph.is_in(data):
+        return False
+    with LinkGraph.reading(data) as graph:
+        marks = graph.marks
+        for name, job in jobs.items():
+            with open_state(job) as store:
+                if not ends_at(store, marks.get(name, START)) or any(graph.pending(name)):
+                    return False
+    return True
+
+
+def _parse(
+    data: Path, jobs: dict[str, Path], others: list[Path], listener: ProgressListener
+) -> None:
+    for name, job in jobs.items():
+        if not is_up_to_date(job, data / name):
+            report = parse_job(job, data / name, listener, others=others, strict=False)
+            for warning in report.warnings:
+                listener.say(warning)
+
+
+def _unindexed(name: str, pages: Pages, graph: LinkGraph) -> Iterator[ParsedPage]:
+    """Yields the pages that are no longer pending, and then the new ones."""
+    for url in graph.pending(name):
+        if (page := pages.get(url)) and not page.is_pending:
+            yield page
+    yield from pages.after(graph.marks.get(name, START)[0])
+
+
+def _update(data: Path, jobs: dict[str, Path], listener: ProgressListener) -> None:
+    index = SearchIndex(data / "index")
+    is_empty = not index.searcher.num_docs
+    with ExitStack() as stack:
+        graph = stack.enter_context(LinkGraph.writing(data))
+        parsed = {name: stack.enter_context(Pages.reading(data / name)) for name in jobs}
+        segments = {name: job.resolve().name for name, job in jobs.items()}
+        touched = stack.enter_context(closing(TempDatabase("urls (url TEXT PRIMARY KEY)")))
+        for name, pages in parsed.items():
+            for page in listener.counting(_unindexed(name, pages, graph), "pages linked", 100):
+                graph.add(name, page)
+                # A page changes the scores and anchors of those that it links to.
+                urls = [page.url] if is_empty else [page.url, *page.outlinks]
+                touched.load("INSERT OR IGNORE INTO urls VALUES (?)", zip(urls))
+            graph.set_mark(name, pages.mark)
+        if not touched.run("SELECT 1 FROM urls"):
+            return
+        writer = stack.enter_context(index.writing())
+        for (url,) in listener.counting(touched.rows("SELECT url FROM urls"), "pages indexed", 10):
+            if not is_empty:
+                writer.delete_url(url)
+            if found := _version_to_index(url, parsed):
+                name, page = found
+                text, score = parsed[name].text(url), graph.score(url)
+                writer.add(entry_of(page, text, segments[name], score, graph.anchors(url)))
+
+
+def _version_to_index(url: str, parsed: dict[str, Pages]) -> tuple[str, ParsedPage] | None:
+    """Returns the URL's newest page that has text, and its job, unless the URL has gone since."""
+    failures = 0
+    for name, pages in reversed(parsed.items()):
+        if not (page := pages.get(url)):
+            continue
+        status = page.finished.outcome.status
+        if page.is_parsed:
+            return (name, page) if page.indexable else None
+        failures += status not in (200, 304)
+        has_moved = 300 <= status < 400 and status != 304
+        if has_moved or status in _GONE or failures >= _MOST_FAILURES:
+            break
+    return None

@@ -68,6 +68,46 @@ def test_without_the_earlier_job_links_are_kept_and_the_loss_is_named(web):
     assert found("welcome", "copy", "moved") == ["", ""]
 
 
+def test_search_warns_of_missing_originals_each_time_and_finds_them_once_they_are_back(web):
+    Path("one").rename("moved")
+    for _ in range(2):
+        said = command("search", "two", "steady").stderr
+        assert "3 pages could not be parsed" in said
+        assert said.endswith("0 hits\n")
+    Path("moved").rename("one")
+    assert command("search", "two", "steady").stderr == "2 hits\n"
+    assert (found("anchor:alpha", "two"), found("tuesday", "two")) == (["same"], ["news"])
+
+    def boosts():
+        return {hit.url: hit.boost for hit in search([Path("two")], "url:test").hits}
+
+    repaired = boosts()
+    shutil.rmtree("two/search")
+    assert repaired == boosts()
+    assert len(repaired) == 4
+
+
+@pytest.mark.parametrize("away", ["one/warcs", "two/warcs"])
+def test_search_tries_missing_archives_again(web, away):
+    Path(away).rename("away")
+    for _ in range(2):
+        said = command("search", "two", "steady").stderr
+        assert "is missing; put it back" in said
+        assert said.endswith("0 hits\n")
+    Path("away").rename(away)
+    assert command("search", "two", "steady").stderr == "2 hits\n"
+
+
+def test_parse_warns_of_missing_originals_each_time_and_parses_them_once_they_are_back(web):
+    Path("one").rename("moved")
+    for arguments in [("parse", "two"), ("parse", "two"), ("updatedb", "db", "two")]:
+        assert "3 pages could not be parsed" in batch(*arguments).stderr
+    Path("moved").rename("one")
+    assert batch("parse", "two").stderr == "Parsed 3 results\n"
+    assert "steady" in batch("readseg", "-get", "two", A + "same", "-nocontent").stdout
+    assert "has been parsed" in batch("parse", "two").stderr
+
+
 def test_originals_are_found_in_an_earlier_crawl_that_has_only_archives(web):
     shutil.rmtree("one/state")
     assert (found("welcome", "two"), found("steady", "two")) == ([""], ["same", "twin"])

@@ -9,6 +9,7 @@ import pytest
 from heritrixpy.search.find import search
 from heritrixpy.search.index import SearchEntry, SearchIndex
 from heritrixpy.search.query import BadQuery
+from heritrixpy.util.progress import ProgressListener
 from tests.support.commands import start_crawl, until
 from tests.support.inline import command
 from tests.support.nginx import serving_manual
@@ -171,6 +172,34 @@ def test_a_job_is_indexed_and_refreshed_even_when_moved_or_taken_back(serve, cra
     shutil.rmtree("moved/state")
     Path("earlier").rename("moved/state")
     assert (names(moved, "first"), names(moved, "second")) == ([""], [])
+
+
+def test_a_job_is_scored_by_its_links_as_the_batch_commands_would(serve, crawler):
+    pages = {"/": "<a href=a>x</a> <a href=b>x</a>", "/a": "<a href=b>y</a>", "/b": ""}
+    job = crawler.job("job", serve({it: html("word", body) for it, body in pages.items()}).url)
+    batch("updatedb", "db", job)
+    batch("index", "made", "db", job, job)
+    boosts = [{it.url: it.boost for it in search([Path(p)], "word").hits} for p in (job, "made")]
+    assert boosts[0] == boosts[1]
+    assert sorted(round(it**2, 6) for it in boosts[0].values()) == [0.5, 1, 1]
+    assert not [it for it in job.glob("search/**/*") if "crawldb" in it.name or "linkdb" in it.name]
+
+
+def test_an_update_that_is_cut_off_is_done_again(serve, crawler):
+    class Interrupting(ProgressListener):
+        def counting(self, items, doing, every=0):
+            yield from items
+            if doing == "pages indexed":
+                raise KeyboardInterrupt
+
+    site = serve({"/": html("word", ""), "/later": html("word", "<a href=/>entrance</a>")})
+    job = crawler.job("job", site.url)
+    assert names(job, "word") == [""]
+    crawler.job("job", site.url + "later")
+    with pytest.raises(KeyboardInterrupt):
+        search([job], "word", listener=Interrupting())
+    boosts = {hit.url: hit.boost for hit in search([job], "word").hits}
+    assert boosts == {site.url: 2**0.5, site.url + "later": 1}
 
 
 def test_a_running_job_is_searched_as_far_as_it_has_come(serve):

@@ -1,0 +1,173 @@
+"""Bringing a job's parsed pages up to date with what it has fetched."""
+
+from collections import Counter, deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future
+from contextlib import closing
+from pathlib import Path
+from typing import NamedTuple
+
+from heritrixpy.captures.jobs import (
+    capture_of,
+    ends_at,
+    has_content,
+    has_mark,
+    open_state,
+    outcomes,
+)
+from heritrixpy.captures.pages import NO_ORIGINAL, NO_RECORD, Pages, ParsedPage
+from heritrixpy.captures.parser import ParseResult, ParseTask
+from heritrixpy.captures.records import is_present
+from heritrixpy.captures.store import Captures
+from heritrixpy.extract.links import EXTRACTORS
+from heritrixpy.frontier.store import Store
+from heritrixpy.job.directory import Job
+from heritrixpy.model import Finished
+from heritrixpy.settings.overrides import JobSettings
+from heritrixpy.urls.parse import is_fetchable
+from heritrixpy.util.errors import CrawlError
+from heritrixpy.util.pool import Pool
+from heritrixpy.util.progress import ProgressListener
+from heritrixpy.util.text import counted
+
+LinkFilter = Callable[[ParsedPage], dict[str, str]]
+"""Returns the outlinks to keep of a page, with their anchors."""
+
+_MOST_IN_FLIGHT = 32
+
+
+class ParseReport(NamedTuple):
+    parsed: int
+    warnings: list[str]
+
+
+class _Losses:
+    """Counts the pages that were not parsed whole, by reason, with an example of each."""
+
+    def __init__(self) -> None:
+        self._counts: Counter[str] = Counter()
+        self._examples: dict[str, str] = {}
+
+    def note(self, page: ParsedPage, loss: str = "") -> None:
+        if page.problem:
+            kind, example = "could not be parsed", f"{page.url}: {page.problem}"
+        elif loss:
+            kind, example = f"lost links or text ({loss})", page.url
+        else:
+            return
+        self._counts[kind] += 1
+        self._examples.setdefault(kind, example)
+
+    def warnings(self) -> list[str]:
+        return [
+            f"Warning: {counted(count, 'page')} {kind}, such as {self._examples[kind]}"
+            for kind, count in self._counts.items()
+        ]
+
+
+def _unread_page(finished: Finished) -> ParsedPage | None:
+    """Returns the page of an outcome that has no content to read, and None for any other."""
+    outcome = finished.outcome
+    if has_content(outcome):
+        is_archived = finished.file or outcome.is_duplicate
+        return None if is_archived else ParsedPage(finished, problem="it was not archived")
+    leads_on = is_fetchable(outcome.redirect) and outcome.redirect != outcome.uri.url
+    follows = leads_on and not outcome.uri.is_prerequisite
+    return ParsedPage(finished, outlinks={outcome.redirect: ""} if follows else {})
+
+
+def _tasks(
+    job: Path, store: Store, pages: Pages, captures: Captures, losses: _Losses
+) -> Iterator[tuple[int, ParseTask | ParsedPage]]:
+    """Yields the pending pages that can be read now, and then the job's new outcomes."""
+
+    def task_for(finished: Finished) -> ParseTask:
+        capture = capture_of(job, finished)
+        return ParseTask(capture, captures.original(capture))
+
+    last = pages.mark[0]
+    for number, page in pages.pending():
+        task = task_for(page.finished)
+        if page.problem == NO_ORIGINAL:
+            is_back = task.original is not None and is_present(task.original)
+        else:
+            is_back = is_present(task.original or task.capture)
+        if is_back:
+            yield number, task
+        else:
+            losses.note(page)
+    for number, finished in outcomes(store, last):
+        yield number, _unread_page(finished) or task_for(finished)
+
+
+def _results(
+    tasks: Iterable[tuple[int, ParseTask | ParsedPage]],
+    pool: Pool[ParseResult],
+    settings: JobSettings,
+) -> Iterator[tuple[int, ParseResult]]:
+    """Parses in the pool, and yields the results in the order of the tasks."""
+    waiting: deque[tuple[int, ParsedPage, Future[ParseResult | None] | None]] = deque()
+
+    def oldest() -> tuple[int, ParseResult]:
+        number, fallback, future = waiting.popleft()
+        return number, (future.result() if future else None) or ParseResult(fallback)
+
+    for number, task in tasks:
+        if isinstance(task, ParsedPage):
+            waiting.append((number, task, None))
+        else:
+            problem = "it crashed the parser, or took too long"
+            future = pool.submit(task, settings.for_url(task.capture.url).extract.timeout_seconds)
+            waiting.append((number, ParsedPage(task.capture.finished, problem=problem), future))
+        if len(waiting) > _MOST_IN_FLIGHT:
+            yield oldest()
+    while waiting:
+        yield oldest()
+
+
+def is_up_to_date(job: Path, directory: Path) -> bool:
+    """Whether the pages in `directory` cover all that the job has fetched, with none pending."""
+    if not Pages.is_in(directory):
+        return False
+    with open_state(job) as store, Pages.reading(directory) as pages:
+        return ends_at(store, pages.mark) and not next(pages.pending(), None)
+
+
+def parse_job(
+    job: Path,
+    directory: Path,
+    listener: ProgressListener,
+    link_filter: LinkFilter | None = None,
+    others: Iterable[Path] = (),
+    strict: bool = True,
+) -> ParseReport:
+    """Adds the job's new pages to those in `directory`, and tries the pending ones again.
+
+    `others` are jobs that may hold the originals of its revisits. A record that cannot be read
+    is an error if `strict`, and otherwise leaves its page pending.
+    """
+    count, losses, settings = 0, _Losses(), Job(job).settings
+    # A plug-in that is not installed gets its message here, and not in a child that cannot start.
+    EXTRACTORS.plug_ins(settings.base.plugins.extractors)
+    size = settings.base.engine.workers or 0
+    pool = Pool("heritrixpy.captures.parser", ParseResult, settings.table, size)
+    with (
+        closing(pool),
+        open_state(job) as store,
+        Captures([job], others) as captures,
+        Pages.writing(directory) as pages,
+    ):
+        pages.index_pending()
+        if not has_mark(store, pages.mark):
+            pages.clear()
+        results = _results(_tasks(job, store, pages, captures, losses), pool, settings)
+        for number, result in listener.counting(results, "pages parsed", 10):
+            page = result.page
+            if strict and page.problem.startswith(NO_RECORD):
+                raise CrawlError(page.problem.removeprefix(f"{NO_RECORD}: "))
+            if link_filter:
+                page.outlinks = link_filter(page)
+            pages.add(number, page, result.packed_text)
+            count += 1
+            losses.note(page, result.loss)
+    return ParseReport(count, losses.warnings())
