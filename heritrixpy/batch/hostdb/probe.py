@@ -15,7 +15,7 @@ from twisted.web.iweb import IAgentEndpointFactory
 from zope.interface import implementer
 
 from heritrixpy.batch.filters import UrlFilters
-from heritrixpy.batch.hostdb.tally import MAX_REDIRECTS
+from heritrixpy.batch.hostdb.totals import MAX_REDIRECTS
 from heritrixpy.extract.http import location
 from heritrixpy.fetch.dns import Resolver
 from heritrixpy.fetch.slots import Activity, HostTurns

@@ -18,8 +18,8 @@ from heritrixpy.batch.filters import OPEN, UrlFilters
 from heritrixpy.batch.hostdb.names import Checker
 from heritrixpy.batch.hostdb.probe import Prober
 from heritrixpy.batch.hostdb.store import AGGREGATE, HostDb
-from heritrixpy.batch.hostdb.tally import Fields, host_totals
 from heritrixpy.batch.hostdb.together import together
+from heritrixpy.batch.hostdb.totals import Fields, host_totals
 from heritrixpy.batch.properties import Properties
 from heritrixpy.batch.sources import briefs, look_up, merge_into, open_crawldb
 from heritrixpy.engine.session import refusal
