@@ -14,11 +14,14 @@ from heritrixpy.http.credentials import Keyring
 from heritrixpy.http.masking import without_secrets
 from heritrixpy.http.request import Request, Secrets, build_request
 from heritrixpy.model import Capture, CrawlURI, Failure, FetchStatus
+from heritrixpy.policy.addresses import AddressRule
 from heritrixpy.policy.politeness import pause
 from heritrixpy.settings.schema import NetworkSettings, Settings
-from heritrixpy.urls.parse import host_of
+from heritrixpy.urls.parse import address_in, host_of
 from heritrixpy.util.spool import discard
 from heritrixpy.util.threads import Reactor
+
+ADDRESS_REFUSED = "address-not-public"
 
 _ADDRESSES_PER_TRY = 3
 _REQUESTS_IN_A_ROW = 25
@@ -41,6 +44,18 @@ class NameResolver(Protocol):
     async def look_up(self, host: str) -> Lookup | Failure: ...
 
     def close(self) -> None: ...
+
+
+def refusal(addresses: list[str], rule: AddressRule) -> Failure:
+    address = min(addresses, key=rule.permits)
+    network = f"{address}/{128 if ':' in address else 32}"
+    detail = f"{address} is not a public address; --allow-network {network} permits it"
+    return Failure(FetchStatus.BLOCKED, ADDRESS_REFUSED, detail)
+
+
+def for_probe(settings: Settings) -> Settings:
+    """Returns the settings for a request that needs only the status and headers."""
+    return replace(settings, fetch=replace(settings.fetch, max_bytes=1))
 
 
 def _secrets(
@@ -94,6 +109,19 @@ class Fetcher:
             return await self.names.look_up(host)
         finally:
             self.connections.give_back()
+
+    async def addresses_of(
+        self, host: str, rule: AddressRule, activity: Activity
+    ) -> list[str] | Failure:
+        """Resolves `host`, and returns the addresses that `rule` lets us connect to."""
+        if literal := address_in(host):
+            addresses = [literal]
+        else:
+            found = await self.look_up(host, activity)
+            if isinstance(found, Failure):
+                return found
+            addresses = found.addresses
+        return rule.usable(addresses) or refusal(addresses, rule)
 
     async def fetch(
         self,

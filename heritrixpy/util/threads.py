@@ -4,11 +4,12 @@ import gc
 import resource
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import suppress
 from typing import Any, ParamSpec, Protocol, TypeVar
 
-from twisted.internet.defer import Deferred
+from twisted.internet.defer import Deferred, FirstError, gatherResults
+from twisted.internet.task import deferLater
 from twisted.internet.threads import deferToThreadPool
 from twisted.python.threadpool import ThreadPool
 
@@ -59,3 +60,25 @@ class Threads:
 
     def close(self) -> None:
         self._pool.stop()
+
+
+async def for_each(
+    reactor: Reactor, most: int, items: Iterator[T], work: Callable[[T], Awaitable[None]]
+) -> None:
+    """Runs `work` on each item, `most` at a time.
+
+    Unlike with Twisted's Cooperator, a failure or a cancellation also cancels the running calls.
+    """
+
+    async def worker() -> None:
+        for item in items:
+            await work(item)
+            await deferLater(reactor, 0)  # Yield to the reactor even if `work` never waits.
+
+    workers = [Deferred.fromCoroutine(worker()) for _ in range(most)]
+    try:
+        await gatherResults(workers, consumeErrors=True)
+    except FirstError as error:
+        for each in workers:
+            each.cancel()
+        error.subFailure.raiseException()

@@ -24,6 +24,7 @@ from tests.support.certificates import self_signed, server_context
 from tests.support.commands import crawl, heritrixpy
 from tests.support.output import statuses
 from tests.support.rounds import batch, datum, generate, make_crawldb, records
+from tests.support.tinyproxy import tinyproxy
 from tests.support.web import free_port, page, redirect, response
 
 DAY = 86_400_000
@@ -349,10 +350,26 @@ def test_probes_pause_between_requests_and_survive_endless_bodies(refresh, serve
     assert site.requests[1].time - site.requests[0].time >= 0.3
 
 
-def test_probes_do_not_go_round_a_proxy():
-    flags = ["-probeHomepages", f"--set=network.proxy=http://127.0.0.1:{free_port()}"]
-    done = batch("updatehostdb", "-hostdb", "h", "-crawldb", some_hosts(), *flags, status=2)
-    assert "network.proxy" in done.stderr and not Path("h").exists()
+def test_probes_go_through_a_proxy_and_never_round_it(serve, here):
+    secure = serve({"/": page()}, tls=server_context(self_signed(here)))
+    plain = serve({"/": redirect(secure.url)})
+    make_crawldb("db", datum(plain.url + "x"))
+
+    def probe(proxy, user="me"):
+        network = {"proxy": proxy, "proxy-user": user, "proxy-password": user and "s3cret"}
+        flags = [f"--set=network.{name}={value}" for name, value in network.items()]
+        flags += ["-probeHomepages", "--allow-network=127.0.0.1/32", "--delay=0"]
+        return heritrixpy("batch", "updatehostdb", "-hostdb", "h", "-crawldb", "db", *flags).stderr
+
+    assert "Warning: the proxy" in probe(f"127.0.0.1:{free_port()}")
+    with tinyproxy(here) as proxy:
+        assert "network.proxy-password" in probe(proxy, user="")
+        assert plain.requests == []
+        assert "1 probed, 1 home page found" in probe(proxy)
+    assert column("homepage") == {"127.0.0.1": secure.url}
+    assert plain.targets == secure.targets == ["/robots.txt", "/"]
+    assert all("tinyproxy" in it.headers["via"] for it in plain.requests)
+    assert (here / "proxy.log").read_text().count(f"CONNECT 127.0.0.1:{secure.port}")
 
 
 def test_failing_hosts_feed_back_as_a_deny_list(refresh, serve, name_server):

@@ -1,58 +1,58 @@
 """DNS checks. A failure counts against a host only while the resolver is seen to work.
 
-The proof is a *witness*: a name that resolved lately, and is asked for again after the failures.
+After failures, the names that resolved most recently are looked up again to test the resolver.
 """
 
 from collections.abc import Iterator
 
-from heritrixpy.batch.hostdb.together import together
+from heritrixpy.fetch.connectivity import is_resolver_down
 from heritrixpy.fetch.dns import NO_SUCH_HOST, Resolver
 from heritrixpy.model import Failure
 from heritrixpy.urls.parse import address_in
 from heritrixpy.util.progress import ProgressListener
-from heritrixpy.util.threads import Reactor
+from heritrixpy.util.threads import Reactor, for_each
 
-WITNESSES = 5
+_KNOWN_GOOD_KEPT = 5
 
 
-class Checker:
+class DnsChecker:
     def __init__(
         self,
         reactor: Reactor,
         names: Resolver,
         most: int,
-        witnesses: list[str],
+        known_good: list[str],
         listener: ProgressListener,
     ) -> None:
-        self.witnesses = witnesses
+        self.known_good = known_good
         self.is_down = False
         self._reactor = reactor
         self._names = names
         self._most = most
         self._listener = listener
-        self._asked = self._silence = 0
+        self._asked = self._unanswered = 0
 
     async def check(self, hosts: list[str]) -> dict[str, bool]:
-        """Whether each resolves. Once the resolver is down, only those that did are told of."""
+        """Returns whether each host resolves. Failures are left out if the resolver is down."""
         verdicts: dict[str, bool] = {}
         waiting = hosts[::-1]
         while waiting and not self.is_down:
-            failures = await self._ask(self._until_silence(waiting), verdicts)
+            failures = await self._ask(self._while_answering(waiting), verdicts)
             unclear = [host for host, failure in failures.items() if failure is not NO_SUCH_HOST]
-            # The resolver may have been away just then, so silence is tried once more.
-            if unclear and await self._works(has_answered=len(unclear) < len(failures)):
+            # The resolver may have been down for a moment, so retry the unanswered look-ups.
+            if unclear and await self._resolver_works(has_answered=len(unclear) < len(failures)):
                 await self._ask(iter(unclear), verdicts)
             failed = [host for host in failures if host not in verdicts]
-            if failed and await self._works(has_answered=len(unclear) < len(failures)):
-                # With no witness, only a clear answer is believed.
-                believed = failed if self.witnesses else set(failed) - set(unclear)
+            if failed and await self._resolver_works(has_answered=len(unclear) < len(failures)):
+                # With no known-good name to test the resolver, only "no such host" counts.
+                believed = failed if self.known_good else set(failed) - set(unclear)
                 verdicts |= dict.fromkeys(believed, False)
         return verdicts
 
-    def _until_silence(self, waiting: list[str]) -> Iterator[str]:
-        """A dead resolver is noticed after a few timeouts, and not after a whole page of them."""
-        self._silence = 0
-        while waiting and self._silence < self._most:
+    def _while_answering(self, waiting: list[str]) -> Iterator[str]:
+        """Yields hosts until several look-ups in a row go unanswered, as with a dead resolver."""
+        self._unanswered = 0
+        while waiting and self._unanswered < self._most:
             yield waiting.pop()
 
     async def _ask(self, hosts: Iterator[str], verdicts: dict[str, bool]) -> dict[str, Failure]:
@@ -64,26 +64,23 @@ class Checker:
             self._listener.tick("names looked up", self._asked)
             if isinstance(found, Failure):
                 failures[host] = found
-                self._silence = 0 if found is NO_SUCH_HOST else self._silence + 1
+                self._unanswered = 0 if found is NO_SUCH_HOST else self._unanswered + 1
                 return
             verdicts[host] = True
             if found and not self._names.knows(host):
-                self._silence = 0
-                others = [it for it in self.witnesses if it != host]
-                self.witnesses = [host, *others][:WITNESSES]
+                self._unanswered = 0
+                others = [it for it in self.known_good if it != host]
+                self.known_good = [host, *others][:_KNOWN_GOOD_KEPT]
 
-        await together(self._reactor, self._most, hosts, look_up)
+        await for_each(self._reactor, self._most, hosts, look_up)
         return failures
 
-    async def _works(self, has_answered: bool) -> bool:
+    async def _resolver_works(self, has_answered: bool) -> bool:
         if self.is_down:
             return False
-        alive: dict[str, bool] = {}
-        failures = await self._ask(iter(self.witnesses), alive)
-        if alive:
-            return True
-        # One or two names may well have gone. For all the witnesses to, the resolver must lie.
-        are_gone = all(failure is NO_SUCH_HOST for failure in failures.values())
-        works = are_gone and len(failures) < WITNESSES if failures else has_answered
-        self.is_down = not works
-        return works
+        if names := self.known_good:
+            failures = await self._ask(iter(names), {})
+            self.is_down = is_resolver_down([failures.get(it) for it in names], _KNOWN_GOOD_KEPT)
+        else:
+            self.is_down = not has_answered
+        return not self.is_down

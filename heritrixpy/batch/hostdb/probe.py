@@ -1,204 +1,107 @@
-"""Asking a host for its root, to find its home page. Nothing is archived.
+"""Finds a host's home page by requesting its root. Nothing is archived.
 
-Every request, to wherever a redirect leads, is under the crawl's rules: the address is checked
-and then connected to, robots.txt is obeyed, and a host gets one request at a time with a pause.
+Each request, redirects included, goes through the crawler's Fetcher. So the address rule,
+robots.txt, politeness and the proxy apply as they do in a crawl.
 """
-
-from contextlib import suppress
-from typing import Any, NamedTuple
-
-from treq.client import HTTPClient
-from twisted.internet.defer import Deferred
-from twisted.internet.endpoints import TCP4ClientEndpoint, TCP6ClientEndpoint, wrapClientTLS
-from twisted.web.client import Agent
-from twisted.web.iweb import IAgentEndpointFactory
-from zope.interface import implementer
 
 from heritrixpy.batch.filters import UrlFilters
 from heritrixpy.batch.hostdb.totals import MAX_REDIRECTS
-from heritrixpy.extract.http import location
-from heritrixpy.fetch.dns import Resolver
-from heritrixpy.fetch.slots import Activity, HostTurns
-from heritrixpy.fetch.tls import Handshake, Mode
-from heritrixpy.http.request import from_address, user_agent
-from heritrixpy.model import Failure
-from heritrixpy.policy import robots
+from heritrixpy.extract.http import redirect_target
+from heritrixpy.fetch.fetcher import Fetcher, for_probe
+from heritrixpy.fetch.robots import MAX_ROBOTS_REDIRECTS, for_robots, robots_in
+from heritrixpy.fetch.slots import Activity
+from heritrixpy.model import Capture, CrawlURI, Failure, FetchStatus
 from heritrixpy.policy.addresses import AddressRule
 from heritrixpy.policy.politeness import pause
+from heritrixpy.policy.robots import Robots
 from heritrixpy.settings.overrides import JobSettings
-from heritrixpy.urls.parse import (
-    address_in,
-    host_of,
-    is_http,
-    normalize,
-    origin_of,
-    port_of,
-    target_of,
-)
+from heritrixpy.settings.schema import Settings
+from heritrixpy.urls.parse import host_of, origin_of, target_of
+from heritrixpy.util.spool import discard
 from heritrixpy.util.threads import Reactor
 
-_ROBOTS_REDIRECTS = 5
-_ROBOTS_KEPT = 1000
-_ADDRESSES_TRIED = 3
-# A probe is not worth a longer wait, and the host's next one is a day away.
-_LONGEST_PAUSE = 30
-
-
-class _Answer(NamedTuple):
-    status: int
-    redirect: str
-    body: bytes
-
-
-class _Enough(Exception):
-    pass
-
-
-@implementer(IAgentEndpointFactory)
-class _Route:
-    """To the one address that was checked. It keeps the connection, so that it can be cut."""
-
-    def __init__(self, reactor: Reactor, url: str, address: str, local: str) -> None:
-        kind: Any = TCP6ClientEndpoint if ":" in address else TCP4ClientEndpoint
-        self._endpoint = kind(
-            reactor, address, port_of(url), bindAddress=(local, 0) if local else None
-        )
-        if url.startswith("https"):
-            self._endpoint = wrapClientTLS(Handshake(host_of(url), Mode.MODERN), self._endpoint)
-        self._protocols: list[Any] = []
-
-    def endpointForURI(self, uri: object) -> Any:
-        return self
-
-    def connect(self, factory: object) -> Any:
-        return self._endpoint.connect(factory).addCallback(self._keep)
-
-    def _keep(self, protocol: object) -> object:
-        self._protocols.append(protocol)
-        return protocol
-
-    def cut(self) -> None:
-        for protocol in self._protocols:
-            protocol.transport.abortConnection()
+_ROBOTS_CACHED = 1000
+# A host with a longer Crawl-delay is not probed, since it would hold up the update.
+_MAX_PAUSE_SECONDS = 30
+_FILTERED = Failure(FetchStatus.OUT_OF_SCOPE, "filtered", "the URL filters reject it")
 
 
 class Prober:
     def __init__(
         self,
         reactor: Reactor,
-        names: Resolver,
+        fetcher: Fetcher,
         settings: JobSettings,
         addresses: AddressRule,
         url_filters: UrlFilters,
     ) -> None:
-        self.refusals = 0
-        self.refused = ""
-        """The last address that was not asked, since it is not public."""
         self._reactor = reactor
-        self._names = names
-        self._turns = HostTurns(reactor)
+        self._fetcher = fetcher
         self._settings = settings
         self._addresses = addresses
         self._url_filters = url_filters
-        self._robots: dict[str, robots.Robots | None] = {}
+        self._robots: dict[str, Robots | Failure] = {}
 
-    async def homepage(self, root: str) -> str:
-        """Where the root's redirects end in a page, or nothing."""
-        url = root
+    async def homepage(self, url: str) -> str | Failure:
+        """Follows redirects from `url`. Returns the page at their end, or "" if there is none."""
         for _ in range(MAX_REDIRECTS + 1):
-            rules = await self._rules(origin_of(url))
-            if rules is None or rules.forbidding(target_of(url)):
+            settings, robots = self._settings.for_url(url), await self._robots_of(origin_of(url))
+            if isinstance(robots, Failure):
+                return robots
+            is_slow = robots.crawl_delay and _pause(settings, robots) > _MAX_PAUSE_SECONDS
+            if is_slow or robots.forbidding(target_of(url)):
                 break
-            answer = await self._get(url, rules.crawl_delay, most=0)
-            if not answer or not answer.redirect:
-                return url if answer and answer.status == 200 else ""
-            url = answer.redirect
+            # The limits for robots.txt are used for their short timeout.
+            result = await self._fetch(url, for_probe(for_robots(settings)), robots.crawl_delay)
+            if isinstance(result, Failure):
+                return result
+            discard(result.body)
+            if not (target := redirect_target(url, result.status, result.headers)):
+                return url if result.status == 200 else ""
+            url = target
         return ""
 
-    async def _rules(self, origin: str) -> robots.Robots | None:
-        """None if nothing may be asked for."""
-        if origin not in self._robots:
-            rules = await self._read_rules(origin)
-            if len(self._robots) >= _ROBOTS_KEPT:
-                del self._robots[next(iter(self._robots))]
-            self._robots[origin] = rules
-        return self._robots[origin]
-
-    async def _read_rules(self, origin: str) -> robots.Robots | None:
+    async def _robots_of(self, origin: str) -> Robots | Failure:
         url = origin + "/robots.txt"
         settings = self._settings.for_url(url)
         if settings.robots.policy == "ignore":
-            return robots.Robots()
-        for _ in range(_ROBOTS_REDIRECTS + 1):
-            answer = await self._get(url, 0, most=robots.MAX_BYTES + 1)
-            if not answer or answer.status in (202, 429) or answer.status >= 500:
-                return robots.Robots() if settings.robots.unreachable == "allow" else None
-            if answer.status < 300:
-                rules = robots.parse(answer.body, settings.robots.agent)
-                rest = pause(settings.politeness, 0, rules.crawl_delay)
-                if rest > _LONGEST_PAUSE:
-                    return None
-                self._turns.hold(host_of(origin + "/"), None, rest if rules.crawl_delay else 0)
-                return rules
-            if not (url := answer.redirect):
-                break
-        return robots.Robots()
+            return Robots()
+        if (robots := self._robots.get(origin)) is None:
+            robots = await self._fetch_robots(url, settings)
+            if isinstance(robots, Failure) and settings.robots.unreachable == "allow":
+                robots = Robots()
+            if isinstance(robots, Robots) and robots.crawl_delay:
+                self._fetcher.hold(host_of(url), min(_pause(settings, robots), _MAX_PAUSE_SECONDS))
+            if len(self._robots) >= _ROBOTS_CACHED:
+                del self._robots[next(iter(self._robots))]
+            self._robots[origin] = robots
+        return robots
 
-    async def _reachable(self, host: str) -> list[str]:
-        if literal := address_in(host):
-            addresses = [literal]
-        else:
-            found = await self._names.look_up(host)
-            addresses = [] if isinstance(found, Failure) else found.addresses
-        reachable = list(filter(self._addresses.permits, addresses))
-        if addresses and not reachable:
-            self.refusals, self.refused = self.refusals + 1, addresses[0]
-        return reachable[:_ADDRESSES_TRIED]
-
-    async def _get(self, url: str, crawl_delay: float, most: int) -> _Answer | None:
-        host, settings = host_of(url), self._settings.for_url(url)
-        if not self._url_filters(origin_of(url) + "/"):
-            return None
-        for address in await self._reachable(host):
-            await self._turns.begin(host, None, Activity(self._reactor))
-            route = _Route(self._reactor, url, address, settings.network.bind_address)
-            began = self._reactor.seconds()
-            exchange = Deferred.fromCoroutine(self._exchange(url, route, most))
-            deadline = self._reactor.callLater(settings.robots.timeout_seconds, exchange.cancel)
+    async def _fetch_robots(self, url: str, settings: Settings) -> Robots | Failure:
+        for _ in range(MAX_ROBOTS_REDIRECTS + 1):
+            result = await self._fetch(url, for_robots(self._settings.for_url(url)))
+            if isinstance(result, Failure):
+                return result
             try:
-                # Its own Deferred, so that being called off is told from a failure of any kind.
-                ended: Deferred[_Answer | None] = Deferred()
-                exchange.addErrback(lambda _: None).chainDeferred(ended)
-                if answer := await ended:
-                    return answer
+                if not (url := redirect_target(url, result.status, result.headers)):
+                    return robots_in(result, settings.robots.agent)
             finally:
-                if deadline.active():
-                    deadline.cancel()
-                exchange.cancel()
-                route.cut()
-                took = self._reactor.seconds() - began
-                self._turns.end(host, None, pause(settings.politeness, took, crawl_delay))
-        return None
+                discard(result.body)
+        return Robots()
 
-    async def _exchange(self, url: str, route: _Route, most: int) -> _Answer:
-        settings, body = self._settings.for_url(url), bytearray()
-
-        def collect(data: bytes) -> None:
-            body.extend(data)
-            if len(body) >= most:
-                raise _Enough
-
-        headers: Any = {"User-Agent": user_agent(settings), "From": from_address(settings)}
-        response = await HTTPClient(Agent.usingEndpointFactory(self._reactor, route)).get(
-            url,
-            headers={name: value for name, value in headers.items() if value},
-            allow_redirects=False,
-            unbuffered=True,
+    async def _fetch(
+        self, url: str, settings: Settings, crawl_delay: float = 0
+    ) -> Capture | Failure:
+        if not self._url_filters(origin_of(url) + "/"):
+            return _FILTERED
+        activity = Activity(self._reactor)
+        addresses = await self._fetcher.addresses_of(host_of(url), self._addresses, activity)
+        if isinstance(addresses, Failure):
+            return addresses
+        return await self._fetcher.fetch(
+            CrawlURI(url, b""), settings, addresses, activity, crawl_delay=crawl_delay, rested=False
         )
-        if most and response.code < 300:
-            with suppress(_Enough):
-                await response.collect(collect)
-        place = response.headers.getRawHeaders(b"location", [b""])[0].decode("latin-1")
-        reference = location(response.code, {"location": place})
-        target = normalize(reference, url) if reference else ""
-        return _Answer(response.code, target if is_http(target) else "", bytes(body[:most]))
+
+
+def _pause(settings: Settings, robots: Robots) -> float:
+    return pause(settings.politeness, 0, robots.crawl_delay)

@@ -1,4 +1,4 @@
-"""`updatehostdb`, as one coroutine that leaves all its reading and writing to a thread."""
+"""`updatehostdb`. It is one coroutine, and does its file and database work in a thread."""
 
 import math
 import random
@@ -8,6 +8,7 @@ from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from msgspec import Struct
@@ -15,15 +16,18 @@ from twisted.internet.defer import CancelledError
 
 from heritrixpy.batch.crawldb import CrawlDb, seed_hosts_of
 from heritrixpy.batch.filters import OPEN, UrlFilters
-from heritrixpy.batch.hostdb.names import Checker
+from heritrixpy.batch.hostdb.names import DnsChecker
 from heritrixpy.batch.hostdb.probe import Prober
+from heritrixpy.batch.hostdb.queues import cluster_queues
 from heritrixpy.batch.hostdb.store import AGGREGATE, HostDb
-from heritrixpy.batch.hostdb.together import together
 from heritrixpy.batch.hostdb.totals import Fields, host_totals
 from heritrixpy.batch.properties import Properties
 from heritrixpy.batch.sources import briefs, look_up, merge_into, open_crawldb
-from heritrixpy.engine.session import refusal
+from heritrixpy.engine.runtime import Runtime, within_reach
 from heritrixpy.fetch.dns import Resolver
+from heritrixpy.fetch.fetcher import ADDRESS_REFUSED, Fetcher
+from heritrixpy.fetch.tunnel import PROXY_FAILED
+from heritrixpy.model import Failure
 from heritrixpy.policy.addresses import AddressRule
 from heritrixpy.policy.scope.denylist import host_name
 from heritrixpy.settings.overrides import JobSettings
@@ -32,9 +36,9 @@ from heritrixpy.urls.parse import BadURL, host_of
 from heritrixpy.util.errors import UsageError
 from heritrixpy.util.files import input_files, text_lines
 from heritrixpy.util.progress import SILENT, ProgressListener
-from heritrixpy.util.threads import Offload, Reactor, Threads
+from heritrixpy.util.threads import Offload, Reactor, Threads, for_each
 
-_WITNESS = "witness"
+_KNOWN_GOOD = "witness"
 _PAGE = 2000
 
 
@@ -48,10 +52,6 @@ class Options:
     tophosts: Path | None = None
     probe: bool = False
 
-    def __post_init__(self) -> None:
-        if self.probe and self.settings.base.network.proxy:
-            raise UsageError("-probeHomepages cannot go through network.proxy; leave one out")
-
 
 class Summary(Struct):
     hosts: int = 0
@@ -64,7 +64,7 @@ class Summary(Struct):
 
 
 class _Stoppable(ProgressListener):
-    """Lets the reactor call off what the thread is doing."""
+    """A listener through which the reactor can cancel the thread's work."""
 
     def __init__(self, inner: ProgressListener) -> None:
         self.is_stopped = False
@@ -108,7 +108,7 @@ class _Update:
         self._now = int(reactor.seconds() * 1000)
 
     def count(self, stack: ExitStack, path: Path, sources: Sequence[Path]) -> None:
-        """This blocks."""
+        """Opens the HostDB and recounts its hosts from `sources`. This blocks."""
         rules, url_filters, listener = self._rules, self._options.url_filters, self._listener
         fields, tophosts = Fields(rules), self._options.tophosts
         db = self._db = stack.enter_context(HostDb.writing(path, create=bool(sources or tophosts)))
@@ -116,7 +116,7 @@ class _Update:
         if tophosts:
             db.set_scores(_top_hosts(tophosts))
         if url_filters != OPEN:
-            self._sift()
+            self._filter_hosts()
         with ExitStack() as reading:
             crawldbs = [reading.enter_context(open_crawldb(it, rules, listener)) for it in sources]
             self._addresses = AddressRule(self._base, seed_hosts_of(crawldbs))
@@ -130,16 +130,26 @@ class _Update:
                 passes = url_filters.filters
                 db.recount(it for it in found if passes(f"http://{it.host}/"))
                 db.set_names(AGGREGATE, fields.numeric_keys)
+                self._add_cluster_queues(sources)
         db.drop_smaller_than(rules.url_limit)
 
     @property
     def _base(self) -> Settings:
         return self._options.settings.base
 
-    def _sift(self) -> None:
+    def _add_cluster_queues(self, sources: Sequence[Path]) -> None:
+        queues = cluster_queues(sources, self._listener)
+        roots = ((self._options.url_filters(f"http://{it.host}/"), it.length) for it in queues)
+        self._db.run_many(
+            "INSERT INTO hosts (name, unfetched) VALUES (?, ?) "
+            "ON CONFLICT DO UPDATE SET unfetched = unfetched + excluded.unfetched",
+            ((host_of(root), length) for root, length in roots if root),
+        )
+
+    def _filter_hosts(self) -> None:
         hosts = self._listener.counting(self._db.select(), "hosts filtered")
-        sifted = ((it.name, self._options.url_filters(f"http://{it.name}/")) for it in hosts)
-        for old, url in [(name, url) for name, url in sifted if not url or host_of(url) != name]:
+        filtered = ((it.name, self._options.url_filters(f"http://{it.name}/")) for it in hosts)
+        for old, url in [(name, url) for name, url in filtered if not url or host_of(url) != name]:
             self._db.rename(old, url and host_of(url))
 
     async def _pages(self, columns: str, where: str) -> AsyncIterator[list[Any]]:
@@ -166,8 +176,10 @@ class _Update:
         }
         if not (where := " OR ".join(f"({kind})" for kind, wanted in kinds.items() if wanted)):
             return
-        witnesses = await self._thread(db.names, _WITNESS)
-        checker = Checker(self._reactor, self._names, rules.resolvers, witnesses, self._listener)
+        known_good = await self._thread(db.names, _KNOWN_GOOD)
+        checker = DnsChecker(
+            self._reactor, self._names, rules.resolvers, known_good, self._listener
+        )
         async for page in self._pages("name", where):
             verdicts = await checker.check([name for (name,) in page])
             summary.checked += len(verdicts)
@@ -185,24 +197,38 @@ class _Update:
                     "and nothing was counted against the hosts that it failed on"
                 )
                 break
-        await self._thread(db.set_names, _WITNESS, checker.witnesses)
+        await self._thread(db.set_names, _KNOWN_GOOD, checker.known_good)
         if rules.purge_threshold >= 0:
             purge = f"DELETE FROM hosts WHERE dns_failures > {rules.purge_threshold}"
             summary.purged = await self._thread(lambda: db.run(purge).rowcount)
 
-    async def probe_roots(self) -> None:
-        options, summary = self._options, self.summary
+    def open_prober(self, stack: ExitStack) -> Prober:
+        runtime, options = Runtime(self._reactor), self._options
+        scratch = stack.enter_context(TemporaryDirectory(prefix="heritrixpy-"))
+        network = runtime.network(within_reach(self._base.network), scratch)
+        stack.callback(network.close)
+        fetcher = Fetcher(
+            self._reactor, network, self._names, runtime.turns, lambda held: True, lambda jar: None
+        )
         passes = options.url_filters.filters
-        prober = Prober(self._reactor, self._names, options.settings, self._addresses, passes)
+        return Prober(self._reactor, fetcher, options.settings, self._addresses, passes)
+
+    async def probe_roots(self, prober: Prober) -> None:
+        summary = self.summary
         results: list[tuple[str, int, str]] = []
+        warnings: dict[str, str] = {}
 
         async def probe(row: tuple[str, str]) -> None:
             name, root = row
-            found, refusals = "", prober.refusals
+            found, probed_at = "", self._now
             for url in [root] if root else [f"https://{name}/", f"http://{name}/"]:
-                found = found or await prober.homepage(url)
-            # After a refusal, the operator may allow the address and try again at once.
-            results.append((found, self._now if found or refusals == prober.refusals else 0, name))
+                result = found or await prober.homepage(url)
+                if not isinstance(result, Failure):
+                    found = result
+                elif result.cause in (ADDRESS_REFUSED, PROXY_FAILED):
+                    # The host stays due, so the operator can fix the cause and retry at once.
+                    warnings[result.cause], probed_at = result.detail, 0
+            results.append((found, self._now if found else probed_at, name))
             summary.probed += 1
             summary.homepages_found += bool(found)
             self._listener.tick("hosts probed", summary.probed)
@@ -210,7 +236,7 @@ class _Update:
         where = "NOT is_root_fetched AND NOT dns_failures AND "
         where += f"(NOT last_probe OR {self._due('last_probe', '1')})"
         async for page in self._pages("name, root", where):
-            await together(self._reactor, self._rules.resolvers, iter(page), probe)
+            await for_each(self._reactor, self._rules.resolvers, iter(page), probe)
             await self._thread(
                 self._db.run_many,
                 "UPDATE hosts SET homepage = iif(?1 = '', homepage, ?1), last_probe = ?2 "
@@ -218,8 +244,8 @@ class _Update:
                 results[:],
             )
             results.clear()
-        if prober.refused:
-            self._listener.say(f"Warning: {refusal([prober.refused], self._addresses).detail}")
+        for warning in warnings.values():
+            self._listener.say(f"Warning: {warning}")
 
     def finish(self, stack: ExitStack) -> None:
         self.summary.hosts = self._db.count()
@@ -233,7 +259,7 @@ async def update(
     options: Options | None = None,
     listener: ProgressListener = SILENT,
 ) -> Summary:
-    """`crawldbs` may be jobs, even running ones. If it fails or is cancelled, nothing changes."""
+    """Updates the HostDB, all or nothing. `crawldbs` may be jobs, even running ones."""
     options, stoppable, stack = options or Options(), _Stoppable(listener), ExitStack()
     with closing(Threads(reactor, "hostdb")) as thread:
         work = _Update(reactor, thread, options, stoppable)
@@ -241,7 +267,8 @@ async def update(
             await thread(work.count, stack, hostdb, crawldbs)
             await work.check_names()
             if options.probe and not work.summary.resolver_down:
-                await work.probe_roots()
+                with ExitStack() as probing:
+                    await work.probe_roots(work.open_prober(probing))
             await thread(work.finish, stack)
         except BaseException as error:
             stoppable.is_stopped = True

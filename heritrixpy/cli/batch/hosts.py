@@ -16,6 +16,7 @@ from heritrixpy.cli.batch import common
 from heritrixpy.cli.batch.common import PATH, BatchContext, batch_command, flag, path, whole_number
 from heritrixpy.cli.batch.settings import changes_in, settings_options
 from heritrixpy.cli.batch.stopping import until_interrupted
+from heritrixpy.cli.nodes import ask_node
 from heritrixpy.policy.scope.denylist import host_name
 from heritrixpy.settings.overrides import JobSettings
 from heritrixpy.settings.parse import assign
@@ -83,11 +84,15 @@ def updatehostdb(
         tophosts=tophosts,
         probe=probe,
     )
+    for source in crawldbs + more:
+        ask_node(source, "report")  # This makes a running node refresh its overview.
     done = until_interrupted(lambda reactor: update(reactor, hostdb, crawldbs + more, options, run))
-    checks = f"; {done.checked:,} checked, {done.failed:,} failed, {done.purged:,} purged"
-    probes = f"; {done.probed:,} probed, {counted(done.homepages_found, 'home page')} found"
-    is_checking = rules.check_new or rules.check_known or rules.check_failed
-    run.say(f"{hostdb} has {counted(done.hosts, 'host')}" + checks * is_checking + probes * probe)
+    line = f"{hostdb} has {counted(done.hosts, 'host')}"
+    if rules.check_new or rules.check_known or rules.check_failed:
+        line += f"; {done.checked:,} checked, {done.failed:,} failed, {done.purged:,} purged"
+    if probe:
+        line += f"; {done.probed:,} probed, {counted(done.homepages_found, 'home page')} found"
+    run.say(line)
 
 
 @batch_command
