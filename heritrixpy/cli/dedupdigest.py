@@ -29,7 +29,8 @@ def _reads_log(iterator: str | None) -> bool | None:
 )
 @click.argument("target", type=click.Path(path_type=Path))
 @click.option(
-    *("-o", "--mode"),
+    "-o",
+    "--mode",
     type=click.Choice(["URL", "HASH", "BOTH"], case_sensitive=False),
     default="BOTH",
     help="How it can be searched. Default: BOTH.",

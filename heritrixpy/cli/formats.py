@@ -1,4 +1,4 @@
-"""The options that choose how a result is spelled."""
+"""The options that choose a result's format."""
 
 from collections.abc import Callable
 from typing import Any, TypeVar

@@ -1,4 +1,4 @@
-"""The results of operations, for people."""
+"""Formats the results of control operations as text."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -18,7 +18,7 @@ _PROBLEMS_SHOWN = 12
 
 
 def table(heading: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
-    """Numbers go to the right."""
+    """Lays out a table, with numbers aligned to the right."""
     cells = [
         [f"{it:,}" if isinstance(it, int) else one_line(str(it)) for it in row]
         for row in (heading, *rows)
@@ -49,7 +49,7 @@ def problem_lines(problems: list[Problem], heading: str = "Problems") -> list[st
 
 
 def trouble_lines(now: Progress) -> list[str]:
-    """A problem that a seed shows is explained once, with the seed."""
+    """Lists problems and dead-end seeds. Advice that applies to both is given with the seed."""
     explained = {it.cause for it in now.dead_ends}
     problems = [replace(it, advice="") if it.cause in explained else it for it in now.problems]
     return problem_lines(problems) + problem_lines(now.dead_ends, "Seeds that led nowhere")
@@ -63,19 +63,22 @@ def stats_text(stats: Stats) -> str:
         lines.append(
             f"{counted(stats.active_hosts, 'active host')}, {stats.fetching:,} being fetched"
         )
-    lines += [f"{counted(stats.trapped, 'link')} cut off as traps or too deep"] * bool(
-        stats.trapped
-    )
+    if stats.trapped:
+        lines.append(f"{counted(stats.trapped, 'link')} cut off as traps or too deep")
     return "\n".join(lines + trouble_lines(stats))
 
 
 def why_text(why: Why) -> str:
     lines = [f"{why.url}: {why.verdict.replace('-', ' ')}", f"  Why      {why.reason}"]
-    lines += [f"  When     {why.time}"] * bool(why.time)
-    lines += [f"  File     {why.file}, offset {why.offset}"] * bool(why.file)
+    if why.time:
+        lines.append(f"  When     {why.time}")
+    if why.file:
+        lines.append(f"  File     {why.file}, offset {why.offset}")
     lines += [f"  {'' if n else 'Path':9}{step}" for n, step in enumerate(why.path)]
-    lines += [f"  Setting  {why.setting}"] * bool(why.setting)
-    lines += ["  Remedy   heritrixpy patch tries it again"] * why.is_gap
+    if why.setting:
+        lines.append(f"  Setting  {why.setting}")
+    if why.is_gap:
+        lines.append("  Remedy   heritrixpy patch tries it again")
     return "\n".join(map(one_line, lines))
 
 
@@ -92,7 +95,7 @@ def _described(it: ManagedObject) -> str:
 
 
 def _rows(rows: Sequence[Any]) -> str:
-    """Structs of one type, with their fields as the columns."""
+    """Makes a table of structs of one type, with their fields as the columns."""
     if not rows:
         return ""
     heading = [name.replace("_", " ").upper() for name in rows[0].__struct_fields__]
@@ -177,8 +180,13 @@ def as_text(result: Any, given: dict[str, Any]) -> str:
                 ("NODE", "STATE", "FETCHED", "URLS/S", "HOSTS", "HEARD", "PLACE"),
                 [
                     (
-                        *(it.node, it.state, it.documents, round(it.urls_per_second)),
-                        *(it.active_hosts, f"{duration(it.silent_seconds)} ago", it.place),
+                        it.node,
+                        it.state,
+                        it.documents,
+                        round(it.urls_per_second),
+                        it.active_hosts,
+                        f"{duration(it.silent_seconds)} ago",
+                        it.place,
                     )
                     for it in result
                 ],

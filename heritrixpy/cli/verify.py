@@ -19,7 +19,7 @@ def _show(text: object) -> None:
     click.echo(one_line(str(text)))
 
 
-def _told(done: Repair) -> str:
+def _repair_text(done: Repair) -> str:
     what = f"kept {counted(done.kept_bytes, 'byte')}" if done.now else "nothing in it could stay"
     what += f" as {Path(done.now).name}" if done.now and done.now != done.file else ""
     if done.cut_file:
@@ -58,7 +58,7 @@ def command(paths: tuple[Path, ...], repairs_first: bool, as_json: bool) -> int:
         for done in repair(path) if path.exists() else ():
             repairs.append(done)
             if not as_json:
-                _show(_told(done))
+                _show(_repair_text(done))
     renamed = {Path(done.file).resolve(): done.now for done in repairs}
     names = [renamed.get(path.resolve(), path) for path in given]
 

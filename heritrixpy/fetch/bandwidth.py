@@ -1,6 +1,6 @@
-"""Bandwidth limits. Reading waits, and TCP passes the wait on to the server."""
+"""Bandwidth limits. We pause reading, and TCP flow control slows the server."""
 
-# Time that went unused may be made up for, but no more than this.
+# Unused bandwidth is saved up for at most this long.
 _BURST_SECONDS = 1
 
 
@@ -9,7 +9,7 @@ class Allowance:
         self.paid_until = now
 
     def spend(self, size: int, rate: int, now: float) -> float:
-        """When reading may go on."""
+        """Accounts for `size` bytes, and returns the time at which reading may resume."""
         if not rate:
             return now
         self.paid_until = max(self.paid_until, now - _BURST_SECONDS) + size / rate
@@ -17,7 +17,7 @@ class Allowance:
 
 
 class Throttle:
-    """One exchange's. A host has one at a time, so that is also the host's limit."""
+    """Applies the job's and the host's limits to one exchange. A host has only one at a time."""
 
     def __init__(self, job: Allowance, job_rate: int, host_rate: int, now: float) -> None:
         self.until = now

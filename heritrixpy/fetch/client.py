@@ -27,9 +27,9 @@ from heritrixpy.util.spool import discard
 from heritrixpy.util.threads import Reactor
 
 _REMEMBERED_MODES = 10_000
-# An offer is weakened only if each of these tries ends in an objection. A close is no objection.
+# TLS falls back only if the offer is rejected this many times. A plain close does not count.
 _HANDSHAKE_TRIES = 2
-# Old Windows servers object by closing. They show it by doing so in this many fetches in a row.
+# Old Windows servers reject an offer by closing, so fall back after this many closes in a row.
 _DROPPED_FETCHES = 3
 
 
@@ -52,7 +52,7 @@ def _connect_failure(reason: BaseException | None, is_bound: bool) -> Failure:
 
 
 class _Attempt(ClientFactory):
-    """Twisted's endpoints would wrap the protocol, at a cost for each connection and each read."""
+    """One TCP connection attempt. An endpoint would wrap the protocol, and slow each read."""
 
     noisy = False
 
@@ -79,13 +79,13 @@ class _Attempt(ClientFactory):
             self._made.errback(reason)
 
     def clientConnectionLost(self, connector: Any, reason: Reason) -> None:
-        # These close cycles, which would leave the whole connection to the collector.
+        # Break the reference cycles, so the connection is freed without the garbage collector.
         del self._protocol
         connector.transport = None
 
 
 class HttpClient:
-    """The caller keeps within the caps on busy connections. Idle ones make way for them here."""
+    """Pools connections. The caller limits busy ones, and this closes idle ones to make room."""
 
     def __init__(self, network: NetworkContext) -> None:
         self._network = network
@@ -98,15 +98,15 @@ class HttpClient:
         self._dropped: dict[str, int] = {}
 
     async def fetch(self, request: Request, address: str) -> Capture | Failure:
-        """Through a proxy, `address` only says which connections count together."""
+        """Fetches from `address`. With a proxy, `address` only groups connections for limits."""
         origin = origin_of(request.url) + request.proxy
-        # A secret is never given up because of an earlier connection's fallback.
+        # A request with a secret tries modern TLS, even if an earlier connection fell back.
         has_secret = request.needs_trust or request.untrusted
         connection = self._idle_to.get(address, {}).get(origin)
         if connection and has_secret and connection.mode:
             connection.close()
         elif connection:
-            self._wake(connection)
+            self._take_idle(connection)
             return await self._exchange(connection, request, origin)
         mode = Mode.MODERN if has_secret else self._modes.get(origin, Mode.MODERN)
         while True:
@@ -175,7 +175,7 @@ class HttpClient:
         if result.status == 407 and not request.tunnel:
             discard(result.body)
             return PROXY_LOGIN_REFUSED
-        # Where the proxy went is not known, and the archive names what we connected to.
+        # The server's address is unknown, so the archive records the proxy's.
         return replace(result, address=connection.peer, annotations=(*result.annotations, "proxy"))
 
     async def _connect(self, request: Request, address: str, mode: Mode) -> Connection | Failure:
@@ -205,8 +205,8 @@ class HttpClient:
         try:
             await attempt.connect(self._reactor, host, port, timeout, local)
             if tunnel:
-                patience = timeout + request.settings.idle_timeout_seconds
-                failure = await tunnel.opened.addTimeout(patience, self._reactor)
+                limit = timeout + request.settings.idle_timeout_seconds
+                failure = await tunnel.opened.addTimeout(limit, self._reactor)
         except CancelledError:
             self._count(address, -1)
             raise
@@ -225,7 +225,7 @@ class HttpClient:
         return failure or connection
 
     def _remember(self, origin: str, mode: Mode, capture: Capture) -> None:
-        """An objection can be forged, so only a completed handshake makes a fallback last."""
+        """Remembers a fallback only after a completed handshake, as a rejection can be forged."""
         self._modes.pop(origin, None)
         if is_old_version(capture.annotations) and mode < Mode.NO_SNI:
             self._modes[origin] = mode
@@ -239,7 +239,7 @@ class HttpClient:
         if crowded and address in self._idle_to:
             next(iter(self._idle_to[address].values())).close()
         if self._open >= self._network.settings.max_connections and self._idle:
-            # Hosts come round in turn, so the last to fall idle would be the last to be used.
+            # Hosts take turns, so the connection that went idle last will be needed last.
             next(reversed(self._idle)).close()
 
     def _count(self, address: str, change: int) -> None:
@@ -248,7 +248,7 @@ class HttpClient:
         if not self._open_to[address]:
             del self._open_to[address]
 
-    def _wake(self, connection: Connection) -> None:
+    def _take_idle(self, connection: Connection) -> None:
         idle = self._idle_to[connection.address]
         del idle[self._idle.pop(connection)]
         if not idle:
@@ -257,4 +257,4 @@ class HttpClient:
     def _closed(self, connection: Connection) -> None:
         self._count(connection.address, -1)
         if connection in self._idle:
-            self._wake(connection)
+            self._take_idle(connection)

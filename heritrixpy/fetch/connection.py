@@ -26,11 +26,11 @@ from heritrixpy.util.threads import Reactor
 STALE = Failure(
     FetchStatus.CONNECTION_LOST, "connection-lost", "a kept-alive connection was closed"
 )
-"""The server closed an idle connection just as we used it, which is nobody's fault."""
+"""The server closed an idle connection just as we reused it. The request can be repeated."""
 
 TLS_FAILED = "tls-failed"
 _KEEP_IDLE_SECONDS = 30
-# Waits for bandwidth do not count against a deadline, until a body begins to look like a stream.
+# Throttled time extends the deadline, unless a body of unknown length is larger than this.
 _NO_STREAM_BYTES = 16_000_000
 
 
@@ -52,14 +52,14 @@ class _Exchange:
 
     @cached_property
     def _fits(self) -> bool:
-        """The disk must hold the body and its record at once."""
+        """True if the disk has room for both the declared body and its record."""
         fits = 2 * (self.parser.length or 0) < shutil.disk_usage(self._scratch).free
         if not fits:
             self.parser.notes.append("no-room")
         return fits
 
     def _is_file(self) -> bool:
-        """Some streams declare a huge length. Believed, one would fill the disk on every try."""
+        """True if the declared length is credible. Some endless streams declare a huge one."""
         length = self.parser.length
         most = self.request.settings.max_stream_bytes
         return length is not None and (length <= most or self._fits)
@@ -85,7 +85,7 @@ class _Exchange:
 
 @implementer(IHandshakeListener)
 class Connection(Protocol):
-    """Fires with a Capture if a status line came, however the rest went; else with a Failure."""
+    """An exchange gives a Capture if a status line arrived, and otherwise a Failure."""
 
     transport: Any
 
@@ -102,7 +102,7 @@ class Connection(Protocol):
         self.is_open = True
         self.mode = handshake.mode if handshake else Mode.MODERN
         self.fallback: Mode | None = None
-        """What to offer instead, if the handshake failed on an objection."""
+        """The TLS mode to try next, if the handshake's offer was rejected."""
         self.made: Deferred[None] = Deferred()
         self._clock = clock
         self._handshake = handshake
@@ -129,7 +129,7 @@ class Connection(Protocol):
         return exchange.result
 
     def _send(self, exchange: _Exchange) -> None:
-        """Under TLS it follows the handshake, which decides what the server may be told."""
+        """Sends the request, but no secrets if the TLS handshake had problems."""
         request, problems = exchange.request, self._labels
         if problems and request.untrusted:
             request = exchange.request = request.untrusted
@@ -144,7 +144,7 @@ class Connection(Protocol):
             self._version.send(request, self._write)
 
     def _write(self, data: bytes) -> None:
-        """Twisted would first ask whether there is room, which takes three system calls."""
+        """Writes straight to the socket. Twisted would poll first, for three more system calls."""
         sent = self.transport.writeSomeData(data) if self._is_direct else 0
         if sent != len(data):
             self._is_direct = False  # Nothing may overtake what is now buffered.

@@ -1,4 +1,4 @@
-"""Name look-ups, with the answer kept in the form that a dns: record has."""
+"""DNS look-ups. Each answer is also formatted as the body of a dns: record."""
 
 import re
 import socket
@@ -28,10 +28,10 @@ _MAX_ADDRESSES = 16
 
 class Lookup(Struct, frozen=True):
     addresses: list[str]
-    """In the order to try them: the families take turns, IPv4 first."""
+    """The addresses in the order to try them: IPv4 and IPv6 alternate, IPv4 first."""
     ttl: float
     capture: Capture | None
-    """None if the name is left to a proxy. It then stands in for its own address."""
+    """None if the proxy resolves names. `addresses` then holds the name itself."""
 
 
 class _Record(Struct, frozen=True):
@@ -67,7 +67,7 @@ def _is_address(text: str) -> bool:
 
 
 class Resolver:
-    """It keeps no cache: an answer is part of its host's state in the frontier."""
+    """Resolves names. There is no cache here, since the frontier stores each host's addresses."""
 
     def __init__(self, reactor: Reactor, settings: DnsSettings, etc: Path = Path("/etc")) -> None:
         self._reactor = reactor
@@ -91,7 +91,7 @@ class Resolver:
             self._threads.close()
 
     def knows(self, host: str) -> bool:
-        """Whether it has the answer without asking anyone."""
+        """True if `host` resolves locally, with no query to a name server."""
         return host in self._hosts or host.rpartition(".")[2] == "localhost"
 
     async def look_up(self, host: str) -> Lookup | Failure:
@@ -150,15 +150,15 @@ class Resolver:
         return self._without_ttl(host, [str(entry[4][0]) for entry in found])
 
     async def _ask_servers(self, host: str) -> list[_Record] | Failure:
-        # One for each look-up: Twisted's keeps TCP connections and timers that we cannot close.
+        # A new resolver for each look-up, since Twisted's keeps TCP connections and timers open.
         resolver = client.Resolver(servers=self._servers, reactor=self._reactor)
-        patience = self._settings.timeout_seconds
-        timeouts = [patience * share / len(self._servers) for share in (1 / 3, 2 / 3)]
+        limit = self._settings.timeout_seconds
+        timeouts = [limit * share / len(self._servers) for share in (1 / 3, 2 / 3)]
         asked = [
             resolver.query(dns.Query(host.encode(), kind), timeouts) for kind in (dns.A, dns.AAAA)
         ]
         # The timeouts above are for UDP alone, and a truncated answer moves on to TCP.
-        bounded = [query.addTimeout(patience + 1, self._reactor) for query in asked]
+        bounded = [query.addTimeout(limit + 1, self._reactor) for query in asked]
         both = defer.DeferredList(bounded, consumeErrors=True)
         try:
             replies: list[tuple[bool, Any]] = await both

@@ -1,4 +1,4 @@
-"""Every request of a job goes through here, and waits here for its turn."""
+"""The polite fetcher. Every request waits here for its host, its address and a connection."""
 
 import time
 from collections.abc import Callable
@@ -25,7 +25,7 @@ ADDRESS_REFUSED = "address-not-public"
 
 _ADDRESSES_PER_TRY = 3
 _REQUESTS_IN_A_ROW = 25
-# Answers are read between bursts, so a busy crawl opens no more connections than it can serve.
+# Responses are read between bursts, so a busy crawl opens no more connections than it can serve.
 _STARTS_BETWEEN_POLLS = 32
 # One for the password, one for a stale nonce, and one for a second account.
 _MOST_CHALLENGES = 3
@@ -83,7 +83,7 @@ class Fetcher:
         has_room: Callable[[int], bool],
         on_cookies: Callable[[Jar], None],
     ) -> None:
-        """`has_room` says whether one more may start while so many are under way."""
+        """`has_room` gets the number of running requests, and says whether another may start."""
         self.network = network
         self.names = names
         self._started = 0
@@ -104,7 +104,7 @@ class Fetcher:
 
     async def look_up(self, host: str, activity: Activity) -> Lookup | Failure:
         activity.check()
-        await self._take_room(activity)
+        await self._take_slot(activity)
         try:
             return await self.names.look_up(host)
         finally:
@@ -135,10 +135,11 @@ class Fetcher:
         keyring: Keyring | None = None,
         headers: dict[str, str] | None = None,
     ) -> Capture | Failure:
-        """Addresses that fail move to the end. `rested`: the caller keeps its own pauses.
+        """Fetches `uri` from one of `addresses`, and moves those that fail to the list's end.
 
-        A challenge that `keyring` can answer is answered, after the usual pause. `headers` are the
-        secret ones of `fetch.headers`.
+        `rested` means that the caller has already waited out its own politeness delay. If `keyring`
+        can answer an authentication challenge, the request is repeated after the usual delay.
+        `headers` are the secret ones of `fetch.headers`.
         """
         left = _MOST_CHALLENGES
         while True:
@@ -194,7 +195,7 @@ class Fetcher:
         keyring: Keyring | None,
         secrets: Secrets | None,
     ) -> Capture:
-        """Stores them, and returns the capture as it may be archived."""
+        """Stores the response's cookies, and returns the capture with its secrets masked."""
         before = jar.cookies if jar else []
         if jar and settings.fetch.cookies and "set-cookie" in capture.headers:
             only_secure = bool(keyring and keyring.is_secure) and url.startswith("https")
@@ -209,11 +210,11 @@ class Fetcher:
         return replace(capture, has_login=True)
 
     def hold(self, host: str, seconds: float) -> None:
-        """Keep other jobs off a host that has asked for a pause."""
+        """Keeps other callers off a host that has asked for a pause."""
         self._turns.hold(host, self, seconds)
 
-    async def _take_room(self, activity: Activity) -> None:
-        """A host joins the back of the line only now and then, and so keeps its connection."""
+    async def _take_slot(self, activity: Activity) -> None:
+        """Waits for a connection slot. A host gets 25 in a row, so it reuses its connection."""
         activity.requests += 1
         if turn := self.connections.take(ahead=activity.requests % _REQUESTS_IN_A_ROW != 1):
             await activity.wait(turn, "room to fetch")
@@ -231,7 +232,7 @@ class Fetcher:
         if turn := self._addresses.take(address):
             await activity.wait(turn, "a connection to its address")
         try:
-            await self._take_room(activity)
+            await self._take_slot(activity)
             try:
                 result = await self.network.fetch(request, address)
                 return await self.network.fetch(request, address) if result is STALE else result

@@ -26,9 +26,9 @@ class NetworkContext:
     def __init__(self, reactor: Reactor, settings: NetworkSettings, scratch: str) -> None:
         self.reactor = reactor
         self.settings = settings
-        """They are replaced when the job's settings change."""
+        """Replaced whenever the job's settings change."""
         self.scratch = scratch
         """The directory for bodies that are too large for memory."""
         self.allowance = Allowance(reactor.seconds())
         self.may_send: Callable[[], bool] | None = None
-        """Asked once a new connection is ready. If it says no, the fetch is cancelled."""
+        """Called when a new connection is ready. If it returns False, the fetch is cancelled."""

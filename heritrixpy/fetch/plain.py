@@ -29,8 +29,8 @@ _DIRECT = NetworkSettings()
 
 
 @implementer(IHandshakeListener)
-class _Checked(Protocol):
-    """Gives the connection to `inner`, under TLS only once the certificate has proved good."""
+class _Verifying(Protocol):
+    """Passes the connection to `inner`. Under TLS, it first verifies the certificate."""
 
     transport: Any
 
@@ -70,18 +70,18 @@ class _Checked(Protocol):
 
 @implementer(IAgent, IAgentEndpointFactory, IStreamClientEndpoint)
 class _Route:
-    """Takes a request, and each redirect after it, the way that the network settings say."""
+    """An agent that sends a request and its redirects through the proxy and bind address."""
 
     def __init__(self, reactor: Reactor, network: NetworkSettings) -> None:
         self.url = ""
-        self.last: _Checked
+        self.last: _Verifying
         self._reactor = reactor
         self._network = network
         self._transports: list[Any] = []
 
     @property
     def is_relayed(self) -> bool:
-        """The proxy reads the request. It only passes on the bytes of an HTTPS one."""
+        """True if the request goes to a proxy as plain HTTP, rather than through a tunnel."""
         return bool(self._network.proxy) and not self.url.startswith("https")
 
     def request(
@@ -107,7 +107,7 @@ class _Route:
     async def _connect(self, inner: Protocol) -> Protocol:
         url, proxy, local = self.url, self._network.proxy, self._network.bind_address
         handshake = Handshake(host_of(url), Mode.MODERN) if url.startswith("https") else None
-        checked = self.last = _Checked(inner, handshake)
+        checked = self.last = _Verifying(inner, handshake)
         outer = Encrypted(self._reactor, handshake, checked) if handshake else checked
         opening = build_request(CrawlURI(url, b""), Settings(network=self._network), "").tunnel
         tunnel = Tunnel(opening, outer) if opening else None
@@ -145,7 +145,7 @@ async def request(
         headers["Content-Type"] = "application/json"
     body, route = bytearray(), _Route(reactor, network)
 
-    # The default one runs on the global reactor, which a spider's program may never start.
+    # The default cooperator runs on the global reactor, which a spider's program may never start.
     cooperator: Any = Cooperator(scheduler=lambda step: reactor.callLater(0, step))
 
     def collect(data: bytes) -> None:

@@ -12,6 +12,7 @@ MAX_ROBOTS_REDIRECTS = 5
 
 
 def for_robots(settings: Settings) -> Settings:
+    """Returns the settings with the time and size limits of a request for robots.txt."""
     fetch = replace(
         settings.fetch,
         timeout_seconds=settings.robots.timeout_seconds,
@@ -22,7 +23,7 @@ def for_robots(settings: Settings) -> Settings:
 
 
 def robots_in(capture: Capture, agent: str) -> robots.Robots | Failure:
-    """RFC 9309 section 2.3.1. A 202 is a bot challenge standing in for the file."""
+    """Reads a response by RFC 9309 section 2.3.1. A 202 is a bot challenge, and not the file."""
     status = capture.status
     if status in (202, 429) or status >= 500:
         return Failure(FetchStatus.TOO_MANY_RETRIES, f"robots-{status}", f"it answered {status}")

@@ -1,4 +1,4 @@
-"""Taking turns: for a host, for an address, for a connection."""
+"""Limits on concurrent requests: by host, by address and in total."""
 
 from collections import OrderedDict
 from collections.abc import Callable
@@ -9,7 +9,7 @@ from heritrixpy.util.threads import Reactor
 
 
 class Activity:
-    """What one host's coroutine waits for. Any such wait can be broken off, but not a fetch."""
+    """Tracks what one host's coroutine waits for. `dismiss` cancels a wait, but never a fetch."""
 
     def __init__(self, clock: Reactor) -> None:
         self.waiting_for = ""
@@ -44,28 +44,28 @@ class Activity:
 
 
 class Slots:
-    """For each key, a count of holders and a line of waiters."""
+    """A semaphore for each key. `has_room` gets the number of holders, and decides the limit."""
 
     def __init__(self, clock: Reactor, has_room: Callable[[int], bool]) -> None:
         self._clock = clock
         self._has_room = has_room
         self._held: dict[str, int] = {}
-        self._lines: dict[str, OrderedDict[Deferred[None], None]] = {}
+        self._waiters: dict[str, OrderedDict[Deferred[None], None]] = {}
         self._to_serve: set[str] = set()
 
     def held(self, key: str = "") -> int:
         return self._held.get(key, 0)
 
     def take(self, key: str = "", ahead: bool = False) -> Deferred[None] | None:
-        """None if the slot is yours already. `ahead`: wait at the front of the line."""
+        """Returns None if a slot was free, or else a Deferred. `ahead` skips the other waiters."""
         held = self._held.get(key, 0)
-        if key not in self._lines and self._has_room(held):
+        if key not in self._waiters and self._has_room(held):
             self._held[key] = held + 1
             return None
-        turn: Deferred[None] = Deferred(lambda turn: self._leave_line(key, turn))
-        line = self._lines.setdefault(key, OrderedDict())
-        line[turn] = None
-        line.move_to_end(turn, last=not ahead)
+        turn: Deferred[None] = Deferred(lambda turn: self._stop_waiting(key, turn))
+        waiters = self._waiters.setdefault(key, OrderedDict())
+        waiters[turn] = None
+        waiters.move_to_end(turn, last=not ahead)
         return turn
 
     def give_back(self, key: str = "") -> None:
@@ -75,8 +75,8 @@ class Slots:
         self.review(key)
 
     def review(self, key: str = "") -> None:
-        """Look for room soon, not now: the caller may have more to say that bears on it."""
-        if key in self._lines:
+        """Wakes waiters on the next reactor turn, after the caller has made its other changes."""
+        if key in self._waiters:
             if not self._to_serve:
                 self._clock.callLater(0, self._serve)
             self._to_serve.add(key)
@@ -84,16 +84,16 @@ class Slots:
     def _serve(self) -> None:
         keys, self._to_serve = self._to_serve, set()
         for key in keys:
-            while key in self._lines and self._has_room(self.held(key)):
-                turn = next(iter(self._lines[key]))
-                self._leave_line(key, turn)
+            while key in self._waiters and self._has_room(self.held(key)):
+                turn = next(iter(self._waiters[key]))
+                self._stop_waiting(key, turn)
                 self._held[key] = self.held(key) + 1
                 turn.callback(None)
 
-    def _leave_line(self, key: str, turn: Deferred[None]) -> None:
-        del self._lines[key][turn]
-        if not self._lines[key]:
-            del self._lines[key]
+    def _stop_waiting(self, key: str, turn: Deferred[None]) -> None:
+        del self._waiters[key][turn]
+        if not self._waiters[key]:
+            del self._waiters[key]
 
 
 class HostTurns:
@@ -106,7 +106,7 @@ class HostTurns:
         self._sweep_at = 1000
 
     async def begin(self, host: str, asker: object, activity: Activity) -> None:
-        """An `asker` other than None keeps to its own pauses, so it is not held to them here."""
+        """Waits for the host. Skips a pause that `asker` set, since that caller has waited."""
         if turn := self._slots.take(host):
             await activity.wait(turn, "another request to the host")
         until, setter = self._pauses.get(host, (0, None))

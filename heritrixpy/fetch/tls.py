@@ -1,4 +1,4 @@
-"""TLS for an archive: any server is fetched, and what is wrong with it is written down."""
+"""TLS for an archive: any server is accepted, and its TLS problems are recorded."""
 
 import re
 from collections.abc import Iterable
@@ -30,14 +30,14 @@ _LABELS = {
 }
 _LEGACY_SERVER_CONNECT = 0x4
 _RECORD_HEADER_BYTES = 5
-# OpenSSL's words for a close, for a server's own trouble, and for an answer that is not TLS.
-_NO_OBJECTION = re.compile(
+# Errors that another offer would not fix: a close, a server fault, or an answer that is not TLS.
+_NOT_A_REJECTION = re.compile(
     "unexpected eof|internal error|user cancel|wrong version number|packet length too long"
 )
 
 
 class Mode(IntEnum):
-    """What a handshake offers. The later ones are for servers that object to the earlier."""
+    """What a handshake offers. Each mode is a fallback for servers that reject the one before."""
 
     MODERN = 0
     LEGACY = 1
@@ -47,14 +47,14 @@ class Mode(IntEnum):
 
 
 def fallback(mode: Mode, error: BaseException | None) -> Mode | None:
-    """What else to offer, if the handshake failed because one side objected to the other."""
-    if type(error) is not SSL.Error or _NO_OBJECTION.search(str(error)) or mode is Mode.NO_SNI:
+    """Returns the mode to try next, if the handshake failed because a side rejected the offer."""
+    if type(error) is not SSL.Error or _NOT_A_REJECTION.search(str(error)) or mode is Mode.NO_SNI:
         return None
     return Mode.NO_SNI if "unrecognized name" in str(error) else Mode(mode + 1)
 
 
 def is_old_version(labels: tuple[str, ...]) -> bool:
-    """The server chose a version before TLS 1.2, in a handshake that it completed."""
+    """True if the server completed a handshake with a version before TLS 1.2."""
     return "tls:legacy-TLSv1" in labels or "tls:legacy-TLSv1.1" in labels
 
 
@@ -74,7 +74,7 @@ def trust_roots(context: SSL.Context) -> None:
 
 @cache
 def _context(mode: Mode) -> SSL.Context:
-    """Shared, because loading the roots takes as long as hundreds of connections."""
+    """Returns a shared context, since loading the roots costs hundreds of connections."""
     legacy = mode >= Mode.LEGACY
     context = SSL.Context(SSL.TLS_CLIENT_METHOD)
     trust_roots(context)
@@ -88,7 +88,7 @@ def _context(mode: Mode) -> SSL.Context:
 
 @implementer(IOpenSSLClientConnectionCreator)
 class Handshake:
-    """One connection's TLS. It keeps no hold on OpenSSL's buffers, so they go at the close."""
+    """Sets up one connection's TLS. It holds no OpenSSL buffers, so closing frees them."""
 
     def __init__(self, host: str, mode: Mode, protocols: Iterable[str] = ()) -> None:
         """`protocols` are offered by ALPN, except to a server that needs a fallback."""
@@ -108,10 +108,10 @@ class Handshake:
         return connection
 
     def labels(self, connection: SSL.Connection) -> tuple[str, ...]:
-        """What is wrong with the connection, once the handshake is done.
+        """Returns the connection's TLS problems as annotations, once the handshake is done.
 
         A connection with any label gets no secret. That includes a fallback, since anyone on the
-        path can forge the objection that leads to it.
+        path can forge the rejection that leads to it.
         """
         labels = dict.fromkeys(self._problems)
         if not self._has_right_name(connection):
@@ -171,6 +171,6 @@ class Encrypted(TLSMemoryBIOProtocol):
     def _tlsShutdownFinished(self, reason: Reason | None) -> None:
         if not self._reason and (reason is None or self._is_tcp_closed):
             self._reason = connectionDone
-        if reason and reason.value:  # Its traceback holds it, and OpenSSL's buffers, in a cycle.
+        if reason and reason.value:  # The traceback's cycle would keep OpenSSL's buffers alive.
             reason.tb = reason.value.__traceback__ = None
         super()._tlsShutdownFinished(reason)  # type: ignore[no-untyped-call]

@@ -10,7 +10,7 @@ from heritrixpy.http.response import BadResponse, ResponseParser
 from heritrixpy.model import Failure, FetchStatus
 
 PROXY_FAILED = "proxy-failed"
-"""The fault is the proxy's or ours, and says nothing of the site."""
+"""The cause of a failure at the proxy, which says nothing about the site."""
 
 PROXY_LOGIN_REFUSED = Failure(
     FetchStatus.CONNECT_FAILED,
@@ -29,7 +29,7 @@ NO_TUNNEL = _refusal("did not answer in time")
 
 
 class Tunnel(Protocol):
-    """`opened` fires with None once `inner` has the connection, or with why it never will."""
+    """Sends CONNECT. `opened` fires with None once `inner` is connected, or with a Failure."""
 
     transport: Any
 

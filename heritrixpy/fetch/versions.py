@@ -30,4 +30,4 @@ class Http11:
 
 DEFAULT_VERSION = "http/1.1"
 VERSIONS: dict[str, Callable[[], HttpVersion]] = {DEFAULT_VERSION: Http11}
-"""In order of preference."""
+"""The versions that a handshake offers, in order of preference."""

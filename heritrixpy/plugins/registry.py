@@ -1,4 +1,4 @@
-"""Parts by name: our own, and those that other packages add through entry points."""
+"""Finds components by name: built-in ones, and those that packages add through entry points."""
 
 from collections.abc import Mapping
 from functools import cache
@@ -14,13 +14,13 @@ T = TypeVar("T")
 
 @cache
 def _installed(group: str) -> dict[str, Any]:
-    from importlib.metadata import entry_points  # Slow, so only a plug-in's name leads here.
+    from importlib.metadata import entry_points  # Slow to import, and few jobs need it.
 
     return {point.name: point for point in entry_points(group=group)}
 
 
 class Registry(dict[str, T]):
-    """As a dict it holds our own parts, whose names no plug-in can take.
+    """A dict of the built-in components of one kind. No plug-in can take one of their names.
 
     A plug-in is a subclass of `base`, and its fields are its settings.
     """
@@ -38,14 +38,14 @@ class Registry(dict[str, T]):
         return [*self, *_installed(self.group)]
 
     def packages(self) -> dict[str, str]:
-        """By name, where each part comes from. Our own come from nowhere."""
+        """Returns the package of each component by name, which is empty for a built-in one."""
         theirs = {
             it.name: f"{it.dist.name} {it.dist.version}" for it in _installed(self.group).values()
         }
         return {name: "" if name in self else theirs[name] for name in self.names()}
 
     def find(self, name: str) -> Any:
-        """None if nothing has that name."""
+        """Returns the component called `name`, or None."""
         if name in self:
             return self[name]
         if not (point := _installed(self.group).get(name)):
@@ -63,7 +63,7 @@ class Registry(dict[str, T]):
         return found
 
     def plug_ins(self, entries: list[str | Table]) -> dict[str, Any]:
-        """Those that a list in the `plugins` section turns on, each with its settings."""
+        """Creates the plug-ins that a list in the `plugins` section names, with their settings."""
         made = {}
         for number, entry in enumerate(entries):
             place = f"plugins.{self._kind}s[{number}]: "

@@ -1,4 +1,4 @@
-"""What a plug-in may rely on, for good. The objects that it is handed have more, for our use."""
+"""The stable interfaces for plug-ins. Any other attribute of these objects is internal."""
 
 from collections.abc import Mapping
 from typing import Literal, Protocol
@@ -19,11 +19,11 @@ class Document(Protocol):
 
     @property
     def headers(self) -> Mapping[str, str]:
-        """By name in lower case. The values of a repeated header are on a line each."""
+        """The headers, by lower-case name. The values of a repeated header are on a line each."""
 
     @property
     def body(self) -> bytes:
-        """With any compression undone, up to extract.max-bytes."""
+        """The decompressed body, up to extract.max-bytes."""
 
     def note(self, annotation: str) -> None:
         """Add to the last column of the URL's line in crawl.log."""
@@ -33,7 +33,7 @@ class Links(Protocol):
     """Where an extractor puts what it finds."""
 
     def add(self, reference: str, hop: Literal["L", "E", "X", "R"] = "L") -> None:
-        """A URL, which may be relative: a link, an embed, a guess or a redirect."""
+        """Add a URL, which may be relative, as a link, an embed, a guess or a redirect."""
 
 
 class Response(Document, Protocol):
@@ -41,7 +41,7 @@ class Response(Document, Protocol):
 
     @property
     def digest(self) -> str:
-        """Of the payload, as in crawl.log."""
+        """The payload digest, as in crawl.log."""
 
     @property
     def links(self) -> list[str]:

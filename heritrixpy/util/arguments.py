@@ -16,7 +16,7 @@ class Arguments(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
 
 class File(Struct, frozen=True):
-    """Read where the command was typed, so no path reaches whoever carries it out."""
+    """A file's content. The client reads it, so the server is never given a path to open."""
 
     name: str
     content: bytes
@@ -50,7 +50,8 @@ class Parameter(Struct, frozen=True):
     def usage(self) -> str:
         if not self.positional:
             return f"--{self.name.replace('_', '-')} {self.metavar}".rstrip()
-        return (self.metavar if self.required else f"[{self.metavar}]") + "..." * self.many
+        usage = self.metavar if self.required else f"[{self.metavar}]"
+        return f"{usage}..." if self.many else usage
 
 
 def parameters(arguments: type[Arguments]) -> list[Parameter]:
@@ -95,7 +96,7 @@ def click_parameters(arguments: type[Arguments]) -> list[click.Parameter]:
 def from_click(
     arguments: type[Arguments], values: dict[str, Any], read: ReadFile
 ) -> dict[str, Any]:
-    """What was given, with files read."""
+    """Returns the arguments that were given, with each file read in."""
     given = {}
     for it in parameters(arguments):
         value = values.get(it.name)

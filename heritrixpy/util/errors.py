@@ -3,7 +3,7 @@
 import errno
 
 OUT_OF_DESCRIPTORS = (errno.EMFILE, errno.ENFILE)
-"""Such an error is this machine's, and must cost no URL a try."""
+"""These errors are local, so they must not count as a failed attempt at a URL."""
 
 
 class CrawlError(Exception):

@@ -1,4 +1,4 @@
-"""Operators' regular expressions. They meet crawled text, so a match may take only so long."""
+"""Operators' regular expressions. They run on crawled text, so each match has a time limit."""
 
 from typing import Any
 
@@ -6,7 +6,7 @@ _SECONDS = 0.1
 
 
 class Pattern:
-    """A match that runs out of time counts as none, and is noted in `has_timed_out`."""
+    """A compiled pattern. A match that times out counts as no match, and sets `has_timed_out`."""
 
     def __init__(self, text: str) -> None:
         import regex  # Slow to load, and many jobs have no pattern.

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 def percentiles(
     counted: Iterable[tuple[float, int]], total: int, points: Iterable[float]
 ) -> list[float]:
-    """`points` rise from 0 to 100. Between two values, the result is interpolated."""
+    """Returns the percentile for each of the ascending `points`, interpolated between values."""
     remaining = iter(counted)
     found, seen, before, value = [], 0, 0.0, 0.0
     for point in points:

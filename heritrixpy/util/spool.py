@@ -13,7 +13,7 @@ _BLOCK = 1024 * 1024
 
 
 class Spooled(Struct, frozen=True, array_like=True, gc=False):
-    """Bytes that are too many for memory, in a scratch file."""
+    """A byte string that is stored in a scratch file, because it is large."""
 
     path: str
     size: int
@@ -45,7 +45,7 @@ class Spool:
             self._pieces.clear()
 
     def finish(self) -> Blob:
-        """Whoever takes the blob must `discard` it."""
+        """Returns what was written. The caller must `discard` it."""
         if not self._file:
             return b"".join(self._pieces)
         self._file.close()
@@ -53,7 +53,7 @@ class Spool:
 
     def abandon(self) -> None:
         if self._file:
-            with suppress(OSError):  # Closing writes, and a full disk may be why we are here.
+            with suppress(OSError):  # Closing flushes, which fails if the disk is full.
                 self._file.close()
             discard(Spooled(self._file.name, self.size))
 

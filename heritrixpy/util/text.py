@@ -1,4 +1,4 @@
-"""How text, times and amounts are spelled in logs, archives and messages."""
+"""Formats text, times and amounts for logs, archives and messages."""
 
 import re
 import time
@@ -8,7 +8,7 @@ from urllib.parse import quote
 import webencodings
 
 MASK = "********"
-"""Stands for a secret."""
+"""Shown in place of a secret."""
 
 _UNSAFE_IN_LINE = re.compile(
     r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]",
@@ -22,12 +22,12 @@ def _percent_encode(match: re.Match[str]) -> str:
 
 
 def one_line(text: str) -> str:
-    """Escape whatever could end a line or drive a terminal."""
+    """Escapes whatever could end a line or drive a terminal."""
     return _UNSAFE_IN_LINE.sub(_percent_encode, text)
 
 
 def one_field(text: str) -> str:
-    """Escape whatever could split a space-separated field, leaving printable ASCII."""
+    """Escapes whatever could split a space-separated field, leaving printable ASCII."""
     return _UNSAFE_IN_FIELD.sub(_percent_encode, text)
 
 
@@ -73,11 +73,11 @@ def counted(number: int, noun: str) -> str:
 
 
 def decode(content: bytes) -> str:
-    """A file that someone saved: UTF-8, unless a byte-order mark says otherwise."""
+    """Decodes a user's file as UTF-8, unless a byte-order mark says otherwise."""
     text: str = webencodings.decode(content, "utf-8")[0]
     return text
 
 
 def split_lines(text: str) -> list[str]:
-    """Lines as an editor numbers them. `str.splitlines` also splits at other characters."""
+    """Splits at CR and LF only. `str.splitlines` also splits at other characters."""
     return _LINE_END.split(text)

@@ -1,4 +1,4 @@
-"""Where blocking work goes, so that the reactor never waits."""
+"""Threads and other helpers that keep the reactor from blocking."""
 
 import gc
 import resource
@@ -24,7 +24,7 @@ _OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 
 def prepare_process(reactor: Reactor) -> None:
-    """For a process that is ours to tune."""
+    """Tunes the interpreter for crawling. Call this only in a process that heritrixpy owns."""
     # After each system call the reactor waits this long for a busy thread. The default is 5 ms.
     sys.setswitchinterval(0.0005)
     # By default the collector would walk every open connection and module many times a minute.

@@ -1,1 +1,1 @@
-"""The web console, the JSON API and the metrics: one more client of the command table."""
+"""The HTTP servers: the web console, its JSON API and metrics, and the search page."""

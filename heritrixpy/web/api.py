@@ -1,4 +1,4 @@
-"""/api: the command table over HTTP. No operation has code of its own here."""
+"""/api: the control operations over HTTP. One generic handler serves them all."""
 
 import base64
 import inspect as python_inspect
@@ -72,7 +72,7 @@ def _route(path: list[str]) -> tuple[str, dict[str, Any]]:
 
 
 def _typed(parameter: Parameter, text: str) -> Any:
-    """What does not convert stays text, for the table to refuse in its own words."""
+    """Converts a query value. One that does not convert stays text, and validation rejects it."""
     if isinstance(parameter.kind, inspect.BoolType) and not text:
         return True
     with suppress(msgspec.ValidationError):
@@ -109,7 +109,7 @@ def _from_body(known: dict[str, Parameter], body: bytes) -> dict[str, Any]:
 
 
 def _download(result: Text, given: dict[str, Any]) -> Reply:
-    """It holds crawled text, so a browser must save it and never show it."""
+    """Sends a report as an attachment. It holds crawled text, so a browser must not render it."""
     extension, kind = _DOWNLOADS[result.format]
     stem = "-".join(given[it] for it in ("job", "name") if it in given)
     name = re.sub(r"[^\w.-]", "_", f"{stem}.{extension}", flags=re.A)
@@ -118,9 +118,9 @@ def _download(result: Text, given: dict[str, Any]) -> Reply:
 
 
 def _lacks_job(session: ControlSession, operation: Any, given: dict[str, Any]) -> bool:
-    names = [job.name for job in session.service.jobs()] + [SERVICE] * (
-        operation in (GetQuery, SetCommand)
-    )
+    names = [job.name for job in session.service.jobs()]
+    if operation in (GetQuery, SetCommand):
+        names.append(SERVICE)
     return "job" in given and given["job"] not in names
 
 

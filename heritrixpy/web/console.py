@@ -1,4 +1,4 @@
-"""The console's port, for as long as the process runs."""
+"""Opens and closes the console's port."""
 
 import time
 from collections.abc import Callable
@@ -23,7 +23,7 @@ _LINGER_SECONDS = 2
 
 
 class _Connections(WrappingFactory):
-    """The oldest makes way, so idle connections cannot use up the files that crawls need."""
+    """Drops the oldest connection at the limit, so idle ones cannot use up file descriptors."""
 
     noisy = False
 
@@ -57,7 +57,7 @@ class Console:
         service.console_link = self.link
 
     def link(self) -> str:
-        """A browser sends no fragment, and the code is spent by the time that it is history."""
+        """Returns a login link. Its code works once, and is in the fragment, which is not sent."""
         return f"{self.origin}/#code={self._keys.new_code()}"
 
     async def _store_logins(self) -> None:
@@ -65,7 +65,7 @@ class Console:
             await self._thread(write_logins, self._file, dict(self._keys.logins))
 
     async def close(self) -> None:
-        """Whoever ended the process, with `stop` or `shutdown`, still gets the answer."""
+        """Closes the port once pending replies, such as the one to `shutdown`, are sent."""
         await maybeDeferred(self._port.stopListening)
         await self._linger(lambda: self._site.unanswered)
         for connection in list(self._connections):

@@ -1,4 +1,4 @@
-"""Who may use the console: whoever has the token, or the pass or ticket of a current login.
+"""The console's authentication. A request needs the token, or a current login's pass or ticket.
 
 Another server may get the console's port later, and its pages then share the console's origin. So
 a browser stores nothing, and has no cookies, which every server on the host would get too.
@@ -22,7 +22,7 @@ _MOST_LOGINS = 1000
 class Keys:
     def __init__(self, token: str, now: Callable[[], float], logins: dict[str, float]) -> None:
         self.logins = logins
-        """When each ends, by name. Without the token, a name opens nothing."""
+        """Each login's expiry time, by its name. A name grants no access without the token."""
         self.nonce = secrets.token_hex(16)
         self._token = token.encode()
         self._now = now
@@ -37,12 +37,12 @@ class Keys:
         return code
 
     def expect_reload(self, issued: bytes, code: bytes) -> None:
-        """A page that is closing leaves `code` for the next, which may take over its login."""
+        """Lets a reloaded page take over the login of `issued`, by presenting `code` in time."""
         if name := self._login_of(issued):
             self._reloads[name] = code, self._now() + RELOAD_SECONDS
 
     def log_in(self, secret: bytes) -> dict[str, str] | None:
-        """A login, for the token or for a code that has not been used."""
+        """Returns a pass and a ticket if `secret` is the token or an unused code."""
         now = self._now()
         for name, (code, expiry) in list(self._reloads.items()):
             if expiry <= now:
@@ -69,7 +69,7 @@ class Keys:
         return name if any(hmac.compare_digest(issued, it.encode()) for it in keys) else ""
 
     def _login(self, name: str) -> dict[str, str]:
-        """static/lib/login.js makes a ticket in the same way."""
+        """Derives a login's pass and ticket. static/lib/login.js derives the same ticket."""
         issued = f"{name}.{hmac.digest(self._token, f'login {name}'.encode(), 'sha256').hex()}"
         proof = hmac.digest(issued.encode(), self.nonce.encode(), "sha256").hex()
         return {"pass": issued, "ticket": f"{name}.{proof}"}

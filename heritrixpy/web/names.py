@@ -1,6 +1,6 @@
-"""The names by which the console may be reached.
+"""The Host header check, which guards against DNS rebinding.
 
-Any site can point a name of its own at our address. Such a name shows in the Host header.
+Any site can point a name of its own at our address, but that name then shows in the Host header.
 """
 
 import re
@@ -50,7 +50,7 @@ class AllowedHosts:
         self._certified = _certified(endpoint) if self._is_tls else []
 
     def admit(self, header: str) -> bool:
-        """The port may be any, since a tunnel changes it."""
+        """Checks a Host header. The port is ignored, since a tunnel changes it."""
         if not (match := _HOST.fullmatch(header.lower())):
             return False
         host = match[1] or match[2]
@@ -59,7 +59,7 @@ class AllowedHosts:
         )
 
     def origin(self, listening: Any) -> str:
-        """Under TLS, by a name that a browser will find in the certificate."""
+        """Returns the server's origin. Under TLS, it uses a name from the certificate."""
         host = next((name for name in self._certified if "*" not in name), listening.host)
         if host in ("0.0.0.0", "::"):
             host = socket.getfqdn()

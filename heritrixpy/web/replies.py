@@ -1,4 +1,4 @@
-"""What the console's server answers with."""
+"""HTTP replies, and the exception that becomes an error reply."""
 
 from typing import Any, NamedTuple
 

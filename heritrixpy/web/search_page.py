@@ -60,7 +60,7 @@ def _results(results: Results, limit: int) -> list[Any]:
 
 
 def render(query: str, outcome: Results | str | None, limit: int) -> bytes:
-    """`outcome` may be a message."""
+    """Renders the page with results, an error message, or the help if `outcome` is None."""
     if isinstance(outcome, Results):
         content = _results(outcome, limit)
     elif outcome:

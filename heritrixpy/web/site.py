@@ -127,4 +127,4 @@ class WebSite(Site):
             request.finish()
 
     def log(self, request: object) -> None:
-        """An open console asks every second, which would drown the service's log."""
+        """Logs nothing. An open console polls every second, which would flood the log."""

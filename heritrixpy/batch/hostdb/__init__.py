@@ -1,1 +1,1 @@
-"""What is known of each host: counts, DNS checks, home pages and aggregates."""
+"""The HostDB, with each host's counts, DNS checks, home pages and aggregates."""

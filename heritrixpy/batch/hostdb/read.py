@@ -14,8 +14,21 @@ from heritrixpy.policy.scope.denylist import covering
 from heritrixpy.reports.table import Cell, as_csv, inert
 
 COLUMNS = (
-    *("hostname", "unfetched", "fetched", "gone", "redirTemp", "redirPerm", "notModified"),
-    *("numRecords", "dnsFail", "cnxFail", "sumFail", "score", "lastCheck", "homepage", "metadata"),
+    "hostname",
+    "unfetched",
+    "fetched",
+    "gone",
+    "redirTemp",
+    "redirPerm",
+    "notModified",
+    "numRecords",
+    "dnsFail",
+    "cnxFail",
+    "sumFail",
+    "score",
+    "lastCheck",
+    "homepage",
+    "metadata",
 )
 FAILING = "dnsFailures > 0 || connectionFailures > 0 && ok + redirs == 0"
 
@@ -27,8 +40,17 @@ def cells(host: Host) -> list[Cell]:
         for key, value in host.metadata.items()
     }
     return [
-        *(host.name, it.unfetched, it.fetched, it.gone, it.redir_temp, it.redir_perm),
-        *(it.not_modified, it.records, dns, it.connection_failures, dns + it.connection_failures),
+        host.name,
+        it.unfetched,
+        it.fetched,
+        it.gone,
+        it.redir_temp,
+        it.redir_perm,
+        it.not_modified,
+        it.records,
+        dns,
+        it.connection_failures,
+        dns + it.connection_failures,
         host.score,
         time.strftime("%Y-%m-%d %H:%M:%S", time.gmtime(host.last_check / 1000)),
         host.homepage,
@@ -65,7 +87,7 @@ def homepages(hosts: Iterable[Host], interval: int | None) -> Iterator[str]:
 
 
 def denylist(hostdb: HostDb, selects: Callable[[Host], bool]) -> Iterator[str]:
-    """An entry that is a registered domain denies all of it, so it must spare no other host."""
+    """Lists the selected hosts, but comments out a domain that would deny an unselected one."""
     chosen = dict.fromkeys((host.name for host in hostdb.select() if selects(host)), "")
     for host in hostdb.select() if chosen else ():
         for entry in covering(host.name) if host.name not in chosen else ():
@@ -76,7 +98,7 @@ def denylist(hostdb: HostDb, selects: Callable[[Host], bool]) -> Iterator[str]:
 
 
 def host_limits(hostdb: HostDb, text: str) -> Callable[[str], int | None]:
-    """A number is a host's limit, and false is 0. Anything else leaves it to the default."""
+    """Returns a function for a host's limit: the number, 0 for false, or None for the default."""
     expression = Expression(text, hostdb.variables(), "generate.max.count.expr")
 
     @lru_cache(maxsize=262_144)

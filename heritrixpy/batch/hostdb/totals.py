@@ -1,4 +1,4 @@
-"""From a crawldb's records to each host's counts, aggregates and home page.
+"""Computes each host's counts, aggregates and home page from a crawldb's records.
 
 The records come a host at a time, so memory does not grow with their number. A numeric field
 keeps a count for each of its distinct values, which makes its percentiles exact.
@@ -40,19 +40,19 @@ _UNFETCHED, _STATUSES = int(DatumState.DB_UNFETCHED), DatumState.DB_PARSE_FAILED
 _COUNTED = slice(_UNFETCHED, int(DatumState.DB_DUPLICATE))
 
 _Seen = dict[str, dict[Any, int]]
-"""For each field, how often each value has come."""
+"""For each field, how often each value occurs."""
 
 
 class Fields:
     """Which metadata is aggregated, and how."""
 
-    def __init__(self, rules: Properties) -> None:
-        self.numeric = list(dict.fromkeys([RESPONSE_TIME, *listed(rules.numeric_fields)]))
-        self.string = list(dict.fromkeys([CONTENT_TYPE, *listed(rules.string_fields)]))
+    def __init__(self, properties: Properties) -> None:
+        self.numeric = list(dict.fromkeys([RESPONSE_TIME, *listed(properties.numeric_fields)]))
+        self.string = list(dict.fromkeys([CONTENT_TYPE, *listed(properties.string_fields)]))
         if odd := [it for it in self.numeric + self.string if re.search(r'["\\\0-\x1f]', it)]:
             raise UsageError(f"{odd[0]!r} cannot be the name of a field; write names and commas")
         try:
-            self._points = sorted(set(map(float, listed(rules.percentiles))))
+            self._points = sorted(set(map(float, listed(properties.percentiles))))
         except ValueError:
             self._points = [math.nan]
         if not all(0 <= point <= 100 for point in self._points):
@@ -93,7 +93,7 @@ class Fields:
 
 
 def _numbers(seen: dict[Any, int]) -> list[tuple[float, int]]:
-    """In order. Metadata may be text that spells a number, or none."""
+    """Returns the numeric values and their counts, sorted. Text counts if it is a number."""
     if set(map(type, seen)) <= {int}:
         return sorted(seen.items())
     numbers = []
@@ -105,7 +105,7 @@ def _numbers(seen: dict[Any, int]) -> list[tuple[float, int]]:
 
 
 def may_be_seed(url: str, addresses: AddressRule) -> bool:
-    """Home pages become seeds, and a seed may name a private address. A redirect must not."""
+    """False for a private address that is not allowed, since as a seed it would be trusted."""
     private = private_addresses(host_of(url))
     return not private or any(map(addresses.permits, private))
 
@@ -121,7 +121,7 @@ def _preference(root: Brief) -> tuple[bool, ...]:
 
 
 def _homepage(root: Brief, look_up: Callable[[str], Datum | None]) -> str:
-    """The end of its redirects, as far as they are known."""
+    """Follows the root's redirects as far as the crawldb knows them."""
     url = _url(*root[:3])
     if root[3] not in REDIRECTS:
         return url

@@ -24,10 +24,8 @@ from heritrixpy.urls.parse import BadURL
 from heritrixpy.util.errors import CrawlError, UsageError
 from heritrixpy.util.text import counted
 
-_SWITCHES = (
-    *("check_new", "check_known", "check_failed"),
-    *("force_check", "filter_hosts", "normalize_hosts"),
-)
+_CHECKS = ("check_new", "check_known", "check_failed")
+_SWITCHES = (*_CHECKS, "force_check", "filter_hosts", "normalize_hosts")
 
 
 @settings_options
