@@ -60,3 +60,8 @@ pool.submit("hang").result()
             with suppress(ProcessLookupError):
                 os.kill(pid, signal.SIGKILL)
             raise
+
+
+def test_crawl_worker_starts_without_importing_twisted():
+    program = "import sys, heritrixpy.process.worker; sys.exit('twisted.internet' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", program], check=False).returncode == 0

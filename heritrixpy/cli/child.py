@@ -7,7 +7,7 @@ from io import StringIO
 
 from heritrixpy.cli.main import heritrixpy
 from heritrixpy.cli.running import run_command
-from heritrixpy.util.pool import serve
+from heritrixpy.util.child import serve
 
 
 def answer(request: tuple[bytes, list[bytes]]) -> tuple[int, str]:

@@ -2,7 +2,7 @@
 
 from heritrixpy.process.messages import Answer, Command, Results, Setup, WorkerOSError
 from heritrixpy.process.pipeline import Pipeline
-from heritrixpy.util.pool import serve
+from heritrixpy.util.child import serve
 
 
 class Worker:

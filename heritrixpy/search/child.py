@@ -4,8 +4,8 @@ import os
 from pathlib import Path
 
 from heritrixpy.search.find import Results, search
+from heritrixpy.util.child import serve
 from heritrixpy.util.errors import CrawlError, UsageError, explain
-from heritrixpy.util.pool import serve
 
 
 def answer(request: tuple[str, str, int, int]) -> Results | tuple[bool, str]:

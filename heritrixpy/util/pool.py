@@ -1,20 +1,17 @@
 """Child processes that answer requests, for work that may crash, hang or hold the GIL.
 
-A child is a module that calls `serve` when it is run. Requests and answers are length-prefixed
-msgpack messages on a socket. The reactor talks to a child through `Child` or `ask_once`, and
-blocking code through `Pool`. A child never outlives its parent.
+A child is a module that calls `child.serve` when it is run. Requests and answers are
+length-prefixed msgpack messages on a socket. The reactor talks to a child through `Child` or
+`ask_once`, and blocking code through `Pool`. A child never outlives its parent.
 """
 
 import fcntl
-import gc
 import os
-import signal
 import socket
 import subprocess
 import sys
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
 from queue import Empty, SimpleQueue
 from threading import Lock
 from typing import Any, Generic, TypeVar
@@ -25,13 +22,14 @@ from twisted.internet.protocol import Factory, connectionDone
 from twisted.protocols.basic import Int32StringReceiver
 from twisted.python.failure import Failure
 
+from heritrixpy.util.child import encode, receive, send
+from heritrixpy.util.child import serve as serve
 from heritrixpy.util.errors import CrawlError
 from heritrixpy.util.threads import Reactor
 
 A = TypeVar("A")
 
 _MAX_DEFAULT_SIZE = 8
-_encode = msgpack.Encoder().encode
 
 
 def default_size() -> int:
@@ -39,38 +37,6 @@ def default_size() -> int:
     has_affinity = hasattr(os, "sched_getaffinity")
     cores = len(os.sched_getaffinity(0)) if has_affinity else os.cpu_count() or 1
     return min(cores, _MAX_DEFAULT_SIZE)
-
-
-def _send(connection: socket.socket, message: object) -> None:
-    frame = _encode(message)
-    connection.sendall(len(frame).to_bytes(4) + frame)
-
-
-def _read(connection: socket.socket, size: int) -> bytearray:
-    data = bytearray(size)
-    rest = memoryview(data)
-    while rest:
-        if not (count := connection.recv_into(rest)):
-            raise ConnectionResetError
-        rest = rest[count:]
-    return data
-
-
-def _receive(connection: socket.socket) -> bytearray:
-    return _read(connection, int.from_bytes(_read(connection, 4)))
-
-
-def serve(answer: Callable[[Any], object], request_type: Any) -> None:
-    """Runs in the child: replies to each request with `answer(request)`, which is never None."""
-    # A service manager signals every process at once, but the parent needs us while it drains.
-    signal.signal(signal.SIGTERM, signal.SIG_IGN)
-    if sys.platform != "linux":  # Only Linux ends a process on SIGIO by default.
-        signal.signal(signal.SIGIO, lambda *_: os._exit(1))
-    gc.freeze()
-    decode = msgpack.Decoder(request_type).decode
-    with suppress(ConnectionError), socket.socket(fileno=int(sys.argv[1])) as connection:
-        while True:
-            _send(connection, answer(decode(_receive(connection))))
 
 
 class _Process:
@@ -100,8 +66,8 @@ class _Process:
         """Blocks for the answer. Returns None if the child dies or takes more than `seconds`."""
         try:
             self.socket.settimeout(seconds or None)
-            _send(self.socket, request)
-            return _receive(self.socket)
+            send(self.socket, request)
+            return receive(self.socket)
         except OSError:
             return None
 
@@ -132,7 +98,7 @@ class Child(Int32StringReceiver):
             reactor.adoptStreamConnection(ours.fileno(), socket.AF_UNIX, factory)
 
     def send(self, request: object) -> None:
-        self.sendString(_encode(request))  # type: ignore[no-untyped-call]
+        self.sendString(encode(request))  # type: ignore[no-untyped-call]
 
     def kill(self) -> None:
         """Ends the child. `on_answer` is not called again."""

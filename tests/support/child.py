@@ -4,7 +4,7 @@ import itertools
 import os
 import sys
 
-from heritrixpy.util.pool import serve
+from heritrixpy.util.child import serve
 
 
 def answer(request):

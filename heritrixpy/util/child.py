@@ -1,0 +1,46 @@
+"""The child's side of `pool`. It does not import Twisted, so that a child starts quickly."""
+
+import gc
+import os
+import signal
+import socket
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from msgspec import msgpack
+
+encode = msgpack.Encoder().encode
+
+
+def send(connection: socket.socket, message: object) -> None:
+    frame = encode(message)
+    connection.sendall(len(frame).to_bytes(4) + frame)
+
+
+def _read(connection: socket.socket, size: int) -> bytearray:
+    data = bytearray(size)
+    rest = memoryview(data)
+    while rest:
+        if not (count := connection.recv_into(rest)):
+            raise ConnectionResetError
+        rest = rest[count:]
+    return data
+
+
+def receive(connection: socket.socket) -> bytearray:
+    return _read(connection, int.from_bytes(_read(connection, 4)))
+
+
+def serve(answer: Callable[[Any], object], request_type: Any) -> None:
+    """Runs in the child: replies to each request with `answer(request)`, which is never None."""
+    # A service manager signals every process at once, but the parent needs us while it drains.
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    if sys.platform != "linux":  # Only Linux ends a process on SIGIO by default.
+        signal.signal(signal.SIGIO, lambda *_: os._exit(1))
+    gc.freeze()
+    decode = msgpack.Decoder(request_type).decode
+    with suppress(ConnectionError), socket.socket(fileno=int(sys.argv[1])) as connection:
+        while True:
+            send(connection, answer(decode(receive(connection))))
