@@ -1,17 +1,26 @@
 """`index`, `dedup` and `merge`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
 
 from heritrixpy.batch.crawldb import CrawlDb
 from heritrixpy.batch.datum import SUCCESSES, DatumState
-from heritrixpy.batch.linkdb import LinkDb
+from heritrixpy.batch.linkdb import LinkDb, open_linkdb
+from heritrixpy.batch.parse import parse_what_is_new
+from heritrixpy.batch.properties import Properties
 from heritrixpy.batch.segment import Segment
+from heritrixpy.batch.sources import open_crawldb
 from heritrixpy.captures.pages import Pages
 from heritrixpy.search.entries import entry_of
-from heritrixpy.search.index import Manifest, SearchEntry, SearchIndex, write_manifest
-from heritrixpy.util.files import locked, new_directory
+from heritrixpy.search.index import (
+    Manifest,
+    SearchEntry,
+    SearchIndex,
+    read_manifest,
+    write_manifest,
+)
+from heritrixpy.util.files import locked, new_directory, refuse_existing
 from heritrixpy.util.progress import ProgressListener
 from heritrixpy.util.tempdb import TempDatabase
 
@@ -28,11 +37,21 @@ def _entries(pages: Pages, segment: str, crawldb: CrawlDb, linkdb: LinkDb) -> It
 
 
 def build(
-    out: Path, crawldb: CrawlDb, linkdb: LinkDb, segments: list[Segment], listener: ProgressListener
+    out: Path,
+    crawldb_path: Path,
+    linkdb_path: Path,
+    segments: list[Segment],
+    properties: Properties,
+    listener: ProgressListener,
 ) -> int:
-    """The segments must have been parsed. Returns the number of pages."""
+    """Makes a new index of the segments, and returns its number of pages."""
+    refuse_existing(out)
     count, marks = 0, {}
-    with new_directory(out) as draft:
+    with ExitStack() as stack:
+        crawldb = stack.enter_context(open_crawldb(crawldb_path, properties, listener))
+        linkdb = stack.enter_context(open_linkdb(linkdb_path, properties, listener))
+        segments = parse_what_is_new(segments, properties, listener)
+        draft = stack.enter_context(new_directory(out))
         with SearchIndex(draft, create=True).writing() as writer:
             for segment in segments:
                 with Pages.reading(segment.pages) as pages:
@@ -45,7 +64,16 @@ def build(
     return count
 
 
-def merge(out: Path, indexes: list[SearchIndex], listener: ProgressListener) -> int:
+def _distinct(paths: Sequence[Path]) -> list[Path]:
+    """Returns each index once, and refuses a path that is not one."""
+    for path in paths:
+        read_manifest(path)
+    return list({path.resolve(): path for path in paths}.values())
+
+
+def merge(out: Path, paths: Sequence[Path], listener: ProgressListener) -> int:
+    """Makes a new index with the pages of all at `paths`, and returns their number."""
+    indexes = list(map(SearchIndex, _distinct(paths)))
     with new_directory(out) as draft:
         with SearchIndex(draft, create=True).writing() as writer:
             for index in indexes:
@@ -56,8 +84,9 @@ def merge(out: Path, indexes: list[SearchIndex], listener: ProgressListener) -> 
     return sum(it.searcher.num_docs for it in indexes)
 
 
-def deduplicate(paths: list[Path], by_score: bool, listener: ProgressListener) -> int:
-    """Keeps each URL's newest fetch, and then each digest's best URL. Returns how many went."""
+def deduplicate(paths: Sequence[Path], by_score: bool, listener: ProgressListener) -> int:
+    """Keeps each URL's newest fetch, and then each digest's best URL. Returns the rest's count."""
+    paths = _distinct(paths)
     merit = "boost DESC, length(url)" if by_score else "length(url), boost DESC"
     with ExitStack() as stack:
         for path in paths:

@@ -6,8 +6,9 @@ from pathlib import Path
 import click
 
 from heritrixpy.cli.running import say
-from heritrixpy.cli.sources import Sources, output_path, paths_argument, writing
+from heritrixpy.cli.sources import output_path, paths_argument, writing
 from heritrixpy.replay.cdxj import CdxjIndex
+from heritrixpy.replay.sources import Sources
 from heritrixpy.util.errors import CrawlError
 from heritrixpy.util.text import counted
 
@@ -26,7 +27,7 @@ def command(paths: tuple[Path, ...], output: Path | None) -> int:
 
     If a record or a file cannot be read, the rest is indexed, and the exit status is 1.
     """
-    sources, output = Sources(paths), output_path(output, paths, "index.cdxj")
+    sources, output = Sources(paths, say), output_path(output, paths, "index.cdxj")
     closed = [it for it in sources.archives if it.is_closed]
     # An index names its files, and these are about to be renamed.
     for archive in (it for it in sources.archives if not it.is_closed):
@@ -39,7 +40,8 @@ def command(paths: tuple[Path, ...], output: Path | None) -> int:
         if not index.readable:
             raise CrawlError("no record could be read, so no index is written")
         with writing(output) as file:
-            lines = sum(bool(file.write(line.encode())) for line, _ in index.lines())
+            file.writelines(line.encode() for line, _ in index.lines())
+        lines = index.count("TRUE")
         if revisits := index.without_original()[0]:
             say(f"To replay {counted(revisits, 'revisit')}, pywb needs the earlier jobs' index too")
         if headless := index.count("is_headless"):

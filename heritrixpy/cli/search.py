@@ -5,10 +5,10 @@ from pathlib import Path
 import click
 import msgspec
 
-from heritrixpy.cli.batch.common import Terminal
 from heritrixpy.search.find import MAX_HITS, Results, search
 from heritrixpy.search.upkeep import is_searchable
 from heritrixpy.util.errors import UsageError
+from heritrixpy.util.progress import TerminalProgress
 from heritrixpy.util.text import counted, one_line
 
 
@@ -37,12 +37,9 @@ def command(arguments: tuple[str, ...], limit: int, start: int, as_json: bool) -
     count = 1
     while count < len(arguments) - 1 and _is_searchable(arguments[count]):
         count += 1
-    terminal = Terminal()
-    try:
-        paths, query = list(map(Path, arguments[:count])), " ".join(arguments[count:])
+    paths, query = list(map(Path, arguments[:count])), " ".join(arguments[count:])
+    with TerminalProgress() as terminal:
         results = search(paths, query, start, limit, terminal)
-    finally:
-        terminal.clear()
     if as_json:
         click.echo(msgspec.json.encode(results))
     else:

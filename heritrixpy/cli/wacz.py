@@ -8,8 +8,9 @@ import msgspec
 
 from heritrixpy.captures.lineage import lineage
 from heritrixpy.cli.running import say
-from heritrixpy.cli.sources import Sources, output_path, paths_argument, writing
+from heritrixpy.cli.sources import output_path, paths_argument, writing
 from heritrixpy.replay.cdxj import CdxjIndex
+from heritrixpy.replay.sources import Sources
 from heritrixpy.replay.wacz import write_wacz
 from heritrixpy.util.errors import CrawlError, UsageError
 from heritrixpy.util.text import counted, one_line
@@ -45,7 +46,7 @@ def command(
     The originals of its revisits are copied from the earlier jobs. A job that is running or was
     killed is packed as of its last commit. The exit status is 1 if anything is missing.
     """
-    name, sources = paths[0].resolve().name, Sources(paths)
+    name, sources = paths[0].resolve().name, Sources(paths, say)
     output = output_path(output, paths, f"{name}.wacz")
     if str(output) == "-":
         raise UsageError("a WACZ cannot go to standard output; give a file")

@@ -1,7 +1,6 @@
 """The commands that write a crawldb, or choose from one."""
 
 import zoneinfo
-from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -10,20 +9,13 @@ from msgspec.structs import replace
 
 from heritrixpy.batch import generate as generating
 from heritrixpy.batch import inject as injecting
-from heritrixpy.batch.convert import DumpReader
+from heritrixpy.batch import steps
 from heritrixpy.batch.crawldb import CrawlDb
-from heritrixpy.batch.datum import merged
 from heritrixpy.batch.filters import OPEN, UrlFilters
-from heritrixpy.batch.hostdb.read import host_limits
-from heritrixpy.batch.hostdb.store import HostDb
-from heritrixpy.batch.parse import parse_what_is_new
 from heritrixpy.batch.segment import Segment, find_segments, is_segment
-from heritrixpy.batch.sources import merge_into, open_crawldb
-from heritrixpy.batch.update import Updater
 from heritrixpy.cli.batch import common
 from heritrixpy.cli.batch.common import COUNT, PATH, BatchContext, batch_command, flag, path
 from heritrixpy.util.errors import CrawlError, UsageError
-from heritrixpy.util.files import refuse_existing
 from heritrixpy.util.text import counted
 
 _FEW = click.IntRange(1, 100)
@@ -103,19 +95,8 @@ def generate(
             "-hostdb and -Dgenerate.max.count.expr go together, as in "
             "-hostdb H -Dgenerate.max.count.expr='dnsFailures > 0 ? 0 : 100'"
         )
-    with ExitStack() as stack:
-        if hostdb:
-            hosts = stack.enter_context(HostDb.reading(hostdb))
-            given["limit_for"] = host_limits(hosts, rules.max_count_expression)
-        db = stack.enter_context(
-            CrawlDb.writing(crawldb, create=False)
-            if rules.generate_locks
-            else open_crawldb(crawldb, rules, run)
-        )
-        stack.enter_context(db.watched(run, "choosing URLs"))
-        made = generating.generate(
-            db, segments, generating.Choice(**given), rules, url_filters, run
-        )
+    choice = generating.Choice(**given)
+    made = steps.generate_segments(crawldb, segments, hostdb, choice, rules, url_filters, run)
     if not made:
         raise CrawlError("no URL is due that may be taken, so no segment was made")
     run.print_segments(made)
@@ -140,20 +121,16 @@ def update_from(
     run: BatchContext, crawldb: Path, segments: list[Segment], url_filters: UrlFilters
 ) -> None:
     is_new = not CrawlDb.is_in(crawldb)
-    with CrawlDb.writing(crawldb) as db:
-        updater = Updater(db, run.rules, url_filters, run)
-        for segment in parse_what_is_new(segments, run.rules, run):
-            if run.rules.additions and not segment.is_generated:
-                updater.add_queued(segment)
-            updater.apply(segment)
-        updater.sweep()
-    it = updater.counts
-    run.say(
-        f"Applied {counted(it.applied, 'result')}, and added {counted(it.added, 'URL')}"
-        + f" to the new crawldb {crawldb}" * is_new
-        + f"; {it.removed:,} removed" * bool(it.removed)
-        + f"; {it.repeated:,} applied before, or older than the crawldb's" * bool(it.repeated)
-    )
+    counts = steps.update_crawldb(crawldb, segments, run.rules, url_filters, run)
+    applied, added = counted(counts.applied, "result"), counted(counts.added, "URL")
+    message = f"Applied {applied}, and added {added}"
+    if is_new:
+        message += f" to the new crawldb {crawldb}"
+    if counts.removed:
+        message += f"; {counts.removed:,} removed"
+    if counts.repeated:
+        message += f"; {counts.repeated:,} applied before, or older than the crawldb's"
+    run.say(message)
 
 
 @batch_command
@@ -182,12 +159,7 @@ def updatedb(
 def _merge(
     run: BatchContext, out: Path, sources: tuple[Path, ...], url_filters: UrlFilters
 ) -> None:
-    refuse_existing(out)
-    with ExitStack() as stack:
-        crawldbs = [stack.enter_context(open_crawldb(it, run.rules, run)) for it in sources]
-        with CrawlDb.writing(out) as db, db.watched(run, "sorting URLs"):
-            merge_into(db, crawldbs, url_filters, run)
-            count = db.count()
+    count = steps.merge_crawldbs(out, sources, run.rules, url_filters, run)
     run.say(f"Made {out}, with {counted(count, 'URL')}")
 
 
@@ -216,10 +188,5 @@ def convdb(run: BatchContext, old: Path, new: Path, zone: str | None) -> None:
         place = zoneinfo.ZoneInfo(zone) if zone else None
     except (KeyError, ValueError, OSError):
         raise UsageError(f"-timeZone: {zone} is not a zone such as Europe/Oslo") from None
-    refuse_existing(new)
-    records = DumpReader(old, place, run)
-    with CrawlDb.writing(new) as db:
-        db.put_merging(records, merged)
-        if not (count := db.count()):
-            raise UsageError(f"{old} holds no record of an http or https URL")
+    count = steps.convert_dump(old, new, place, run)
     return run.say(f"Made {new}, with {counted(count, 'URL')}")

@@ -1,6 +1,5 @@
 """`index`, `dedup` and `merge`, with the arguments of Nutch 0.9."""
 
-from contextlib import ExitStack
 from pathlib import Path
 
 import click
@@ -8,27 +7,17 @@ import click
 from heritrixpy.batch import indexing
 from heritrixpy.batch.crawldb import CrawlDb
 from heritrixpy.batch.duplicates import DEFAULT_ORDER, GROUPS, mark_duplicates
-from heritrixpy.batch.linkdb import open_linkdb
-from heritrixpy.batch.parse import parse_what_is_new
 from heritrixpy.batch.segment import Segment, find_segments, is_segment
-from heritrixpy.batch.sources import open_crawldb
 from heritrixpy.cli.batch import common
 from heritrixpy.cli.batch.common import BatchContext, batch_command, path
-from heritrixpy.search.index import SearchIndex, read_manifest
 from heritrixpy.util.errors import UsageError
-from heritrixpy.util.files import refuse_existing
 from heritrixpy.util.text import counted
 
 
 def index_into(
     run: BatchContext, out: Path, crawldb: Path, linkdb: Path, found: list[Segment]
 ) -> None:
-    refuse_existing(out)
-    with ExitStack() as stack:
-        records = stack.enter_context(open_crawldb(crawldb, run.rules, run))
-        links = stack.enter_context(open_linkdb(linkdb, run.rules, run))
-        segments = parse_what_is_new(found, run.rules, run)
-        count = indexing.build(out, records, links, segments, run)
+    count = indexing.build(out, crawldb, linkdb, found, run.rules, run)
     run.say(f"Indexed {counted(count, 'page')}")
 
 
@@ -54,14 +43,8 @@ def index(
     index_into(run, indexes, crawldb, linkdb, find_segments(segments, directories))
 
 
-def _distinct(paths: tuple[Path, ...]) -> list[Path]:
-    for each in paths:
-        read_manifest(each)
-    return list({each.resolve(): each for each in paths}.values())
-
-
 def dedup_indexes(run: BatchContext, paths: tuple[Path, ...]) -> None:
-    count = indexing.deduplicate(_distinct(paths), run.rules.keep_highest_score, run)
+    count = indexing.deduplicate(paths, run.rules.keep_highest_score, run)
     run.say(f"Removed {counted(count, 'duplicate')}")
 
 
@@ -82,7 +65,7 @@ def dedup(run: BatchContext, paths: tuple[Path, ...], group: str | None, order: 
 
 
 def merge_indexes(run: BatchContext, out: Path, paths: tuple[Path, ...]) -> None:
-    count = indexing.merge(out, list(map(SearchIndex, _distinct(paths))), run)
+    count = indexing.merge(out, paths, run)
     run.say(f"Merged {counted(count, 'page')}")
 
 

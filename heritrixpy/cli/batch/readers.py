@@ -1,7 +1,6 @@
 """`readdb`, `readlinkdb` and `readseg`."""
 
-import random
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from itertools import groupby
 from pathlib import Path
@@ -10,11 +9,9 @@ from typing import Any
 import click
 
 from heritrixpy.batch import readseg as reading
-from heritrixpy.batch.crawldb import CrawlDb
-from heritrixpy.batch.datum import Datum, state_named, variables
-from heritrixpy.batch.expressions import Expression
+from heritrixpy.batch import steps
 from heritrixpy.batch.linkdb import Link, open_linkdb
-from heritrixpy.batch.rulefiles import JavaPattern
+from heritrixpy.batch.readdb import best_scored, matching, url_matcher
 from heritrixpy.batch.segment import Segment, find_segments
 from heritrixpy.batch.sources import open_crawldb
 from heritrixpy.batch.spelling import FORMATS, fields, java_float, record_lines
@@ -30,32 +27,12 @@ from heritrixpy.cli.batch.common import (
     whole_number,
 )
 from heritrixpy.util.errors import CrawlError, UsageError
-from heritrixpy.util.files import refuse_existing
 from heritrixpy.util.text import one_line
 
 _dump = click.option(
     "-dump", "out", metavar="OUT", type=PATH, help="Write all into a new directory; - prints it."
 )
 _regex = click.option("-regex", metavar="R", help="Dump only URLs that R matches as a whole.")
-
-
-def _matcher(run: BatchContext, pattern: str | None) -> Callable[[str], object]:
-    return bool if pattern is None else JavaPattern(pattern, "-regex", run).fullmatch
-
-
-def _chosen(run: BatchContext, db: CrawlDb, given: dict[str, Any]) -> Iterator[Datum]:
-    matches, sample, clauses = _matcher(run, given["regex"]), given["sample"], "WHERE retries >= ?"
-    if given["status"]:
-        clauses += f" AND status = {state_named(given['status'], '-status')}"
-    text = given["expression"]
-    wanted = None if text is None else Expression(text, variables(db.metadata_keys))
-    return (
-        datum
-        for datum in run.counting(db.select(clauses, given["retry"] or 0), "URLs read")
-        if matches(datum.url)
-        and (not wanted or wanted.selects(datum))
-        and (sample is None or random.random() < sample)
-    )
 
 
 @batch_command
@@ -89,11 +66,12 @@ def readdb(
     url: str | None,
     top: tuple[int, Path] | None,
     out: Path | None,
+    format: str | None,
     **given: Any,
 ) -> None:
     """Read a crawldb or a crawl job."""
     common.one_of({"-stats": stats, "-url": url, "-dump": out, "-topN": top})
-    if not out and any(value is not None for value in given.values()):
+    if not out and any(value is not None for value in (format, *given.values())):
         raise UsageError("-format, -status, -regex, -retry, -expr and -sample go with -dump")
     if (by_host and not stats) or (min_score is not None and not top):
         raise UsageError("-sort goes with -stats, and a least score with -topN")
@@ -104,18 +82,14 @@ def readdb(
             datum = db.get(common.typed_url(url))
             run.print([one_line(f"URL: {url}"), *(record_lines(datum) if datum else ["not found"])])
         elif top:
-            clauses = "WHERE score >= ? ORDER BY score DESC, host, rest LIMIT ?"
-            best = db.select(clauses, min_score or 0, top[0])
+            best = best_scored(db, top[0], min_score or 0)
             run.write(top[1], (fields(java_float(it.score), it.url) for it in best))
-        elif out and given["format"] != "crawldb":
-            run.write(out, FORMATS[given["format"] or "normal"](_chosen(run, db, given)))
+        elif out and format != "crawldb":
+            run.write(out, FORMATS[format or "normal"](matching(db, run, **given)))
         elif out:
             if str(out) == "-":
                 raise UsageError("-format crawldb needs a directory, and cannot be printed")
-            refuse_existing(out)
-            with CrawlDb.writing(out) as made:
-                made.put(_chosen(run, db, given))
-                made.trust(db.seed_hosts)
+            steps.write_crawldb(out, matching(db, run, **given), db.seed_hosts)
 
 
 def _inlink(source: str, anchor: str) -> str:
@@ -139,7 +113,7 @@ def readlinkdb(
 ) -> None:
     """Read a linkdb, or the links of a crawl job."""
     common.one_of({"-url": url, "-dump": out})
-    matches = _matcher(run, regex)
+    matches = url_matcher(regex, run)
     with open_linkdb(linkdb, run.rules, run) as db:
         if out:
             run.write(out, _entries(it for it in run.counting(db, "links read") if matches(it[0])))

@@ -1,19 +1,16 @@
 """The commands that work on fetched segments, and on link databases."""
 
-from contextlib import ExitStack
-from itertools import chain
 from pathlib import Path
 
 import click
 
 from heritrixpy.batch import parse as parsing
+from heritrixpy.batch import steps
 from heritrixpy.batch.filters import UrlFilters
-from heritrixpy.batch.linkdb import LinkDb, inverted, open_linkdb
 from heritrixpy.batch.mergesegs import merge_segments
 from heritrixpy.batch.segment import Segment, find_segments
 from heritrixpy.cli.batch import common
 from heritrixpy.cli.batch.common import COUNT, BatchContext, batch_command, path
-from heritrixpy.util.files import refuse_existing
 from heritrixpy.util.text import counted
 
 
@@ -36,13 +33,11 @@ def parse(run: BatchContext, segment: Path, no_filter: bool, no_normalize: bool)
 def invert_into(
     run: BatchContext, linkdb: Path, segments: list[Segment], url_filters: UrlFilters
 ) -> None:
-    with LinkDb.writing(linkdb) as db:
-        added = sum(
-            db.add(inverted(segment, run.rules, run), url_filters, run.rules.max_inlinks, run)
-            for segment in parsing.parse_what_is_new(segments, run.rules, run)
-        )
-    hint = "; -Dlinkdb.ignore.internal.links=false keeps those within a host"
-    run.say(f"Added {counted(added, 'link')}" + hint * run.rules.linkdb_ignores_internal)
+    added = steps.invert_links(linkdb, segments, run.rules, url_filters, run)
+    message = f"Added {counted(added, 'link')}"
+    if run.rules.linkdb_ignores_internal:
+        message += "; -Dlinkdb.ignore.internal.links=false keeps those within a host"
+    run.say(message)
 
 
 @batch_command
@@ -73,13 +68,7 @@ def mergelinkdb(
     run: BatchContext, out: Path, linkdbs: tuple[Path, ...], filters: bool, normalizes: bool
 ) -> None:
     """Make a new linkdb that has the links of all these."""
-    refuse_existing(out)
-    url_filters, most = run.url_filters(filters, normalizes), run.rules.max_inlinks
-    with ExitStack() as stack:
-        sources = [stack.enter_context(open_linkdb(it, run.rules, run)) for it in linkdbs]
-        with LinkDb.writing(out) as db:
-            links = run.counting(chain.from_iterable(sources), "links merged")
-            count = db.add(links, url_filters, most, run)
+    count = steps.merge_linkdbs(out, linkdbs, run.rules, run.url_filters(filters, normalizes), run)
     run.say(f"Made {out}, with {counted(count, 'link')}")
 
 
