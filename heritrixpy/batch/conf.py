@@ -22,7 +22,7 @@ def conf_directory() -> Path:
 
 
 def find_file(name: str, stock_names: Container[str]) -> Path | None:
-    """A file of a stock name need not exist."""
+    """Returns the file's path. A missing file is an error unless it has one of the stock names."""
     for path in (Path(name), conf_directory() / name) if name else ():
         if path.exists():
             return path
@@ -40,7 +40,7 @@ def parse_xml(content: bytes, name: str) -> etree._Element:
 
 
 def properties_in(path: Path, listener: ProgressListener) -> dict[str, str]:
-    """Those of one of Hadoop's configuration files, which need not exist."""
+    """Returns the properties in a Hadoop configuration file, which need not exist."""
     if not path.exists():
         return {}
     root = parse_xml(path.read_bytes(), str(path))
@@ -54,7 +54,7 @@ def properties_in(path: Path, listener: ProgressListener) -> dict[str, str]:
 
 
 def expanded(name: str, properties: dict[str, str]) -> str:
-    """A property's value. As in Hadoop, ${other} in it stands for the value of another."""
+    """Returns a property's value, with each ${other} replaced as Hadoop does."""
     value = properties[name]
     for _ in range(_MOST_EXPANSIONS):
         if not (variable := _VARIABLE.search(value)):

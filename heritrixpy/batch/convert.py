@@ -42,7 +42,7 @@ _COLUMNS = {
 }
 _DATE = re.compile(r"\w{3} (\w{3} +\d\d? \d\d:\d\d:\d\d) (\S+) (\d{4})")
 _OFFSET = re.compile(r"(?:GMT|UTC)?([+-]\d\d)(?::?(\d\d))?")
-# Java prints the local zone's short name. Left out are those that several zones share.
+# Java prints the local zone's short name. Names that several zones share are left out.
 _HOURS_AHEAD = {
     "UTC": 0,
     "GMT": 0,
@@ -99,7 +99,7 @@ def _number(row: Row, key: str, least: float = 0) -> float:
 
 def _metadata(given: Any) -> Metadata:
     if not isinstance(given, dict):
-        text = re.sub(r"^'(?=[-=+@])", "", str(given or ""))  # Kept from spreadsheets.
+        text = re.sub(r"^'(?=[-=+@])", "", str(given or ""))  # A spreadsheet formula guard.
         given = dict(pair.partition(":")[::2] for pair in text.split("|||") if pair.strip())
     metadata: Metadata = {key: str(value) for key, value in given.items()}
     for key in metadata.keys() & _WHOLE_NUMBERS:
@@ -171,7 +171,7 @@ class DumpReader:
 
 
 def _csv_rows(header: str, lines: Iterator[str]) -> Iterator[Row]:
-    """Older releases of Nutch put semicolons between the cells."""
+    """Reads CSV rows. Older releases of Nutch put semicolons between the cells."""
     if not (start := re.match(r'\s*"?url"? *([,;\t])', header, re.I)):
         raise ValueError(_NOT_A_DUMP)
     rows = csv.reader(chain([header], lines), delimiter=start[1], skipinitialspace=True)

@@ -72,7 +72,7 @@ class Datum(Struct, gc=False):
     url: str
     status: int
     fetch_time: int
-    """In a crawldb, when it is next due. In a segment, when it was fetched."""
+    """In a crawldb, when the URL is next due. In a segment, when it was fetched."""
     interval: int
     """In seconds."""
     score: float = 0.0
@@ -80,7 +80,7 @@ class Datum(Struct, gc=False):
     signature: bytes = b""
     modified: int = 0
     attempted: int = 0
-    """When the last fetch that was applied began. No result up to then is applied again."""
+    """The start time of the last fetch applied. Results that are no newer are ignored."""
     seed: bool = False
     metadata: Metadata = {}
 
@@ -101,7 +101,7 @@ class Datum(Struct, gc=False):
 
 
 def merged(versions: Iterable[Datum]) -> Datum:
-    """The one fetched last, with the metadata of all."""
+    """Returns the version that was fetched last, with the metadata of all."""
     ordered = sorted(versions, key=lambda it: (it.last_fetched, it.fetch_time))
     return replace(
         ordered[-1],
@@ -112,7 +112,7 @@ def merged(versions: Iterable[Datum]) -> Datum:
 
 
 def variables(keys: Iterable[str]) -> dict[str, Callable[[Datum], Any]]:
-    """What an expression can read of a record whose metadata may have these keys."""
+    """Returns the variables that an expression can use, given the metadata keys."""
 
     def reader(key: str) -> Callable[[Datum], Any]:
         return lambda it: it.metadata.get(key)

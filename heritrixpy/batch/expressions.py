@@ -1,6 +1,6 @@
 """The subset of JEXL that selects records. An expression becomes nested functions of a record.
 
-Nothing is looked up by a name from the text but in the tables here and the caller's variables.
+A name in an expression can refer only to the tables here and to the caller's variables.
 """
 
 import difflib
@@ -19,7 +19,7 @@ from heritrixpy.util.patterns import Pattern
 
 R = TypeVar("R")
 Variables = Mapping[str, Callable[[R], Any]]
-"""How each is read from a record. None means that the record lacks it."""
+"""A getter for each variable. It returns None if the record lacks the value."""
 _Node = Callable[[Any], Any]
 
 MAX_LENGTH = 20_000
@@ -51,11 +51,11 @@ STRING: /"([^"\\]|\\.)*"|'([^'\\]|\\.)*'/
 
 
 class _Unknown(Exception):
-    """A value is missing or of the wrong kind, and so the whole expression has none."""
+    """A value is missing or of the wrong kind, so the whole expression has no value."""
 
 
 def _number(value: Any) -> Any:
-    """Metadata is often text that spells a number."""
+    """Converts to a number, since metadata often holds numbers as text."""
     if type(value) in (int, float):
         return value
     if type(value) is str:
@@ -153,12 +153,12 @@ def _parser() -> Lark:
 
 
 def _unquoted(token: str) -> str:
-    """As in JEXL, a backslash before anything else stays, so a regex needs no doubling."""
+    """Unquotes a string. As in JEXL, an unknown escape keeps its backslash, for regexes."""
     return re.sub(r"""\\([\\'"])""", r"\1", token[1:-1])
 
 
 class Expression(Generic[R]):
-    """`place` starts any error message."""
+    """A compiled expression. `place` is the prefix of its error messages."""
 
     def __init__(self, text: str, variables: Variables[R], place: str = "-expr") -> None:
         self._variables = variables
@@ -178,7 +178,7 @@ class Expression(Generic[R]):
         self._root = self._compile(tree, 0)
 
     def value(self, record: R) -> Any:
-        """None if the record lacks a value that is needed, or a divisor is zero."""
+        """Evaluates the expression. Returns None if a value is missing, or a divisor is zero."""
         try:
             return self._root(record)
         except _NO_VALUE:

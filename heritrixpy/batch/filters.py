@@ -23,7 +23,7 @@ T = TypeVar("T")
 class _Plugin(NamedTuple, Generic[T]):
     name: str
     field: str
-    """With _file and _rules, it names two fields of `Properties`."""
+    """The prefix of its two fields in `Properties`: FIELD_file and FIELD_rules."""
     read: Callable[[RuleFile], T | None]
 
 
@@ -69,15 +69,15 @@ def _web_url(text: str) -> str:
 
 @dataclass(frozen=True)
 class UrlFilters:
-    """Called with a URL, it gives its normal form, or "" if a filter rejects that."""
+    """Normalizes and filters URLs. A call returns the URL to use, or "" if it is rejected."""
 
     tests: tuple[Test, ...] = ()
     rewrites: tuple[Rewrite, ...] | None = None
     """None if URLs are not normalized at all."""
     exemptions: tuple[Test, ...] = ()
-    """They pass the links to other sites that db.ignore.external.links does not drop."""
+    """A link to another site that passes one of these survives db.ignore.external.links."""
     confines: bool = False
-    """A filter says which URLs may be fetched, and not only which may not."""
+    """True if some filter is an allowlist, so the crawl cannot spread to any site."""
 
     def __call__(self, url: str) -> str:
         if self.rewrites is not None:
@@ -101,7 +101,7 @@ OPEN = UrlFilters()
 
 
 def crawl_filter() -> str:
-    """The `crawl` command has a file of its own, if that exists."""
+    """Returns the regex filter file for `crawl`: crawl-urlfilter.txt if that exists."""
     return str(find_file(_CRAWL_FILTER, [_CRAWL_FILTER]) or Properties().regex_file)
 
 
@@ -122,7 +122,7 @@ class _Loader:
         return found or (find_file(former, [former]) if name == stock else None)
 
     def load(self, plugin: _Plugin[T], doing: str) -> Iterator[T]:
-        """Nothing, if it has no rules or is not included."""
+        """Yields the plug-in's rules, unless it has none or plugin.includes leaves it out."""
         text, path = getattr(self._given, f"{plugin.field}_rules", ""), None
         if text:
             file = RuleFile(f"the rules of {plugin.name}", text.encode(), self._listener)

@@ -37,29 +37,34 @@ class Choice:
     add_days: float = 0
     expression: str | None = None
     limit_for: Callable[[str], int | None] | None = None
-    """A host's own `generate.max.count`."""
+    """Returns a host's own `generate.max.count`."""
 
 
-def _due(crawldb: CrawlDb, choice: Choice, rules: Properties) -> Iterator[Datum]:
+def _due(crawldb: CrawlDb, choice: Choice, properties: Properties) -> Iterator[Datum]:
     until = now() + round(choice.add_days * DAY * 1000)
     wanted = None
     if choice.expression is not None:
         wanted = Expression(choice.expression, variables(crawldb.metadata_keys))
     query = "WHERE due <= ? AND score >= ?"
-    if rules.restrict_status:
-        query += f" AND status = {state_named(rules.restrict_status, 'generate.restrict.status')}"
+    if properties.restrict_status:
+        query += (
+            f" AND status = {state_named(properties.restrict_status, 'generate.restrict.status')}"
+        )
     # Keeping the best few is far quicker than sorting all, and usually they are enough.
-    is_picky = wanted or choice.limit_for or rules.max_count >= 0 or rules.generate_locks
+    is_picky = wanted or choice.limit_for or properties.max_count >= 0 or properties.generate_locks
     first = math.ceil((choice.top or 0) * choice.rounds * (4 if is_picky else 1.2))
     first = first if first <= _FIRST_PAGE_MOST else 0
-    bar = _bar(crawldb, first, query, until, rules.min_score) if first else None
+    bar = _score_threshold(crawldb, first, query, until, properties.min_score) if first else None
     query += f" {_BEST_FIRST} LIMIT ? OFFSET ?"
     count = 0
-    for least, limit in ((rules.min_score if bar is None else bar, first), (rules.min_score, -1)):
+    for least, limit in (
+        (properties.min_score if bar is None else bar, first),
+        (properties.min_score, -1),
+    ):
         for datum in crawldb.select(query, until, least, limit, count):
             count += 1
             locked_at = datum.metadata.get(GENERATE_TIME)
-            if isinstance(locked_at, int) and locked_at + rules.lock_milliseconds > until:
+            if isinstance(locked_at, int) and locked_at + properties.lock_milliseconds > until:
                 continue
             if not wanted or wanted.selects(datum):
                 yield datum
@@ -67,8 +72,8 @@ def _due(crawldb: CrawlDb, choice: Choice, rules: Properties) -> Iterator[Datum]
             return
 
 
-def _bar(crawldb: CrawlDb, count: int, query: str, *values: object) -> float | None:
-    """A score that somewhat more than `count` records reach, going by a sample."""
+def _score_threshold(crawldb: CrawlDb, count: int, query: str, *values: object) -> float | None:
+    """Estimates from a sample a score that somewhat more than `count` records reach."""
     sample = f"SELECT score FROM urls {query} AND random() % {_SAMPLED} = 0"
     place = count * 5 // 4 // _SAMPLED + 20
     bar: float | None = crawldb.value(f"{sample} ORDER BY 1 DESC LIMIT 1 OFFSET ?", *values, place)
@@ -76,9 +81,9 @@ def _bar(crawldb: CrawlDb, count: int, query: str, *values: object) -> float | N
 
 
 def _placed(
-    due: Iterable[Datum], choice: Choice, rules: Properties, url_filters: UrlFilters
+    due: Iterable[Datum], choice: Choice, properties: Properties, url_filters: UrlFilters
 ) -> Iterator[tuple[tuple[int, int], Datum]]:
-    """Each chosen record with its round and fetcher. A host has one fetcher in all rounds."""
+    """Yields each chosen record with its round and fetcher. A host keeps its fetcher."""
     sizes, loads = [0] * choice.rounds, [0] * choice.fetchers
     counts: Counter[tuple[int, str]] = Counter()
     fetcher_of: dict[str, int] = {}
@@ -88,7 +93,10 @@ def _placed(
         host = host_of(url)
         most, group = choice.limit_for(host) if choice.limit_for else None, host
         if most is None:
-            most, group = rules.max_count, _site_of(host) if rules.count_mode == "domain" else host
+            most, group = (
+                properties.max_count,
+                _site_of(host) if properties.count_mode == "domain" else host,
+            )
         for turn, size in enumerate(sizes):
             if size != choice.top and (most < 0 or counts[turn, group] < most):
                 break
@@ -100,7 +108,7 @@ def _placed(
         fetcher = 0
         if choice.fetchers > 1:
             server = host_of(datum.url)
-            part = _site_of(server) if rules.partition_mode == "byDomain" else server
+            part = _site_of(server) if properties.partition_mode == "byDomain" else server
             fetcher = fetcher_of.setdefault(part, loads.index(min(loads)))
             loads[fetcher] += 1
         yield (turn, fetcher), datum
@@ -112,13 +120,13 @@ def generate(
     crawldb: CrawlDb,
     segments: Path,
     choice: Choice,
-    rules: Properties,
+    properties: Properties,
     url_filters: UrlFilters,
     listener: ProgressListener,
 ) -> dict[Path, int]:
-    """The new segments and their sizes. With `generate.update.crawldb`, it writes `crawldb`."""
-    due = listener.counting(_due(crawldb, choice, rules), "URLs considered")
-    pages = chunks(_placed(due, choice, rules, url_filters), 20_000)
+    """Returns the new segments and their sizes. `generate.update.crawldb` changes `crawldb`."""
+    due = listener.counting(_due(crawldb, choice, properties), "URLs considered")
+    pages = chunks(_placed(due, choice, properties, url_filters), 20_000)
     if not (first := next(pages, None)):
         return {}
     moment = now()
@@ -135,13 +143,13 @@ def generate(
                     lists[place] = stack.enter_context(Fetchlist.writing(drafts.add(place)))
                     lists[place].trust(crawldb.seed_hosts)
                 sizes[place] += lists[place].put(records)
-        for fetchlist in lists.values() if rules.generate_locks else ():
+        for fetchlist in lists.values() if properties.generate_locks else ():
             crawldb.put(fetchlist.select())
     return {path: sizes[place] for place, path in drafts.published.items()}
 
 
 def freegen(seeds: SeedReader, segments: Path) -> dict[Path, int]:
-    """The operator gave these URLs, so they count as injected."""
+    """Makes a segment of the URLs, which count as injected since the operator gave them."""
     pages = chunks(seeds, 20_000)
     if not (first := next(pages, None)):
         return {}

@@ -85,7 +85,7 @@ def merge(out: Path, paths: Sequence[Path], listener: ProgressListener) -> int:
 
 
 def deduplicate(paths: Sequence[Path], by_score: bool, listener: ProgressListener) -> int:
-    """Keeps each URL's newest fetch, and then each digest's best URL. Returns the rest's count."""
+    """Keeps each URL's newest fetch, then each digest's best URL. Returns the number removed."""
     paths = _distinct(paths)
     merit = "boost DESC, length(url)" if by_score else "length(url), boost DESC"
     with ExitStack() as stack:

@@ -61,7 +61,7 @@ class _Merge:
             listener.say("Warning: not every segment was fetched, so only fetchlists are merged")
 
     def choose(self, url_filters: UrlFilters) -> int:
-        """Returns the number of URLs."""
+        """Picks the newest version of each URL, and returns the number of URLs."""
         newest = self._newest
         for source, segment in enumerate(self._segments):
             if self._generated:
@@ -151,7 +151,7 @@ class _Merge:
 
 
 def _copy(originals: Iterator[JobCapture], chosen: Iterator[JobCapture], job: Job) -> None:
-    """Through a crawl's own output and store, so that what is made is an ordinary job."""
+    """Writes captures with the crawl's own output and store, so the result is a normal job."""
     config = JobConfig("merged segment", job.settings, job.seeds)
     job.paths.scratch.mkdir(0o700)
     with (
@@ -173,7 +173,7 @@ def _copy(originals: Iterator[JobCapture], chosen: Iterator[JobCapture], job: Jo
                 store.commit(batch)
 
         write(originals)
-        store.database.run("UPDATE finished SET latest = 0")  # They are no results of this segment.
+        store.database.run("UPDATE finished SET latest = 0")  # Originals are not results.
         write(chosen)
         output.roll_over()
         metadata = {OFFSETS: msgpack.encode(output.sync()), LOADED: b"merged"}
@@ -199,7 +199,7 @@ def merge_segments(
     slice_size: int | None,
     listener: ProgressListener,
 ) -> dict[Path, int]:
-    """The new segments and their sizes. `segments` come oldest first."""
+    """Returns the new segments and their sizes. `segments` come oldest first."""
     sizes = {}
     with closing(TempDatabase(*_TABLES)) as newest:
         merge = _Merge(segments, newest, listener)

@@ -1,6 +1,6 @@
-"""Nutch's URL normalizers. Each reads its file, and gives what rewrites a URL.
+"""Nutch's URL normalizers. Each reads its file, and returns a function that rewrites a URL.
 
-A file with no rules gives None.
+For a file with no rules it returns None.
 """
 
 import re
@@ -40,13 +40,14 @@ def regex(file: RuleFile) -> Rewrite | None:
 def _by_host(
     file: RuleFile, wanted: str, pattern: str, change: Callable[[str, str], str]
 ) -> Rewrite | None:
-    """Each line has a host, or *. and a domain, and then the value that `change` is given."""
+    """Reads lines of a host or *.domain, each with a value that is passed to `change`."""
     values = {}
     for place, words in file.words():
         name, _, value = " ".join(words).replace(",", " ").partition(" ")
         if not re.fullmatch(pattern, value.strip(), re.I):
             raise UsageError(f"{place}: give a host, and then {wanted}")
-        values["*." * name.startswith("*.") + host_in(name, place)] = value.strip().lower()
+        wildcard = "*." if name.startswith("*.") else ""
+        values[wildcard + host_in(name, place)] = value.strip().lower()
 
     def rewrite(url: str) -> str:
         host = host_of(url)

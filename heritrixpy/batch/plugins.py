@@ -16,14 +16,14 @@ _REGISTRIES: list[Registry[Any]] = [EXTRACTORS, RULES, PROCESSORS, REPORTS]
 
 
 def installed() -> Iterator[tuple[str, str, str]]:
-    """The group, name and source of each. Nothing is loaded, so a broken one is listed too."""
+    """Yields each plug-in's group, name and source. None is loaded, so broken ones show too."""
     for registry in _REGISTRIES:
         for name, package in registry.packages().items():
             yield registry.group, name, package or "built in"
 
 
 def run_plugin(name: str, arguments: list[str]) -> int:
-    """Calls `main` of its class or its module. As in Nutch, a class may be named first."""
+    """Calls `main` of the plug-in's class or module. As in Nutch, a class may be named first."""
     found = [it.find(name) for it in _REGISTRIES if it.packages().get(name)]
     if not found:
         names = [it for _, it, _ in installed()]

@@ -120,7 +120,7 @@ class Properties(Struct, frozen=True, kw_only=True):
     dump_header: bool = _named("hostdb.dump.field.header", True)
 
     def settings(self) -> list[tuple[KeyPath, Any]]:
-        """Those that stand for a setting of the crawl loop."""
+        """Returns the job settings that the properties stand for."""
         timeout = self.timeout / 1000 if self.timeout else None
         token = re.match(r"[A-Za-z_-]+", self.agent)
         values = {
@@ -166,7 +166,7 @@ _EXAMPLES = 5
 
 
 def _edits(defaults: dict[str, str], everything: dict[str, str]) -> dict[str, Any]:
-    """The values in nutch-default.xml that are not as Nutch ships them."""
+    """Returns the values in nutch-default.xml that differ from those Nutch ships."""
     ours = msgspec.to_builtins(Properties())
     values = {
         name: _converted(name, expanded(name, everything))
@@ -184,7 +184,7 @@ def _name_the_ignored(
     defaults: Iterable[str], given: Iterable[str], listener: ProgressListener
 ) -> None:
     if ignored := [name for name in defaults if name not in KINDS]:
-        some = ", ".join(ignored[:_EXAMPLES]) + ", ..." * (len(ignored) > _EXAMPLES)
+        some = ", ".join(ignored[:_EXAMPLES]) + (", ..." if len(ignored) > _EXAMPLES else "")
         listener.say(
             f"Warning: {len(ignored):,} of the properties in {conf_directory()}/nutch-default.xml "
             f"cannot be applied, even if edited: {some}"
@@ -200,7 +200,7 @@ def _name_the_ignored(
 def read_properties(
     definitions: Iterable[str], listener: ProgressListener, **own: Any
 ) -> Properties:
-    """From nutch-default.xml, nutch-site.xml and then -Dname=value, over a command's `own`."""
+    """Reads nutch-default.xml, nutch-site.xml and -Dname=value, over a command's `own` values."""
     defaults, site = (
         properties_in(conf_directory() / f"nutch-{it}.xml", listener) for it in ("default", "site")
     )
@@ -231,5 +231,5 @@ def _converted(name: str, text: str) -> Any:
 
 
 def listed(text: str) -> list[str]:
-    """The items of a property that is a list."""
+    """Splits a list property into its items."""
     return [item.strip() for item in text.split(",") if item.strip()]

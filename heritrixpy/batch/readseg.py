@@ -31,14 +31,14 @@ PARTS = {
     "parsedata": ("ParseData::", "ParseData::"),
     "parsetext": ("ParseText::", "ParseText::"),
 }
-"""Each with its heading in -get, and in -dump."""
+"""Each part's heading in -get, and in -dump."""
 
 _DUMP_ORDER = ("generate", "fetch", "parse", "content", "parsedata", "parsetext")
 _CONTENT_SHOWN = 10_000_000
 
 
 def _results(segment: Segment) -> Iterator[Finished]:
-    """Not the robots.txt files, unless the fetchlist asked for one."""
+    """Yields the segment's results, without robots.txt unless the fetchlist has it."""
     with ExitStack() as stack:
         listed = None
         if segment.is_generated:

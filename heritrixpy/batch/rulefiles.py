@@ -14,12 +14,12 @@ from heritrixpy.util.text import decode
 
 class RuleFile(NamedTuple):
     name: str
-    """Its path, or the property that holds its text."""
+    """The file's path, or the property that holds the rules."""
     content: bytes
     listener: ProgressListener
 
     def lines(self) -> Iterator[tuple[str, str]]:
-        """The place and text of each line that is neither blank nor a remark."""
+        """Yields the place and text of each line that is neither blank nor a comment."""
         for number, line in enumerate(decode(self.content).splitlines(), 1):
             place = f"{self.name}, line {number}"
             if line.strip()[:1] in ("", "#"):
@@ -29,13 +29,13 @@ class RuleFile(NamedTuple):
             yield place, line.rstrip()
 
     def words(self) -> Iterator[tuple[str, list[str]]]:
-        """The same for lines of words, which a remark may follow."""
+        """Like `lines`, but splits each line into words and drops a trailing comment."""
         for place, line in self.lines():
             yield place, line.replace("\t", " ").partition(" #")[0].split()
 
 
 class JavaPattern(Pattern):
-    """It warns, once, if a match runs out of time."""
+    """A Java regex that warns, once, if a match runs out of time."""
 
     def __init__(self, java: str, place: str, listener: ProgressListener = SILENT) -> None:
         try:
@@ -69,6 +69,6 @@ def host_in(text: str, place: str) -> str:
 
 
 def domains_of(host: str) -> list[str]:
-    """The host itself, and then each shorter name that it ends in."""
+    """Returns the host, and then each of its parent domains."""
     labels = host.split(".")
     return [".".join(labels[start:]) for start in range(len(labels))]

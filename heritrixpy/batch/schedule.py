@@ -1,4 +1,4 @@
-"""What a fetch comes to in Nutch's terms, and what that does to a URL's record."""
+"""Turning an outcome into Nutch's fetch status, and updating the URL's record with it."""
 
 import math
 
@@ -47,7 +47,7 @@ def fetch_time(finished: Finished) -> int:
 
 
 def result_of(finished: Finished, signature: bytes = b"", mime: str = "") -> Datum:
-    """`mime` is the type of the page that a 304 stands for, if that is known."""
+    """Returns the outcome as a segment's record. `mime` is the type that a 304 stands for."""
     outcome = finished.outcome
     state, words = fetch_state(outcome.status)
     remark = outcome.redirect or (outcome.cause if state == DatumState.FETCH_RETRY else "")
@@ -62,17 +62,19 @@ def result_of(finished: Finished, signature: bytes = b"", mime: str = "") -> Dat
     return Datum(outcome.uri.url, state, moment, 0, signature=signature, metadata=metadata)
 
 
-def updated(old: Datum, result: Datum, rules: Properties) -> Datum:
+def updated(old: Datum, result: Datum, properties: Properties) -> Datum:
     new = replace(old, attempted=result.fetch_time, metadata=old.metadata | result.metadata)
     new.metadata.pop(GENERATE_TIME, None)
     if result.status == DatumState.FETCH_RETRY:
         new.retries += 1
-        if new.retries < rules.max_retries:
+        if new.retries < properties.max_retries:
             new.status, new.fetch_time = DatumState.DB_UNFETCHED, result.fetch_time + DAY * 1000
             return new
     if result.status in (DatumState.FETCH_RETRY, DatumState.FETCH_GONE):
         longer = new.interval * 1.5
-        new.interval = round(longer if longer < rules.max_interval else rules.max_interval * 0.9)
+        new.interval = round(
+            longer if longer < properties.max_interval else properties.max_interval * 0.9
+        )
         new.status, new.fetch_time = DatumState.DB_GONE, result.fetch_time + new.interval * 1000
         return new
 
@@ -95,7 +97,7 @@ def updated(old: Datum, result: Datum, rules: Properties) -> Datum:
     if changed or not new.modified:
         new.modified = result.fetch_time
     new.retries = 0
-    _schedule(new, result.fetch_time, changed, rules)
+    _schedule(new, result.fetch_time, changed, properties)
     return new
 
 
@@ -107,19 +109,21 @@ def _fixed_interval(datum: Datum) -> int | None:
     return round(seconds) if 0 <= seconds <= 2**31 else None
 
 
-def _schedule(datum: Datum, fetched: int, changed: bool | None, rules: Properties) -> None:
-    interval, start = float(datum.interval or rules.interval), float(fetched)
+def _schedule(datum: Datum, fetched: int, changed: bool | None, properties: Properties) -> None:
+    interval, start = float(datum.interval or properties.interval), float(fetched)
     if (fixed := _fixed_interval(datum)) is not None:
         interval = fixed
-    elif rules.schedule == "AdaptiveFetchSchedule":
-        interval *= {True: 1 - rules.dec_rate, False: 1 + rules.inc_rate, None: 1}[changed]
-        if rules.sync_delta:
+    elif properties.schedule == "AdaptiveFetchSchedule":
+        interval *= {True: 1 - properties.dec_rate, False: 1 + properties.inc_rate, None: 1}[
+            changed
+        ]
+        if properties.sync_delta:
             unchanged_for = max(0, fetched - datum.modified)
             interval = max(interval, unchanged_for / 1000)
-            start -= unchanged_for * rules.sync_delta_rate
-        interval = min(max(interval, rules.adaptive_min), rules.adaptive_max)
-    if interval > rules.max_interval and datum.status in SUCCESSES:
-        interval = rules.max_interval * 0.9
+            start -= unchanged_for * properties.sync_delta_rate
+        interval = min(max(interval, properties.adaptive_min), properties.adaptive_max)
+    if interval > properties.max_interval and datum.status in SUCCESSES:
+        interval = properties.max_interval * 0.9
         datum.status, datum.signature, datum.modified = DatumState.DB_UNFETCHED, b"", 0
     datum.interval = round(interval)
     # After years without a change, counting from before the fetch would leave it always due.

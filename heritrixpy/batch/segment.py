@@ -21,7 +21,7 @@ from heritrixpy.util.errors import UsageError
 from heritrixpy.util.files import empty, locked, sync_tree, visible
 from heritrixpy.util.text import digits14
 
-_PAGE = 2000
+_ROWS_AT_ONCE = 2000
 
 
 def is_segment(path: Path) -> bool:
@@ -66,16 +66,16 @@ class Segment:
 
 def queued(store: Store) -> Iterator[CrawlURI]:
     host = ""
-    while queues := store.queues(host, _PAGE):
+    while queues := store.queues(host, _ROWS_AT_ONCE):
         for queue in queues:
             host, ticket = queue.host, 0
-            while uris := store.queued(host, ticket, _PAGE):
+            while uris := store.queued(host, ticket, _ROWS_AT_ONCE):
                 ticket = uris[-1].ticket
                 yield from uris
 
 
 def find_segments(named: Iterable[Path], directories: Iterable[Path] = ()) -> list[Segment]:
-    """Oldest first, and each once."""
+    """Returns the named segments and those in the directories, oldest first and each once."""
     paths = list(named)
     for directory in directories:
         if not directory.is_dir():
@@ -88,12 +88,12 @@ def find_segments(named: Iterable[Path], directories: Iterable[Path] = ()) -> li
 
 
 def jobs_among(segments: Iterable[Segment]) -> list[Path]:
-    """Jobs that are named together may be a cluster's nodes, and hold each other's originals."""
+    """Returns the crawl jobs, which may be a cluster's nodes and hold each other's originals."""
     return [it.path for it in segments if not it.is_generated]
 
 
 class Drafts:
-    """Segments in the making. They are named in the order of their places."""
+    """Unpublished segments. They get their names in the order of their (round, fetcher) keys."""
 
     def __init__(self, directory: Path) -> None:
         self.paths: dict[tuple[int, int], Path] = {}
@@ -107,7 +107,7 @@ class Drafts:
 
 
 def _next_moment(directory: Path) -> int:
-    """Names must keep rising, even when many are made in a second."""
+    """Returns the time for the next name. Names rise even when many are made in a second."""
     moments = [int(time.time())]
     for name in filter(SEGMENT_NAME.fullmatch, (it.name for it in directory.iterdir())):
         try:

@@ -24,35 +24,35 @@ from heritrixpy.util.progress import ProgressListener
 
 
 def payload_signature(outcome: Outcome) -> bytes:
-    """The SHA-1 that a job knows without reading its archives."""
+    """Returns the payload's SHA-1, which a job knows without reading its archives."""
     return b32decode(outcome.digest.partition(":")[2])
 
 
-def unfetched(uri: CrawlURI, due: int, rules: Properties) -> Datum:
-    score = rules.injected_score if uri.seed else 0.0
-    return Datum(uri.url, DatumState.DB_UNFETCHED, due, rules.interval, score, seed=uri.seed)
+def unfetched(uri: CrawlURI, due: int, properties: Properties) -> Datum:
+    score = properties.injected_score if uri.seed else 0.0
+    return Datum(uri.url, DatumState.DB_UNFETCHED, due, properties.interval, score, seed=uri.seed)
 
 
 def _was_passed_over(outcome: Outcome) -> bool:
-    """By the job's own choice, which is no failure of its host's."""
+    """Whether the job chose not to fetch the URL, which is no failure of the host's."""
     return (
         disposition(outcome.status) == "disregarded" and outcome.status != FetchStatus.ROBOTS_FORBID
     )
 
 
-def _records_of(job: Segment, rules: Properties) -> Iterator[Datum]:
+def _records_of(job: Segment, properties: Properties) -> Iterator[Datum]:
     with job.state() as store, Captures([job.path]) as captures:
         began = int(times_in(store.metadata(JOB_METADATA)).began * 1000)
         for uri in queued(store):
-            yield replace(unfetched(uri, began, rules), retries=uri.attempts)
+            yield replace(unfetched(uri, began, properties), retries=uri.attempts)
         for _, finished in outcomes(store):
             outcome = finished.outcome
             if outcome.uri.is_prerequisite:
                 continue
             if _was_passed_over(outcome):
-                yield unfetched(outcome.uri, began, rules)
+                yield unfetched(outcome.uri, began, properties)
                 continue
-            before, signature = unfetched(outcome.uri, 0, rules), payload_signature(outcome)
+            before, signature = unfetched(outcome.uri, 0, properties), payload_signature(outcome)
             mime = ""
             if outcome.is_duplicate:
                 revisit = capture_of(job.path, finished)
@@ -60,25 +60,27 @@ def _records_of(job: Segment, rules: Properties) -> Iterator[Datum]:
                     before.signature = signature
                 if outcome.status == 304 and (original := captures.original(revisit)):
                     mime = original.mime
-            yield updated(before, result_of(finished, signature, mime), rules)
+            yield updated(before, result_of(finished, signature, mime), properties)
 
 
 @contextmanager
-def open_crawldb(path: Path, rules: Properties, listener: ProgressListener) -> Iterator[CrawlDb]:
-    """For reading. A job is put in a crawldb's order in a temporary file."""
+def open_crawldb(
+    path: Path, properties: Properties, listener: ProgressListener
+) -> Iterator[CrawlDb]:
+    """Opens a crawldb for reading. A job is first converted into a temporary one."""
     if CrawlDb.is_in(path) or not has_state(path):
         with CrawlDb.reading(path) as crawldb:
             yield crawldb
         return
     job = Segment(path)
     with CrawlDb.scratch() as crawldb:
-        crawldb.put(listener.counting(_records_of(job, rules), f"URLs read from {path}"))
+        crawldb.put(listener.counting(_records_of(job, properties), f"URLs read from {path}"))
         crawldb.trust(job.seed_hosts())
         yield crawldb
 
 
-def united(crawldbs: Sequence[CrawlDb]) -> Iterator[Datum]:
-    """Each URL once, and a host's URLs together."""
+def _merged_records(crawldbs: Sequence[CrawlDb]) -> Iterator[Datum]:
+    """Yields each URL's merged record, with a host's URLs together."""
     if len(crawldbs) == 1:
         return crawldbs[0].select()
     ordered = heapq.merge(*(it.select() for it in crawldbs), key=lambda it: key_of(it.url))
@@ -86,7 +88,7 @@ def united(crawldbs: Sequence[CrawlDb]) -> Iterator[Datum]:
 
 
 def briefs(crawldbs: Sequence[CrawlDb]) -> Iterator[Brief]:
-    return crawldbs[0].briefs() if len(crawldbs) == 1 else map(brief, united(crawldbs))
+    return crawldbs[0].briefs() if len(crawldbs) == 1 else map(brief, _merged_records(crawldbs))
 
 
 def look_up(crawldbs: Sequence[CrawlDb], url: str) -> Datum | None:
@@ -94,7 +96,7 @@ def look_up(crawldbs: Sequence[CrawlDb], url: str) -> Datum | None:
     return merged(versions) if versions else None
 
 
-def sifted(records: Iterable[Datum], url_filters: UrlFilters) -> Iterator[Datum]:
+def _filtered(records: Iterable[Datum], url_filters: UrlFilters) -> Iterator[Datum]:
     for datum in records:
         if url := url_filters(datum.url):
             datum.url = url
@@ -104,7 +106,7 @@ def sifted(records: Iterable[Datum], url_filters: UrlFilters) -> Iterator[Datum]
 def merge_into(
     out: CrawlDb, crawldbs: Sequence[CrawlDb], url_filters: UrlFilters, listener: ProgressListener
 ) -> None:
-    records = sifted(listener.counting(united(crawldbs), "URLs merged"), url_filters)
+    records = _filtered(listener.counting(_merged_records(crawldbs), "URLs merged"), url_filters)
     if url_filters.rewrites is None:
         out.put(records)
     else:

@@ -22,7 +22,7 @@ CSV_HEADER = (
 
 @lru_cache(maxsize=4096)
 def java_float(number: float) -> str:
-    """The fewest digits that tell one 32-bit float from the next, laid out as Java does."""
+    """Formats a 32-bit float as Java does, with the fewest digits that identify it."""
     if not math.isfinite(number) or abs(number) > 3e38:
         return str(number)
     packed = struct.pack("f", number)
@@ -44,7 +44,7 @@ def java_date(milliseconds: float) -> str:
 
 
 def fields(*cells: object) -> str:
-    """A line of tab-separated cells, whatever they hold."""
+    """Joins cells with tabs, escaping any tab or line break in them."""
     return "\t".join([one_line(str(cell)) for cell in cells])
 
 

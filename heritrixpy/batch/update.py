@@ -35,13 +35,17 @@ class Counts:
     removed: int = 0
 
 
-def shares(page: ParsedPage, score: float, rules: Properties) -> Iterable[tuple[str, float]]:
-    """OPIC: a page's score is divided evenly among its outlinks."""
+def shares(page: ParsedPage, score: float, properties: Properties) -> Iterable[tuple[str, float]]:
+    """Divides a page's score evenly among its outlinks, as OPIC does."""
     each, host = score / max(1, len(page.outlinks)), host_of(page.url)
-    if rules.internal_share == rules.external_share:
-        return dict.fromkeys(page.outlinks, each * rules.internal_share).items()
+    if properties.internal_share == properties.external_share:
+        return dict.fromkeys(page.outlinks, each * properties.internal_share).items()
     return [
-        (url, each * (rules.internal_share if host_of(url) == host else rules.external_share))
+        (
+            url,
+            each
+            * (properties.internal_share if host_of(url) == host else properties.external_share),
+        )
         for url in page.outlinks
     ]
 
@@ -50,26 +54,26 @@ class Updater:
     def __init__(
         self,
         crawldb: CrawlDb,
-        rules: Properties,
+        properties: Properties,
         url_filters: UrlFilters,
         listener: ProgressListener,
     ) -> None:
         self.counts = Counts()
         self._crawldb = crawldb
-        self._rules = rules
+        self._properties = properties
         self._url_filters = url_filters
         self._listener = listener
         self._records: dict[str, Datum] = {}
         self._shares: defaultdict[str, float] = defaultdict(float)
 
-    def apply(self, segment: Segment, after: int = 0) -> None:
-        """The segment must have been parsed."""
+    def apply(self, segment: Segment) -> None:
+        """Applies the results and links of a parsed segment."""
         with ExitStack() as stack:
             pages = stack.enter_context(Pages.reading(segment.pages))
             fetchlist = None
             if segment.is_generated:
                 fetchlist = stack.enter_context(Fetchlist.reading(segment.path))
-            for page in self._listener.counting(pages.after(after), "results applied", 100):
+            for page in self._listener.counting(pages.after(), "results applied", 100):
                 self._apply(page, fetchlist.get(page.url) if fetchlist else None)
                 if len(self._shares) + 10 * len(self._records) > _PENDING_MOST:
                     self._flush()
@@ -77,18 +81,18 @@ class Updater:
         self._crawldb.trust(segment.seed_hosts())
 
     def add_queued(self, job: Segment) -> None:
-        """What a crawl job has yet to fetch, such as seeds that no page links to."""
+        """Adds what a crawl job has yet to fetch, such as seeds that no page links to."""
         with job.state() as store:
             moment = now()
             records = (
-                replace(unfetched(uri, moment, self._rules), url=url)
+                replace(unfetched(uri, moment, self._properties), url=url)
                 for uri in queued(store)
                 if (url := self._url_filters(uri.url))
             )
             self.counts.added += self._crawldb.put(records, replace=False)
 
     def _apply(self, page: ParsedPage, listed: Datum | None) -> None:
-        rules, outcome = self._rules, page.finished.outcome
+        properties, outcome = self._properties, page.finished.outcome
         if not (url := self._url_filters(page.url)):
             return
         old = self._records.get(url) or self._crawldb.get(url)
@@ -96,41 +100,41 @@ class Updater:
             # A robots.txt that nobody asked for has no record and no score, but names sitemaps.
             self._credit(page, 0.0)
             return
-        if not old and not rules.additions:
+        if not old and not properties.additions:
             return
         # A revisit whose original is not here has only its payload digest to go by.
         signature = page.signature or (payload_signature(outcome) if outcome.status == 200 else b"")
         if old and old.signature == payload_signature(outcome):
-            signature = old.signature  # It came from a job, whose signatures are of this kind.
+            signature = old.signature  # The record came from a job, which signs with SHA-1.
         result = result_of(page.finished, signature, page.mime)
         if old and result.fetch_time <= old.attempted:
             self.counts.repeated += 1
             return
         self.counts.applied += 1
         self.counts.added += not old
-        old = old or replace(listed or unfetched(outcome.uri, 0, rules), url=url)
-        new = self._records[url] = updated(old, result, rules)
+        old = old or replace(listed or unfetched(outcome.uri, 0, properties), url=url)
+        new = self._records[url] = updated(old, result, properties)
         if new.signature == signature and page.signature:
             new.signature = page.signature
         # A job has no fetchlist, so its page passes on what it has been given up to now.
         self._credit(page, listed.score if listed else old.score + self._shares.get(url, 0.0))
 
     def _credit(self, page: ParsedPage, score: float) -> None:
-        for target, share in shares(page, score, self._rules):
+        for target, share in shares(page, score, self._properties):
             if url := self._url_filters(target):
                 self._shares[url] += share
 
     def _flush(self) -> None:
-        fresh = (now(), self._rules.interval) if self._rules.additions else None
+        fresh = (now(), self._properties.interval) if self._properties.additions else None
         self._crawldb.put(self._records.values())
         self.counts.added += self._crawldb.credit(self._shares, fresh)
         self._records.clear()
         self._shares.clear()
 
     def sweep(self) -> None:
-        """Filter, normalize and purge the whole crawldb, which takes a pass over all of it."""
+        """Filters, normalizes and purges the crawldb, in a pass over all of it."""
         crawldb = self._crawldb
-        if self._rules.purge_gone:
+        if self._properties.purge_gone:
             purged = crawldb.run("DELETE FROM urls WHERE status = ?", [DatumState.DB_GONE])
             self.counts.removed += purged.rowcount
         if self._url_filters == UrlFilters():

@@ -1,6 +1,6 @@
-"""Nutch's URL filters. Each reads its file, and gives the test that a URL must pass.
+"""Nutch's URL filters. Each reads its file, and returns the test that a URL must pass.
 
-A list with no entries gives None, and filters nothing.
+For a list with no entries it returns None, and nothing is filtered.
 """
 
 import re
@@ -18,7 +18,7 @@ _AUTOMATON_TOKEN = re.compile(r'\\(.)|"([^"]*)"|\[\^?(?:\\.|[^\]\\])+\]|.')
 
 
 def _first_match(file: RuleFile, compiled: Callable[[str, str], Test]) -> Test:
-    """The first rule that matches decides, and with none the URL is rejected."""
+    """Reads +/- rules. The first that matches decides, and with none the URL is rejected."""
     rules: list[tuple[str, Test, bool]] = []
     scope = ""
     for place, line in file.lines():
@@ -50,7 +50,7 @@ def exemptions(file: RuleFile) -> Test | None:
 
 
 def automaton(file: RuleFile) -> Test:
-    """Its patterns are those of dk.brics.automaton, and match the whole URL."""
+    """Reads +/- rules whose patterns are in dk.brics.automaton syntax and match the whole URL."""
 
     def compiled(pattern: str, place: str) -> Test:
         def in_java(token: re.Match[str]) -> str:
@@ -93,7 +93,7 @@ def prefix(file: RuleFile) -> Test | None:
 
 
 def suffix(file: RuleFile) -> Test | None:
-    """After a + line the suffixes are rejected, and otherwise they alone are accepted."""
+    """Reads suffixes. After a + line they are rejected, and otherwise only they are accepted."""
     suffixes, rejects, options = [], False, ""
     for place, words in file.words():
         if mode := re.fullmatch(r"([+-])([IP]*)", "".join(words)):
@@ -109,7 +109,7 @@ def suffix(file: RuleFile) -> Test | None:
 
 
 def fast(file: RuleFile) -> Test | None:
-    """Patterns that deny paths, under the Host or Domain line that they hold for."""
+    """Reads patterns that deny paths, each under the Host or Domain line that it applies to."""
     rules: dict[tuple[str, str], list[tuple[Callable[[str], str], JavaPattern]]] = {}
     section = None
     for place, line in file.lines():

@@ -13,26 +13,26 @@ from heritrixpy.settings.paths import located
 from heritrixpy.util.errors import UsageError
 
 
-def _here(path: Path, job: Path) -> Path:
-    """Jobs that were moved together are still beside each other."""
+def _maybe_moved(path: Path, job: Path) -> Path:
+    """Returns `path`, or else its name beside `job`, for jobs that were moved together."""
     return path if path.exists() else job.parent / path.name
 
 
 def _earlier(job: Path) -> Iterator[Path]:
-    if not (JobPaths(job).settings).is_file():
+    if not JobPaths(job).settings.is_file():
         return
     with suppress(UsageError):  # The caller says which originals it has not found.
         dedup = Job(job).settings.base.dedup
         if dedup.since:
-            yield _here(located(dedup.since, job), job)
+            yield _maybe_moved(located(dedup.since, job), job)
         if dedup.index_location:
             file = index_file(job, dedup)
-            with closing(DigestIndex(_here(file.parent, job) / file.name)) as index:
-                yield from (_here(Path(it), job) for it in index.about.crawls)
+            with closing(DigestIndex(_maybe_moved(file.parent, job) / file.name)) as index:
+                yield from (_maybe_moved(Path(it), job) for it in index.about.crawls)
 
 
 def lineage(starts: Iterable[Path]) -> Iterator[Path]:
-    """`starts`, what they are recrawls of, what their indexes were made from, and so on.
+    """Yields `starts`, the crawls that they were deduplicated against, theirs, and so on.
 
     Each comes once, the nearest first. What no longer exists is left out.
     """

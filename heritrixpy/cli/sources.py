@@ -27,7 +27,7 @@ def output_path(given: Path | None, paths: tuple[Path, ...], name: str) -> Path:
 
 @contextmanager
 def writing(path: Path) -> Iterator[IO[bytes]]:
-    """The file appears whole or not at all. - is standard output."""
+    """Opens the output, which appears whole or not at all. - is standard output."""
     if str(path) == "-":
         yield sys.stdout.buffer
         return

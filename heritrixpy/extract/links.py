@@ -43,7 +43,7 @@ _REACH = {Hop.REDIRECT: 3, Hop.EMBED: 2, Hop.INFERRED: 2, Hop.LINK: 1, Hop.SITEM
 class Link(NamedTuple):
     hop: str
     context: str
-    """Where it stood, such as a/@href."""
+    """Where the link stood, such as a/@href."""
 
 
 _link = lru_cache(maxsize=256)(Link)
@@ -51,7 +51,7 @@ _link = lru_cache(maxsize=256)(Link)
 
 @lru_cache(maxsize=32_768)
 def _in_directory(reference: str, directory: str, charset: str) -> str:
-    """Empty if the directory is not enough to resolve it."""
+    """Resolves a reference against a directory. Returns "" if it needs the whole base URL."""
     if _ONLY_APPENDED.fullmatch(reference) and len(directory) + len(reference) <= MAX_LENGTH:
         return (origin_of(directory) if reference[0] == "/" else directory) + reference
     is_enough = _IGNORES_FILE_NAME.fullmatch(reference)
@@ -94,9 +94,9 @@ class Extraction:
 
 
 def extract(document: Document, plug_ins: Mapping[str, plugin.Extractor] = {}) -> Extraction:
-    """An extractor that fails keeps what it had found, and the others still run."""
+    """Finds the links. If an extractor fails, its links so far are kept and the others run."""
     extraction = Extraction()
-    # An error page's links are the site's usual ones at best, and at worst breed more errors.
+    # An error page's links are either the site's usual ones, or lead to more errors.
     if document.status >= 400:
         return extraction
     # Several references may be one URL, so it takes more of them to fill the limit.

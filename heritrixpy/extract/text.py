@@ -29,7 +29,7 @@ class Content:
     title: str = ""
     text: str = ""
     anchors: dict[str, str] = field(default_factory=dict)
-    """By the URL that they lead to."""
+    """The text of each link, by its target."""
 
     @property
     def is_cut(self) -> bool:
@@ -133,7 +133,7 @@ def _pdf(document: Document) -> Content:
 
 
 def read_content(document: Document) -> Content | None:
-    """None if it is not of a kind that has text."""
+    """Reads HTML, PDF or plain text. Returns None for any other type."""
     if EXTRACTORS["pdf"].accepts(document):
         return _pdf(document)
     if EXTRACTORS["html"].accepts(document):

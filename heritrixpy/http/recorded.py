@@ -8,7 +8,7 @@ from heritrixpy.http.response import BadResponse, ResponseParser
 
 
 class Recorded:
-    """Reads the head at once. If there is no usable one, `status` is 0 and all of it is body."""
+    """A response whose head is read at once. With no usable head, `status` is 0."""
 
     def __init__(self, blocks: Iterator[bytes]) -> None:
         parser, start = ResponseParser(), b""
@@ -24,7 +24,7 @@ class Recorded:
         self._rest = blocks
 
     def body(self) -> Iterator[bytes]:
-        """As it was transferred. It can be read once."""
+        """Streams the body as it was transferred. It can be read once."""
         yield self._start
         yield from self._rest
 

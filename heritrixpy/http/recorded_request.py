@@ -16,12 +16,12 @@ _HEAD_END = re.compile(rb"\n\r?\n")
 
 
 def sent_headers(capture: Capture) -> dict[str, str]:
-    """By lower-case name. The value of a secret one is masked."""
+    """Returns the request's headers by lower-case name. Secret values are masked."""
     return RecordedRequest(iter([capture.request])).headers
 
 
 class RecordedRequest:
-    """Reads the head at once. A request whose head has no end has no body."""
+    """A request whose head is read at once. If the head has no end, there is no body."""
 
     def __init__(self, blocks: Iterator[bytes]) -> None:
         start = b""
@@ -38,7 +38,7 @@ class RecordedRequest:
         self._rest = blocks
 
     def spec(self, url: str) -> RequestSpec:
-        """Reads the body. A suffix range or a list of ranges is left out."""
+        """Reads the rest, and returns the request. A suffix range or a list of ranges is lost."""
         span = _RANGE.fullmatch(self.headers.get("range", ""))
         return RequestSpec(
             url,
@@ -49,7 +49,7 @@ class RecordedRequest:
         )
 
     def body(self) -> Iterator[bytes]:
-        """As it was transferred. It can be read once."""
+        """Streams the body as it was transferred. It can be read once."""
         yield self._start
         yield from self._rest
 

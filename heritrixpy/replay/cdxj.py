@@ -21,7 +21,7 @@ from heritrixpy.util.tempdb import TempDatabase
 
 _COLUMNS = ", ".join(f'"{name}"' for name in IndexedCapture.__struct_fields__)
 _PLACES = ", ".join("?" * len(IndexedCapture.__struct_fields__))
-_WORSE_COPIES = (
+_DROP_DUPLICATES = (
     """DELETE FROM captures WHERE is_arc
         AND (url, time) IN (SELECT url, time FROM captures WHERE NOT is_arc)""",
     """DELETE FROM captures WHERE is_headless
@@ -45,10 +45,10 @@ def line_of(capture: IndexedCapture) -> str:
 
 
 class CdxjIndex:
-    """Reads the files when it is made, and holds their captures in a temporary file.
+    """The captures of some archives, read at once into a temporary file.
 
-    Of a capture that is in both formats it holds the WARC record, and of an HTTP/0.9 answer the
-    resource record if there is one. `warn` is told of all that cannot be read.
+    A WARC record is preferred to the same capture in an ARC file, and a resource record to the
+    HTTP/0.9 response that it repeats. `warn` is told of all that cannot be read.
     """
 
     def __init__(self, archives: list[Archive], warn: Warn) -> None:
@@ -65,7 +65,7 @@ class CdxjIndex:
                 self.readable.append(archive)
                 if archive.path.stat().st_size < (archive.committed or 0):
                     warn(f"{archive.path} has lost records: it had {archive.committed:,} bytes")
-        for statement in _WORSE_COPIES:
+        for statement in _DROP_DUPLICATES:
             self.database.run(statement)
 
     def add(self, captures: Iterable[IndexedCapture]) -> None:

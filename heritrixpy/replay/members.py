@@ -1,7 +1,7 @@
 """A WACZ's index: gzip members, and a table of them, so a reader needs only one for a look-up.
 
-pywb reads it by `replay_key`. ReplayWeb.page picks a member by `viewer_key`, and then needs a line
-with the very URL that its browser asks for. A capture that it would miss gets one more line.
+pywb reads the index by `replay_key`. ReplayWeb.page picks a member by `viewer_key`, and then needs
+a line with the very URL that its browser asks for. A capture that it would miss gets one more line.
 """
 
 import json
@@ -24,8 +24,8 @@ FILE = "index.cdx.gz"
 _LINES_IN_A_MEMBER = 1024
 
 
-def _place(line: str) -> str:
-    """The key and the timestamp."""
+def _sort_key(line: str) -> str:
+    """Returns the line's key and timestamp."""
     return " ".join(line.split(" ", 2)[:2])
 
 
@@ -34,15 +34,15 @@ class Members:
         self.table = [f"!meta 0 {json.dumps({'format': 'cdxj-gzip-1.0', 'filename': FILE})}\n"]
         self._index = index
         self._starts: list[str] = []
-        """The place at which each member but the first begins."""
+        """The first key and timestamp of each member but the first."""
 
-    def _number(self, place: str) -> int:
-        return bisect_right(self._starts, place)
+    def _number(self, sort_key: str) -> int:
+        return bisect_right(self._starts, sort_key)
 
     def _own_lines(self) -> Iterator[tuple[str]]:
         for number, (line, _) in enumerate(self._index.lines()):
             if number and not number % _LINES_IN_A_MEMBER:
-                self._starts.append(_place(line))
+                self._starts.append(_sort_key(line))
             yield (line,)
 
     def _more_lines(self, capture: IndexedCapture) -> Iterator[tuple[str]]:
@@ -63,11 +63,11 @@ class Members:
             database.load("INSERT INTO lines VALUES (?)", more)
             lines = (line for (line,) in database.rows("SELECT line FROM lines ORDER BY line"))
             offset = 0
-            for _, group in groupby(lines, lambda line: self._number(_place(line))):
+            for _, group in groupby(lines, lambda line: self._number(_sort_key(line))):
                 text = "".join(group)
                 data = member(text.encode())
                 digest = f"sha256:{sha256(data).hexdigest()}"
                 where = {"offset": offset, "length": len(data), "digest": digest}
-                self.table.append(f"{_place(text)} {json.dumps(where)}\n")
+                self.table.append(f"{_sort_key(text)} {json.dumps(where)}\n")
                 offset += len(data)
                 yield data

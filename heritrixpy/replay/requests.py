@@ -1,7 +1,7 @@
-"""How replay tools tell one POST from another: its body, spelled as a query after the URL.
+"""How replay tools tell one POST from another: its body, written as a query after the URL.
 
-pywb finds a capture by its key, and ReplayWeb.page by its `requestBody`. They spell some bodies
-differently, so each gets its own spelling.
+pywb finds a capture by its key, and ReplayWeb.page by its `requestBody`. They encode some bodies
+differently, so each gets its own query.
 """
 
 import json
@@ -43,7 +43,7 @@ def _leaves(value: object, name: str = "") -> Iterator[tuple[str, str]]:
 
 
 def _numbered(leaves: Iterable[tuple[str, str]]) -> str:
-    """A name's repeats become name.2_, name.3_ and so on."""
+    """Encodes the pairs. A name's repeats become name.2_, name.3_ and so on."""
     counts, pairs = Counter[str](), []
     for name, value in leaves:
         counts[name] += 1
@@ -72,7 +72,7 @@ def _of_parts(content_type: str, body: bytes) -> Query:
     return Query(urlencode(whole), urlencode(first_lines))
 
 
-def _spelled(headers: dict[str, str], body: bytes) -> Query:
+def _body_as_query(headers: dict[str, str], body: bytes) -> Query:
     mime = media_type(headers)
     with suppress(ValueError, RecursionError):
         if mime == "application/x-www-form-urlencoded":
@@ -88,5 +88,5 @@ def _spelled(headers: dict[str, str], body: bytes) -> Query:
 def query_of(request: RecordedRequest) -> Query:
     has_body = request.method in ("POST", "PUT")
     body = first(request.payload(), MAX_BODY_BYTES) if has_body else b""
-    formatted = _spelled(request.headers, body) if body else Query()
+    formatted = _body_as_query(request.headers, body) if body else Query()
     return Query(*(it[:_LONGEST_QUERY] for it in formatted))

@@ -1,6 +1,6 @@
 """Responses that browsers accept and ReplayWeb.page shows blank or with their chunk sizes.
 
-It needs CRLF line ends, at least one header, and chunks with nothing but a size on their line.
+That viewer needs CRLF line ends, at least one header, and chunk lines with nothing but a size.
 """
 
 import re
@@ -16,13 +16,13 @@ _CODING = b"transfer-encoding"
 
 
 def is_only_chunked(response: Recorded) -> bool:
-    """It has no other transfer coding."""
+    """Whether the response is chunked and has no other transfer coding."""
     codings = set(tokens(response.headers.get(_CODING.decode(), "")))
     return response.chunked and codings <= {"chunked", "identity"}
 
 
 def is_irregular(response: Recorded, start: bytes) -> bool:
-    """`start` is the start of its body."""
+    """Whether the viewer would misread the response. `start` is the start of its body."""
     if not response.head:
         return False
     if not response.headers or _BARE_LF.search(response.head):
@@ -34,11 +34,12 @@ def is_irregular(response: Recorded, start: bytes) -> bool:
 
 
 def regular_head(response: Recorded, mime: str, is_chunked: bool) -> bytes:
-    """For a body that is chunked or not. `mime` is for a head that has no header at all."""
+    """Rewrites the head in regular syntax. `mime` is the type for a head with no headers."""
     lines = [it for it in _LINE_END.split(response.head) if it]
     if not response.headers:
         lines[1:] = [f"Content-Type: {mime}".encode()]
     if is_only_chunked(response) or is_chunked != response.chunked:
         lines = [it for it in lines if not it.lower().startswith((_CODING, b"content-length"))]
-        lines += [b"Transfer-Encoding: chunked"] * is_chunked
+        if is_chunked:
+            lines.append(b"Transfer-Encoding: chunked")
     return b"\r\n".join([*lines, b"", b""])

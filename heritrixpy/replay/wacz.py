@@ -23,7 +23,7 @@ class Packed(NamedTuple):
     captures: int
     pages: int
     originals: int
-    """From earlier crawls. They are not counted among the captures."""
+    """The records copied from earlier crawls, which `captures` does not count."""
 
 
 class _Package:
@@ -32,7 +32,7 @@ class _Package:
         self._file = file
 
     def add(self, path: str, blocks: Iterable[bytes], may_be_large: bool = True) -> str:
-        """Returns its hash. Nothing is deflated, since readers fetch byte ranges of the ZIP."""
+        """Adds a file and returns its hash. It is not deflated, as readers fetch byte ranges."""
         entry, hasher, size = zipfile.ZipInfo(path, time.gmtime()[:6]), sha256(), 0
         entry.external_attr = 0o100644 << 16
         with self._file.open(entry, "w", force_zip64=may_be_large) as out:
@@ -46,7 +46,7 @@ class _Package:
 
 
 def _resource_name(path: str, taken: set[object]) -> str:
-    """A data package allows few characters in a name, and no name twice."""
+    """Returns a unique name in the few characters that a data package allows."""
     name = re.sub(r"[^a-z0-9._-]", "-", path.rpartition("/")[2].lower())
     names = (f"{number}-{name}" if number > 1 else name for number in count(1))
     return next(it for it in names if it not in taken)
@@ -62,7 +62,7 @@ def _page_list(index: CdxjIndex, id: str, seeds: bool) -> Iterator[bytes]:
 
 
 def write_wacz(index: CdxjIndex, title: str, lacking: list[str], out: IO[bytes]) -> Packed:
-    """Of an unclosed file the committed part is packed, under the name that it will have.
+    """Writes the package. An open archive is packed as far as committed, under its final name.
 
     `lacking` says what is missing, and goes into the description that viewers show.
     """

@@ -40,7 +40,7 @@ def search(
     limit: int = 10,
     listener: ProgressListener = SILENT,
 ) -> Results:
-    """Each path is an index, a batch crawl or a job. A malformed query raises BadQuery."""
+    """Searches indexes, batch crawls and jobs together. A malformed query raises BadQuery."""
     query = query.encode(errors="replace").decode()
     clauses = parse_query(query)
     if start < 0 or limit < 1 or start + limit > MAX_HITS:

@@ -32,7 +32,7 @@ class BadQuery(UsageError):
 @dataclass(frozen=True)
 class Clause:
     words: tuple[str, ...]
-    """More than one are a phrase."""
+    """Several words are a phrase."""
     field: str = ""
     excluded: bool = False
 
@@ -63,7 +63,8 @@ def parse_query(text: str) -> list[Clause]:
             (common if is_common else clauses).append(Clause(found, field, sign == "-"))
     if all(clause.excluded for clause in clauses):
         if not common:
-            raise BadQuery("give a word to look for" + (", not only to leave out" * bool(clauses)))
+            hint = ", not only to leave out" if clauses else ""
+            raise BadQuery(f"give a word to look for{hint}")
         clauses += common
     return clauses
 

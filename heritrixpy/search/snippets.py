@@ -1,6 +1,6 @@
 """The passage of a page that best shows why it was found.
 
-tantivy's own snippets know words but not phrases, and would light up each Chinese character
+tantivy's own snippets know words but not phrases, and would highlight each Chinese character
 wherever it stands.
 """
 
@@ -35,7 +35,7 @@ def _matches(text: str, start: int, phrases: set[tuple[str, ...]]) -> Iterator[_
     plain = folded(window)
     if not any(phrase[0] in plain for phrase in phrases):
         return
-    # The words at the window's edges may be halves.
+    # The window's edges may cut words, so those are dropped.
     tokens = ANALYZER.pre_tokenize(window).tokens[bool(begin) : -1 if end < len(text) else None]
     found = [folded(token.text) for token in tokens]
     firsts = {phrase[0] for phrase in phrases}
@@ -49,7 +49,7 @@ def _matches(text: str, start: int, phrases: set[tuple[str, ...]]) -> Iterator[_
 
 
 def _best(text: str, phrases: set[tuple[str, ...]]) -> list[_Match]:
-    """The first passage that has the most of the phrases."""
+    """Returns the matches in the first passage that has the most phrases."""
     best: list[_Match] = []
     most = 0
     for start in range(0, len(text), _WINDOW):
@@ -75,7 +75,7 @@ def snippet(text: str, clauses: list[Clause]) -> list[Piece]:
         start = text.find(" ", start, first) + 1 or start
     if end < len(text) and (space := text.rfind(" ", max(last, end - _LEAD), end)) > 0:
         end = space
-    pieces, at = [Piece("… " * bool(start) + text[start:first])], first
+    pieces, at = [Piece(("… " if start else "") + text[start:first])], first
     for match in matches:
         if match.end > at:
             pieces += [
@@ -83,5 +83,5 @@ def snippet(text: str, clauses: list[Clause]) -> list[Piece]:
                 Piece(text[max(at, match.start) : match.end], True),
             ]
             at = match.end
-    pieces.append(Piece(text[at:end] + " …" * (end < len(text))))
+    pieces.append(Piece(text[at:end] + (" …" if end < len(text) else "")))
     return [piece for piece in pieces if piece.text]

@@ -23,7 +23,7 @@ ANALYZER = TextAnalyzerBuilder(Tokenizer.regex(_WORD)).build()
 
 
 def folded(text: str) -> str:
-    """Without differences of case, width or composition."""
+    """Removes differences of case, width and composition."""
     if text.isascii():
         return text.lower()
     return _IGNORED.sub("", unicodedata.normalize("NFKC", text).casefold())
