@@ -20,7 +20,7 @@ from heritrixpy.engine.loop import Ending
 from heritrixpy.job.directory import Changes, Job
 from heritrixpy.job.status import JobState
 from heritrixpy.runner.job import JobRunner
-from heritrixpy.runner.keeper import ACTIVE, Owner
+from heritrixpy.runner.state import ACTIVE, Owner
 from heritrixpy.settings.schema import Settings
 from heritrixpy.util.errors import CrawlError, UsageError, explain
 

@@ -24,7 +24,7 @@ from heritrixpy.frontier.store import Store
 from heritrixpy.job.directory import Changes, Job
 from heritrixpy.job.paths import JobPaths
 from heritrixpy.job.status import Checkpoint, JobState, NodeRow, Stats, Why, stats_of
-from heritrixpy.runner.keeper import ACTIVE
+from heritrixpy.runner.state import ACTIVE
 from heritrixpy.util.errors import CrawlError, DamagedState, UsageError, explain
 
 _POLL_SECONDS = 0.1

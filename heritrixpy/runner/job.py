@@ -38,10 +38,10 @@ from heritrixpy.job.status import (
 from heritrixpy.reports.registry import write_reports
 from heritrixpy.reports.why import why
 from heritrixpy.runner import webhook
-from heritrixpy.runner.keeper import ACTIVE as ACTIVE
-from heritrixpy.runner.keeper import ENDED as ENDED
-from heritrixpy.runner.keeper import Owner as Owner
-from heritrixpy.runner.keeper import StateKeeper
+from heritrixpy.runner.state import ACTIVE as ACTIVE
+from heritrixpy.runner.state import ENDED as ENDED
+from heritrixpy.runner.state import Owner as Owner
+from heritrixpy.runner.state import StateKeeper
 from heritrixpy.runner.watch import Watch, check_room, is_worth_retrying, retry_pause
 from heritrixpy.settings.schema import NetworkSettings, Settings
 from heritrixpy.util.errors import CrawlError, UsageError, explain

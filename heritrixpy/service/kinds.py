@@ -6,7 +6,7 @@ from pathlib import Path
 from heritrixpy.job.directory import Job
 from heritrixpy.job.paths import JobPaths
 from heritrixpy.runner.job import JobRunner
-from heritrixpy.runner.keeper import Owner
+from heritrixpy.runner.state import Owner
 from heritrixpy.util.errors import CrawlError
 
 

@@ -15,8 +15,8 @@ from heritrixpy.batch.spelling import fields
 from heritrixpy.cli.batch import common
 from heritrixpy.cli.batch.common import PATH, BatchContext, batch_command, flag, path, whole_number
 from heritrixpy.cli.batch.settings import changes_in, settings_options
-from heritrixpy.cli.batch.stopping import until_interrupted
 from heritrixpy.cli.nodes import ask_node
+from heritrixpy.cli.signals import until_interrupted
 from heritrixpy.policy.scope.denylist import host_name
 from heritrixpy.settings.overrides import JobSettings
 from heritrixpy.settings.parse import assign

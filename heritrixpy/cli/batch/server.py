@@ -9,7 +9,7 @@ from twisted.internet.defer import Deferred
 from twisted.internet.error import CannotListenError
 
 from heritrixpy.cli.batch.common import BatchContext, batch_command, path
-from heritrixpy.cli.batch.stopping import until_interrupted
+from heritrixpy.cli.signals import until_interrupted
 from heritrixpy.search.upkeep import open_index
 from heritrixpy.util.errors import CrawlError, UsageError, explain
 from heritrixpy.util.threads import Reactor, Threads
