@@ -1,7 +1,7 @@
 """Fetching a segment: the one crawl loop, on a frontier that holds a fetchlist and nothing more."""
 
-from collections.abc import AsyncIterator, Awaitable, Iterator
-from contextlib import asynccontextmanager, closing, contextmanager
+from collections.abc import AsyncIterator, Awaitable
+from contextlib import AbstractContextManager, asynccontextmanager, closing
 from pathlib import Path
 from typing import Any
 
@@ -9,14 +9,16 @@ from twisted.internet.defer import succeed
 
 from heritrixpy.batch.crawldb import Fetchlist, private_addresses
 from heritrixpy.batch.segment import Segment
-from heritrixpy.engine.assembly import Hooks, assemble
-from heritrixpy.engine.crawl import Crawl
+from heritrixpy.engine.assembly import Hooks
 from heritrixpy.engine.runtime import Runtime
 from heritrixpy.frontier.interface import JOB_METADATA, Batch
 from heritrixpy.frontier.local import LocalFrontier
 from heritrixpy.frontier.store import Store
 from heritrixpy.job.directory import Changes, Job
 from heritrixpy.model import CrawlURI
+from heritrixpy.process.parts import check_parts
+from heritrixpy.runner.changes import changed_job
+from heritrixpy.runner.job import Embedding, JobRunner, embedded
 from heritrixpy.settings.parse import KeyPath
 from heritrixpy.urls.seen_keys import SeenKeys
 from heritrixpy.util.errors import UsageError
@@ -24,9 +26,9 @@ from heritrixpy.util.files import chunks
 from heritrixpy.util.progress import ProgressListener
 
 LOADED = "fetchlist"
-"""The note that says that the whole fetchlist has been queued."""
+"""The metadata key that says that the whole fetchlist has been queued."""
 
-# The filters have had their say, and every spelling in the fetchlist needs its own result.
+# The URL filters have been applied, and each spelling in the fetchlist needs its own result.
 SEGMENT_SETTINGS: list[tuple[KeyPath, Any]] = [
     (("scope", "default-rules"), False),
     (("scope", "rules"), [{"rule": "accept"}]),
@@ -47,24 +49,23 @@ class FetchlistFrontier(LocalFrontier):
         return super().commit(batch)
 
 
-@contextmanager
-def segment_job(path: Path, changes: Changes, seed_hosts: list[str]) -> Iterator[Job]:
-    """Locked, with its settings in place."""
-    job = Job(path)
+def segment_job(path: Path, changes: Changes, seed_hosts: list[str]) -> AbstractContextManager[Job]:
+    """Opens a segment as a locked job, with its settings in place."""
     trusted = sorted({it for host in seed_hosts for it in private_addresses(host)})
-    settings = SEGMENT_SETTINGS + changes.settings
-    changes = Changes(settings, networks=[*trusted, *changes.networks])
-    job.check(changes)
-    job.lock()
-    try:
-        job.change(changes)
-        yield job
-    finally:
-        job.unlock()
+    return changed_job(Job(path), _with_segment_settings(changes, trusted))
+
+
+def check_changes(path: Path, changes: Changes) -> None:
+    """Raises UsageError for settings that a segment in `path` could not be fetched with."""
+    Job(path).check(_with_segment_settings(changes, []), check_parts)
+
+
+def _with_segment_settings(changes: Changes, trusted: list[str]) -> Changes:
+    return Changes(SEGMENT_SETTINGS + changes.settings, networks=[*trusted, *changes.networks])
 
 
 def _load(job: Job, listener: ProgressListener) -> None:
-    """After a crash it starts again, and the seen-set drops what was queued before."""
+    """Queues the fetchlist. After a crash the seen-set drops what was queued before."""
     with closing(Store(job.paths.frontier, writable=True)) as store:
         if LOADED in store.metadata(JOB_METADATA):
             return
@@ -79,8 +80,8 @@ def _load(job: Job, listener: ProgressListener) -> None:
 @asynccontextmanager
 async def fetching(
     segment: Segment, changes: Changes, runtime: Runtime, listener: ProgressListener
-) -> AsyncIterator[Crawl]:
-    """The segment's crawl, ready to run or to go on."""
+) -> AsyncIterator[JobRunner]:
+    """Yields the segment's runner, ready for `run_once`."""
     if not segment.is_generated:
         raise UsageError(
             f"{segment.path} has no fetchlist; to go on with a job, use heritrixpy crawl --job"
@@ -90,5 +91,5 @@ async def fetching(
             await thread(_load, job, listener)
         # A later round tries the failures again.
         hooks = Hooks(open_frontier=FetchlistFrontier.open, retries_dead_seeds=False)
-        async with assemble(job, runtime, hooks) as crawl:
-            yield crawl
+        async with embedded(job, runtime, Embedding(hooks)) as runner:
+            yield runner

@@ -10,9 +10,8 @@ import click
 
 from heritrixpy.cli.counting import counting
 from heritrixpy.cli.running import say
-from heritrixpy.cli.spiders import make_spider, spider_parameters
+from heritrixpy.cli.spiders import CommandSpider, make_spider, spider_parameters
 from heritrixpy.spider.page import PageInfo
-from heritrixpy.spider.visitor import Spider
 from heritrixpy.urls.parse import BadURL, normalize
 from heritrixpy.util.tempdb import TempDatabase
 from heritrixpy.util.text import counted, one_line
@@ -36,7 +35,7 @@ _BROKEN = """
     ORDER BY url, problem, page"""
 
 
-class LinkChecker(Spider):
+class LinkChecker(CommandSpider):
     """A link is fetched once, but each page that holds it is wanted, so all are kept."""
 
     def __init__(self, *arguments: Any, **options: Any) -> None:
@@ -89,7 +88,8 @@ class LinkChecker(Spider):
 def command(as_json: bool, **given: Any) -> int:
     """List each broken link and embed under URL's directory, with the pages that hold it.
 
-    Links that lead outside are not fetched. The exit status is 1 if any link is broken.
+    Links that lead outside are not fetched. The exit status is 1 if any link is broken, or if
+    URL leads nowhere, as when it is marked nofollow.
     """
     spider = make_spider(LinkChecker, given, embeds=True)
     with closing(spider.found):
@@ -102,4 +102,6 @@ def command(as_json: bool, **given: Any) -> int:
     for url, problem, pages in () if as_json else broken:
         click.echo("\n    on ".join([one_line(f"{url} ({problem})"), *pages]))
     say(f"Read {counted(spider.read, 'URL')}: {counted(len(broken), 'broken link')}")
-    return 1 if broken else 0
+    if spider.dead_end:
+        say(spider.dead_end)
+    return 1 if broken or spider.dead_end else 0

@@ -11,9 +11,8 @@ import click
 
 from heritrixpy.cli.counting import counting
 from heritrixpy.cli.running import say
-from heritrixpy.cli.spiders import make_spider, spider_parameters
+from heritrixpy.cli.spiders import CommandSpider, make_spider, spider_parameters
 from heritrixpy.spider.page import PageInfo
-from heritrixpy.spider.visitor import Spider
 from heritrixpy.util.errors import CrawlError
 from heritrixpy.util.text import counted, one_line
 
@@ -26,7 +25,7 @@ class _Entry(NamedTuple):
     modified: str
 
 
-class SiteMap(Spider):
+class SiteMap(CommandSpider):
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
         self.entries: dict[str, _Entry] = {}
@@ -95,3 +94,5 @@ def command(xml: bool, **given: Any) -> None:
     for line in _xml(spider.entries) if xml else _html(spider.base_url, spider.entries):
         click.echo(line.encode())
     say(f"Mapped {counted(len(spider.entries), 'page')}")
+    if spider.dead_end:
+        raise CrawlError(spider.dead_end)

@@ -21,7 +21,8 @@ _PARAMETERS = [
         help="A fixed pause between requests; 0 means none. Default: 1 s or more.",
     ),
     click.option(
-        *("--allow-network", "networks"),
+        "--allow-network",
+        "networks",
         metavar="CIDR",
         multiple=True,
         help="Also fetch from this network that is not public, such as 10.0.0.0/8.",
@@ -34,6 +35,15 @@ _PARAMETERS = [
         help="Change a setting of the crawl.",
     ),
 ]
+
+
+class CommandSpider(Spider):
+    """Says why the base URL led nowhere, since the result would otherwise look complete."""
+
+    dead_end = ""
+
+    def handle_dead_end(self, url: str, why: str) -> None:
+        self.dead_end = f"{url} led nowhere: {why}"
 
 
 def spider_parameters(command: F) -> F:

@@ -16,6 +16,7 @@ from heritrixpy.cluster.commands import nodes
 from heritrixpy.cluster.node_info import NodeInfo, write_node_info
 from heritrixpy.cluster.servers import Servers
 from heritrixpy.job.directory import KEY_RULES, Changes, Job
+from heritrixpy.process.parts import check_parts
 from heritrixpy.seeds.parse import SeedList, parse_lines
 from heritrixpy.settings.overrides import JobSettings
 from heritrixpy.settings.parse import KeyPath, assign, flatten, parse_toml
@@ -96,7 +97,7 @@ class SharedSettings:
     async def reach(self, changes: Changes | None = None) -> NodeInfo:
         """Makes the operator's `changes`, in the cluster first."""
         changes, job = changes or Changes(), self._job
-        table = await self._thread(job.check, changes)
+        table = await self._thread(job.check, changes, check_parts)
         if not (
             await self._thread(lambda: job.seeds.seeds) or (await self._first.call("terms"))[2]
         ):
@@ -111,7 +112,7 @@ class SharedSettings:
         adopted = [(path, theirs.get(path)) for path in _differing(ours, theirs)]
         seeds = changes.seeds if count == len(lines) else await self._all_seeds(count)
         settings = changes.settings + adopted + self._own_file_names(table)
-        await self._thread(job.change, Changes(settings, seeds))
+        await self._thread(job.change, Changes(settings, seeds), check_parts)
         node_info = replace(
             self._node_info,
             identity=self._first.identity,

@@ -16,7 +16,7 @@ _POLL_SECONDS = 0.1
 
 
 class ClusterCommands(Struct, frozen=True):
-    wish: JobState = JobState.RUNNING
+    desired_state: JobState = JobState.RUNNING
     """Running, paused or stopped."""
     revision: int = 0
     """Of the settings and seeds."""
@@ -57,11 +57,11 @@ def commands_in(reply: dict[bytes, Any]) -> ClusterCommands:
     )
 
 
-async def attend(link: RedisConnection, node: str, presence: Presence) -> ClusterCommands:
+async def report_presence(link: RedisConnection, node: str, presence: Presence) -> ClusterCommands:
     return commands_in(await link.call("attend", node, msgpack.encode(presence)))
 
 
-async def wish(
+async def set_desired_state(
     link: RedisConnection, state: JobState, only_after: JobState | None = None
 ) -> ClusterCommands:
     return commands_in(

@@ -1,11 +1,9 @@
-"""A managed job that is one node of a cluster, and follows the orders that it finds in Redis."""
+"""A job runner's link to its cluster: it joins, reports the node's presence, and obeys commands."""
 
 from collections import deque
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
-from pathlib import Path
 
-from msgspec.structs import replace
 from twisted.internet import defer
 
 from heritrixpy.cluster import commands
@@ -20,185 +18,206 @@ from heritrixpy.engine.loop import Ending
 from heritrixpy.job.directory import Changes, Job
 from heritrixpy.job.status import JobState
 from heritrixpy.runner.job import JobRunner
-from heritrixpy.runner.state import ACTIVE, Owner
+from heritrixpy.runner.state import ACTIVE
 from heritrixpy.settings.schema import Settings
 from heritrixpy.util.errors import CrawlError, UsageError, explain
 
 _POLL_SECONDS = 0.5
 _RATE_SAMPLES = 20
-_FAREWELL_SECONDS = 3
 
 
-class Follower(JobRunner):
-    def __init__(
-        self, owner: Owner, path: Path, locked: Job | None = None, runs_on: bool = False
-    ) -> None:
-        super().__init__(owner, path, locked, runs_on)
+class Follower:
+    def __init__(self, runner: JobRunner) -> None:
+        self.node_info, self.settings = NodeInfo(), Settings()
+        self.servers: Servers | None = None
+        """The connections on which the node polls for commands. They outlast a run."""
+        self.others: list[Node] = []
+        """The other live nodes."""
+        self.outage = ""
+        """Why the node is waiting to rejoin, if it is."""
+        self._runner, self._machine, self._pool = runner, runner.machine, runner.owner.pool
+        self._clock = runner.owner.runtime.reactor
         self._member: Member | None = None
-        self._node_info, self._settings = NodeInfo(), Settings()
-        self._servers: Servers | None = None
-        """The connections on which it listens for orders. They outlast a run."""
-        self._others: list[Node] = []
-        self._ordering = defer.DeferredLock()
-        """Keeps an order that was heard from undoing a later one that was given here."""
+        self._commanding = defer.DeferredLock()
+        """Keeps a command that was polled from undoing a later one that was given here."""
         self._checkpoints: int | None = None
-        self._is_attending = self._is_catching_up = self._is_started_by_hand = False
-        self._outage = ""
+        self._is_polling = self._is_catching_up = self._is_started_by_hand = False
         self._warnings: set[str] = set()
         self._samples: deque[tuple[float, int]] = deque(maxlen=_RATE_SAMPLES)
-        if self.state == JobState.PAUSED:
-            self._attend()
+        if runner.state == JobState.PAUSED:
+            self._start_polling()
+
+    def restart_cluster_on_joining(self) -> None:
+        """An operator has started this node, which also lifts a stop of the whole cluster."""
+        self._is_started_by_hand = True
+
+    async def command(self, state: JobState) -> None:
+        """Sets the desired state of the whole cluster."""
+        async with self._commanding:
+            if state == JobState.STOPPED:
+                self._is_started_by_hand = False
+            async with self.connected() as servers:
+                await commands.set_desired_state(servers.first, state)
+
+    async def command_checkpoint(self) -> int:
+        """Asks the other nodes for a checkpoint, and returns its number."""
+        async with self.connected() as servers:
+            # First, so that whatever the snapshots count as done is in an archive that gets closed.
+            await commands.save_snapshots(servers)
+            async with self._commanding:
+                number: int = await servers.first.call("checkpoint")
+                self._checkpoints = number
+        return number
+
+    async def report_now(self) -> None:
+        async with self.connected() as servers, self._commanding:
+            await commands.report_presence(servers.first, self.node_info.node, self._presence())
 
     async def _read_files(self) -> None:
         def read() -> tuple[Settings, NodeInfo]:
-            return Job(self.path).settings.base, read_node_info(self.path)
+            return Job(self._runner.path).settings.base, read_node_info(self._runner.path)
 
-        self._settings, self._node_info = await self._owner.pool(read)
-        if not self._settings.cluster.redis:
-            raise UsageError(f"{self.path} is a node of a cluster, so it needs cluster.redis")
+        self.settings, self.node_info = await self._pool(read)
+        if not self.settings.cluster.redis:
+            raise UsageError(
+                f"{self._runner.path} is a node of a cluster, so it needs cluster.redis"
+            )
 
     @asynccontextmanager
-    async def _connected(self, may_join: bool = False) -> AsyncIterator[Servers]:
+    async def connected(self, may_join: bool = False) -> AsyncIterator[Servers]:
         await self._read_files()
-        if not (self._node_info.identity or may_join):
-            raise CrawlError(f"{self.name} has not joined its cluster yet; start it first")
+        if not (self.node_info.identity or may_join):
+            raise CrawlError(f"{self._runner.name} has not joined its cluster yet; start it first")
         async with connected(
-            self._clock, self.path, self._settings, self._node_info.identity
+            self._clock, self._runner.path, self.settings, self.node_info.identity
         ) as servers:
             yield servers
 
-    async def _agree(self, servers: Servers, job: Job, changes: Changes | None = None) -> NodeInfo:
-        self._node_info = await SharedSettings(
-            servers, job, self._node_info, self._owner.pool
-        ).reach(changes)
-        return self._node_info
+    async def agree(self, servers: Servers, job: Job, changes: Changes | None = None) -> NodeInfo:
+        self.node_info = await SharedSettings(servers, job, self.node_info, self._pool).reach(
+            changes
+        )
+        return self.node_info
 
     @asynccontextmanager
-    async def _assembled(self, job: Job) -> AsyncIterator[Crawl]:
-        async with self._connected(may_join=True) as servers:
-            is_new = not self._node_info.identity
+    async def assembled(self, job: Job) -> AsyncIterator[Crawl]:
+        async with self.connected(may_join=True) as servers:
+            is_new = not self.node_info.identity
             for misgiving in await servers.misgivings():
                 self._warn_once(misgiving)
-            node_info = await self._agree(servers, job)
+            node_info = await self.agree(servers, job)
             if self._is_started_by_hand:
-                async with self._ordering:
-                    await commands.wish(servers.first, JobState.RUNNING, JobState.STOPPED)
+                async with self._commanding:
+                    await commands.set_desired_state(
+                        servers.first, JobState.RUNNING, JobState.STOPPED
+                    )
                 self._is_started_by_hand = False
             async with take_part(
-                job, self._owner.runtime, servers, node_info, self._hooks
+                job, self._runner.owner.runtime, servers, node_info, self._runner.hooks
             ) as member:
-                if is_new or self._outage:
+                if is_new or self.outage:
                     verb = "Joined" if is_new else "Rejoined"
                     self._say(f"{verb} the cluster {servers.name} as node {node_info.node}")
                     self._set_outage("")
                 self._member = member
-                self._attend()
+                self._start_polling()
                 try:
                     yield member.crawl
                 finally:
                     self._member = None
 
-    async def _run(self) -> tuple[JobState, str]:
-        self.refusal = None
+    async def through_outages(
+        self, run: Callable[[], Awaitable[tuple[JobState, str]]]
+    ) -> tuple[JobState, str]:
+        """Calls `run` again after each outage of Redis, until it returns or is asked to end."""
         try:
-            return await self._run_through_outages()
-        except UsageError as error:
-            self.refusal = error
-            raise
+            while True:
+                try:
+                    return await run()
+                except Outage as outage:
+                    if not self.node_info.identity:  # More likely a mistake in the URL.
+                        raise
+                    text = f"Waiting to rejoin: {outage}"
+                    if not self.outage:
+                        self._say(text, alert=True)
+                    self._set_outage(text)
+                await self._sleep(lambda: self._machine.desired_state)
+                if state := self._machine.desired_state:
+                    return state, Ending.STOPPED if state == JobState.STOPPED else ""
         finally:
-            self._outage = ""
-
-    async def _run_through_outages(self) -> tuple[JobState, str]:
-        while True:
-            try:
-                return await super()._run()
-            except Outage as outage:
-                if not self._node_info.identity:  # More likely a slip in the URL.
-                    raise
-                self.crawl, text = None, f"Waiting to rejoin: {outage}"
-                if not self._outage:
-                    self._say(text, alert=True)
-                self._set_outage(text)
-            await self._doze(lambda: self._wish)
-            if self._wish:
-                is_pause = self._wish[1] == Ending.PAUSED
-                return (JobState.PAUSED, "") if is_pause else (JobState.STOPPED, Ending.STOPPED)
+            self.outage = ""
 
     def _set_outage(self, text: str) -> None:
-        self._outage, self.status = text, replace(self.status, message=text)
-        self._notify()
+        self.outage = text
+        self._machine.set_message(text)
 
     def _say(self, text: str, alert: bool = False) -> None:
-        self.events.write(text, alert)
-        if self.tell != self.events.write:
-            self.tell(text)
+        self._runner.events.write(text, alert)
+        if self._runner.tell != self._runner.events.write:
+            self._runner.tell(text)
 
     def _warn_once(self, text: str) -> None:
         if text not in self._warnings:
             self._warnings.add(text)
             self._say(text, alert=True)
 
-    async def _doze(self, until: Callable[[], object]) -> None:
+    async def _sleep(self, until: Callable[[], object]) -> None:
         with suppress(defer.TimeoutError):
-            await self._until(until).addTimeout(_POLL_SECONDS, self._clock)
+            await self._machine.until(until).addTimeout(_POLL_SECONDS, self._clock)
 
-    async def leave(self) -> None:
-        def hang_up() -> None:
-            if self._servers:
-                self._servers.close()
+    def hang_up(self) -> None:
+        if self.servers:
+            self.servers.close()
 
-        left = defer.Deferred.fromCoroutine(super().leave())
-        await self._until(lambda: not self._is_running)
-        patience = self._clock.callLater(_FAREWELL_SECONDS, hang_up)
-        await left
-        if patience.active():
-            patience.cancel()
-
-    def _attend(self) -> None:
-        if not self._is_attending:
-            self._is_attending = True
-            self._chore(self._keep_attending())
+    def _start_polling(self) -> None:
+        if not self._is_polling:
+            self._is_polling = True
+            self._machine.in_background(self._keep_polling())
 
     def _is_away(self) -> bool:
-        return not self._is_running and (self._is_leaving or self.state not in ACTIVE)
+        return not self._machine.is_running and (
+            self._machine.is_leaving or self._machine.state not in ACTIVE
+        )
 
-    async def _keep_attending(self) -> None:
+    async def _keep_polling(self) -> None:
         try:
             while not self._is_away():
-                # A run meets the same trouble, and tells of it.
+                # A run meets the same error, and reports it.
                 with suppress(CrawlError, OSError):
-                    async with self._connected() as self._servers:
-                        while await self._report_in(self._servers):
-                            await self._doze(self._is_away)
-                self._servers, self._others = None, []
-                await self._doze(self._is_away)
+                    async with self.connected() as self.servers:
+                        while await self._poll(self.servers):
+                            await self._sleep(self._is_away)
+                self.servers, self.others = None, []
+                await self._sleep(self._is_away)
         finally:
-            self._is_attending = False
+            self._is_polling = False
 
-    async def _report_in(self, servers: Servers) -> bool:
-        """Returns whether it will again."""
-        async with self._ordering:
-            is_away, node = self._is_away(), self._node_info.node
-            heard = await commands.attend(servers.first, node, self._presence())
+    async def _poll(self, servers: Servers) -> bool:
+        """Reports the node's presence and follows the commands. Returns whether to poll again."""
+        async with self._commanding:
+            is_away, node = self._is_away(), self.node_info.node
+            latest = await commands.report_presence(servers.first, node, self._presence())
             if is_away:
                 return False
-            self._follow(heard)
+            self._follow(latest)
         everyone = await commands.nodes(servers.first)
-        self._others = [it for it in everyone if it.is_live and it.node != node]
+        self.others = [it for it in everyone if it.is_live and it.node != node]
         self._samples += [
             (self._clock.seconds(), it.documents) for it in everyone if it.node == node
         ]
         return True
 
     def _presence(self) -> Presence:
-        crawl, rate = self.crawl, 0.0
+        crawl, rate = self._runner.crawl, 0.0
         if crawl and len(self._samples) > 1:
             (then, before), (now, documents) = self._samples[0], self._samples[-1]
             rate = round((documents - before) / (now - then), 2)
         return Presence(
-            place=self._node_info.place,
-            state=JobState.STOPPED if self._is_away() and self.state in ACTIVE else self.state,
-            lease_seconds=self._settings.cluster.lease_seconds,
+            place=self.node_info.place,
+            state=JobState.STOPPED
+            if self._is_away() and self._machine.state in ACTIVE
+            else self._machine.state,
+            lease_seconds=self.settings.cluster.lease_seconds,
             revision=self._revision,
             checkpoints=self._checkpoints or 0,
             active_hosts=len(crawl.loop.visits) if crawl else 0,
@@ -208,26 +227,37 @@ class Follower(JobRunner):
 
     @property
     def _revision(self) -> int:
-        return self._member.revision if self._member else self._node_info.revision
+        return self._member.revision if self._member else self.node_info.revision
 
-    def _follow(self, heard: ClusterCommands) -> None:
+    def _follow(self, latest: ClusterCommands) -> None:
         if self._checkpoints is None:
-            self._checkpoints = heard.checkpoints
-        is_stopping = self._wish and self._wish[1] == Ending.STOPPED
-        if self.state not in ACTIVE or is_stopping or self._is_leaving or self._is_started_by_hand:
+            self._checkpoints = latest.checkpoints
+        is_stopping = self._machine.desired_state == JobState.STOPPED
+        if (
+            self._machine.state not in ACTIVE
+            or is_stopping
+            or self._machine.is_leaving
+            or self._is_started_by_hand
+        ):
             return
-        if heard.wish == JobState.STOPPED:
-            self._chore(self._do(self.withdraw()))
-        elif heard.wish == JobState.PAUSED and (self.state == JobState.RUNNING or self._retry):
-            self._chore(self._do(super().pause()))
-        elif heard.wish == JobState.RUNNING and self.state == JobState.PAUSED and not self._retry:
-            self.launch()
-        is_behind = heard.revision > self._revision or heard.checkpoints > self._checkpoints
+        if latest.desired_state == JobState.STOPPED:
+            self._machine.in_background(self._obey(self._runner.stop_here()))
+        elif latest.desired_state == JobState.PAUSED and (
+            self._machine.state == JobState.RUNNING or self._machine.is_retrying
+        ):
+            self._machine.in_background(self._obey(self._runner.pause_here()))
+        elif (
+            latest.desired_state == JobState.RUNNING
+            and self._machine.state == JobState.PAUSED
+            and not self._machine.is_retrying
+        ):
+            self._runner.launch()
+        is_behind = latest.revision > self._revision or latest.checkpoints > self._checkpoints
         if is_behind and not self._is_catching_up:
             self._is_catching_up = True
-            self._chore(self._do(self._catch_up(heard)))
+            self._machine.in_background(self._obey(self._catch_up(latest)))
 
-    async def _do(self, work: Awaitable[object]) -> None:
+    async def _obey(self, work: Awaitable[object]) -> None:
         try:
             await work
         except Outage:
@@ -235,28 +265,28 @@ class Follower(JobRunner):
         except (CrawlError, OSError) as error:
             self._warn_once(f"An order to the cluster failed here: {explain(error)}")
 
-    async def _catch_up(self, heard: ClusterCommands) -> None:
+    async def _catch_up(self, latest: ClusterCommands) -> None:
         try:
-            if heard.revision > self._revision:
-                await self._take_up_changes()
-            if heard.checkpoints > (self._checkpoints or 0):
+            if latest.revision > self._revision:
+                await self._apply_changes()
+            if latest.checkpoints > (self._checkpoints or 0):
                 try:
-                    await super().checkpoint()
+                    await self._runner.checkpoint_here()
                 finally:
-                    self._checkpoints = max(heard.checkpoints, self._checkpoints or 0)
+                    self._checkpoints = max(latest.checkpoints, self._checkpoints or 0)
         finally:
             self._is_catching_up = False
 
-    async def _take_up_changes(self) -> None:
-        async with self.changing() as (job, crawl):
+    async def _apply_changes(self) -> None:
+        async with self._runner.changing() as (job, crawl):
             member = self._member
             try:
-                async with self._connected() as servers:
-                    node_info = await self._agree(servers, job)
+                async with self.connected() as servers:
+                    node_info = await self.agree(servers, job)
                 if crawl and member:
                     await crawl.reload()
                     member.revision = node_info.revision
             except CrawlError as error:
-                if crawl:  # It must not go on by rules that the others have dropped.
+                if crawl:  # It must not go on with settings that the others have dropped.
                     crawl.loop.fail(error)
                 raise

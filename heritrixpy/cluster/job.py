@@ -1,14 +1,16 @@
-"""The operations of a job that is a node. They act on the whole crawl.
+"""The runner of a job that is a node of a cluster. Its operations act on the whole crawl.
 
-Each changes the orders in Redis, which the other nodes follow, and then does here what it would do
-to a job on its own. Only `withdraw`, and the end of the process, concern this node alone.
+Each one changes the commands in Redis, which the other nodes follow, and then does here what it
+would do to a job on its own. `stop_here` and a shutdown concern this node alone.
 """
 
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager, closing, suppress
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, closing, suppress
 from math import inf
+from pathlib import Path
 
 from msgspec.structs import replace
+from twisted.internet.defer import Deferred
 from twisted.internet.task import deferLater
 
 from heritrixpy.cluster import commands
@@ -18,57 +20,86 @@ from heritrixpy.cluster.follower import Follower
 from heritrixpy.cluster.overview import write_overview
 from heritrixpy.cluster.reader import Reader
 from heritrixpy.cluster.why import why_in_cluster
+from heritrixpy.engine.crawl import Crawl
 from heritrixpy.frontier.interface import JOB_METADATA, Queues
 from heritrixpy.frontier.progress import Times, times_in
 from heritrixpy.frontier.store import Store
 from heritrixpy.job.directory import Changes, Job
 from heritrixpy.job.paths import JobPaths
 from heritrixpy.job.status import Checkpoint, JobState, NodeRow, Stats, Why, stats_of
-from heritrixpy.runner.state import ACTIVE
+from heritrixpy.process.parts import check_parts
+from heritrixpy.runner.job import JobRunner
+from heritrixpy.runner.owner import Owner
+from heritrixpy.runner.state import ACTIVE, ENDED
 from heritrixpy.util.errors import CrawlError, DamagedState, UsageError, explain
 
 _POLL_SECONDS = 0.1
 _SPREAD_SECONDS = 120
+_LEAVE_SECONDS = 3
 
 
-class NodeJob(Follower):
-    _has_missed_the_end = False
-    """It was stopped between runs, so its overview is as old as its pause."""
+class ClusterJob(JobRunner):
+    # The cluster may have finished without this node.
+    REPEATS_AFTER = (JobState.CREATED, *ENDED)
+
+    def __init__(
+        self, owner: Owner, path: Path, locked: Job | None = None, runs_on: bool = False
+    ) -> None:
+        super().__init__(owner, path, locked, runs_on)
+        self._reactor = owner.runtime.reactor
+        self._is_overview_stale = False
+        """The node was stopped while paused, so its overview is as old as the pause."""
+        self._follower = Follower(self)
+
+    def assembled(self, job: Job) -> AbstractAsyncContextManager[Crawl]:
+        return self._follower.assembled(job)
+
+    async def run(self) -> tuple[JobState, str]:
+        return await self._follower.through_outages(super().run)
+
+    async def leave(self) -> None:
+        """A Redis that does not answer delays the shutdown by a few seconds at most."""
+        left = Deferred.fromCoroutine(super().leave())
+        await self.machine.until(lambda: not self.machine.is_running)
+        timeout = self._reactor.callLater(_LEAVE_SECONDS, self._follower.hang_up)
+        await left
+        if timeout.active():
+            timeout.cancel()
 
     @property
     def _has_joined(self) -> bool:
         return JobPaths(self.path).node_info.exists()
 
-    async def _order(self, state: JobState) -> None:
-        async with self._connected() as servers:
-            await commands.wish(servers.first, state)
-
     async def _await_others(
         self, is_there: Callable[[Presence], object], seconds: float = inf
     ) -> None:
-        """Those that stop or fall silent are not waited for."""
-        deadline = self._clock.seconds() + seconds
-        async with self._connected() as servers:
-            while not self._is_leaving:
+        """Waits until `is_there` holds for each other node that has not stopped or gone silent."""
+        deadline = self._reactor.seconds() + seconds
+        async with self._follower.connected() as servers:
+            while not self.machine.is_leaving:
                 live = [it for it in await commands.nodes(servers.first) if it.is_live]
-                late = {it.node for it in live if not is_there(it.said)} - {self._node_info.node}
+                late = {it.node for it in live if not is_there(it.said)} - {
+                    self._follower.node_info.node
+                }
                 if not late:
                     return
-                if self._clock.seconds() > deadline:
+                if self._reactor.seconds() > deadline:
                     raise CrawlError(
                         f"the change is made, but node {min(late)} has yet to take it up; "
                         "see its alerts"
                     )
-                await deferLater(self._clock, _POLL_SECONDS)
+                await deferLater(self._reactor, _POLL_SECONDS)
 
     async def stats(self) -> Stats:
         stats = await super().stats()
-        if self._outage:
-            return replace(stats, status=self._outage)
-        if not self.crawl and self.state in ACTIVE and self._servers:
+        if self._follower.outage:
+            return replace(stats, status=self._follower.outage)
+        if not self.crawl and self.state in ACTIVE and self._follower.servers:
             with suppress(CrawlError):
-                stats = stats_of(self.name, self.status, await Reader(self._servers).progress())
-        others = [it.said for it in self._others if stats.state == JobState.RUNNING]
+                stats = stats_of(
+                    self.name, self.status, await Reader(self._follower.servers).progress()
+                )
+        others = [it.said for it in self._follower.others if stats.state == JobState.RUNNING]
         return replace(
             stats,
             fetching=stats.fetching + sum(it.fetching for it in others),
@@ -77,28 +108,27 @@ class NodeJob(Follower):
 
     async def start(self, checkpoint: str = "") -> Stats:
         """A node that joins a paused crawl is paused too. One that is paused resumes them all."""
-        if checkpoint and await self._owner.pool(self._times) is not None:
+        if checkpoint and await self.owner.pool(self._times) is not None:
             raise UsageError(
                 "a cluster goes back by restoring its Redis snapshots, and a node needs "
                 "--checkpoint only if its own state is damaged"
             )
         if self.state not in ACTIVE:
-            self._is_started_by_hand = True
+            self._follower.restart_cluster_on_joining()
         elif self.state != JobState.RUNNING and self._has_joined:
-            async with self._ordering:
-                await self._order(JobState.RUNNING)
+            await self._follower.command(JobState.RUNNING)
         return await super().start(checkpoint)
 
     async def pause(self) -> Stats:
         if self.state not in ACTIVE:
-            return await super().pause()
-        await self._until(lambda: self.crawl or self._outage or not self._is_running)
-        async with self._ordering:
-            await self._order(JobState.PAUSED)
-        await super().pause()
+            return await self.pause_here()
+        await self.machine.until(
+            lambda: self.crawl or self._follower.outage or not self.machine.is_running
+        )
+        await self._follower.command(JobState.PAUSED)
+        await self.pause_here()
         # Or `nodes` would say "pausing" until this one next reports in.
-        async with self._connected() as servers, self._ordering:
-            await commands.attend(servers.first, self._node_info.node, self._presence())
+        await self._follower.report_now()
         await self._await_others(
             lambda it: it.state == JobState.PAUSED or self.state != JobState.PAUSED
         )
@@ -106,44 +136,38 @@ class NodeJob(Follower):
 
     async def stop(self) -> Stats:
         if self.state not in ACTIVE or not self._has_joined:
-            return await self.withdraw()
+            return await self.stop_here()
         try:
-            async with self._ordering:
-                self._is_started_by_hand = False
-                await self._order(JobState.STOPPED)
+            await self._follower.command(JobState.STOPPED)
         except (CrawlError, OSError) as error:
-            await self.withdraw()
+            await self.stop_here()
             raise CrawlError(f"only this node has stopped: {explain(error)}") from None
-        return await self.withdraw()
+        return await self.stop_here()
 
-    async def withdraw(self) -> Stats:
-        self._has_missed_the_end |= self.state == JobState.PAUSED
-        return await super().withdraw()
+    def request_stop(self) -> None:
+        self._is_overview_stale |= self.state == JobState.PAUSED
+        super().request_stop()
 
-    async def _report(self) -> None:
-        is_stale, self._has_missed_the_end = self._has_missed_the_end, False
+    async def report_after_stop(self) -> None:
+        is_stale, self._is_overview_stale = self._is_overview_stale, False
         try:
             if is_stale:
                 await self._write_overview()
         except (CrawlError, OSError) as error:
             self.events.write(f"The reports are as of the pause: {explain(error)}", alert=True)
         finally:
-            await super()._report()
+            await super().report_after_stop()
 
     async def checkpoint(self) -> Checkpoint:
-        async with self._connected() as servers:
-            # First, so that whatever the snapshots count as done is in an archive that gets closed.
-            await commands.save_snapshots(servers)
-            async with self._ordering:
-                number = self._checkpoints = await servers.first.call("checkpoint")
-        made = await super().checkpoint()
+        number = await self._follower.command_checkpoint()
+        made = await self.checkpoint_here()
         await self._await_others(lambda it: it.checkpoints >= number)
         return made
 
-    async def _checkpoint_when_due(self) -> None:
+    async def checkpoint_when_due(self) -> None:
         """Each node's timer comes due, and one checkpoint serves them all."""
-        async with self._connected() as servers:
-            spacing = self._settings.checkpoint.interval_seconds * 0.9
+        async with self._follower.connected() as servers:
+            spacing = self._follower.settings.checkpoint.interval_seconds * 0.9
             is_ours = await servers.first.call("take_checkpoint_turn", spacing)
         if is_ours:
             await self.checkpoint()
@@ -151,18 +175,18 @@ class NodeJob(Follower):
     async def change(self, job: Job, changes: Changes) -> None:
         concerns_all = changes.seeds.lines() or any(is_shared(path) for path, _ in changes.settings)
         if self._has_joined and concerns_all:
-            async with self._connected() as servers:
-                await self._agree(servers, job, changes)
+            async with self._follower.connected() as servers:
+                await self._follower.agree(servers, job, changes)
         else:
-            await self._owner.pool(job.change, changes)
+            await self.owner.pool(job.change, changes, check_parts)
 
     async def spread(self) -> None:
-        revision = self._node_info.revision
-        if self._servers:
+        revision = self._follower.node_info.revision
+        if self._follower.servers:
             await self._await_others(lambda it: it.revision >= revision, _SPREAD_SECONDS)
 
     def _times(self) -> Times | None:
-        """None if its own state is missing or damaged."""
+        """Returns None if the node's own state is missing or damaged."""
         with suppress(DamagedState):
             if JobPaths(self.path).frontier.exists():
                 with closing(Store(JobPaths(self.path).frontier)) as store:
@@ -174,21 +198,21 @@ class NodeJob(Follower):
             await self._write_overview()
 
     async def _write_overview(self) -> None:
-        if times := await self._owner.pool(self._times):
-            async with self._connected() as servers:
-                await write_overview(servers, self.path, times, self._owner.pool)
+        if times := await self.owner.pool(self._times):
+            async with self._follower.connected() as servers:
+                await write_overview(servers, self.path, times, self.owner.pool)
 
     @asynccontextmanager
     async def queues(self) -> AsyncIterator[Queues]:
-        async with self._connected() as servers:
+        async with self._follower.connected() as servers:
             yield Reader(servers)
 
     async def why(self, url: str) -> Why:
-        pool = self._owner.pool
-        return await why_in_cluster(self._clock, await pool(Job, self.path), url, pool)
+        pool = self.owner.pool
+        return await why_in_cluster(self._reactor, await pool(Job, self.path), url, pool)
 
     async def nodes(self) -> list[NodeRow]:
-        async with self._connected() as servers:
+        async with self._follower.connected() as servers:
             nodes = await commands.nodes(servers.first)
         return [
             NodeRow(
@@ -196,9 +220,9 @@ class NodeJob(Follower):
                 place=it.said.place,
                 state="lost" if it.is_lost else it.said.state,
                 documents=it.documents,
-                urls_per_second=it.said.urls_per_second * it.is_live,
-                active_hosts=it.said.active_hosts * it.is_live,
-                fetching=it.said.fetching * it.is_live,
+                urls_per_second=it.said.urls_per_second if it.is_live else 0,
+                active_hosts=it.said.active_hosts if it.is_live else 0,
+                fetching=it.said.fetching if it.is_live else 0,
                 silent_seconds=round(it.silent_seconds, 1),
             )
             for it in sorted(nodes, key=lambda it: it.said.place)

@@ -75,7 +75,10 @@ class Member:
         ):
             self._context.widened.append(prefix)
             self._context.workers.widen(prefix)
-        return self._commands.wish == JobState.RUNNING and self._commands.revision <= self.revision
+        return (
+            self._commands.desired_state == JobState.RUNNING
+            and self._commands.revision <= self.revision
+        )
 
     def may_fetch(self, fetching: int) -> bool:
         context = self._context
@@ -98,7 +101,7 @@ class Member:
             await self._reserve(limit)
         if not loop.ending:
             return frontier.others_are_busy or self._commands.revision > self.revision
-        all_are_ending = self._commands.wish != JobState.RUNNING or loop.limit_reached()
+        all_are_ending = self._commands.desired_state != JobState.RUNNING or loop.limit_reached()
         return bool(all_are_ending and frontier.held_by_others)
 
     async def agree_on_logins(self) -> None:

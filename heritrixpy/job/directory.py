@@ -1,6 +1,7 @@
 """A job directory: its settings, its seeds, and the lock that keeps a second crawl out."""
 
 import re
+from collections.abc import Callable
 from contextlib import closing, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -15,7 +16,6 @@ from heritrixpy.http.cookies import Cookie
 from heritrixpy.job.config import JobConfig
 from heritrixpy.job.paths import JobPaths
 from heritrixpy.policy.own_sites import OwnSites, own_cookie_file
-from heritrixpy.process.parts import check_parts
 from heritrixpy.seeds.parse import STORED_HEADER, SeedList, parse_file, parse_near
 from heritrixpy.settings.overrides import JobSettings
 from heritrixpy.settings.parse import KeyPath, assign, flatten, parse_toml
@@ -33,6 +33,9 @@ KEY_RULES: KeyPath = ("frontier", "canonicalize")
 HERITRIX_FILES = ("crawler-beans.cxml", "order.xml")
 
 _SETTINGS_HEADER = "# The settings of this job that differ from the defaults.\n"
+
+CheckParts = Callable[[Path, JobSettings], None]
+"""Raises UsageError for a plug-in or processor that cannot start. Those live in higher layers."""
 
 
 @dataclass
@@ -112,7 +115,7 @@ class Job:
     def cookies(self) -> list[Cookie]:
         return parse_cookie_file(_content(self.paths.cookies), str(self.paths.cookies))
 
-    def check(self, changes: Changes) -> Table:
+    def check(self, changes: Changes, check_parts: CheckParts | None = None) -> Table:
         """The settings as `changes` would leave them. Raises UsageError if they are wrong."""
         refuse_heritrix_job(self.path)
         table = assign({"format-version": FORMAT_VERSION} | self.table, changes.settings)
@@ -129,7 +132,8 @@ class Job:
         if not self.paths.frontier.exists():
             refuse_slips(table)
         self._cookies_to_keep(changes, settings)
-        check_parts(self.path, settings)
+        if check_parts:
+            check_parts(self.path, settings)
         is_ours = not self._stored[1] or self._stored[1].startswith(STORED_HEADER)
         if not is_ours and self._new_seed_lines(changes):
             raise UsageError(f"{self.paths.seeds} is your own file; add the new seeds to it there")
@@ -185,11 +189,11 @@ class Job:
             self._lock.release()
             self._lock = None
 
-    def change(self, changes: Changes) -> list[str]:
+    def change(self, changes: Changes, check_parts: CheckParts | None = None) -> list[str]:
         """Returns what its operator should be told."""
         assert self._lock
         self._read()
-        table = self.check(changes)
+        table = self.check(changes, check_parts)
         settings_text, seeds_text = self._stored
         if table != self.table:
             settings_text = _edited(settings_text, self.table, table)

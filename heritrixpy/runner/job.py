@@ -1,23 +1,31 @@
-"""One job under management: its state, and the runs that it has.
+"""The job runner, behind `crawl`, the service, Spider, `batch fetch` and a cluster node.
 
 A pause is the end of a run, and resuming is a new one. So is the way out of a full disk or a
 failed write. There is thus one way to stop and one way to start, and a crash tests both.
 """
 
-from collections.abc import AsyncIterator, Callable
-from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, suppress
+import dataclasses
+import errno
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import (
+    AbstractAsyncContextManager,
+    AsyncExitStack,
+    asynccontextmanager,
+    closing,
+    suppress,
+)
 from functools import partial
 from pathlib import Path
 
 from msgspec.structs import replace
 from twisted.internet import defer
 from twisted.internet.defer import Deferred, DeferredLock
-from twisted.internet.interfaces import IDelayedCall
 from twisted.logger import Logger
 
 from heritrixpy.engine.assembly import Hooks, assemble
 from heritrixpy.engine.crawl import Crawl
 from heritrixpy.engine.loop import RAN_OUT, Ending
+from heritrixpy.engine.runtime import Runtime
 from heritrixpy.frontier.interface import Queues
 from heritrixpy.frontier.local import LocalFrontier
 from heritrixpy.frontier.progress import Progress
@@ -35,15 +43,14 @@ from heritrixpy.job.status import (
     read_status,
     stats_of,
 )
+from heritrixpy.process.parts import check_parts
 from heritrixpy.reports.registry import write_reports
 from heritrixpy.reports.why import why
 from heritrixpy.runner import webhook
-from heritrixpy.runner.state import ACTIVE as ACTIVE
-from heritrixpy.runner.state import ENDED as ENDED
-from heritrixpy.runner.state import Owner as Owner
-from heritrixpy.runner.state import StateKeeper
+from heritrixpy.runner.owner import Owner
+from heritrixpy.runner.state import ACTIVE, ENDED, StateMachine
 from heritrixpy.runner.watch import Watch, check_room, is_worth_retrying, retry_pause
-from heritrixpy.settings.schema import NetworkSettings, Settings
+from heritrixpy.settings.schema import Settings
 from heritrixpy.util.errors import CrawlError, UsageError, explain
 
 NO_SEED = "no seed could be fetched"
@@ -54,31 +61,72 @@ _FOREVER = 1e9
 _log = Logger(namespace="heritrixpy")
 
 
-class JobRunner(StateKeeper):
+@dataclasses.dataclass(frozen=True)
+class Embedding:
+    """How a spider or `batch fetch` runs its job.
+
+    An embedded job never pauses itself: a fault ends the run, and the caller gets the error. The
+    caller also judges a run in which no seed answered, and a stop writes no reports.
+    """
+
+    hooks: Hooks
+    grace_seconds: float = _GRACE_SECONDS
+    """How long a stop waits for requests under way."""
+    before_run: Callable[[Crawl], Awaitable[None]] | None = None
+    after_run: Callable[[Crawl, Ending], Awaitable[None]] | None = None
+
+
+class JobRunner:
+    REPEATS_AFTER: tuple[JobState, ...] = (JobState.FINISHED,)
+    """After these states, a run that finishes with nothing fetched is no news."""
+
     def __init__(
-        self, owner: Owner, path: Path, locked: Job | None = None, runs_on: bool = False
+        self,
+        owner: Owner,
+        path: Path,
+        locked: Job | None = None,
+        runs_on: bool = False,
+        embedding: Embedding | None = None,
     ) -> None:
-        """`locked` is the job, if the caller holds its lock for good."""
-        super().__init__(owner, path, locked.name if locked else path.name, not locked, runs_on)
+        """`locked` is the job, if the caller holds its lock for as long as the runner lives."""
+        self.owner, self.path, self.name = owner, path, locked.name if locked else path.name
+        self.machine = StateMachine(
+            owner, path, self.name, self._on_change, is_fresh=bool(locked), runs_on=runs_on
+        )
+        self.events = self.machine.events
         self.tell: Callable[[str], object] = self.events.write
-        """Where a run says what it is doing before it crawls."""
+        """Receives a run's messages about what it does before it crawls."""
         self.crawl: Crawl | None = None
+        self.error: Exception | None = None
+        """The error that ended the last run, if any."""
+        self.was_already_finished = False
+        """The last run found the job finished, and fetched nothing."""
         self.is_deleted = False
         self.refresh_due = 0.0
-        """Until this time, browsing makes do with the last `refresh`."""
-        self.refusal: UsageError | None = None
-        """Why its cluster would not have it, if that is how its last run failed."""
-        self._hooks = Hooks(on_alert=partial(self.events.write, alert=True))
+        """Until this time, queries use the result of the last `refresh`."""
+        self.hooks = dataclasses.replace(
+            embedding.hooks if embedding else Hooks(),
+            on_alert=partial(self.events.write, alert=True),
+        )
+        self._embedding = embedding
+        self._clock = owner.runtime.reactor
         self._job = locked
-        self._known: Job | None = None
+        self._cached_job: Job | None = None
         """Kept over a pause, since a long list of seeds is slow to read."""
         self._lock, self._copying = DeferredLock(), DeferredLock()
-        self._is_running = self._is_leaving = self._is_reporting = False
-        self._wish: tuple[float, Ending] | None = None
-        self._webhook, self._room_wanted, self._network = "", 0, NetworkSettings()
+        self._is_reporting = False
+        self._settings = Settings()
+        self._done_at_launch: int | None = None
         self._faults = 0
         """Runs in a row that a fault has ended, with nothing gained in between."""
-        self._retry: IDelayedCall | None = None
+
+    @property
+    def status(self) -> JobStatus:
+        return self.machine.status
+
+    @property
+    def state(self) -> JobState:
+        return self.machine.state
 
     async def stats(self) -> Stats:
         if crawl := self.crawl:
@@ -91,31 +139,33 @@ class JobRunner(StateKeeper):
             )
             return stats_of(self.name, status, progress, fetching=fetching, active_hosts=hosts)
         try:
-            progress = await self._owner.pool(read_progress, self.path)
-            stored = await self._owner.pool(read_status, self.path)
+            progress = await self.owner.pool(read_progress, self.path)
+            stored = await self.owner.pool(read_status, self.path)
         except CrawlError as error:
             return stats_of(self.name, JobStatus(JobState.FAILED, str(error)), Progress())
-        is_idle = self.state in (JobState.CREATED, *ENDED) and not self._job
-        if is_idle and stored.state in ENDED and stored.since > self.status.since:
-            self.status = stored  # A foreground crawl has run it.
-        status = replace(self.status, message=_PREPARING) if self._is_running else self.status
+        if not self._job:
+            self.machine.adopt(stored)
+        status = (
+            replace(self.status, message=_PREPARING) if self.machine.is_running else self.status
+        )
         return stats_of(self.name, status, progress)
 
     async def start(self, checkpoint: str = "") -> Stats:
         if checkpoint:
             async with self._copying, self._lock:
-                if self._is_running:
+                if self.machine.is_running:
                     raise CrawlError(f"{self.name} is running; pause or stop it first")
                 async with self._locked() as job:
-                    name = await self._owner.pool(go_back, job, checkpoint)
+                    name = await self.owner.pool(go_back, job, checkpoint)
+            self.machine.forget_last_run()
             self.events.write(f"Went back to checkpoint {name}")
-        await self._until(lambda: not (self._wish or self._is_reporting))
+        await self.machine.until(lambda: not (self.machine.desired_state or self._is_reporting))
         self._check_present()
         if self.state == JobState.PAUSED:
             await self.launch()
         elif self.state not in (JobState.RUNNING, JobState.QUEUED):
-            stored = self._become(JobState.QUEUED)
-            self._owner.schedule()
+            stored = self.machine.become(JobState.QUEUED)
+            self.owner.schedule()
             await stored
         return await self.stats()
 
@@ -125,7 +175,7 @@ class JobRunner(StateKeeper):
         return await self.start()
 
     def _check_present(self) -> None:
-        if self._is_leaving or self.is_deleted:
+        if self.machine.is_leaving or self.is_deleted:
             raise CrawlError(
                 f"{self.name} has been deleted"
                 if self.is_deleted
@@ -133,32 +183,48 @@ class JobRunner(StateKeeper):
             )
 
     async def pause(self) -> Stats:
+        """ClusterJob overrides `pause`, `stop` and `checkpoint`, but not their `_here` forms."""
+        return await self.pause_here()
+
+    async def pause_here(self) -> Stats:
         self._check_present()
         if self.state not in ACTIVE:
             raise CrawlError(f"{self.name} is {self.state}, so there is nothing to pause")
-        if self._is_running and not self._wish:
-            self._become(JobState.PAUSING)
-            self._end_run(_FOREVER, Ending.PAUSED)
-        elif not self._is_running:
-            self._become(JobState.PAUSED)
+        if not self.machine.is_running:
+            self.machine.become(JobState.PAUSED)
+        elif not self.machine.desired_state:
+            self.machine.request_pause()
+            self._end_crawl()
         return await self._settled()
 
     async def stop(self) -> Stats:
-        return await self.withdraw()
+        return await self.stop_here()
 
-    async def withdraw(self) -> Stats:
-        """Stop it here. Were it one node of a cluster, the others would go on."""
-        if self._is_running:
-            # Stored first, so that a crash while it drains does not start it again.
-            self._store(JobStatus(JobState.STOPPED, Ending.STOPPED, self._clock.seconds()))
-            self._end_run(_GRACE_SECONDS, Ending.STOPPED)
-        elif self.state in (JobState.QUEUED, JobState.PAUSED):
-            self._become(JobState.STOPPED, Ending.STOPPED)
+    async def stop_here(self) -> Stats:
+        self.request_stop()
         return await self._settled()
 
+    def request_stop(self) -> None:
+        """Begins to stop the job in this process, without waiting."""
+        if self.machine.is_running:
+            self.machine.request_stop()
+            self._end_crawl()
+        elif self.state in (JobState.QUEUED, JobState.PAUSED):
+            self.machine.become(JobState.STOPPED, Ending.STOPPED)
+
+    async def run_once(self, stop: Deferred[None]) -> None:
+        """Runs an embedded job until it ends or `stop` fires. Raises the error that ended it."""
+        self.launch()
+        stop.addCallback(lambda _: self.request_stop())
+        await self.machine.until(lambda: not self.machine.is_running)
+        if isinstance(self.error, OSError) and self.error.errno == errno.ENOSPC:
+            raise CrawlError(f"{explain(self.error)}; make room, and run it again") from self.error
+        if self.error:
+            raise self.error
+
     async def wait(self, timeout: float | None = None) -> Stats:
-        ended = self._until(
-            lambda: (self.state in ENDED and not self._is_reporting) or self._is_leaving
+        ended = self.machine.until(
+            lambda: (self.state in ENDED and not self._is_reporting) or self.machine.is_leaving
         )
         try:
             await (ended if timeout is None else ended.addTimeout(timeout, self._clock))
@@ -169,94 +235,93 @@ class JobRunner(StateKeeper):
         return await self.stats()
 
     async def leave(self) -> None:
-        """The process is ending. What is stored stays, so the job goes on as it was."""
-        self._is_leaving = True
-        self._cancel_retry()
-        if self._is_running:
-            self._end_run(_GRACE_SECONDS, Ending.STOPPED)
-        self._notify()
-        await self._until(lambda: not self._is_running)
+        """Ends the run for a shutdown. The next process continues the job."""
+        self.machine.leave()
+        self._end_crawl()
+        await self.machine.until(lambda: not self.machine.is_running)
         async with self._lock:
             pass
-        await defer.DeferredList(list(self._chores))
-        await self._owner.thread(lambda: None)
+        await self.machine.drain()
 
     async def retire(self) -> None:
-        """From now on nothing touches its directory, and whatever was waiting to is refused."""
+        """Prepares the job for deletion. Waiting and later operations are refused."""
         async with self._copying, self.changing() as (job, _):
             if self.state in (*ACTIVE, JobState.QUEUED):
                 raise CrawlError(f"{self.name} is {self.state}; stop it first")
             self.is_deleted = True
             if any(self.path.glob("*/*.open")) and job.paths.frontier.exists():
                 with suppress(CrawlError):  # They stay .open, for verify --repair.
-                    await self._owner.pool(close_output, job)
-        await self._owner.thread(lambda: None)
+                    await self.owner.pool(close_output, job)
+        await self.machine.flushed()
 
     async def checkpoint(self) -> Checkpoint:
+        return await self.checkpoint_here()
+
+    async def checkpoint_here(self) -> Checkpoint:
         async with self._copying:
             async with self.opened() as crawl:
                 snapshot = await crawl.snapshot()
             keep = crawl.context.config.base.checkpoint.keep
-            made = await self._owner.pool(write_checkpoint, crawl.job, snapshot, keep)
+            made = await self.owner.pool(write_checkpoint, crawl.job, snapshot, keep)
         self.events.write(f"Checkpoint {made.name}")
         return made
 
     @asynccontextmanager
     async def changing(self) -> AsyncIterator[tuple[Job, Crawl | None]]:
-        """The locked job, and its run if it has one, which meanwhile cannot end."""
+        """Yields the locked job, and its crawl if one is running. That cannot end meanwhile."""
         async with self._lock:
             if self.crawl and not self.crawl.loop.is_over:
                 with self.crawl.loop.held():
                     yield self.crawl.job, self.crawl
             else:
-                await self._until(lambda: not self.crawl)
+                await self.machine.until(lambda: not self.crawl)
                 async with self._locked() as job:
                     yield job, None
 
     @asynccontextmanager
     async def opened(self) -> AsyncIterator[Crawl]:
-        """Its run, or failing that, one that is put together but fetches nothing."""
+        """Yields the running crawl, or else one that is assembled but fetches nothing."""
         async with self.changing() as (job, crawl):
             if crawl:
                 yield crawl
             else:
-                async with self._assembled(job) as crawl:
+                async with self.assembled(job) as crawl:
                     await crawl.updater.catch_up(job.seeds)
                     yield crawl
 
     async def change(self, job: Job, changes: Changes) -> None:
-        """`job` comes from `changing` or `opened`."""
+        """Writes changes to the job's files. `job` comes from `changing` or `opened`."""
         if any(path == ("cluster", "redis") and value for path, value in changes.settings):
             raise UsageError("only a new job can join a cluster; add one with --redis")
-        await self._owner.pool(job.change, changes)
+        await self.owner.pool(job.change, changes, check_parts)
 
     async def spread(self) -> None:
         """Returns once a change holds wherever the job runs."""
 
     async def refresh(self) -> None:
-        """Brings up to date the state that its reports are made from."""
+        """Updates the state that the job's reports are made from."""
 
     async def why(self, url: str) -> Why:
-        return await self._owner.pool(lambda: why(Job(self.path), url))
+        return await self.owner.pool(lambda: why(Job(self.path), url))
 
     async def nodes(self) -> list[NodeRow]:
         return []
 
     @asynccontextmanager
     async def queues(self) -> AsyncIterator[Queues]:
-        """Through a connection of their own."""
+        """Yields the job's queues, on a separate read-only connection."""
         if not (path := JobPaths(self.path).frontier).exists():
             raise CrawlError(f"{self.name} has not been started, so it has no queues yet")
-        frontier = await LocalFrontier.open(path, self._owner.pool, writable=False)
+        frontier = await LocalFrontier.open(path, self.owner.pool, writable=False)
         try:
             yield frontier
         finally:
             await frontier.close()
 
-    def _assembled(self, job: Job) -> AbstractAsyncContextManager[Crawl]:
-        if job.settings.base.cluster.redis:
+    def assembled(self, job: Job) -> AbstractAsyncContextManager[Crawl]:
+        if job.settings.base.cluster.redis and not self._embedding:
             raise CrawlError(f"{job.paths.settings} has gained cluster.redis; restart the service")
-        return assemble(job, self._owner.runtime, self._hooks)
+        return assemble(job, self.owner.runtime, self.hooks)
 
     @asynccontextmanager
     async def _locked(self) -> AsyncIterator[Job]:
@@ -265,149 +330,158 @@ class JobRunner(StateKeeper):
             return
         if self.is_deleted:
             raise CrawlError(f"{self.name} has been deleted")
-        job: Job = self._known if self._known else await self._owner.pool(Job, self.path)
-        await self._owner.pool(job.lock)
-        self._known = job if self.state in ACTIVE else None
+        job: Job = self._cached_job if self._cached_job else await self.owner.pool(Job, self.path)
+        await self.owner.pool(job.lock)
+        self._cached_job = job if self.state in ACTIVE else None
         try:
             yield job
         finally:
             job.unlock()
 
     def launch(self) -> Deferred[None]:
-        self._is_running = True
-        stored = self._become(JobState.RUNNING)
-        self._chore(self._supervise())
+        self.error, self.was_already_finished, self._done_at_launch = None, False, None
+        stored = self.machine.begin_run()
+        self.machine.in_background(self._supervise())
         return stored
 
     async def _supervise(self) -> None:
-        is_fault = False
+        machine, will_retry = self.machine, False
         try:
-            state, message = await self._run()
+            state, message = await self.run()
             self._faults = 0
         except Exception as error:
+            self.error = error
             self._faults += 1
-            is_fault = is_worth_retrying(error, self._faults)
-            state, message = JobState.PAUSED if is_fault else JobState.FAILED, explain(error)
-            if not isinstance(error, CrawlError | OSError):
+            will_retry = not self._embedding and is_worth_retrying(error, self._faults)
+            state, message = JobState.PAUSED if will_retry else JobState.FAILED, explain(error)
+            if not (self._embedding or isinstance(error, CrawlError | OSError)):
                 _log.failure("{job} failed", job=self.name)
-        wish, self._wish = self._wish, None
-        self.crawl, self._is_running = None, False
-        if self._is_leaving and state != JobState.FINISHED:
-            self._notify()
-            return
-        if is_fault and not wish:
-            self._pause_itself(message)
-        elif wish and state == JobState.PAUSED:
-            is_stop = wish[1] == Ending.STOPPED
-            self._become(
-                JobState.STOPPED if is_stop else state, message or Ending.STOPPED * is_stop
-            )
+        if will_retry and not machine.desired_state:
+            is_news = self._faults == 1
+            if is_news:
+                self.events.write(f"Paused: {message}", alert=True)
+            machine.pause_to_retry(message, retry_pause(self._faults), self._has_room, self.launch)
         else:
-            self._become(state, message)
-        is_news = (
-            self._faults == 1 if self._retry else self.state in (JobState.FINISHED, JobState.FAILED)
-        )
-        if is_news and (url := self._webhook or self._owner.webhook):
-            self._chore(self._call_webhook(url))
+            has_failed = state == JobState.FAILED and not machine.is_leaving
+            is_news = has_failed or (state == JobState.FINISHED and not self.was_already_finished)
+            machine.end_run(state, message)
+        if is_news and (url := self._settings.notify.webhook or self.owner.webhook):
+            machine.in_background(self._call_webhook(url))
 
-    async def _run(self) -> tuple[JobState, str]:
-        async with AsyncExitStack() as stack:
-            async with self._lock:
-                job = await stack.enter_async_context(self._locked())
-                self._adopt(job.settings.base)
-                await self._owner.pool(check_room, self.path, self._room_wanted)
-                crawl = await stack.enter_async_context(self._assembled(job))
-                self.crawl = crawl
-            if self._wish:
-                crawl.stop(*self._wish)
-            watch = Watch(
-                crawl, self._owner.pool, lambda: self._chore(self._checkpoint_by_itself())
-            )
-            before = crawl.crawl_stats.total("succeeded").urls
-            try:
-                ending = await watch.over(crawl.run(self.tell))
-            finally:
-                self._adopt(crawl.context.config.base)
-                if crawl.crawl_stats.total("succeeded").urls > before:
-                    self._faults = 0
-        if ending in (Ending.PAUSED, Ending.STOPPED):
-            return (JobState.PAUSED, "") if ending == Ending.PAUSED else (JobState.STOPPED, ending)
-        has_failed = ending in RAN_OUT and not crawl.crawl_stats.got_anywhere
-        return (JobState.FAILED, NO_SEED) if has_failed else (JobState.FINISHED, ending)
-
-    def _adopt(self, settings: Settings) -> None:
-        self._webhook, self._room_wanted = settings.notify.webhook, settings.engine.min_free_bytes
-        self._network = settings.network
-
-    def _end_run(self, grace: float, ending: Ending) -> None:
-        self._wish = grace, ending
-        if self.crawl:
-            self.crawl.stop(grace, ending)
-
-    def _pause_itself(self, reason: str) -> None:
-        """What is stored still says that it runs, so it tries again after a restart too."""
-        self.status = JobStatus(
-            JobState.PAUSED, f"{reason}; it goes on by itself once it can", self._clock.seconds()
-        )
-        if self._faults == 1:
-            self.events.write(f"Paused: {reason}", alert=True)
-        self._retry = self._clock.callLater(
-            retry_pause(self._faults), lambda: self._chore(self._try_again())
-        )
-        self._notify()
-
-    async def _try_again(self) -> None:
-        due = self._retry
+    async def run(self) -> tuple[JobState, str]:
+        """Assembles and runs the crawl. Returns the job's next state, and its message."""
         try:
-            await self._owner.pool(check_room, self.path, self._room_wanted * 3 // 2)
+            async with AsyncExitStack() as stack:
+                async with self._lock:
+                    job = await stack.enter_async_context(self._locked())
+                    self._settings = job.settings.base
+                    await self.owner.pool(
+                        check_room, self.path, self._settings.engine.min_free_bytes
+                    )
+                    crawl = self.crawl = await stack.enter_async_context(self.assembled(job))
+                if self._done_at_launch is None:
+                    self._done_at_launch = _urls_done(crawl)
+                ending = await self._run_watched(crawl)
+        finally:
+            self.crawl = None
+        if ending == Ending.PAUSED:
+            return JobState.PAUSED, ""
+        if ending == Ending.STOPPED:
+            return JobState.STOPPED, ending
+        if ending in RAN_OUT and not (crawl.crawl_stats.got_anywhere or self._embedding):
+            return JobState.FAILED, NO_SEED
+        self.was_already_finished = (
+            self.machine.previous_state in self.REPEATS_AFTER
+            and 0 < self._done_at_launch == _urls_done(crawl)
+        )
+        return JobState.FINISHED, ending
+
+    async def _run_watched(self, crawl: Crawl) -> Ending:
+        embedding = self._embedding
+        if embedding and embedding.before_run:
+            await embedding.before_run(crawl)
+        self._end_crawl()
+        watch = Watch(
+            crawl, self.owner.pool, lambda: self.machine.in_background(self._timed_checkpoint())
+        )
+        before = crawl.crawl_stats.total("succeeded").urls
+        try:
+            ending = await watch.over(crawl.run(self.tell))
+        finally:
+            self._settings = crawl.context.config.base
+            if crawl.crawl_stats.total("succeeded").urls > before:
+                self._faults = 0
+        if embedding and embedding.after_run:
+            await embedding.after_run(crawl, ending)
+        return ending
+
+    def _end_crawl(self) -> None:
+        """Passes a requested pause or stop on to the crawl, if there is one yet."""
+        desired_state = self.machine.desired_state
+        if self.crawl and desired_state == JobState.PAUSED:
+            self.crawl.stop(_FOREVER, Ending.PAUSED)
+        elif self.crawl and desired_state:
+            self.crawl.stop(self._embedding.grace_seconds if self._embedding else _GRACE_SECONDS)
+
+    async def _has_room(self) -> bool:
+        """Asks for more than the minimum, so that the job does not pause again at once."""
+        try:
+            await self.owner.pool(
+                check_room, self.path, self._settings.engine.min_free_bytes * 3 // 2
+            )
         except OSError:
-            if self._retry is due:
-                self._retry = self._clock.callLater(
-                    retry_pause(1), lambda: self._chore(self._try_again())
-                )
-        else:
-            if self._retry is due:
-                self.launch()
+            return False
+        return True
 
-    def _cancel_retry(self) -> None:
-        if self._retry and self._retry.active():
-            self._retry.cancel()
-        self._retry = None
-
-    async def _checkpoint_by_itself(self) -> None:
+    async def _timed_checkpoint(self) -> None:
         try:
             if not self._copying.locked:
-                await self._checkpoint_when_due()
+                await self.checkpoint_when_due()
         except (CrawlError, OSError) as error:
             self.events.write(f"A checkpoint failed: {explain(error)}", alert=True)
 
-    async def _checkpoint_when_due(self) -> None:
+    async def checkpoint_when_due(self) -> None:
         await self.checkpoint()
 
-    async def _report(self) -> None:
+    def _on_change(self, state: JobState) -> None:
+        if state not in ACTIVE:
+            self._cached_job = None
+        if state == JobState.STOPPED and not self._embedding:
+            self._is_reporting = True
+            self.machine.in_background(self.report_after_stop())
+
+    async def report_after_stop(self) -> None:
+        """A run that ends by itself writes its own reports."""
         try:
             async with self._copying:
-                await self._owner.pool(write_reports, self.path, Ending.STOPPED)
+                await self.owner.pool(write_reports, self.path, Ending.STOPPED)
         except (CrawlError, OSError) as error:
             self.events.write(f"The reports failed: {explain(error)}", alert=True)
         finally:
             self._is_reporting = False
-            self._notify()
+            self.machine.notify()
 
     async def _call_webhook(self, url: str) -> None:
-        if problem := await webhook.post(self._clock, url, await self.stats(), self._network):
+        stats = await self.stats()
+        if problem := await webhook.post(self._clock, url, stats, self._settings.network):
             await self.events.write(f"The webhook failed: {problem}", alert=True)
 
-    def _become(self, state: JobState, message: str = "") -> Deferred[None]:
-        self._cancel_retry()
-        self._known = self._known if state in ACTIVE else None
-        self._is_reporting |= state == JobState.STOPPED
-        stored = super()._become(state, message)
-        if state == JobState.STOPPED:
-            self._chore(self._report())
-        return stored
-
     async def _settled(self) -> Stats:
-        await self._until(lambda: not self._wish)
-        await self._owner.thread(lambda: None)  # By now its status is stored.
+        await self.machine.until(lambda: not self.machine.desired_state)
+        await self.machine.flushed()
         return await self.stats()
+
+
+def _urls_done(crawl: Crawl) -> int:
+    return sum(crawl.crawl_stats.total(it).urls for it in ("succeeded", "failed", "disregarded"))
+
+
+@asynccontextmanager
+async def embedded(job: Job, runtime: Runtime, embedding: Embedding) -> AsyncIterator[JobRunner]:
+    """Yields a runner for a locked job, ready for `run_once`."""
+    with closing(Owner(runtime)) as owner:
+        runner = JobRunner(owner, job.path, job, embedding=embedding)
+        try:
+            yield runner
+        finally:
+            await runner.leave()

@@ -1,50 +1,65 @@
-"""A managed job's state: storing it, telling of it, and waiting for it."""
+"""A job's state machine. It stores and logs each transition, and wakes whoever waits for it.
+
+    created -> queued -> running -> finished | failed | stopped -> queued
+                         running -> pausing -> paused -> running | stopped
+
+Only this module changes the attributes of a StateMachine.
+"""
 
 from collections.abc import Callable, Coroutine
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
+from msgspec.structs import replace
 from twisted.internet import defer
 from twisted.internet.defer import Deferred
+from twisted.internet.interfaces import IDelayedCall
 from twisted.logger import Logger
 
-from heritrixpy.engine.runtime import Runtime
+from heritrixpy.engine.loop import Ending
 from heritrixpy.job.events import Events
 from heritrixpy.job.status import JobState, JobStatus, read_status, write_status
+from heritrixpy.runner.owner import Owner
 from heritrixpy.util.errors import CrawlError, explain
-from heritrixpy.util.threads import Offload
 
 ENDED = (JobState.STOPPED, JobState.FINISHED, JobState.FAILED)
 ACTIVE = (JobState.RUNNING, JobState.PAUSING, JobState.PAUSED)
-"""These hold one of the service's places."""
+"""Jobs in these states count towards a service's max-running."""
 
+_RECHECK_SECONDS = 2
 _log = Logger(namespace="heritrixpy")
 
 
-class Owner(Protocol):
-    runtime: Runtime
-    thread: Offload
-    """For quick writes, in order."""
-    pool: Offload
-    webhook: str
-
-    def schedule(self) -> None: ...
-
-
-class StateKeeper:
-    def __init__(self, owner: Owner, path: Path, name: str, is_stored: bool, runs_on: bool) -> None:
-        """Unless `is_stored`, the state begins afresh."""
-        self.path = path
-        self.name = name
+class StateMachine:
+    def __init__(
+        self,
+        owner: Owner,
+        path: Path,
+        name: str,
+        on_change: Callable[[JobState], None],
+        is_fresh: bool,
+        runs_on: bool,
+    ) -> None:
+        """A fresh machine begins as created. With `runs_on`, a stored `running` is kept."""
         self.events = Events(path, owner.thread)
-        self._owner = owner
+        self.is_running = False
+        """A run is under way. The state may be running or pausing."""
+        self.desired_state: JobState | None = None
+        """Paused or stopped, once the current run has been asked to end."""
+        self.is_leaving = False
+        """The process is shutting down."""
+        self._owner, self._path, self._name, self._on_change = owner, path, name, on_change
         self._clock = owner.runtime.reactor
-        self._watchers: dict[Deferred[None], Callable[[], object]] = {}
-        self._chores: set[Deferred[None]] = set()
+        self._waiters: dict[Deferred[None], Callable[[], object]] = {}
+        self._tasks: set[Deferred[None]] = set()
+        self._retry: IDelayedCall | None = None
         try:
-            self.status = read_status(path) if is_stored else JobStatus()
+            stored = read_status(path)
         except (CrawlError, OSError) as error:
-            self.status = JobStatus(JobState.FAILED, explain(error))
+            stored = JobStatus(JobState.FAILED, explain(error))
+        self.previous_state = stored.state
+        """The state that the last run left, whichever process ran it."""
+        self.status = JobStatus() if is_fresh else stored
         if self.state == JobState.RUNNING and not runs_on:
             self.status = JobStatus(JobState.STOPPED, "It was running elsewhere")
         if self.state == JobState.PAUSING:
@@ -54,40 +69,141 @@ class StateKeeper:
     def state(self) -> JobState:
         return self.status.state
 
-    def _become(self, state: JobState, message: str = "") -> Deferred[None]:
+    @property
+    def is_retrying(self) -> bool:
+        """Whether the job has paused itself after a fault, and will try again."""
+        return self._retry is not None
+
+    def become(self, state: JobState, message: str = "") -> Deferred[None]:
+        """Changes the state at once. The result fires when the state is stored."""
+        self._cancel_retry()
         self.status = JobStatus(state, message, self._clock.seconds())
         why = message.removeprefix("Finished").removeprefix(" - ")
-        self.events.write(f"{state.title()}{why and ': '}{why}", alert=state == JobState.FAILED)
+        text = f"{state.title()}: {why}" if why else state.title()
+        self.events.write(text, alert=state == JobState.FAILED)
         stored = self._store(self.status)
-        self._notify()
+        self._on_change(state)
+        self.notify()
         if state in ENDED:
             self._owner.schedule()
         return stored
 
+    def adopt(self, stored: JobStatus) -> None:
+        """Takes over a later ending, which a foreground crawl of the same directory has stored."""
+        is_idle = self.state in (JobState.CREATED, *ENDED)
+        if is_idle and stored.state in ENDED and stored.since > self.status.since:
+            self.status, self.previous_state = stored, stored.state
+
+    def forget_last_run(self) -> None:
+        """The job has gone back to a checkpoint, so it is unfinished again."""
+        self.previous_state = JobState.PAUSED
+
+    def set_message(self, message: str) -> None:
+        self.status = replace(self.status, message=message)
+        self.notify()
+
+    def begin_run(self) -> Deferred[None]:
+        self.is_running = True
+        return self.become(JobState.RUNNING)
+
+    def request_pause(self) -> None:
+        self.desired_state = JobState.PAUSED
+        self.become(JobState.PAUSING)
+
+    def request_stop(self) -> None:
+        # Stored first, so that a crash while the run drains does not start the job again.
+        self._store(JobStatus(JobState.STOPPED, Ending.STOPPED, self._clock.seconds()))
+        self.desired_state = JobState.STOPPED
+
+    def leave(self) -> None:
+        """Leaves the stored state as it is, so that the next process continues the job."""
+        self.is_leaving = True
+        self._cancel_retry()
+        if self.is_running:
+            self.desired_state = JobState.STOPPED
+        self.notify()
+
+    def end_run(self, state: JobState, message: str) -> None:
+        """A stop that was requested wins over a pause."""
+        if state == JobState.PAUSED and self.desired_state == JobState.STOPPED:
+            state, message = JobState.STOPPED, message or Ending.STOPPED
+        self.is_running, self.desired_state, self.previous_state = False, None, state
+        if self.is_leaving and state != JobState.FINISHED:
+            self.notify()
+        else:
+            self.become(state, message)
+
+    def pause_to_retry(
+        self,
+        reason: str,
+        seconds: float,
+        is_ready: Callable[[], Coroutine[Any, Any, bool]],
+        launch: Callable[[], object],
+    ) -> None:
+        """Ends the run, and calls `launch` after `seconds` or later, once `is_ready` agrees.
+
+        The stored state stays `running`, so a restarted service tries again too.
+        """
+
+        def wait(seconds: float) -> None:
+            self._retry = self._clock.callLater(seconds, lambda: self.in_background(retry()))
+
+        async def retry() -> None:
+            timer = self._retry
+            may_launch = await is_ready()
+            if self._retry is not timer:  # An operator has acted meanwhile.
+                return
+            if may_launch:
+                launch()
+            else:
+                wait(_RECHECK_SECONDS)
+
+        self.is_running = False
+        message = f"{reason}; it goes on by itself once it can"
+        self.status = JobStatus(JobState.PAUSED, message, self._clock.seconds())
+        wait(seconds)
+        self.notify()
+
+    def _cancel_retry(self) -> None:
+        if self._retry and self._retry.active():
+            self._retry.cancel()
+        self._retry = None
+
     def _store(self, status: JobStatus) -> Deferred[None]:
         def store() -> None:
             try:
-                write_status(self.path, status)
+                write_status(self._path, status)
             except OSError as error:  # A full disk must not keep a job from stopping.
-                _log.warn("{job}: {reason}", job=self.name, reason=explain(error))
+                _log.warn("{job}: {reason}", job=self._name, reason=explain(error))
 
         return self._owner.thread(store)
 
-    def _until(self, condition: Callable[[], object]) -> Deferred[None]:
+    def flushed(self) -> Deferred[None]:
+        """Fires once every status and event so far is on disk."""
+        return self._owner.thread(lambda: None)
+
+    def until(self, condition: Callable[[], object]) -> Deferred[None]:
+        """Fires once `condition` holds. Each transition and each `notify` tests it."""
         if condition():
             return defer.succeed(None)
-        met: Deferred[None] = Deferred(self._watchers.__delitem__)
-        self._watchers[met] = condition
+        met: Deferred[None] = Deferred(self._waiters.__delitem__)
+        self._waiters[met] = condition
         return met
 
-    def _notify(self) -> None:
-        for met, condition in list(self._watchers.items()):
-            if met in self._watchers and condition():
-                del self._watchers[met]
+    def notify(self) -> None:
+        for met, condition in list(self._waiters.items()):
+            if met in self._waiters and condition():
+                del self._waiters[met]
                 met.callback(None)
 
-    def _chore(self, work: Coroutine[Any, Any, None]) -> None:
-        chore = Deferred.fromCoroutine(work)
-        self._chores.add(chore)
-        chore.addErrback(lambda reason: _log.failure("{job}", reason, job=self.name))
-        chore.addBoth(lambda _: self._chores.discard(chore))
+    def in_background(self, work: Coroutine[Any, Any, None]) -> None:
+        task = Deferred.fromCoroutine(work)
+        self._tasks.add(task)
+        task.addErrback(lambda reason: _log.failure("{job}", reason, job=self._name))
+        task.addBoth(lambda _: self._tasks.discard(task))
+
+    async def drain(self) -> None:
+        """Waits for the background tasks, and for what they write."""
+        while self._tasks:
+            await defer.DeferredList(list(self._tasks))
+        await self.flushed()

@@ -8,7 +8,9 @@ from heritrixpy.job.directory import Changes
 from heritrixpy.logs.crawl_log import read_crawl_log
 from heritrixpy.logs.journal import QUEUED, read_journal
 from heritrixpy.model import CrawlURI
-from heritrixpy.runner.job import ENDED, JobRunner, Owner
+from heritrixpy.runner.job import JobRunner
+from heritrixpy.runner.owner import Owner
+from heritrixpy.runner.state import ENDED
 from heritrixpy.seeds.parse import SeedList, parse_file, parse_lines
 from heritrixpy.service.queries import pattern_of
 from heritrixpy.service.results import Done

@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -14,20 +15,20 @@ from heritrixpy.engine.runtime import Runtime
 from heritrixpy.job.directory import Job, is_job
 from heritrixpy.job.paths import JobPaths
 from heritrixpy.job.status import JobState, Stats
-from heritrixpy.runner.job import ACTIVE, JobRunner
+from heritrixpy.runner.job import JobRunner
+from heritrixpy.runner.owner import Owner
+from heritrixpy.runner.state import ACTIVE
 from heritrixpy.service.config import SERVICE, SOCKET, ServiceSettings, write_service_settings
-from heritrixpy.service.editor import Editor, skipped
-from heritrixpy.service.kinds import manage
+from heritrixpy.service.create import create_in_home
+from heritrixpy.service.editor import Editor
 from heritrixpy.service.options import JobOptions
 from heritrixpy.service.queries import JobQueries
 from heritrixpy.service.results import Attribute, Done
 from heritrixpy.service.searcher import Searcher
 from heritrixpy.settings.parse import flatten, nearest
-from heritrixpy.settings.paths import anchored, inherited
 from heritrixpy.settings.secrets import masked
-from heritrixpy.util import disk
 from heritrixpy.util.errors import CrawlError, UsageError
-from heritrixpy.util.text import counted, one_line
+from heritrixpy.util.text import one_line
 from heritrixpy.util.version import VERSION
 
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,99}")
@@ -39,7 +40,7 @@ _NOT_OUTPUT = (
 )
 
 
-class Service:
+class Service(Owner):
     def __init__(
         self,
         runtime: Runtime,
@@ -47,11 +48,9 @@ class Service:
         settings: ServiceSettings,
         on_shutdown: Callable[[], object],
     ) -> None:
-        self.runtime = runtime
-        self.thread, self.pool = runtime.thread("status"), runtime.thread("operations", 4)
+        super().__init__(runtime, settings.webhook)
         self.on_shutdown = on_shutdown
         self.only_job = ""
-        self.webhook = settings.webhook
         self.searcher = Searcher(runtime.reactor)
         self.console_link: Callable[[], str] | None = None
         self._home = home
@@ -61,7 +60,7 @@ class Service:
         self._is_leaving = False
 
     def manage_only(self, locked: Job) -> JobRunner:
-        job = self._jobs[locked.name] = manage(self, locked.path, locked)
+        job = self._jobs[locked.name] = _runner_for(self, locked.path, locked)
         self.only_job = locked.name
         return job
 
@@ -77,10 +76,6 @@ class Service:
         self.searcher.stop()
         await DeferredList([Deferred.fromCoroutine(job.leave()) for job in self._jobs.values()])
 
-    def close(self) -> None:
-        self.thread.close()
-        self.pool.close()
-
     def schedule(self) -> None:
         jobs = self._jobs.values()
         for job in sorted(jobs, key=lambda job: job.status.since):
@@ -92,7 +87,7 @@ class Service:
         """A job directory that someone has put into the home counts too."""
         for path in self._home.glob("jobs/*") if self._home else ():
             if path.name not in self._jobs and _NAME.fullmatch(path.name) and is_job(path):
-                self._jobs[path.name] = manage(self, path, runs_on=runs_on)
+                self._jobs[path.name] = _runner_for(self, path, runs_on=runs_on)
         for name, job in list(self._jobs.items()):
             if not job.is_deleted and job.state not in ACTIVE and not is_job(job.path):
                 del self._jobs[name]
@@ -133,7 +128,7 @@ class Service:
                     f"move {path} away, or remove it with: delete {name} --archives"
                 )
             base = self.job(based_on).path if based_on else None
-            done = await self.pool(_create, path, options, base)
+            done = await self.pool(create_in_home, path, options, base)
         await self.job(name).events.write(done.message)
         return done
 
@@ -195,35 +190,17 @@ def _effective_settings(job: Path) -> dict[str, Any]:
     return {".".join(f'"{it}"' if "." in it else it for it in path): flat[path] for path in flat}
 
 
-def _create(path: Path, options: JobOptions, base: Path | None) -> Done:
-    """It is built under a hidden name, so that it appears whole."""
-    changes, draft = options.changes(), path.with_name(".draft")
-    changes.settings = anchored(changes.settings, path, path.parent, home=path.parent.parent)
-    if options.since and not (base or options.urls or options.seeds):
-        base = path.parent / options.since
-    if base:
-        earlier = Job(base)
-        changes.settings[:0] = inherited(earlier.table, base, path, path.parent.parent)
-        if changes.cookies is None and earlier.paths.cookies.exists():
-            changes.cookies = earlier.paths.cookies.read_bytes()
-        if not options.urls and not options.seeds:
-            changes.seeds = earlier.seeds
-    if not changes.seeds.seeds and (options.urls or options.seeds or not options.redis):
-        problems = changes.seeds.problems[:3] or ["give a URL, or --seeds FILE"]
-        raise UsageError("; ".join(["there is no usable seed", *problems]))
-    shutil.rmtree(draft, ignore_errors=True)
-    job = Job(draft)
-    job.check(changes)
-    job.lock()
-    try:
-        notices = job.change(changes)
-    finally:
-        job.unlock()
-    disk.rename(draft, path)
-    count = len(changes.seeds.seeds)
-    return Done(
-        f"Added {path.name}, with {counted(count, 'seed')}", count, skipped(changes.seeds) + notices
-    )
+def _runner_for(
+    owner: Owner, path: Path, locked: Job | None = None, runs_on: bool = False
+) -> JobRunner:
+    is_node = JobPaths(path).node_info.exists()
+    with suppress(CrawlError, OSError):  # The job's first run will report the error.
+        is_node = is_node or bool((locked or Job(path)).settings.base.cluster.redis)
+    if not is_node:
+        return JobRunner(owner, path, locked, runs_on)
+    from heritrixpy.cluster.job import ClusterJob  # Nothing else loads the Redis client.
+
+    return ClusterJob(owner, path, locked, runs_on)
 
 
 def _remove(job: Path, everything: bool) -> Path | None:
@@ -251,5 +228,5 @@ def _has_output(job: Path) -> bool:
 
 def _is_remnant(path: Path) -> bool:
     """What is left of a job whose deletion was not complete."""
-    is_deleted = path.is_dir() and not (is_job(path) or (JobPaths(path).state).exists())
+    is_deleted = path.is_dir() and not (is_job(path) or JobPaths(path).state.exists())
     return is_deleted and any((path / name).exists() for name in _NOT_OUTPUT)

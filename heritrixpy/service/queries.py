@@ -23,7 +23,8 @@ from heritrixpy.logs.progress import PROGRESS
 from heritrixpy.reports import changes
 from heritrixpy.reports.registry import REPORTS, render
 from heritrixpy.reports.snapshot import snapshot
-from heritrixpy.runner.job import JobRunner, Owner
+from heritrixpy.runner.job import JobRunner
+from heritrixpy.runner.owner import Owner
 from heritrixpy.service.catalogue import catalogue
 from heritrixpy.service.results import (
     Counted,

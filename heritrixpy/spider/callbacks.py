@@ -1,19 +1,17 @@
 """From a crawl's results to a spider's callbacks. This runs in the caller's thread."""
 
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING
 
 from msgspec import msgpack
 from msgspec.structs import replace
 
-from heritrixpy.model import CrawlURI, FetchStatus, Outcome, Outlink, Result
+from heritrixpy.frontier.progress import Problem
+from heritrixpy.model import CrawlURI, FetchStatus, Hop, Outcome, Outlink, Result
+from heritrixpy.spider.handlers import Handlers
 from heritrixpy.spider.page import Headers, PageInfo
 from heritrixpy.spider.reader import Read
 from heritrixpy.urls.parse import is_fetchable
 from heritrixpy.util.spool import blocks, discard
-
-if TYPE_CHECKING:
-    from heritrixpy.spider.visitor import Spider
 
 _OUTSIDE = "scope.include"
 _TOO_LONG = frozenset({"lenTrunc", "extract-too-large"})
@@ -22,11 +20,13 @@ _decode = msgpack.Decoder(Read).decode
 
 
 class Callbacks:
-    def __init__(self, spider: "Spider", follows_embeds: bool) -> None:
+    def __init__(self, spider: Handlers, follows_embeds: bool) -> None:
         self.is_stopped = False
         self.rejected_by: Callable[[CrawlURI], str] = lambda uri: ""
         self._spider = spider
         self._follows_embeds = follows_embeds
+        self._is_at_base = False
+        """This run has fetched the base URL, and no page that a link leads to."""
         self._parents: dict[str, str | None] = {}
         """Of the targets of redirects, whose via is the URL that redirected."""
 
@@ -47,6 +47,10 @@ class Callbacks:
     def _tell(self, result: Result) -> tuple[list[Outlink], PageInfo | None]:
         spider, outcome = self._spider, result.outcome
         url, parent = outcome.uri.url, self._parent(outcome.uri)
+        if Hop.LINK in outcome.uri.hops:
+            self._is_at_base = False
+        elif not outcome.uri.hops:
+            self._is_at_base = True
         if not result.page or outcome.cause in ("cut-short-disconnect", "cut-short-time"):
             self._failed(outcome, parent)
             return [], None
@@ -104,6 +108,14 @@ class Callbacks:
             if not self.is_stopped:
                 why = "its server has stopped answering"
                 self._spider.handle_failure(uri.url, self._parent(uri), why)
+        yield from ()
+
+    def led_nowhere(self, dead_ends: list[Problem]) -> Iterator[PageInfo]:
+        """The crawl also lists a seed of which only some links were rejected. That one led on."""
+        for it in dead_ends:
+            if self._is_at_base and not self.is_stopped:
+                why = "; ".join(filter(None, (it.detail or it.cause, it.advice)))
+                self._spider.handle_dead_end(it.example, why)
         yield from ()
 
     def _follow(

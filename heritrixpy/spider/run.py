@@ -5,16 +5,18 @@ from collections.abc import Awaitable, Callable, Iterator
 from contextlib import ExitStack, closing
 from pathlib import Path
 
-from heritrixpy.engine.assembly import Hooks, assemble
+from twisted.internet.defer import Deferred
+
+from heritrixpy.engine.assembly import Hooks
 from heritrixpy.engine.crawl import Crawl
 from heritrixpy.engine.loop import Ending
 from heritrixpy.engine.runtime import Runtime
 from heritrixpy.frontier.host import decode_state
 from heritrixpy.job.directory import Changes, Job
-from heritrixpy.job.status import JobState, JobStatus, write_status
 from heritrixpy.model import Result
 from heritrixpy.process.parts import SPIDER
-from heritrixpy.runner.unmanaged import run_unmanaged
+from heritrixpy.runner.changes import changed_job
+from heritrixpy.runner.job import Embedding, embedded
 from heritrixpy.settings.parse import KeyPath, flatten
 from heritrixpy.settings.paths import anchored
 from heritrixpy.spider.callbacks import Callbacks
@@ -46,12 +48,7 @@ def _prepare(stack: ExitStack, directory: Path | None, wanted: Changes) -> Job:
     settings = [it for it in defaults.items() if it[0] not in stored]
     for key, value in anchored(wanted.settings, job.path, Path.cwd()):
         settings.append((key, [*value, _FOLLOW_BASE] if key == ("scope", "rules") else value))
-    changes = Changes(settings, wanted.seeds, wanted.networks)
-    job.check(changes)
-    job.lock()
-    stack.callback(job.unlock)
-    job.change(changes)
-    return job
+    return stack.enter_context(changed_job(job, Changes(settings, wanted.seeds, wanted.networks)))
 
 
 class Traversal:
@@ -59,7 +56,7 @@ class Traversal:
         self._callbacks = callbacks
         self._directory = directory
         self._changes = changes
-        self._crawl: Crawl | None = None
+        self._stopped: Deferred[None] = Deferred()
 
     async def run(self, runtime: Runtime, call: Call) -> None:
         self._call = call
@@ -72,32 +69,30 @@ class Traversal:
                     review=self._review,
                     revalidates=False,  # A 304 has no page to show.
                 )
-                async with assemble(job, runtime, hooks) as crawl:
-                    ending = await self._traverse(crawl, runtime)
-                state = JobState.STOPPED if ending == Ending.STOPPED else JobState.FINISHED
-                await thread(
-                    write_status, job.path, JobStatus(state, ending, runtime.reactor.seconds())
+                embedding = Embedding(
+                    hooks, grace_seconds=0, before_run=self._before_run, after_run=self._after_run
                 )
+                async with embedded(job, runtime, embedding) as runner:
+                    await runner.run_once(self._stopped)
             finally:
-                self._crawl = None
                 await thread(stack.close)
 
     def stop(self) -> None:
         self._callbacks.is_stopped = True
-        if self._crawl:
-            self._crawl.stop(grace=0)
+        if not self._stopped.called:
+            self._stopped.callback(None)
 
-    async def _traverse(self, crawl: Crawl, runtime: Runtime) -> Ending:
-        self._crawl, context = crawl, crawl.context
-        self._callbacks.rejected_by = context.config.rejected_by
+    async def _before_run(self, crawl: Crawl) -> None:
+        self._callbacks.rejected_by = crawl.context.config.rejected_by
         await crawl.frontier.reconsider(only_retired=True)
-        await context.thread(write_status, crawl.job.path, JobStatus(JobState.RUNNING))
         if self._callbacks.is_stopped:
             self.stop()
-        ending = await run_unmanaged(crawl, runtime)
+
+    async def _after_run(self, crawl: Crawl, ending: Ending) -> None:
         if ending == Ending.SET_ASIDE:
-            await self._tell_of_dead_hosts(crawl)
-        return ending
+            await self._report_dead_hosts(crawl)
+        if dead_ends := crawl.crawl_stats.progress().dead_ends:
+            await self._call(self._callbacks.led_nowhere(dead_ends))
 
     async def _review(self, results: list[Result]) -> list[Result]:
         """The commit waits for this, and the crawl for the commit, so callbacks set the pace."""
@@ -112,7 +107,7 @@ class Traversal:
             list(self._callbacks.run(rest, seen))
         return seen
 
-    async def _tell_of_dead_hosts(self, crawl: Crawl) -> None:
+    async def _report_dead_hosts(self, crawl: Crawl) -> None:
         """A host that stops answering keeps its queue, which a later run can go on with."""
         host = ""
         while queues := await crawl.frontier.queues(host, _PAGE):

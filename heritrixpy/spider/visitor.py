@@ -15,6 +15,7 @@ from heritrixpy.settings.overrides import JobSettings
 from heritrixpy.settings.parse import KeyPath, assign, flatten, parse_key
 from heritrixpy.spider.callbacks import Callbacks
 from heritrixpy.spider.drive import Background, on_reactor
+from heritrixpy.spider.handlers import Handlers
 from heritrixpy.spider.page import PageInfo
 from heritrixpy.spider.run import Traversal
 from heritrixpy.urls.parse import BadURL
@@ -29,7 +30,7 @@ def _assignments(settings: Mapping[str, Any]) -> list[tuple[KeyPath, Any]]:
     ]
 
 
-class Spider:
+class Spider(Handlers):
     """Visits the pages under a URL's directory. Override the callbacks that you need."""
 
     def __init__(
@@ -61,32 +62,6 @@ class Spider:
             JobSettings(assign({}, self.__changes().settings))
         except UsageError as error:
             raise ValueError(str(error)) from None
-
-    def handle_link(self, page: PageInfo) -> None:
-        """A good HTML page."""
-
-    def handle_non_html_link(self, url: str, parent: str | None, page: PageInfo) -> None:
-        """A good response of another type."""
-
-    def handle_external_link(self, url: str, parent: str) -> None:
-        """A link that leads outside, once for each page that holds it. It is never fetched."""
-
-    def handle_bad_link(self, url: str, parent: str | None, page: PageInfo | None) -> None:
-        """An error status or an endless redirect, or with no `page`, a malformed link."""
-
-    def handle_bad_io(self, url: str, parent: str | None) -> None:
-        """No response could be had."""
-
-    def handle_failure(self, url: str, parent: str | None, why: str) -> None:
-        """Override this in place of `handle_bad_io` to be told the reason too."""
-        self.handle_bad_io(url, parent)
-
-    def handle_redirect(self, url: str, target: str) -> None:
-        """The target is treated as a link on the page that linked to `url`."""
-
-    def should_follow(self, url: str, parent: str) -> bool:
-        """Asked of each link that stays inside, on each page that holds it."""
-        return True
 
     def stop(self) -> None:
         """End the traversal early, from a callback or from another thread."""

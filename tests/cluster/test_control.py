@@ -170,3 +170,12 @@ def test_mistakes_get_one_line(redis, serve, tmp_path, monkeypatch):
     imported = crawl(tmp_path / "job", site.url).stderr
     assert "heritrixpy.engine.loop" in imported and "txredisapi" not in imported
     assert "has crawled on its own" in refusal("--redis", redis.url())
+
+
+def test_new_node_of_a_finished_cluster_says_that_it_is_finished(join, serve):
+    site, hook = serve({"/": page("a"), "/a": page()}), serve({"/": page()})
+    first = join(seeds=[site.url], notify__webhook=hook.url).ends()
+    assert first.output.startswith("Finished: 2 URLs fetched")
+    late = join(seeds=[site.url], notify__webhook=hook.url).ends()
+    assert "already finished, so nothing was fetched" in late.output
+    assert len(hook.requests) == 1

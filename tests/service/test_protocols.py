@@ -11,8 +11,13 @@ from twisted.internet.endpoints import TCP4ClientEndpoint, UNIXClientEndpoint, c
 from twisted.internet.testing import StringTransport
 from twisted.protocols import amp
 
-from heritrixpy.control import connection as door
 from heritrixpy.control.amp import COMMANDS, Denied, LoginCall, More
+from heritrixpy.control.connection import (
+    IDLE_SECONDS,
+    LOGIN_SECONDS,
+    MOST_CONNECTIONS,
+    ControlFactory,
+)
 from heritrixpy.service.config import ServiceSettings
 from heritrixpy.service.home import Service
 from heritrixpy.util.errors import UsageError
@@ -118,7 +123,7 @@ def test_junk_and_floods_are_dropped_without_harm(twistd):
         assert len(exchange(tcp(twistd), junk)) <= 1
     with closing(twistd.connect()) as deaf:
         deaf.sendall(b"objects\n" * 5000)
-        idle = [tcp(twistd) for _ in range(door.MOST_CONNECTIONS + 20)]
+        idle = [tcp(twistd) for _ in range(MOST_CONNECTIONS + 20)]
         assert twistd.call("stats", job="j").name == "j"
         assert exchange(tcp(twistd), b"login " + twistd.token + b"\n") == [b"OK {}"]
     for connection in idle:
@@ -130,12 +135,12 @@ def test_slow_clients_are_dropped(tmp_path):
     service, transports = Service(web, tmp_path, ServiceSettings(), None), []
     for token in ("secret", None):
         transports.append(StringTransport())
-        connection = door.Doors(service, token).buildProtocol(None)
+        connection = ControlFactory(service, token).buildProtocol(None)
         connection.makeConnection(transports[-1])
         connection.dataReceived(b"log")
-    web.clock.advance(door.LOGIN_SECONDS)
+    web.clock.advance(LOGIN_SECONDS)
     assert [it.disconnecting for it in transports] == [True, False]
-    web.clock.advance(door.IDLE_SECONDS)
+    web.clock.advance(IDLE_SECONDS)
     assert transports[1].disconnecting
 
 

@@ -105,3 +105,21 @@ def test_check_links_as_text_and_on_a_sound_site(site):
 def test_wrong_usage(site, name):
     assert "cannot start" in command(name, "http://[bad", status=2).stderr
     assert "max-hops" in command(name, site.url, "--set=scope.max-hop=1", status=2).stderr
+
+
+@pytest.mark.parametrize("name", ["sitemap", "check-links"])
+def test_seed_marked_nofollow_fails_and_says_why(serve, name):
+    nofollow = '<meta name="robots" content="nofollow">'
+    site = serve({"/": page("a", text=nofollow), "/a": page()})
+    said = command(name, site.url, *QUICK, status=1).stderr
+    assert f"{site.url} led nowhere: {site.url}a is not followed" in said
+    assert "robots.obey-meta" in said
+    command(name, site.url, *QUICK, "--set=robots.obey-meta=false")
+
+
+@pytest.mark.parametrize("name", ["sitemap", "check-links"])
+def test_seed_with_one_link_that_is_not_followed_succeeds(serve, name):
+    more = '<a rel="nofollow" href="b">b</a>'
+    site = serve({"/": page("a", "x/" * 40, "http://outside.test/", text=more), "/a": page()})
+    site.pages["/b"] = page()
+    assert "led nowhere" not in command(name, site.url, *QUICK).stderr

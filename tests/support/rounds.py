@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 import pytest
+from twisted.internet.defer import Deferred
 
 from heritrixpy.batch.crawldb import CrawlDb
 from heritrixpy.batch.datum import Datum, DatumState
@@ -84,8 +85,8 @@ class Crawler:
         async def run():
             changes = Changes(list(map(parse_assignment, QUICK + settings)), networks=networks)
             runtime = _Machine(self._reactor)
-            async with fetching(Segment(segment), changes, runtime, SILENT) as crawl:
-                await crawl.run()
+            async with fetching(Segment(segment), changes, runtime, SILENT) as runner:
+                await runner.run_once(Deferred())
 
         self._wait(run)
         return segment

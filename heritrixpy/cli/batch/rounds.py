@@ -1,11 +1,7 @@
 """`fetch`, and `crawl`, which runs the whole round of commands."""
 
-import os
 import shutil
-import signal
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -14,12 +10,10 @@ import click
 from msgspec.structs import replace
 from twisted.internet.task import LoopingCall
 
-from heritrixpy.batch.crawldb import CrawlDb
-from heritrixpy.batch.datum import DatumState
-from heritrixpy.batch.fetch import SEGMENT_SETTINGS, fetching
+from heritrixpy.batch.fetch import check_changes, fetching
 from heritrixpy.batch.filters import OPEN, UrlFilters, crawl_filter
-from heritrixpy.batch.generate import Choice, generate
 from heritrixpy.batch.parse import is_parsed
+from heritrixpy.batch.rounds import count_unfetched, rounds
 from heritrixpy.batch.segment import Segment, find_segments
 from heritrixpy.cli.batch import common
 from heritrixpy.cli.batch.common import COUNT, PATH, BatchContext, batch_command, path
@@ -29,73 +23,48 @@ from heritrixpy.cli.batch.segments import invert_into, parse_segment
 from heritrixpy.cli.batch.settings import changes_in, settings_options
 from heritrixpy.cli.reacting import react
 from heritrixpy.cli.results import problem_lines, progress_line
-from heritrixpy.cli.running import INTERRUPTED
-from heritrixpy.engine.crawl import Crawl
+from heritrixpy.cli.signals import interruption
 from heritrixpy.engine.runtime import Runtime
 from heritrixpy.frontier.progress import Progress
-from heritrixpy.job.directory import Changes, Job
-from heritrixpy.runner.unmanaged import run_unmanaged
+from heritrixpy.job.directory import Changes
 from heritrixpy.util import disk
 from heritrixpy.util.errors import CrawlError
-from heritrixpy.util.files import input_files, locked, refuse_existing, visible
+from heritrixpy.util.files import input_files, locked, refuse_existing
 from heritrixpy.util.text import byte_size, counted, digits14, duration
 from heritrixpy.util.threads import Reactor
-
-_GRACE_SECONDS = 3
 
 _threads = click.option(
     "-threads", metavar="N", type=click.IntRange(1, 10_000), help="Open connections in all."
 )
 
 
-@contextmanager
-def _stopping_on_signals(reactor: Reactor, crawls: list[Crawl]) -> Iterator[list[int]]:
-    """The first stops the crawl cleanly. A second Ctrl-C ends it at once, which is safe too."""
-    came: list[int] = []
+async def _fetch(run: BatchContext, segment: Segment, changes: Changes, runtime: Runtime) -> None:
+    """Raises click.Abort if a signal stops the fetch."""
 
-    def handle(number: int, frame: object) -> None:
-        if came and number == signal.SIGINT:
-            os._exit(INTERRUPTED)
-        came.append(number)
-        for crawl in crawls:
-            reactor.callFromThread(crawl.stop, _GRACE_SECONDS)
+    def show() -> None:
+        if runner.crawl:
+            run.show(progress_line(runner.crawl.crawl_stats.progress()))
 
-    before = {it: signal.signal(it, handle) for it in (signal.SIGINT, signal.SIGTERM)}
-    try:
-        yield came
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)
-
-
-async def _fetch(
-    run: BatchContext, segment: Segment, changes: Changes, runtime: Runtime
-) -> Progress:
-    """Raises click.Abort if it was stopped."""
-    crawls: list[Crawl] = []
-    with _stopping_on_signals(runtime.reactor, crawls) as signals:
-        async with fetching(segment, changes, runtime, run) as crawl:
-            crawls.append(crawl)
-            ticker = LoopingCall(lambda: run.show(progress_line(crawl.crawl_stats.progress())))
+    with interruption(runtime.reactor) as interrupted:
+        async with fetching(segment, changes, runtime, run) as runner:
+            ticker = LoopingCall(show)
             ticker.clock = runtime.reactor
-            if not signals:
-                ticker.start(run.interval, now=False)
-                try:
-                    await run_unmanaged(crawl, runtime)
-                finally:
-                    ticker.stop()
-            progress = crawl.crawl_stats.progress()
-    _summarize(run, progress)
-    if signals:
+            ticker.start(run.interval, now=False)
+            try:
+                await runner.run_once(interrupted)
+            finally:
+                ticker.stop()
+            _summarize(run, await runner.stats())
+    if interrupted.called:
         run.say("Stopped. The same command goes on from here.")
         raise click.Abort
-    return progress
 
 
 def _summarize(run: BatchContext, now: Progress) -> None:
+    queued = f"; {now.queued:,} still queued" if now.queued else ""
     run.say(
         f"Fetched {counted(now.documents, 'URL')}, {byte_size(now.bytes)}, "
-        f"in {duration(now.seconds)}" + f"; {now.queued:,} still queued" * bool(now.queued)
+        f"in {duration(now.seconds)}{queued}"
     )
     for line in filter(None, problem_lines(now.problems)):
         run.say(line)
@@ -131,19 +100,10 @@ async def _rounds(
 ) -> None:
     """Between two fetches nothing else is on the reactor, so the other steps may block it.
 
-    The rounds share a machine, and so a host's pause lasts from one into the next.
+    The rounds share one Runtime, so a host's pause lasts from one into the next.
     """
-    runtime, segments = Runtime(reactor), work / "segments"
-    begun = visible(segments) if segments.exists() else []
-    for number in range(max(len(begun), 1), depth + 1):
-        if number > len(begun):
-            with CrawlDb.reading(work / "crawldb") as db:
-                begun += generate(db, segments, Choice(top=top), run.rules, url_filters, run)
-        if number > len(begun):
-            run.say("No more URLs are due")
-            break
-        run.say(f"Round {number} of {depth}")
-        segment = Segment(begun[number - 1])
+    runtime = Runtime(reactor)
+    for segment in rounds(work, depth, top, run.rules, url_filters, run):
         await _fetch(run, segment, changes, runtime)
         if not is_parsed(segment):
             parse_segment(run, segment, url_filters)
@@ -151,9 +111,7 @@ async def _rounds(
 
 
 def _say_what_is_unfetched(run: BatchContext, crawldb: Path, final: Path) -> None:
-    with CrawlDb.reading(crawldb) as db:
-        query = "SELECT count(*), total(retries > 0) FROM urls WHERE status = ?"
-        left, failed = map(int, db.run(query, [DatumState.DB_UNFETCHED]).fetchone())
+    left, failed = count_unfetched(crawldb)
     if left:
         run.say(
             f"The crawl is incomplete, with {counted(left, 'URL')} unfetched: {failed:,} failed, "
@@ -191,7 +149,7 @@ def crawl(
     input_files(url_dir)
     work = final.resolve().with_name(f"{final.resolve().name}.unfinished")
     changes = changes_in(given, replace(run.rules, threads=threads or run.rules.threads))
-    Job(work).check(Changes(SEGMENT_SETTINGS + changes.settings, networks=changes.networks))
+    check_changes(work, changes)
     url_filters = run.url_filters(True, True)
     if not (url_filters.confines or run.rules.ignore_external):
         run.say("Warning: there is no URL filter, so links are followed to any site")

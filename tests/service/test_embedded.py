@@ -48,3 +48,19 @@ def test_disk_that_is_nearly_full_ends_a_traversal(tmp_path, serve, monkeypatch)
     assert not site.requests
     spider(tmp_path, site.url, {})
     assert "/" in site.targets
+
+
+def crawl(path, url, settings):
+    sets = [f"--set={key}={value}" for key, value in settings.items()]
+    heritrixpy("crawl", url, "--job", path / "job", "--delay=0", *sets)
+
+
+@pytest.mark.parametrize("run", [crawl, spider])
+def test_finished_job_that_is_run_again_calls_no_webhook(tmp_path, serve, run):
+    site, hook = serve({"/": page(), "/more/": page()}), serve({"/": response()})
+    settings = {"notify.webhook": hook.url}
+    run(tmp_path, site.url, settings)
+    run(tmp_path, site.url, settings)
+    assert len(hook.requests) == 1
+    run(tmp_path, f"{site.url}more/", settings)
+    assert len(hook.requests) == 2
