@@ -19,8 +19,8 @@ from heritrixpy.model import Outcome
 from heritrixpy.settings.overrides import JobSettings
 from heritrixpy.settings.schema import Settings, Table
 from heritrixpy.urls.parse import is_fetchable
+from heritrixpy.util.child import serve
 from heritrixpy.util.errors import CrawlError, explain
-from heritrixpy.util.pool import serve
 from heritrixpy.util.text import one_line
 
 _TEXTLESS = ("image/", "audio/", "video/", "font/")

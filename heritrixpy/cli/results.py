@@ -52,7 +52,11 @@ def trouble_lines(now: Progress) -> list[str]:
     """Lists problems and dead-end seeds. Advice that applies to both is given with the seed."""
     explained = {it.cause for it in now.dead_ends}
     problems = [replace(it, advice="") if it.cause in explained else it for it in now.problems]
-    return problem_lines(problems) + problem_lines(now.dead_ends, "Seeds that led nowhere")
+    lines = problem_lines(problems) + problem_lines(now.dead_ends, "Seeds that led nowhere")
+    if now.sign_out_links:
+        lines += ["", "Not followed, since they seem to sign out (add a real page as a seed):"]
+        lines += [f"  {one_line(url)}" for url in now.sign_out_links]
+    return lines
 
 
 def stats_text(stats: Stats) -> str:

@@ -4,8 +4,7 @@ from msgspec import Struct, msgpack
 
 from heritrixpy.engine.transaction import Transaction
 from heritrixpy.fetch.connectivity import is_resolver_down
-from heritrixpy.fetch.fetcher import Fetcher
-from heritrixpy.fetch.fetcher import for_probe as for_probe
+from heritrixpy.fetch.fetcher import Fetcher, for_probe
 from heritrixpy.fetch.slots import Activity, Slots
 from heritrixpy.fetch.tunnel import PROXY_FAILED
 from heritrixpy.frontier.interface import JOB_METADATA

@@ -2,7 +2,6 @@
 
 from msgspec.structs import replace
 
-from heritrixpy.engine.prerequisites import addresses_of
 from heritrixpy.engine.session import HostSession
 from heritrixpy.extract.forms import Submission, encoded, fill
 from heritrixpy.extract.http import redirect_target
@@ -93,7 +92,13 @@ class _Login:
 
     async def _send(self, uri: CrawlURI) -> Capture:
         session, context, host = self._session, self._context, host_of(uri.url)
-        addresses = session.reachable if host == session.host else await addresses_of(session, host)
+        addresses = (
+            session.reachable
+            if host == session.host
+            else await context.fetcher.addresses_of(
+                host, context.config.addresses, session.activity
+            )
+        )
         if isinstance(addresses, Failure):
             raise _Failed(addresses)
         settings = context.config.settings.for_url(uri.url)

@@ -6,22 +6,19 @@ repeat a prerequisite in the archive nor lose one.
 
 from msgspec.structs import replace
 
-from heritrixpy.engine.session import AfterFailure, HostSession, refusal
+from heritrixpy.engine.session import AfterFailure, HostSession
 from heritrixpy.extract.http import redirect_target
 from heritrixpy.fetch.dns import NO_SUCH_HOST
+from heritrixpy.fetch.robots import MAX_ROBOTS_REDIRECTS, for_robots, robots_in
 from heritrixpy.frontier.host import ROBOTS_METADATA, Health, encode
-from heritrixpy.http.payload import decoded
-from heritrixpy.http.response import HEAD_TOO_LARGE
 from heritrixpy.model import Capture, CrawlURI, Failure, FetchStatus, Hop
 from heritrixpy.policy import robots
 from heritrixpy.policy.politeness import retry_after
 from heritrixpy.policy.scope.chain import EXCLUSION
 from heritrixpy.policy.scope.rule import Candidate
 from heritrixpy.settings.schema import RobotsSettings, Settings
-from heritrixpy.urls.parse import address_in, host_of, origin_of
+from heritrixpy.urls.parse import host_of, origin_of
 from heritrixpy.util.spool import discard
-
-_ROBOTS_REDIRECTS = 5
 
 
 def _prerequisite(session: HostSession, url: str, page: CrawlURI, health: Health) -> CrawlURI:
@@ -58,7 +55,7 @@ async def fetch_robots(session: HostSession, page: CrawlURI) -> bool:
     """Tries once to fetch robots.txt. Returns True if `page` is that file and is now finished."""
     name = origin_of(page.url)
     url, health = name + "/robots.txt", session.state.origin(name).health
-    settings = _for_robots(session.context.config.settings.for_url(url))
+    settings = for_robots(session.context.config.settings.for_url(url))
     uri = page if page.url == url and page.seed else _prerequisite(session, url, page, health)
     first = await session.fetch(uri, settings)
     rules, asked = await _read_robots(session, uri, first, settings)
@@ -130,10 +127,10 @@ async def _read_robots(
     while isinstance(fetched, Capture):
         try:
             target = redirect_target(uri.url, fetched.status, fetched.headers)
-            if not target or target in visited or len(visited) > _ROBOTS_REDIRECTS:
+            if not target or target in visited or len(visited) > MAX_ROBOTS_REDIRECTS:
                 asked = retry_after(settings.politeness, fetched.headers, fetched.began)
                 return await session.context.thread(
-                    _rules_in, fetched, settings.robots.agent
+                    robots_in, fetched, settings.robots.agent
                 ), asked
         finally:
             if fetched is not first:
@@ -157,44 +154,7 @@ async def _fetch_redirect_target(
         snooze_until = session.state.snooze_until(settings.politeness, session.crawl_delay)
         await session.activity.sleep(snooze_until, "politeness")
         return await session.fetch(uri, settings)
-    reachable = await addresses_of(session, host)
+    reachable = await context.fetcher.addresses_of(host, context.config.addresses, session.activity)
     if isinstance(reachable, Failure):
         return reachable
     return await context.fetcher.fetch(uri, settings, reachable, session.activity, rested=False)
-
-
-async def addresses_of(session: HostSession, host: str) -> list[str] | Failure:
-    """Resolves the host that a robots.txt or a login redirects to."""
-    context = session.context
-    if literal := address_in(host):
-        addresses = [literal]
-    else:
-        found = await context.fetcher.look_up(host, session.activity)
-        if isinstance(found, Failure):
-            return found
-        addresses = found.addresses
-    return context.config.addresses.usable(addresses) or refusal(
-        addresses, context.config.addresses
-    )
-
-
-def _for_robots(settings: Settings) -> Settings:
-    fetch = replace(
-        settings.fetch,
-        timeout_seconds=settings.robots.timeout_seconds,
-        min_bytes_per_second=0,
-        max_bytes=8 * robots.MAX_BYTES,
-    )
-    return replace(settings, fetch=fetch)
-
-
-def _rules_in(capture: Capture, agent: str) -> robots.Robots | Failure:
-    """RFC 9309 section 2.3.1. A 202 is a bot challenge standing in for the file."""
-    status = capture.status
-    if status in (202, 429) or status >= 500:
-        return Failure(FetchStatus.TOO_MANY_RETRIES, f"robots-{status}", f"it answered {status}")
-    if status >= 300:
-        return robots.Robots()
-    if capture.truncated in ("time", "disconnect") or HEAD_TOO_LARGE in capture.annotations:
-        return Failure(FetchStatus.CONNECTION_LOST, "robots-cut-short", "it did not arrive whole")
-    return robots.parse(decoded(capture, robots.MAX_BYTES + 1), agent)

@@ -9,22 +9,12 @@ from heritrixpy.fetch.slots import Activity
 from heritrixpy.frontier.host import Health, HostState, decode_robots
 from heritrixpy.http.cookies import Jar
 from heritrixpy.logs.crawl_log import LOCAL_ERRORS, error_entry
-from heritrixpy.model import Capture, CrawlURI, Failure, FetchStatus, Outcome, Result
-from heritrixpy.policy.addresses import AddressRule
+from heritrixpy.model import Capture, CrawlURI, Failure, Outcome, Result
 from heritrixpy.policy.politeness import backoff
 from heritrixpy.settings.schema import RetrySettings, Settings
 from heritrixpy.urls.parse import address_in
 from heritrixpy.util.spool import size_of
 from heritrixpy.util.text import duration
-
-ADDRESS_REFUSED = "address-not-public"
-
-
-def refusal(addresses: list[str], rule: AddressRule) -> Failure:
-    address = min(addresses, key=rule.permits)
-    network = f"{address}/{128 if ':' in address else 32}"
-    detail = f"{address} is not a public address; --allow-network {network} permits it"
-    return Failure(FetchStatus.BLOCKED, ADDRESS_REFUSED, detail)
 
 
 class AfterFailure(Enum):

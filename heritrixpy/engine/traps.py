@@ -6,8 +6,8 @@ from urllib.parse import unquote
 
 from msgspec.structs import replace
 
-from heritrixpy.engine.connectivity import for_probe
 from heritrixpy.engine.session import HostSession
+from heritrixpy.fetch.fetcher import for_probe
 from heritrixpy.model import Capture, CrawlURI, Hop, Outlink, Result, Trap
 from heritrixpy.policy.traps.signals import shape
 from heritrixpy.settings.schema import Settings

@@ -13,8 +13,8 @@ from msgspec import msgpack
 from msgspec.structs import replace
 
 from heritrixpy.engine.loop import Loop
-from heritrixpy.engine.session import ADDRESS_REFUSED
 from heritrixpy.engine.transaction import Transaction
+from heritrixpy.fetch.fetcher import ADDRESS_REFUSED
 from heritrixpy.frontier.counts import CAUSE
 from heritrixpy.frontier.gaps import WANTS_LOGIN, gap_in
 from heritrixpy.frontier.interface import JOB_METADATA, Frontier

@@ -7,12 +7,12 @@ from enum import Enum, auto
 from msgspec.structs import replace
 from twisted.internet.defer import CancelledError, Deferred
 
-from heritrixpy.engine.connectivity import for_probe
 from heritrixpy.engine.prerequisites import expire_robots_of_other_settings, fetch_robots, look_up
-from heritrixpy.engine.session import AfterFailure, HostSession, refusal
+from heritrixpy.engine.session import AfterFailure, HostSession
 from heritrixpy.engine.signed_in import SESSION_ENDED, fetch_page
 from heritrixpy.engine.traps import cut_traps, try_made_up_path
 from heritrixpy.extract.sign_in import is_sign_out
+from heritrixpy.fetch.fetcher import for_probe, refusal
 from heritrixpy.frontier.gaps import SET_ASIDE_METADATA
 from heritrixpy.frontier.host import Origin, encode
 from heritrixpy.frontier.interface import PREFIX_METADATA, HostUpdate

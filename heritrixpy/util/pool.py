@@ -23,7 +23,6 @@ from twisted.protocols.basic import Int32StringReceiver
 from twisted.python.failure import Failure
 
 from heritrixpy.util.child import encode, receive, send
-from heritrixpy.util.child import serve as serve
 from heritrixpy.util.errors import CrawlError
 from heritrixpy.util.threads import Reactor
 

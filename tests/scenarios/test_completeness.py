@@ -71,6 +71,13 @@ def test_recrawl_has_the_imported_urls_and_the_cookies(tmp_path, serve):
         earlier = tmp_path / name
 
 
+def test_summary_lists_the_sign_out_link(tmp_path, serve):
+    site, cookies = serve({"/": page("/logout")}), tmp_path / "cookies.txt"
+    cookies.write_text("127.0.0.1\tFALSE\t/\tFALSE\t0\tid\tmember\n")
+    assert f"  {site.url}logout\n" in crawl(tmp_path / "job", site.url, "--cookies", cookies).stdout
+    assert "/logout" not in site.targets
+
+
 def test_secure_cookie_is_kept_from_a_server_with_a_bad_certificate(tmp_path, serve):
     site = serve({"/": page()}, tls=server_context(self_signed(tmp_path)))
     cookies, job = tmp_path / "cookies.txt", tmp_path / "job"

@@ -1,36 +1,23 @@
 """The command, through a real proxy and against someone else's idea of Digest."""
 
-import subprocess
-from contextlib import suppress
-from socket import create_connection
-
 import pytest
 from twisted.cred import checkers, portal
 from twisted.web import guard, resource, server
 
 from tests.support.certificates import self_signed, server_context
-from tests.support.commands import crawl, program, until
+from tests.support.commands import crawl
 from tests.support.output import check_sound, log, records, responses, statuses
-from tests.support.web import free_port, page, response
+from tests.support.tinyproxy import tinyproxy
+from tests.support.web import page, response
 
 
 @pytest.fixture
 def proxy(tmp_path):
-    port, file = free_port(), tmp_path / "proxy.conf"
-    file.write_text(f"Listen 127.0.0.1\nPort {port}\nTimeout 20\nBasicAuth me s3cret\n")
-
-    def listens():
-        with suppress(OSError), create_connection(("127.0.0.1", port)):
-            return True
-
-    with subprocess.Popen(
-        [program("tinyproxy"), "-d", "-c", file], stdout=subprocess.DEVNULL
-    ) as it:
-        try:
-            until(listens)
-            yield {"network__proxy": f"localhost:{port}", "network__proxy_user": "me"}
-        finally:
-            it.kill()
+    with tinyproxy(tmp_path) as address:
+        yield {
+            "network__proxy": address.replace("127.0.0.1", "localhost"),
+            "network__proxy_user": "me",
+        }
 
 
 def test_proxy(tmp_path, serve, proxy):
