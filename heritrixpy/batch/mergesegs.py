@@ -15,7 +15,8 @@ from heritrixpy.batch.fetch import LOADED, key_in_segment, segment_job
 from heritrixpy.batch.filters import UrlFilters
 from heritrixpy.batch.schedule import fetch_state
 from heritrixpy.batch.segment import Segment, jobs_among, new_segments
-from heritrixpy.captures.jobs import JobCapture, capture_of, format_of, has_content, outcomes
+from heritrixpy.captures.capture import JobCapture, has_content
+from heritrixpy.captures.jobs import capture_of, format_of, outcomes
 from heritrixpy.captures.pages import Pages, packed
 from heritrixpy.captures.records import raw_records
 from heritrixpy.captures.store import Captures

@@ -1,6 +1,5 @@
 """The names of `captures.pages` that are still imported from here."""
 
-from heritrixpy.captures.jobs import Mark
-from heritrixpy.captures.pages import Pages, ParsedPage
+from heritrixpy.captures.pages import Mark, Pages, ParsedPage
 
 __all__ = ["Mark", "Pages", "ParsedPage"]

@@ -12,7 +12,8 @@ from heritrixpy.batch.datum import Datum, DatumState
 from heritrixpy.batch.schedule import fetch_time, result_of
 from heritrixpy.batch.segment import Segment
 from heritrixpy.batch.spelling import fields, record_lines
-from heritrixpy.captures.jobs import JobIndex, capture_of, has_content, outcomes
+from heritrixpy.captures.capture import has_content
+from heritrixpy.captures.jobs import JobIndex, capture_of, outcomes
 from heritrixpy.captures.pages import Pages, ParsedPage
 from heritrixpy.captures.records import open_response
 from heritrixpy.captures.store import Captures

@@ -18,7 +18,7 @@ from heritrixpy.batch.datum import (
     Metadata,
 )
 from heritrixpy.batch.properties import Properties
-from heritrixpy.captures.jobs import has_content
+from heritrixpy.captures.capture import has_content
 from heritrixpy.model import FetchStatus, Finished
 
 _ANSWERS = {

@@ -8,7 +8,7 @@ from typing import Protocol
 from msgspec import Struct
 
 from heritrixpy.http.payload import digest
-from heritrixpy.model import RequestSpec
+from heritrixpy.model import Finished, Outcome, RequestSpec
 
 _EMPTY_DIGEST = digest([]).removeprefix("sha1:")
 
@@ -57,6 +57,17 @@ class StoredCapture(Struct):
             return timegm(tuple(parts))
         except ValueError:
             return 0
+
+
+class JobCapture(StoredCapture):
+    """A capture, with the job's outcome for it."""
+
+    finished: Finished
+
+
+def has_content(outcome: Outcome) -> bool:
+    """True for a 200, and for a recrawl's 304, which stands for the page archived before."""
+    return outcome.status == 200 or (outcome.status == 304 and outcome.is_duplicate)
 
 
 def variant_of(request: RequestSpec) -> str:

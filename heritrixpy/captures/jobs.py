@@ -6,39 +6,26 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from heritrixpy.archive.files import FORMATS
-from heritrixpy.captures.capture import StoredCapture, variant_of
+from heritrixpy.captures.capture import JobCapture, variant_of
+from heritrixpy.captures.pages import START, Mark
 from heritrixpy.dedup.marks import original_in
 from heritrixpy.frontier.interface import JOB_METADATA
 from heritrixpy.frontier.progress import times_in
 from heritrixpy.frontier.store import Store
 from heritrixpy.job.directory import Job
 from heritrixpy.job.paths import JobPaths
-from heritrixpy.model import Finished, Outcome, RequestSpec
+from heritrixpy.model import Finished, RequestSpec
 from heritrixpy.urls.parse import is_fetchable
 from heritrixpy.urls.seen_keys import REDIRECT_SALT, SeenKeys, fingerprint
 from heritrixpy.util.text import digits14
 
-Mark = tuple[int, float]
-"""How far a job has been read: an outcome's number, and when that was logged."""
-START: Mark = (0, 0.0)
 SEGMENT_NAME = re.compile(r"\d{14}")
 
 _ROWS_AT_ONCE = 2000
 
 
-class JobCapture(StoredCapture):
-    """A capture, with the job's outcome for it."""
-
-    finished: Finished
-
-
 def format_of(finished: Finished) -> str:
     return next(name for name, it in FORMATS.items() if finished.file.endswith(it.extension))
-
-
-def has_content(outcome: Outcome) -> bool:
-    """True for a 200, and for a recrawl's 304, which stands for the page archived before."""
-    return outcome.status == 200 or (outcome.status == 304 and outcome.is_duplicate)
 
 
 def capture_of(job: Path, finished: Finished) -> JobCapture:

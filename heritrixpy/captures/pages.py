@@ -6,8 +6,12 @@ from collections.abc import Iterator
 from msgspec import Struct, msgpack
 
 from heritrixpy.batch.database import Database
-from heritrixpy.captures.jobs import START, Mark, has_content
+from heritrixpy.captures.capture import has_content
 from heritrixpy.model import Finished
+
+Mark = tuple[int, float]
+"""How far a job has been read: an outcome's number, and when that was logged."""
+START: Mark = (0, 0.0)
 
 NO_ORIGINAL = "it is a revisit, and the crawl that has its text is not here"
 NO_RECORD = "its record cannot be read"

@@ -7,14 +7,8 @@ from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
-from heritrixpy.captures.jobs import (
-    capture_of,
-    ends_at,
-    has_content,
-    has_mark,
-    open_state,
-    outcomes,
-)
+from heritrixpy.captures.capture import has_content
+from heritrixpy.captures.jobs import capture_of, ends_at, has_mark, open_state, outcomes
 from heritrixpy.captures.pages import NO_ORIGINAL, NO_RECORD, Pages, ParsedPage
 from heritrixpy.captures.parser import ParseResult, ParseTask
 from heritrixpy.captures.records import is_present

@@ -6,8 +6,7 @@ from hashlib import md5
 
 from msgspec import Struct
 
-from heritrixpy.captures.capture import StoredCapture
-from heritrixpy.captures.jobs import JobCapture
+from heritrixpy.captures.capture import JobCapture, StoredCapture
 from heritrixpy.captures.pages import NO_ORIGINAL, NO_RECORD, ParsedPage, packed
 from heritrixpy.captures.records import open_response, read_metadata
 from heritrixpy.extract.document import Document

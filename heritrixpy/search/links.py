@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 
 from heritrixpy.batch.database import Database
-from heritrixpy.captures.jobs import Mark
-from heritrixpy.captures.pages import ParsedPage
+from heritrixpy.captures.pages import Mark, ParsedPage
 
 _SEED_SCORE = 1.0
 _MOST_ANCHORS = 200
@@ -20,6 +19,11 @@ class LinkGraph(Database):
         CREATE TABLE anchors (
             target TEXT, source TEXT, anchor TEXT, PRIMARY KEY (target, source, anchor)
         ) WITHOUT ROWID;
+        CREATE TABLE anchor_counts (target TEXT PRIMARY KEY, count INTEGER) WITHOUT ROWID;
+        CREATE TRIGGER count_anchor AFTER INSERT ON anchors BEGIN
+            INSERT INTO anchor_counts VALUES (new.target, 1)
+            ON CONFLICT DO UPDATE SET count = count + 1;
+        END;
         CREATE TABLE marks (job TEXT PRIMARY KEY, number INTEGER, logged REAL);
         CREATE TABLE pending (
             job TEXT, url TEXT, has_shared INTEGER, PRIMARY KEY (job, url)
@@ -59,15 +63,13 @@ class LinkGraph(Database):
                 "ON CONFLICT DO UPDATE SET received = received + excluded.received",
                 ((target, share) for target in page.outlinks),
             )
-        self.run_many(
-            "INSERT OR IGNORE INTO anchors SELECT :target, :source, :anchor "
-            f"WHERE (SELECT count(*) FROM anchors WHERE target = :target) < {_MOST_ANCHORS}",
-            (
-                {"target": target, "source": url, "anchor": anchor}
-                for target, anchor in page.outlinks.items()
-                if anchor and page.is_document
-            ),
-        )
+        if page.is_document:
+            self.run_many(
+                "INSERT OR IGNORE INTO anchors SELECT * FROM (SELECT ? AS url, ?, ?) "
+                "WHERE NOT EXISTS (SELECT 1 FROM anchor_counts "
+                f"WHERE target = url AND count >= {_MOST_ANCHORS})",
+                ((target, url, anchor) for target, anchor in page.outlinks.items() if anchor),
+            )
 
     def score(self, url: str) -> float:
         return self.value("SELECT own + received FROM scores WHERE url = ?", url) or 0.0

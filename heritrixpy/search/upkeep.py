@@ -11,8 +11,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
 
-from heritrixpy.captures.jobs import START, crawl_order, ends_at, has_mark, has_state, open_state
-from heritrixpy.captures.pages import Pages, ParsedPage
+from heritrixpy.captures.jobs import crawl_order, ends_at, has_mark, has_state, open_state
+from heritrixpy.captures.pages import START, Pages, ParsedPage
 from heritrixpy.captures.parse import is_up_to_date, parse_job
 from heritrixpy.job.paths import JobPaths
 from heritrixpy.model import FetchStatus
