@@ -145,10 +145,6 @@ def is_forbidden(document: Document, settings: RobotsSettings, directive: str) -
     return obeys and _has_directive(document, settings.agent, directive)
 
 
-def forbids_following(document: Document, agent: str) -> bool:
-    return _has_directive(document, agent, "nofollow")
-
-
 def _has_directive(document: Document, agent: str, directive: str) -> bool:
     """Whether a robots meta tag or an X-Robots-Tag header gives `agent` the directive."""
     if not document.robots and "x-robots-tag" not in document.headers:

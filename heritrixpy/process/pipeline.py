@@ -10,21 +10,18 @@ from msgspec.structs import replace
 from heritrixpy.archive.files import chosen_formats
 from heritrixpy.archive.format import ArchiveEntry, Fields
 from heritrixpy.dedup.marks import MAYBE_TRAP
-from heritrixpy.extract.links import EXTRACTORS, Extraction, extract, forbids_following
+from heritrixpy.extract.links import EXTRACTORS, Extraction, barred_links, extract
 from heritrixpy.extract.processor import Response
-from heritrixpy.extract.sign_in import asks_to_sign_in, sign_out_links
+from heritrixpy.extract.sign_in import asks_to_sign_in
 from heritrixpy.http.payload import digest, payload
 from heritrixpy.http.recorded_request import sent_headers
 from heritrixpy.model import (
     BOT_CHALLENGE,
     DUPLICATE,
     LOGIN_REQUIRED,
-    NOFOLLOW,
-    SIGN_OUT,
     Capture,
     Failure,
     FetchStatus,
-    Hop,
     Outcome,
     Result,
     TrapSignal,
@@ -44,7 +41,6 @@ from heritrixpy.urls.seen_keys import SeenKeys
 from heritrixpy.util.spool import Blob
 
 _TRUNCATIONS = {"length": "lenTrunc", "time": "timeTrunc", "disconnect": "disconnectTrunc"}
-_FOLLOWED = (Hop.LINK, Hop.GUESS)
 _LINK_BYTES_HELD = 20_000
 
 
@@ -139,12 +135,7 @@ class Pipeline:
             chain = chain_signal(uri, links, lambda: response.body)
             if chain.links:
                 work.signals.insert(0, chain)
-        obeys = settings.robots.policy == "obey" and settings.robots.obey_meta
-        if obeys and forbids_following(response, settings.robots.agent):
-            response.notes.append("nofollow")
-            work.barred = {url: NOFOLLOW for url, it in links.items() if it.hop in _FOLLOWED}
-        if settings.login.avoid_sign_out and _is_in_session(work.capture):
-            work.barred |= dict.fromkeys(sign_out_links(response, links), SIGN_OUT)
+        work.barred = barred_links(response, links, settings, _is_in_session(work.capture))
 
     def _encode(self, work: _Work) -> None:
         response, metadata = work.response, _metadata(work.response)
