@@ -36,7 +36,7 @@ _BROKEN = """
 
 
 class LinkChecker(CommandSpider):
-    """A link is fetched once, but each page that holds it is wanted, so all are kept."""
+    """Records every link with its page, since a broken link is listed with all of its pages."""
 
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)

@@ -60,14 +60,14 @@ def _job_names(context: click.Context, parameter: click.Parameter, start: str) -
 
 
 def _job_settings(target: Target, values: dict[str, Any]) -> dict[str, Any]:
-    """Of the job that the command changes or copies, as far as a download needs them."""
+    """Returns the settings that a download needs, from the job to be changed or copied."""
     if not (job := values.get("job") or values.get("based_on")):
         return {}
     place = Path(target.connect)
     directory = place if job_at(target.connect) == job else place / "jobs" / job
     if os.access(JobPaths(directory).settings, os.R_OK):
         return stored_settings(directory)
-    # A service tells no password, and its bind address may be another machine's.
+    # A service reveals no password, and its bind address may be another machine's.
     with target.client() as client:
         proxy = client.call("get", job=job, keys=["network.proxy"])["network.proxy"]
     return {"network": {"proxy": proxy}}

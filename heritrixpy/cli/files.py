@@ -20,7 +20,7 @@ _WEB = ("http://", "https://")
 
 
 def read_file(name: str, settings: Callable[[], "Table"] = dict) -> File:
-    """`settings` gives those of the job, whose proxy a download goes through."""
+    """Reads a file, a URL or standard input. A download uses the proxy in `settings`."""
     if name.startswith(_WEB):
         from heritrixpy.settings.parse import convert
         from heritrixpy.settings.schema import Settings
@@ -64,7 +64,7 @@ def stored_settings(job: Path) -> "Table":
 
 
 def _download(url: str, network: "NetworkSettings") -> bytes:
-    """On a reactor of its own, since the global one can run only once."""
+    """Downloads on a private reactor, since the global one can run only once."""
     from twisted.internet.selectreactor import SelectReactor
 
     from heritrixpy.cli.reacting import react

@@ -9,7 +9,7 @@ from heritrixpy.util.errors import CrawlError
 
 
 def ask_node(job: Path, operation: str, **given: object) -> Any:
-    """None if the job is no node, or does not answer."""
+    """Calls an operation on a node. Returns None if the job is no node, or does not answer."""
     if not JobPaths(job).node_info.exists():
         return None
     from heritrixpy.control.client import ControlClient

@@ -28,7 +28,7 @@ def _show_errors() -> None:
 
 
 def react(main: Callable[[Reactor], Coroutine[Any, Any, T]], reactor: Reactor = None) -> T:
-    """Unlike Twisted's own, this returns or raises, and leaves signals to the caller."""
+    """Runs `main`. Unlike Twisted's `react`, returns or raises, and installs no signal handlers."""
     from twisted.internet import reactor as installed
 
     reactor = reactor or installed

@@ -36,16 +36,16 @@ def command(job: Path, name: str | None, as_json: bool, as_csv: bool) -> None:
     """
     format = chosen_format(as_json, as_csv)
     if _has_only_a_log(job):
-        with made_from_log(job, name or "", say) as sheet:
+        with made_from_log(job, name or "", say) as table:
             say("Counted from crawl.log, which leaves out HTTP headers and what was still queued")
-            sys.stdout.writelines(sheet.formatted(format))
+            sys.stdout.writelines(table.formatted(format))
         return
     ask_node(job, "report")  # It brings its overview up to date.
     stats = observe(job)
     unended = stats.status or stats.state.capitalize()
     if name:
-        with made(job, name, unended) as sheet:
-            sys.stdout.writelines(sheet.formatted(format))
+        with made(job, name, unended) as table:
+            sys.stdout.writelines(table.formatted(format))
     elif format != "text":
         raise UsageError(f"--{format} needs the name of a report: {', '.join(sorted(REPORTS))}")
     else:

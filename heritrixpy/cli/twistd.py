@@ -38,7 +38,7 @@ _log = Logger(namespace="heritrixpy")
 
 
 def no_log() -> Callable[[object], None]:
-    """In place of twistd.log, which would repeat ours in whatever directory is current."""
+    """Replaces twistd.log, which would duplicate our log in the current directory."""
     return lambda event: None
 
 
@@ -76,7 +76,7 @@ class Options(usage.Options):
             os.umask(twistd["umask"])
         if not any(map(twistd.get, ("nodaemon", "logfile", "syslog", "logger"))):
             twistd["logger"] = f"{__name__}.no_log"
-        # After kill -9 the number may be a zombie's or a stranger's, which twistd would heed.
+        # After kill -9 the pid may be a zombie's or reused, and twistd would refuse to start.
         pidfile = Path(twistd.get("rundir") or ".", twistd.get("pidfile") or "")
         with suppress(OSError):
             if pidfile.read_text().strip() == last_holder(self["home"] / "lock"):
@@ -84,7 +84,7 @@ class Options(usage.Options):
 
 
 class Daemon(twisted_service.Service):
-    """What can fail is done before twistd forks, and threads start after it."""
+    """The twistd service. Setup that can fail runs before twistd forks; threads start after."""
 
     def __init__(self, reactor: Reactor, options: Options) -> None:
         home: Path = options["home"]

@@ -1,8 +1,8 @@
 """How a node and its cluster come to have the same settings and seeds.
 
-A node's card has the shared settings as it last had them from the cluster. What differs from that
-in Redis is the cluster's change, and is taken over. What differs in job.toml is the node's, and
-is refused while other nodes run, unless it comes by the `set` operation. Seeds are only added.
+The node info holds the shared settings as the node last received them. A difference in Redis is
+the cluster's change, and the node adopts it. A difference in job.toml is the node's change, and is
+refused while other nodes run, unless the `set` operation made it. Seeds are only ever added.
 """
 
 from hashlib import blake2b
@@ -42,7 +42,7 @@ def _shared(table: Table) -> Flat:
 
 
 def _read(text: str) -> Flat:
-    """A cluster that names no rules for its seen-keys was begun when these were the default."""
+    """Parses shared settings. Without frontier.canonicalize, they get the earlier default."""
     flat = flatten(parse_toml(text.encode(), "the cluster's job.toml"))
     return {KEY_RULES: ["strip-session-ids"]} | flat
 
@@ -61,7 +61,7 @@ def _differing(one: Flat, other: Flat) -> list[KeyPath]:
 
 
 def _headers_in(offered: Flat, merged: Flat) -> Table:
-    """The headers that are about to go to Redis, with the names that count as public."""
+    """Returns the headers that are about to go to Redis, with the names that count as public."""
     headers = [it for it in offered.items() if it[0][-1] == "headers"]
     return assign({}, headers + [it for it in merged.items() if it[0][-1] == "public-headers"])
 
@@ -88,14 +88,14 @@ def _digest(lines: list[str]) -> str:
 
 
 class SharedSettings:
-    """The job must be locked."""
+    """Reconciles a locked job's settings and seeds with its cluster's."""
 
     def __init__(self, servers: Servers, job: Job, node_info: NodeInfo, thread: Offload) -> None:
         self._servers, self._first = servers, servers.first
         self._job, self._node_info, self._thread = job, node_info, thread
 
     async def reach(self, changes: Changes | None = None) -> NodeInfo:
-        """Makes the operator's `changes`, in the cluster first."""
+        """Applies the operator's `changes`, to the cluster first and then to the job."""
         changes, job = changes or Changes(), self._job
         table = await self._thread(job.check, changes, check_parts)
         if not (
@@ -152,7 +152,7 @@ class SharedSettings:
         )
 
     async def _offer_seeds(self, new: SeedList) -> list[str]:
-        """Returns all that this node has."""
+        """Sends this node's seeds to the cluster, and returns all of them."""
         own = await self._thread(lambda: self._job.seeds.lines())
         lines = await self._thread(lambda: list(dict.fromkeys(own + new.lines())))
         has_gone_back = (await self._first.call("terms"))[0] < self._node_info.revision
@@ -168,6 +168,6 @@ class SharedSettings:
         return await self._thread(parse_lines, lines, "the cluster's seed", exact=True)
 
     def _own_file_names(self, table: Table) -> list[tuple[KeyPath, Any]]:
-        """Two nodes on machines of one name would otherwise make archives of one name."""
+        """Makes archive names unique to this node, since two machines may share a name."""
         suffix, ending = _value(flatten(table), _SUFFIX), f"-{self._node_info.node}"
         return [] if suffix.endswith(ending) else [(_SUFFIX, suffix[: 80 - len(ending)] + ending)]

@@ -1,4 +1,4 @@
-"""What an operator has ordered of the whole crawl, and what each node says of itself."""
+"""The operator's commands to the whole cluster, and the presence that each node reports."""
 
 from typing import Any
 
@@ -19,9 +19,9 @@ class ClusterCommands(Struct, frozen=True):
     desired_state: JobState = JobState.RUNNING
     """Running, paused or stopped."""
     revision: int = 0
-    """Of the settings and seeds."""
+    """Counts the changes to the settings and seeds."""
     checkpoints: int = 0
-    """How many have been asked for."""
+    """How many checkpoints have been requested."""
 
 
 class Presence(Struct, frozen=True):
@@ -30,7 +30,7 @@ class Presence(Struct, frozen=True):
     lease_seconds: float
     revision: int
     checkpoints: int
-    """With `revision`, how far it has followed the orders."""
+    """This and `revision` show how far the node has followed the commands."""
     active_hosts: int
     fetching: int
     urls_per_second: float
@@ -77,7 +77,7 @@ async def nodes(link: RedisConnection) -> list[Node]:
 
 
 async def save_snapshots(servers: Servers) -> None:
-    """Each server writes its dump.rdb, all as of one moment."""
+    """Makes each server write its dump.rdb, all as of one moment."""
     try:
         await servers.each("keep_still", _STILL_MILLISECONDS)
         for link in servers.links:

@@ -1,10 +1,10 @@
-"""What can come between a node and its cluster."""
+"""Errors in a node's connection to its cluster."""
 
 from heritrixpy.util.errors import CrawlError
 
 
 class Outage(CrawlError):
-    """It may pass. The node's run ends as in a crash, and the next one rejoins."""
+    """A temporary loss of Redis. The node's run ends as in a crash, and the next one rejoins."""
 
 
 class LeaseLost(Outage):

@@ -1,9 +1,9 @@
-"""The frontier of one node: queues on Redis, and its own outcomes in its ledger.
+"""The frontier of one node: queues on Redis, and its own outcomes in its node store.
 
-A commit goes to the ledger first, with its plan, and then to the servers. So whatever Redis counts
-as done is in some node's committed files, even if that node never runs again. A node that comes
-back sends its last plan once more. The servers ignore it if they have had it, and refuse it if
-its hosts have been taken over: then those URLs are archived twice.
+A commit goes to the node store first, with its plan, and then to the servers. So whatever Redis
+counts as done is in some node's committed files, even if that node never runs again. A node that
+restarts sends its last plan again. The servers ignore a plan that they have applied, and refuse
+one whose hosts have been taken over: then those URLs are archived twice.
 """
 
 from collections.abc import AsyncIterator, Awaitable, Callable
@@ -52,11 +52,11 @@ class RedisFrontier(Reader):
     ) -> None:
         super().__init__(servers)
         self.catch_up: Callable[[], Awaitable[bool]] = _always
-        """Comes between getting hosts or URLs and using them. Says whether to take on hosts."""
+        """Called before claimed hosts or URLs are used. Returns whether to claim more hosts."""
         self.surplus: list[str] = []
-        """The hosts that others should have. `frontier_counts` sets this and the next three."""
+        """Hosts to hand to other nodes. `frontier_counts` sets this and the next three."""
         self.is_short = False
-        """Others are about to give up hosts for this node."""
+        """Other nodes are about to release hosts for this one."""
         self.held_by_others = 0
         self.others_are_busy = False
         self._lease = lease
@@ -96,7 +96,7 @@ class RedisFrontier(Reader):
                 )
                 for name, state, abandoned, writer, offset in rows:
                     host, is_ours = name.decode(), writer.decode() in ("", self._lease.epoch)
-                    # In doubt, the last request counts as later than it was.
+                    # Round the time of the last request up, to stay polite.
                     leases.append(Lease(host, state, abandoned, 0.0 if is_ours else ahead - offset))
                     ranks = (Rank.URGENT, Rank.LINK, Rank.RETRY)
                     self._taken[place][host] = [rank << _RANK_SHIFT for rank in ranks]
@@ -193,7 +193,7 @@ class RedisFrontier(Reader):
         return self._local.outcomes(after, most, cause)
 
     async def problems(self, cause: str | None = None) -> AsyncIterator[list[Outcome]]:
-        """Redis has the last word on gaps, since any node may have fetched one again."""
+        """Reads the gaps from Redis, since any node may have fetched one again."""
         async for own in self._local.problems(cause):
             yield [it for it in own if not gap_in(it)]
         async for page in self.servers.scan("outcomes"):
@@ -218,6 +218,6 @@ class RedisFrontier(Reader):
         return self._local.snapshot()
 
     async def close(self) -> None:
-        # A plan that is in doubt can be sent again only while the lease stands.
+        # An unconfirmed plan can be sent again only while the lease is valid.
         await self._lease.give_up(frees_hosts=not self._is_in_doubt)
         await self._local.close()

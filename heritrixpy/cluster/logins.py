@@ -43,7 +43,7 @@ class SharedLogins:
         self._announced = set(ours)
 
     async def _load(self, own: OwnSites) -> set[str]:
-        # In format 1, one node's cookies.txt went to the others through Redis, with this note.
+        # In format 1, one node's cookies.txt went to the others through Redis, under this key.
         had_file = await Reader(self._frontier.servers).metadata(JOB_METADATA, [FILE_METADATA])
         if had_file and not own.cookies and not await self._frontier.metadata(_LOGIN_METADATA):
             raise UsageError("the cluster crawls with a cookies.txt; give this node --cookies too")

@@ -26,14 +26,14 @@ _IDLE_SECONDS = 0.1
 
 
 class Member:
-    """The loop's `Peers`."""
+    """Keeps a run in step with the other nodes. Implements the loop's `Peers`."""
 
     def __init__(
         self, crawl: Crawl, frontier: RedisFrontier, lease: NodeLease, revision: int
     ) -> None:
         self.crawl = crawl
         self.revision = revision
-        """Of the settings and seeds that the crawl is working by."""
+        """The revision of the settings and seeds that the crawl is using."""
         self._frontier = frontier
         self._first = frontier.servers.first
         self._lease = lease
@@ -43,12 +43,12 @@ class Member:
         self._nodes = 1
         self._logins = SharedLogins(frontier)
         self._ceiling = 0
-        """How far the count of documents may go on what this node has reserved."""
+        """The cluster's document count at which this node's reservation is used up."""
         frontier.catch_up = self.catch_up
         lease.stance, lease.on_loss = self._stance, self._drop_everything
 
     def may_send(self) -> bool:
-        """A node that froze while connecting may hear of the connection before its timers run."""
+        """Checks the lease, since a node that froze may see a connection before its timers run."""
         return self._lease.is_valid
 
     def _stance(self) -> Stance:
@@ -66,7 +66,7 @@ class Member:
             visit.abort()
 
     async def catch_up(self) -> bool:
-        """A URL that another node has queued may be in scope only by what that node knows."""
+        """Reads the commands and new scope prefixes. Returns whether to claim more hosts."""
         reply, prefixes = await self._first.call("news", self._prefixes_known)
         self._commands = commands_in(reply)
         self._prefixes_known += len(prefixes)
@@ -108,7 +108,7 @@ class Member:
         await self._logins.agree(self._context.config.own_sites, self._context.transaction)
 
     async def count(self) -> None:
-        """Brings the meter, and what the limits go by, up to the whole crawl's figures."""
+        """Updates the stats, and the counts that limits use, to the whole cluster's totals."""
         crawl_stats, spent = self._crawl_stats, self._context.spent
         seconds, counts = await self._frontier.totals()
         documents, size = crawl_stats.total("documents").urls, crawl_stats.total("succeeded").bytes
@@ -126,7 +126,7 @@ class Member:
         begun = self._context.spent.documents - done + connections.held()
         wants_more = bool(self._loop.visits) and not self._loop.ending
         share = ceil((limit - done) / self._nodes) if wants_more else 0
-        # What it gives back, it stops using before the others can hear of it.
+        # Lower the ceiling before Redis offers the surplus to other nodes.
         kept = max(begun, min(self._ceiling - done, begun + share))
         self._ceiling = done + kept
         reserved, self._nodes = await self._first.call(
@@ -148,7 +148,7 @@ class Member:
 async def take_part(
     job: Job, runtime: Runtime, servers: Servers, node_info: NodeInfo, hooks: Hooks
 ) -> AsyncIterator[Member]:
-    """The job must be locked, and agree with the cluster."""
+    """Assembles a node's run. The job must be locked, and have the cluster's settings."""
     settings = job.settings.base
     servers.strips_www = "strip-www" in settings.frontier.canonicalize
     lease = NodeLease(servers, node_info.node, settings.cluster.lease_seconds)

@@ -31,7 +31,7 @@ _decode_rejection = msgpack.Decoder(Rejection).decode
 
 
 class _Draft(Store):
-    """Unlike a commit, each of these may be given the same thing twice."""
+    """An overview being written. Its methods accept the same row twice."""
 
     def __init__(self, path: Path) -> None:
         super().__init__(path, writable=True)
@@ -106,7 +106,7 @@ async def _fill(draft: _Draft, reader: Reader, times: Times, thread: Offload) ->
 
 
 async def write_overview(servers: Servers, job: Path, times: Times, thread: Offload) -> None:
-    """`times` are this node's."""
+    """Rebuilds the job's overview from Redis. `times` are this node's."""
     path = JobPaths(job).cluster_overview.with_name(f".cluster-{secrets.token_hex(4)}.sqlite")
     try:
         draft = await thread(_Draft, path)

@@ -1,4 +1,4 @@
-"""A commit, cut into the calls that carry it to the servers. lua/commit.lua reads them.
+"""A commit, split into the calls that carry it to the servers. lua/commit.lua reads them.
 
 With several servers it goes in rounds: what widens the scope, then the links, and only then the
 ends of the pages that held them. All but the last round are safe to repeat, so a node that dies
@@ -27,8 +27,8 @@ from heritrixpy.frontier.store import pack_uri
 from heritrixpy.model import CrawlURI, Hop
 from heritrixpy.urls.parse import host_of
 
-_SHARED_JOB_NOTES = ("amnesty", "seeds")
-"""The others are about one node's files, or the links that it has rejected."""
+_SHARED_JOB_METADATA = ("amnesty", "seeds")
+"""The other keys describe one node's files, or the links that it has rejected."""
 _ON_FIRST = (JOB_METADATA, PREFIX_METADATA, TOTAL, CAUSE)
 
 Rows = list[Any]
@@ -41,6 +41,8 @@ class Plan(Struct, frozen=True, array_like=True):
 
 @dataclass
 class _Part:
+    """One call. Its field names are stored keys: `notes` is metadata, and `tallies` counts."""
+
     now: float
     documents: int = 0
     prefixes: Rows = field(default_factory=list)
@@ -59,13 +61,13 @@ class _Part:
 
 
 def place_of_entry(servers: Servers, kind: str, name: str) -> int:
-    """Of a note or a tally. One that is named after a host is on that host's server."""
+    """Returns the server of a metadata entry or a count. One named after a host is with it."""
     return 0 if kind in _ON_FIRST else servers.place_of(name)
 
 
 def is_shared(kind: str, name: str) -> bool:
-    """Whether a note goes to Redis. A login's cookies stay in the ledger of their node."""
-    return name in _SHARED_JOB_NOTES if kind == JOB_METADATA else kind != SESSION_METADATA
+    """Whether a metadata entry goes to Redis. A login's cookies stay in the node store."""
+    return name in _SHARED_JOB_METADATA if kind == JOB_METADATA else kind != SESSION_METADATA
 
 
 class _Planner:

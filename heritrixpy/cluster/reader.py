@@ -1,4 +1,4 @@
-"""The whole crawl's frontier, as anyone may look at it without a lease."""
+"""Read-only access to the whole cluster's frontier, without a lease."""
 
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Iterable
@@ -41,12 +41,12 @@ class Reader:
         self.servers = servers
 
     def _offset(self, place: int) -> float:
-        """What to add to a server's times to have them on this node's clock."""
+        """Returns the seconds that convert a server's times to this node's clock."""
         return 0.0
 
     def _seen(self, keys: list[bytes]) -> Awaitable[dict[bytes, bytes]]:
         servers = self.servers
-        if servers.strips_www:  # Then a key does not tell where it is.
+        if servers.strips_www:  # Then a key does not determine its server.
             return servers.look_up("seen", dict.fromkeys(range(len(servers.links)), keys))
         return servers.look_up("seen", by_place(keys, servers.place_of_key))
 
@@ -68,7 +68,7 @@ class Reader:
         return FrontierCounts(discovered, queued, retired, min(wakes, default=None))
 
     async def totals(self) -> tuple[float, dict[str, dict[str, UrlCount]]]:
-        """The time that the crawl has run, and the tallies that its stats are made of."""
+        """Returns the time that the crawl has run, and the counts behind its stats."""
         seconds, *flat = await self.servers.first.call("totals")
         totals, causes = (counts_in(zip(it[::2], it[1::2], strict=True)) for it in flat)
         return float(seconds), {TOTAL: totals, CAUSE: causes}

@@ -1,4 +1,4 @@
-"""`why` on a node: what its own state cannot say is asked of Redis."""
+"""`why` on a node: Redis answers what the node's own state cannot."""
 
 from contextlib import suppress
 
@@ -31,7 +31,7 @@ async def _look_up(reader: Reader, host: str, key: bytes) -> Shared:
 
 
 async def why_in_cluster(clock: Reactor, job: Job, url: str, thread: Offload) -> Why:
-    """The inquiry blocks, so it is made again with each answer, until it asks nothing new."""
+    """Repeats the blocking query with each answer from Redis, until it needs no more."""
     known: dict[bytes, Shared] = {}
     asked: dict[bytes, str] = {}
 

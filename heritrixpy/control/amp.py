@@ -61,7 +61,7 @@ COMMANDS = {name: _command(name) for name in OPERATIONS}
 
 
 class Responders(amp.CommandLocator):
-    """`track` is told of each call, and can make the connection wait for it."""
+    """Answers AMP commands. `track` gets each call, so that closing can wait for it."""
 
     def __init__(
         self, session: ControlSession, track: Callable[[Deferred[Any]], Deferred[Any]]

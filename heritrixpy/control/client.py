@@ -25,7 +25,7 @@ _CONNECT_SECONDS = 10
 
 
 def job_at(target: str) -> str:
-    """The name of the job, if `target` is a job directory."""
+    """Returns the job's name, if `target` is a job directory."""
     is_job = not _ENDPOINT.fullmatch(target) and (JobPaths(Path(target)).settings).exists()
     return Path(target).resolve().name if is_job else ""
 
@@ -48,7 +48,7 @@ def _connect_locally(target: Path) -> socket.socket:
 
 
 def _connect_remotely(kind: str, rest: str, authorities: str | None) -> socket.socket:
-    """Twisted's endpoint syntax, in which a colon of an IPv6 address is escaped or in brackets."""
+    """Takes Twisted's endpoint syntax, where an IPv6 address is escaped or in brackets."""
     parts = [it.replace("\\", "") for it in re.findall(r"(?:\[.*?\]|\\.|[^:])+", rest)]
     named = dict(it.split("=", 1) for it in parts if "=" in it)
     plain = [it for it in parts if "=" not in it]

@@ -1,4 +1,4 @@
-"""Control connections: which protocol one speaks, and the limits that keep it harmless.
+"""Control connections: detecting the protocol, and limiting what a client can use up.
 
 The client speaks first. An AMP box starts with a zero byte, and a line never does.
 """
@@ -28,12 +28,12 @@ _MOST_CALLS = 64
 
 
 class _Boxes(amp.BoxDispatcher):
-    def __init__(self, door: "ControlProtocol") -> None:
-        super().__init__(Responders(door.session, door.track))  # type: ignore[no-untyped-call]
-        self._door = door
+    def __init__(self, client: "ControlProtocol") -> None:
+        super().__init__(Responders(client.session, client.track))  # type: ignore[no-untyped-call]
+        self._client = client
 
     def ampBoxReceived(self, box: Any) -> None:
-        self._door.unanswered = 0
+        self._client.unanswered = 0
         super().ampBoxReceived(box)  # type: ignore[no-untyped-call]
 
 
@@ -41,14 +41,14 @@ class _Boxes(amp.BoxDispatcher):
 class ControlProtocol(Protocol):
     transport: Any
 
-    def __init__(self, doors: "ControlFactory", session: ControlSession) -> None:
+    def __init__(self, factory: "ControlFactory", session: ControlSession) -> None:
         self.session = session
         self.unanswered = 0
         """Bytes that have not yet made a whole request."""
         self.calls: set[Deferred[Any]] = set()
-        self.heard = 0.0
+        self.last_active = 0.0
         self.closed: Deferred[None] = Deferred()
-        self._doors = doors
+        self._factory = factory
         self._clock = session.service.runtime.reactor
         self._boxes: Any = None
         self._text: bytearray | None = None
@@ -57,14 +57,14 @@ class ControlProtocol(Protocol):
         self._timer: IDelayedCall
 
     def connectionMade(self) -> None:
-        self.heard = self._clock.seconds()
-        patience = IDLE_SECONDS if self.session.is_trusted else LOGIN_SECONDS
-        self._timer = self._clock.callLater(patience, self._check_time)
+        self.last_active = self._clock.seconds()
+        timeout = IDLE_SECONDS if self.session.is_trusted else LOGIN_SECONDS
+        self._timer = self._clock.callLater(timeout, self._check_time)
         self.transport.registerProducer(self, True)
-        self._doors.admit(self)
+        self._factory.admit(self)
 
     def dataReceived(self, data: bytes) -> None:
-        self.heard = self._clock.seconds()
+        self.last_active = self._clock.seconds()
         self._received += len(data)
         self.unanswered += len(data)
         if self._boxes is None and self._text is None:
@@ -79,16 +79,20 @@ class ControlProtocol(Protocol):
         else:
             try:
                 self._boxes.dataReceived(data)
-            except Exception:  # AMP raises whatever junk makes it trip over.
+            except Exception:  # AMP raises all kinds of errors on malformed input.
                 self.drop()
-        is_prying = not self.session.is_trusted and self._received > _MOST_BEFORE_LOGIN
-        if is_prying or self.unanswered > _MOST_UNANSWERED_BYTES or len(self.calls) > _MOST_CALLS:
+        is_over_login_limit = not self.session.is_trusted and self._received > _MOST_BEFORE_LOGIN
+        if (
+            is_over_login_limit
+            or self.unanswered > _MOST_UNANSWERED_BYTES
+            or len(self.calls) > _MOST_CALLS
+        ):
             self.drop()
 
     def track(self, call: Deferred[Any]) -> Deferred[Any]:
         def ended(result: Any) -> Any:
             self.calls.discard(call)
-            self.heard = self._clock.seconds()
+            self.last_active = self._clock.seconds()
             self._clock.callLater(0, self._close_if_done)  # After its answer is written.
             return result
 
@@ -111,7 +115,7 @@ class ControlProtocol(Protocol):
                 if not self.session.is_trusted:
                     text.clear()
                     self.finish()
-                await deferLater(self._clock, 0)  # A flood of lines must not keep the reactor.
+                await deferLater(self._clock, 0)  # A flood of lines must not block the reactor.
         self._is_serving = False
 
     def readConnectionLost(self) -> None:
@@ -139,22 +143,22 @@ class ControlProtocol(Protocol):
         self.transport.abortConnection()
 
     def _check_time(self) -> None:
-        is_silent = not self.calls and self._clock.seconds() - self.heard >= IDLE_SECONDS
+        is_silent = not self.calls and self._clock.seconds() - self.last_active >= IDLE_SECONDS
         if is_silent or not self.session.is_trusted:
             self.drop()
         else:
             self._timer = self._clock.callLater(IDLE_SECONDS / 4, self._check_time)
 
     def connectionLost(self, reason: Failure = connectionDone) -> None:
-        """Calls under way run to their end: half an import would serve nobody."""
+        """Lets calls under way finish, so that an import is not left half done."""
         if self._timer.active():
             self._timer.cancel()
         if self._text:
             self._text.clear()
-        self._doors.open.discard(self)
+        self._factory.open.discard(self)
         self.closed.callback(None)
 
-    # A client that does not read its answers is asked nothing more.
+    # Stop reading from a client that does not read its answers.
 
     def pauseProducing(self) -> None:
         self._is_backed_up = True
@@ -182,24 +186,24 @@ class ControlFactory(Factory):
     def buildProtocol(self, addr: object) -> ControlProtocol:
         return ControlProtocol(self, ControlSession(self._service, self._token))
 
-    def admit(self, door: ControlProtocol) -> None:
-        """When full, strangers make way first, then the half-closed, then the longest silent."""
+    def admit(self, client: ControlProtocol) -> None:
+        """When full, drops a client: first not logged in, then half-closed, then longest idle."""
         if len(self.open) >= MOST_CONNECTIONS:
             least = min(
-                self.open, key=lambda it: (it.session.is_trusted, not it.has_ended, it.heard)
+                self.open, key=lambda it: (it.session.is_trusted, not it.has_ended, it.last_active)
             )
             self.open.discard(least)
             least.drop()
-        self.open.add(door)
+        self.open.add(client)
 
-    async def close(self, patience: float) -> None:
-        for door in list(self.open):
-            door.finish()
-        timer = self._service.runtime.reactor.callLater(patience, self._drop_all)
-        await defer.DeferredList([door.closed for door in self.open])
+    async def close(self, timeout: float) -> None:
+        for client in list(self.open):
+            client.finish()
+        timer = self._service.runtime.reactor.callLater(timeout, self._drop_all)
+        await defer.DeferredList([client.closed for client in self.open])
         if timer.active():
             timer.cancel()
 
     def _drop_all(self) -> None:
-        for door in list(self.open):
-            door.drop()
+        for client in list(self.open):
+            client.drop()

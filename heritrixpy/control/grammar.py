@@ -1,4 +1,4 @@
-"""An operation as words, the same for heritrixctl and for the line protocol."""
+"""Parses an operation's command line, for heritrixctl and for the line protocol."""
 
 import inspect
 from collections.abc import Callable
@@ -15,7 +15,7 @@ ImpliedJob = Callable[[click.Context], str]
 
 
 class Words(click.Command):
-    """Where the connection is to one job, that job's name may be left out."""
+    """An operation as a click command. On a connection to one job, its name is optional."""
 
     def __init__(self, name: str, implied_job: ImpliedJob, **more: Any) -> None:
         self.operation = OPERATIONS[name]

@@ -1,4 +1,4 @@
-"""The line protocol: a command as heritrixctl takes it, and back `OK` and JSON or `ERR` and why."""
+"""The line protocol: a heritrixctl command a line, answered by `OK` and JSON, or `ERR` and why."""
 
 import shlex
 from typing import Any, NoReturn

@@ -55,21 +55,21 @@ class Listeners:
         self._stack = ExitStack()
 
     def on_socket(self, directory: Path) -> None:
-        """The caller holds the directory's lock, so a socket that is there is a dead one's."""
-        path, doors = directory / SOCKET, ControlFactory(self._service, None)
+        """Listens in `directory`. The caller holds its lock, so any socket there is stale."""
+        path, factory = directory / SOCKET, ControlFactory(self._service, None)
         path.unlink(missing_ok=True)
         address = self._stack.enter_context(socket_address(path))
         try:
-            self._open.append((self._reactor.listenUNIX(address, doors, mode=0o600), doors))
+            self._open.append((self._reactor.listenUNIX(address, factory, mode=0o600), factory))
         except CannotListenError as error:
             raise CrawlError(f"cannot listen on {path}: {error.socketError}") from None
 
     def on_endpoint(self, description: str, token: str) -> None:
-        doors = ControlFactory(self._service, token)
-        self._open.append((listen_on(self._reactor, description, doors), doors))
+        factory = ControlFactory(self._service, token)
+        self._open.append((listen_on(self._reactor, description, factory), factory))
 
     async def close(self) -> None:
         with self._stack:
-            for port, doors in self._open:
+            for port, factory in self._open:
                 await maybeDeferred(port.stopListening)
-                await doors.close(_LAST_ANSWERS_SECONDS)
+                await factory.close(_LAST_ANSWERS_SECONDS)

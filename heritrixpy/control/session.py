@@ -1,4 +1,4 @@
-"""One client's right to call operations, whichever protocol it speaks."""
+"""One client's login and calls, whichever protocol it speaks."""
 
 import hmac
 from typing import Any
@@ -23,14 +23,14 @@ class ControlSession:
         self._was_denied = False
 
     def log_in(self, token: bytes) -> bool:
-        """There is one try, however many were sent at once."""
+        """Checks the token. A client gets one try, even if it sends several at once."""
         is_right = self._token is None or hmac.compare_digest(token, self._token.encode())
         self._was_denied |= not is_right
         self.is_trusted = not self._was_denied
         return self.is_trusted
 
     async def call(self, name: str, given: object) -> Any:
-        """Raises nothing but CrawlError."""
+        """Runs an operation. Any error is raised as a CrawlError."""
         assert self.is_trusted
         try:
             return await checked(OPERATIONS[name], given).run(self.service)

@@ -122,7 +122,7 @@ async def assemble(job: Job, runtime: Runtime, hooks: Hooks | None = None) -> As
         if clock.seconds() < crawl_stats.times.last:  # The clock has been set back since.
             await frontier.reconsider()
         transaction.set_metadata(JOB_METADATA, CANONICALIZE, canonicalization(config.settings))
-        # The offsets must be stored before any file grows, or a crash would disown the files.
+        # The offsets must be stored before any file grows, or recovery could not cut it back.
         await loop.commit()
         crawl = Crawl(job, frontier, context, loop, crawl_stats, hooks.retries_dead_seeds)
         if hooks.join:

@@ -47,7 +47,7 @@ class Crawl:
         crawl_stats = self.crawl_stats
         self.context.workers.warm_up()
         await self.updater.catch_up(self.job.seeds)
-        # A job that got nowhere is tried afresh: its operator has likely put something right.
+        # Retry a job in which no seed answered, since the operator has likely fixed the cause.
         if (
             self._retries_dead_seeds
             and crawl_stats.ending in RAN_OUT
@@ -68,7 +68,7 @@ class Crawl:
             await self._close_archives()
         if self.loop.peers:
             await self.loop.peers.sum_up()
-        # A wide crawl's reports take a while, and whoever interrupted it is waiting.
+        # Skip the reports on a pause or stop: they are slow, and the operator is waiting.
         if ending not in (Ending.PAUSED, Ending.STOPPED):
             crawl_stats.keep_census(await self.context.thread(_census, self.job.path))
             async with self.loop.commit_lock():
@@ -78,20 +78,20 @@ class Crawl:
 
     async def _queue_earlier_imports(self) -> None:
         """A recrawl covers what was imported into the earlier job, since no link may lead there."""
-        rules = self.context.config
-        if not rules.base.dedup.since or await self.frontier.metadata(JOB_METADATA, [_IMPORTS]):
+        config = self.context.config
+        if not config.base.dedup.since or await self.frontier.metadata(JOB_METADATA, [_IMPORTS]):
             return
-        earlier = JobPaths(located(rules.base.dedup.since, self.job.path)).frontier
+        earlier = JobPaths(located(config.base.dedup.since, self.job.path)).frontier
         urls = await self.context.thread(_imported_urls, earlier) if earlier.exists() else []
-        uris = (rules.uri_for(RequestSpec(url), source=url) for url in urls)
-        await self.updater.queue(uri for uri in uris if not rules.rejected_by(uri))
+        uris = (config.uri_for(RequestSpec(url), source=url) for url in urls)
+        await self.updater.queue(uri for uri in uris if not config.rejected_by(uri))
         self.context.transaction.set_metadata(JOB_METADATA, _IMPORTS, b"queued")
 
     def stop(self, grace: float, ending: Ending = Ending.STOPPED) -> None:
         self.loop.stop(ending, grace)
 
     async def snapshot(self) -> FrontierSnapshot:
-        """Every record that it knows of is in a closed archive."""
+        """Closes the archives and snapshots the frontier, so that the two agree."""
         async with self.loop.commit_lock():
             self.crawl_stats.note("CHECKPOINTING TO checkpoints")
             await self._close_archives()
@@ -104,14 +104,14 @@ class Crawl:
     async def reload(self) -> None:
         """Take up the job's settings and seeds as they are now."""
         context, job = self.context, self.job
-        rules = await context.thread(job.config, context.widened[:])
+        config = await context.thread(job.config, context.widened[:])
         for prefix in context.widened:  # A seed may have redirected meanwhile.
-            rules.scope.prefixes.add(prefix)
-        context.config, context.fetcher.network.settings = rules, within_reach(rules.base.network)
-        context.workers.configure(rules.settings, rules.scope)
-        self.crawl_stats.interval = rules.base.engine.progress_seconds
+            config.scope.prefixes.add(prefix)
+        context.config, context.fetcher.network.settings = config, within_reach(config.base.network)
+        context.workers.configure(config.settings, config.scope)
+        self.crawl_stats.interval = config.base.engine.progress_seconds
         self.loop.recall()
-        # What the old rules have rejected can be judged again only once it is stored.
+        # Links that the old config rejected can be judged again only once they are stored.
         await context.workers.catch_up()
         async with self.loop.commit_lock():
             await self.loop.commit()

@@ -66,7 +66,7 @@ class Job:
         self._read()
 
     def _read(self) -> None:
-        """Its operator may have edited the files meanwhile."""
+        """Rereads job.toml and seeds.txt, which the operator may have edited."""
         known, self._stored = (
             self._stored,
             (_content(self.paths.settings), _content(self.paths.seeds)),
@@ -89,7 +89,7 @@ class Job:
         return JobConfig(self.name, self.settings, self.seeds, prefixes, self.cookies())
 
     def config_for(self, host: str, prefixes: list[str]) -> JobConfig:
-        """They hold for that host alone, and so are quick to make however many seeds there are."""
+        """Returns a config that is valid for `host` only, and so need not parse every seed."""
         return JobConfig(self.name, self.settings, parse_near(self._stored[1], host), prefixes)
 
     @property
@@ -116,7 +116,7 @@ class Job:
         return parse_cookie_file(_content(self.paths.cookies), str(self.paths.cookies))
 
     def check(self, changes: Changes, check_parts: CheckParts | None = None) -> Table:
-        """The settings as `changes` would leave them. Raises UsageError if they are wrong."""
+        """Returns the settings as `changes` would leave them. Raises UsageError if wrong."""
         refuse_heritrix_job(self.path)
         table = assign({"format-version": FORMAT_VERSION} | self.table, changes.settings)
         # A mistake in the file is reported as such, unless the changes put it right.
@@ -145,7 +145,7 @@ class Job:
     def _cookies_to_keep(
         self, changes: Changes, settings: JobSettings
     ) -> tuple[bytes | None, list[str]]:
-        """The new cookies.txt, if any, and notices. A job without seeds keeps all until it has."""
+        """Returns the new cookies.txt, if any, and notices. Without seeds, all cookies stay."""
         content = changes.cookies
         if content is None and self.cookies() and changes.seeds.seeds and not self.seeds.seeds:
             content = _content(self.paths.cookies)
@@ -190,7 +190,7 @@ class Job:
             self._lock = None
 
     def change(self, changes: Changes, check_parts: CheckParts | None = None) -> list[str]:
-        """Returns what its operator should be told."""
+        """Writes the changes to the locked job. Returns notices for the operator."""
         assert self._lock
         self._read()
         table = self.check(changes, check_parts)
@@ -231,7 +231,7 @@ def is_job(path: Path) -> bool:
 
 
 def refuse_heritrix_job(path: Path) -> None:
-    """Its seeds.txt would pass for ours, and be crawled with none of its settings."""
+    """Refuses a Heritrix job, whose seeds.txt would be crawled without its settings."""
     for name in HERITRIX_FILES:
         if (path / name).exists() and not JobPaths(path).settings.exists():
             raise UsageError(

@@ -1,4 +1,4 @@
-"""A job as it looks from outside, whether or not a process is working on it."""
+"""Reads a job's stats from its files, whether or not a process is working on it."""
 
 from contextlib import closing
 from pathlib import Path
@@ -37,9 +37,9 @@ def _status(job: Path, is_held: bool, times: Times) -> JobStatus:
 
 
 def observe(job: Path) -> Stats:
-    """The rates are averages over the whole crawl."""
+    """Returns the job's stats. The rates are averages over the whole crawl."""
     require_job(job)
-    # Asked on both sides of the reading, so that neither a start nor an end passes for a kill.
+    # Test the lock before and after reading, so that a start or an end is not taken for a kill.
     was_held, times, progress = in_use(job), Times(), Progress()
     if JobPaths(job).frontier.exists():
         with closing(Store(JobPaths(job).summary)) as store:

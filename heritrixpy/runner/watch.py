@@ -1,4 +1,4 @@
-"""Watching over a run: room on the disk, checkpoints that are due, and faults that may pass."""
+"""Monitors a run's free disk space and checkpoint timer, and decides which faults to retry."""
 
 import errno
 import shutil

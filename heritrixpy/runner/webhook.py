@@ -13,7 +13,7 @@ _TIMEOUT_SECONDS = 10
 
 
 async def post(reactor: Reactor, url: str, stats: Stats, network: NetworkSettings) -> str:
-    """Returns what went wrong, if every try did. It never names the URL, which may be a secret."""
+    """Posts the stats. Returns the last error, if all tries fail, without the secret URL."""
     from heritrixpy.fetch.plain import request  # treq is slow to load.
 
     body = msgspec.json.encode({"event": stats.state, **msgspec.structs.asdict(stats)})

@@ -13,7 +13,7 @@ from heritrixpy.settings.secrets import masked
 
 
 def _toml(value: Any) -> str:
-    """On one line, which tomlkit does not give for a list of tables."""
+    """Formats a value as one line of TOML, which tomlkit cannot do for a list of tables."""
     if isinstance(value, list):
         return f"[{', '.join(map(_toml, value))}]"
     if isinstance(value, dict):

@@ -29,7 +29,7 @@ _READ_AT_START = ("dedup.", "dns.", "cluster.", "engine.workers")
 def skipped(seeds: SeedList) -> list[str]:
     warnings = [f"Skipped {problem}" for problem in seeds.problems[:_MOST_WARNINGS]]
     more = len(seeds.problems) - len(warnings)
-    return warnings + [f"Skipped {counted(more, 'more line')}"] * bool(more)
+    return [*warnings, f"Skipped {counted(more, 'more line')}"] if more else warnings
 
 
 def _read_urls(urls: list[str], files: list[File], style: str) -> SeedList:
@@ -120,9 +120,9 @@ class Editor:
         return Done(message, count, self._needs_start())
 
     def _needs_start(self) -> list[str]:
-        return [f"{self._job.name} is {self._job.state}; start it to fetch them"] * (
-            self._job.state in ENDED
-        )
+        if self._job.state not in ENDED:
+            return []
+        return [f"{self._job.name} is {self._job.state}; start it to fetch them"]
 
     def interrupt(self, host: str) -> Done:
         visit = self._job.crawl.loop.visits.get(host) if self._job.crawl else None

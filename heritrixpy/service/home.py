@@ -18,7 +18,7 @@ from heritrixpy.job.status import JobState, Stats
 from heritrixpy.runner.job import JobRunner
 from heritrixpy.runner.owner import Owner
 from heritrixpy.runner.state import ACTIVE
-from heritrixpy.service.config import SERVICE, SOCKET, ServiceSettings, write_service_settings
+from heritrixpy.service.config import SERVICE, ServiceSettings, write_service_settings
 from heritrixpy.service.create import create_in_home
 from heritrixpy.service.editor import Editor
 from heritrixpy.service.options import JobOptions
@@ -32,11 +32,19 @@ from heritrixpy.util.text import one_line
 from heritrixpy.util.version import VERSION
 
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,99}")
-_BOOKKEEPING = {"logs", "reports", "crawl-manifest.txt"}
+_IN_JOB = JobPaths(Path())
+_BOOKKEEPING = {it.name for it in (_IN_JOB.logs, _IN_JOB.reports, _IN_JOB.manifest)}
 # In the order of removal: secrets first, and then what makes the directory a job.
 _NOT_OUTPUT = (
-    *("cookies.txt", "token", "job.toml", "seeds.txt", "state", "checkpoints", SOCKET, "search"),
-    *("parse.sqlite", "parse.sqlite-wal", "parse.sqlite-shm"),
+    _IN_JOB.cookies.name,
+    _IN_JOB.token.name,
+    _IN_JOB.settings.name,
+    _IN_JOB.seeds.name,
+    _IN_JOB.state.name,
+    _IN_JOB.checkpoints.name,
+    _IN_JOB.socket.name,
+    _IN_JOB.search.name,
+    *(_IN_JOB.parsed_pages.name + suffix for suffix in ("", "-wal", "-shm")),
 )
 
 
@@ -65,7 +73,7 @@ class Service(Owner):
         return job
 
     def begin(self) -> None:
-        """Jobs that were running when the last process ended run on."""
+        """Relaunches the jobs that were running when the last process ended."""
         for job in self.jobs(runs_on=True):
             if job.state == JobState.RUNNING:
                 job.launch()
@@ -84,7 +92,7 @@ class Service(Owner):
                 job.launch()
 
     def jobs(self, runs_on: bool = False) -> list[JobRunner]:
-        """A job directory that someone has put into the home counts too."""
+        """Lists the jobs, including any directory that someone has copied into the home."""
         for path in self._home.glob("jobs/*") if self._home else ():
             if path.name not in self._jobs and _NAME.fullmatch(path.name) and is_job(path):
                 self._jobs[path.name] = _runner_for(self, path, runs_on=runs_on)
@@ -204,7 +212,7 @@ def _runner_for(
 
 
 def _remove(job: Path, everything: bool) -> Path | None:
-    """Returns what is left. A link leads outside the home, so only the link goes."""
+    """Deletes a job, and returns what is left. Of a symbolic link, only the link is deleted."""
     if job.is_symlink():
         target = job.resolve()
         job.unlink()
@@ -227,6 +235,6 @@ def _has_output(job: Path) -> bool:
 
 
 def _is_remnant(path: Path) -> bool:
-    """What is left of a job whose deletion was not complete."""
+    """Whether `path` is left from an interrupted deletion."""
     is_deleted = path.is_dir() and not (is_job(path) or JobPaths(path).state.exists())
     return is_deleted and any((path / name).exists() for name in _NOT_OUTPUT)

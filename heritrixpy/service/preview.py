@@ -27,7 +27,7 @@ def covers(prefix: str) -> str:
 
 
 def _widest(prefixes: set[str]) -> list[str]:
-    """One that lies within another adds nothing."""
+    """Drops each prefix that lies within another."""
     kept: list[str] = []
     for prefix in sorted(prefixes):
         if not (kept and prefix.startswith(kept[-1])):
@@ -36,20 +36,20 @@ def _widest(prefixes: set[str]) -> list[str]:
 
 
 def preview(options: JobOptions, urls: list[str]) -> ScopePreview:
-    """Each of `urls` is judged as a link on the first seed."""
+    """Describes the scope, and judges each of `urls` as a link on the first seed."""
     changes, asked = options.changes(), parse_lines(urls, "URL")
     if asked.problems:
         raise UsageError(asked.problems[0])
     seeds = changes.seeds.seeds
-    rules = JobConfig("", JobSettings(assign({}, changes.settings)), changes.seeds)
-    prefixes = _widest({*rules.scope.prefixes, *prefixes_of(rules.base.scope.include)})
+    config = JobConfig("", JobSettings(assign({}, changes.settings)), changes.seeds)
+    prefixes = _widest({*config.scope.prefixes, *prefixes_of(config.base.scope.include)})
     via = seeds[0].url if seeds else ""
     return ScopePreview(
         seeds=len({seed.url for seed in seeds}),
         prefixes=len(prefixes),
         scope=[Reach(prefix, covers(prefix)) for prefix in prefixes[:_MOST_SHOWN]],
         verdicts=[
-            Verdict(it.url, rules.rejected_by(CrawlURI(it.url, b"", Hop.LINK, via)))
+            Verdict(it.url, config.rejected_by(CrawlURI(it.url, b"", Hop.LINK, via)))
             for it in asked.seeds
         ],
         warnings=skipped(changes.seeds),

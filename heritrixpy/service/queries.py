@@ -49,7 +49,7 @@ from heritrixpy.util.text import one_line
 T = TypeVar("T")
 
 _REJECTED, _QUEUED = "r", "q"
-"""They start a cursor that is past the outcomes: among the rejected links, or in the queues."""
+"""Prefixes of a cursor that is past the outcomes: in the rejected links, or in the queues."""
 _REST_FACTOR = 20
 
 
@@ -109,7 +109,7 @@ class JobQueries:
         self._job = job
 
     async def _read(self, read: Callable[[Store], T]) -> T | None:
-        """As of one commit. None if the job has not begun."""
+        """Calls `read` on a snapshot of the last commit. Returns None if the job has not begun."""
 
         def work() -> T | None:
             with snapshot(self._job.path, "") as state:
@@ -119,7 +119,7 @@ class JobQueries:
         return await self._pool(work)
 
     async def _refresh(self) -> None:
-        """A node copies this state from Redis, so the longer that takes, the less often."""
+        """Refreshes a node's copy of the state in Redis, using at most 5% of elapsed time."""
         began = self._clock.seconds()
         if began >= self._job.refresh_due:
             self._job.refresh_due = inf
@@ -190,7 +190,7 @@ class JobQueries:
         return await self._pool(list_checkpoints, self._job.path)
 
     async def tail(self, log: str, count: int, after: int | None) -> Lines:
-        logs = {path.stem: path for path in self._job.path.glob("logs/*.log")}
+        logs = {path.stem: path for path in JobPaths(self._job.path).logs.glob("*.log")}
         path = logs.get(log.removesuffix(".log"))
         if path:
             lines, offset = await self._pool(tail, path, count, after)

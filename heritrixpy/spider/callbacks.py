@@ -28,7 +28,7 @@ class Callbacks:
         self._is_at_base = False
         """This run has fetched the base URL, and no page that a link leads to."""
         self._parents: dict[str, str | None] = {}
-        """Of the targets of redirects, whose via is the URL that redirected."""
+        """The linking page of each redirect target, whose via is the URL that redirected."""
 
     def run(self, results: list[Result], seen: list[Result]) -> Iterator[PageInfo]:
         """Yields each good page. After its callbacks a result joins `seen`, to be committed."""
@@ -121,7 +121,7 @@ class Callbacks:
     def _follow(
         self, outcome: Outcome, urls: list[str], verdicts: dict[str, Outlink], parent: str
     ) -> list[Outlink]:
-        """After a stop they are still queued, for a run that resumes."""
+        """Returns the links to queue. After a stop they are still queued, for a later run."""
         followed = []
         for url in urls:
             link = verdicts.get(url)

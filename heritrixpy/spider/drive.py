@@ -20,10 +20,10 @@ else:
 
 
 class _PrivateReactor(_Reactor):
-    _registerAsIOThread = False  # That title belongs to the program's reactor, if it has one.
+    _registerAsIOThread = False  # The program's own reactor, if it has one, is the I/O thread.
 
     def close(self) -> None:
-        """Twisted expects a reactor to last as long as its process."""
+        """Frees the descriptors, since Twisted expects a reactor to last as long as its process."""
         reactor: Reactor = self
         reactor.waker.connectionLost(None)
         if sys.platform == "linux":
@@ -43,7 +43,7 @@ class Background:
         self._failure: Failure | None = None
 
     def stop(self) -> None:
-        """From any thread."""
+        """Stops the traversal. Any thread may call this."""
         self._send(self._traversal.stop)
 
     def pages(self) -> Generator[PageInfo, None, None]:

@@ -1,4 +1,4 @@
-"""What a spider is told of a response."""
+"""A response, as a spider's callbacks receive it."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
@@ -10,7 +10,7 @@ from w3lib.encoding import html_to_unicode
 
 
 class Headers(Mapping[str, str]):
-    """A name can be given in any case."""
+    """Response headers, with case-insensitive names."""
 
     def __init__(self, by_lower_name: dict[str, str]) -> None:
         self._values = by_lower_name

@@ -23,7 +23,7 @@ class Read(Struct, frozen=True, array_like=True):
 
 
 class _ByKind(Links):
-    """The crawl keeps one hop for each URL, but here a URL can be both a link and an image."""
+    """Collects links by kind. Unlike in a crawl, a URL can be both a link and an image."""
 
     def __init__(self, base: str) -> None:
         super().__init__(base, most=0)

@@ -1,4 +1,4 @@
-"""One traversal, on the reactor's side."""
+"""The part of a traversal that runs in the reactor's thread."""
 
 import tempfile
 from collections.abc import Awaitable, Callable, Iterator
@@ -28,7 +28,7 @@ Call = Callable[[Iterator[PageInfo]], Awaitable[None]]
 _PAGE = 1000
 # Nothing else may lead outside, but a base URL that has moved is followed to its new place.
 _FOLLOW_BASE = {"rule": "seed-accept"}
-# A crawl for an archive is patient, and reaches for everything. A program is waiting for this one.
+# A program waits for a spider, so it gives up sooner and follows less than an archival crawl.
 _DEFAULTS = {
     "scope": {"max-trans-hops": 0, "max-hops": 10_000, "rules": [_FOLLOW_BASE]},
     "retry": {"attempts": 3, "delay-seconds": 0.5, "max-delay-seconds": 2, "outage-seconds": 5},
@@ -95,7 +95,7 @@ class Traversal:
             await self._call(self._callbacks.led_nowhere(dead_ends))
 
     async def _review(self, results: list[Result]) -> list[Result]:
-        """The commit waits for this, and the crawl for the commit, so callbacks set the pace."""
+        """Runs the callbacks before a commit, so slow callbacks slow the crawl."""
         seen: list[Result] = []
         if not self._callbacks.is_stopped:
             await self._call(self._callbacks.run(results, seen))
@@ -108,7 +108,7 @@ class Traversal:
         return seen
 
     async def _report_dead_hosts(self, crawl: Crawl) -> None:
-        """A host that stops answering keeps its queue, which a later run can go on with."""
+        """Reports the queued URLs of hosts that are down. They stay queued for a later run."""
         host = ""
         while queues := await crawl.frontier.queues(host, _PAGE):
             host = queues[-1].host

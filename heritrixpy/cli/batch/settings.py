@@ -19,7 +19,7 @@ def settings_options(command: click.Command) -> click.Command:
 
 
 def changes_in(given: dict[str, Any], rules: Properties) -> Changes:
-    """Our own options win over Nutch's properties."""
+    """Returns the job settings for a command. Its options win over Nutch's properties."""
     values = dict.fromkeys(JobOptions.__struct_fields__) | given
     changes: Changes = checked(JobOptions, read_arguments(JobOptions, values)).changes()
     changes.settings[:0] = rules.settings()
