@@ -8,11 +8,11 @@ from typing import Any
 
 import click
 
-from heritrixpy.cli.counting import counting
 from heritrixpy.cli.running import say
 from heritrixpy.cli.spiders import CommandSpider, make_spider, spider_parameters
 from heritrixpy.spider.page import PageInfo
 from heritrixpy.urls.parse import BadURL, normalize
+from heritrixpy.util.progress import show_reading
 from heritrixpy.util.tempdb import TempDatabase
 from heritrixpy.util.text import counted, one_line
 
@@ -93,7 +93,7 @@ def command(as_json: bool, **given: Any) -> int:
     """
     spider = make_spider(LinkChecker, given, embeds=True)
     with closing(spider.found):
-        for _ in counting(spider.pages(), "page", every=1):
+        for _ in show_reading(spider.pages(), "page", every=1):
             pass
         broken = list(spider.broken())
     if as_json:

@@ -6,7 +6,6 @@ import click
 import msgspec
 
 from heritrixpy.cli import display
-from heritrixpy.cli.counting import counting
 from heritrixpy.cli.files import read_arguments, refuse_files_as_urls, stored_settings
 from heritrixpy.cli.reacting import react
 from heritrixpy.cli.running import INTERRUPTED, say
@@ -23,6 +22,7 @@ from heritrixpy.service.create import ForegroundOptions, foreground_job, job_dir
 from heritrixpy.service.home import Service
 from heritrixpy.util.arguments import checked, click_parameters, flag, option
 from heritrixpy.util.errors import CrawlError, UsageError
+from heritrixpy.util.progress import show_reading
 from heritrixpy.util.threads import Reactor
 
 
@@ -60,7 +60,7 @@ def _stored_settings(values: dict[str, Any]) -> dict[str, Any]:
 def run_job(options: CrawlOptions, seed_files: list[str], patch: bool = False) -> int:
     refuse_files_as_urls(options.urls, "--seeds")
     with foreground_job(options, seed_files, say) as job:
-        load_earlier_job(job.path, job.settings, say, counting)
+        load_earlier_job(job.path, job.settings, say, show_reading)
         stats, is_old, is_interrupted = react(lambda reactor: _crawl(reactor, job, options, patch))
     if stats.state == JobState.FAILED and stats.status != NO_SEED:
         raise CrawlError(stats.status)

@@ -139,16 +139,6 @@ def _why_queued(stats: Stats) -> tuple[str, list[str]]:
     return ", on hosts that are set aside", budgets
 
 
-def nothing_new(before: Stats, now: Stats) -> bool:
-    """Whether the run found the job finished, and had nothing to fetch."""
-    was_finished = before.state == now.state == JobState.FINISHED and not now.queued
-    return was_finished and _settled(before) == _settled(now)
-
-
-def _settled(stats: Stats) -> int:
-    return stats.succeeded + stats.failed + stats.disregarded
-
-
 def already_finished(job: Job, now: Stats) -> str:
     path = shlex.quote(shown(job.path))
     lines = [

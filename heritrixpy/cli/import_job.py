@@ -8,6 +8,7 @@ import msgspec
 
 from heritrixpy.heritrix.importer.job import read_job
 from heritrixpy.job.directory import HERITRIX_FILES, Job
+from heritrixpy.runner.changes import changed_job
 from heritrixpy.util.errors import UsageError
 from heritrixpy.util.text import counted, one_line
 
@@ -25,12 +26,8 @@ def command(source: Path, directory: Path, as_json: bool) -> None:
     imported, job = read_job(source), Job(directory)
     if job.exists or any((job.path / name).exists() for name in HERITRIX_FILES):
         raise UsageError(f"{job.path} already holds a job or its seeds; name a new directory")
-    job.check(imported.changes)
-    job.lock()
-    try:
-        job.change(imported.changes)
-    finally:
-        job.unlock()
+    with changed_job(job, imported.changes):
+        pass
 
     seeds, omissions = len(set(job.seeds.seeds)), imported.omissions
     if as_json:

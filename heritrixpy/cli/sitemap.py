@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 
 import click
 
-from heritrixpy.cli.counting import counting
 from heritrixpy.cli.running import say
 from heritrixpy.cli.spiders import CommandSpider, make_spider, spider_parameters
 from heritrixpy.spider.page import PageInfo
 from heritrixpy.util.errors import CrawlError
+from heritrixpy.util.progress import show_reading
 from heritrixpy.util.text import counted, one_line
 
 _MOST_IN_XML = 50_000
@@ -85,7 +85,7 @@ def _xml(entries: dict[str, _Entry]) -> Iterator[str]:
 def command(xml: bool, **given: Any) -> None:
     """Print a map of the HTML pages under URL's directory."""
     spider = make_spider(SiteMap, given)
-    for _ in counting(spider.pages(), "page", every=1):
+    for _ in show_reading(spider.pages(), "page", every=1):
         pass
     if not spider.entries:
         raise CrawlError(f"{spider.base_url}: {spider.problem}")

@@ -46,6 +46,7 @@ def command(job: Path, as_json: bool, as_csv: bool) -> None:
         cells = {"name": "", "state": "", "status": ""} | msgspec.to_builtins(stats)
         cells["problems"] = sum(problem.urls for problem in stats.problems)
         cells["dead_ends"] = sum(seed.urls for seed in stats.dead_ends)
+        cells["sign_out_links"] = len(stats.sign_out_links)
         click.echo(csv_text(list(cells), [list(cells.values())]), nl=False)
     else:
         click.echo("\n".join(map(one_line, _lines(job, stats))))

@@ -211,7 +211,7 @@ class Job:
             start = (seeds_text or STORED_HEADER).removesuffix(b"\n")
             seeds_text = b"\n".join([start, *map(str.encode, lines), b""])
             disk.replace_file(self.paths.seeds, seeds_text)
-            self.seeds.extend(replace(changes.seeds, problems=[]))
+            self.seeds.extend(replace(changes.seeds, problems=[], notices=[]))
         self._stored = settings_text, seeds_text
         return notices
 

@@ -81,6 +81,8 @@ def foreground_job(options: ForegroundOptions, seed_files: list[str], say: Warn)
             say("Taking the seeds from the journal, which knows of no subdomains and no + lines")
             changes.seeds = seeds_in(Path(options.recover))
     earlier = _job_to_repeat(options)
+    for notice in changes.seeds.notices:
+        say(notice)
     for problem in (earlier or changes).seeds.problems:
         say(f"Skipped {problem}")
     if (options.urls or options.seeds) and not changes.seeds.seeds:

@@ -29,7 +29,9 @@ _READ_AT_START = ("dedup.", "dns.", "cluster.", "engine.workers")
 def skipped(seeds: SeedList) -> list[str]:
     warnings = [f"Skipped {problem}" for problem in seeds.problems[:_MOST_WARNINGS]]
     more = len(seeds.problems) - len(warnings)
-    return [*warnings, f"Skipped {counted(more, 'more line')}"] if more else warnings
+    if more:
+        warnings.append(f"Skipped {counted(more, 'more line')}")
+    return seeds.notices + warnings
 
 
 def _read_urls(urls: list[str], files: list[File], style: str) -> SeedList:

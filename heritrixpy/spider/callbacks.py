@@ -111,9 +111,9 @@ class Callbacks:
         yield from ()
 
     def led_nowhere(self, dead_ends: list[Problem]) -> Iterator[PageInfo]:
-        """The crawl also lists a seed of which only some links were rejected. That one led on."""
+        """Reports a base URL that gave no other page, unless the spider's own scope is the cause."""
         for it in dead_ends:
-            if self._is_at_base and not self.is_stopped:
+            if self._is_at_base and not (self.is_stopped or it.cause.startswith("scope.")):
                 why = "; ".join(filter(None, (it.detail or it.cause, it.advice)))
                 self._spider.handle_dead_end(it.example, why)
         yield from ()

@@ -29,6 +29,7 @@ def test_crawl_takes_a_workbook_a_download_and_standard_input(serve):
     seeds = ["--seeds=a.xlsx", f"--seeds={lists.url}", "--seeds=-"]
     done = heritrixpy("crawl", "--job=j", "--delay=0", *seeds, input=f"{site.url}c/*,C")
     assert "Skipped" not in done.stderr
+    assert done.stderr.count("split into cells") == 2
     assert {"/Old%20Town/", "/b/", "/c/"} <= {it.target for it in site.requests}
 
 

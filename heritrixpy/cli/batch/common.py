@@ -32,9 +32,6 @@ def whole_number(least: int, most: int = 2**53) -> Callable[[str], object]:
 COUNT = whole_number(1)
 
 
-Terminal = TerminalProgress
-
-
 class BatchContext(TerminalProgress):
     """One run of a batch command."""
 
