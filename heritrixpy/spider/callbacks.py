@@ -111,7 +111,7 @@ class Callbacks:
         yield from ()
 
     def led_nowhere(self, dead_ends: list[Problem]) -> Iterator[PageInfo]:
-        """Reports a base URL that gave no other page, unless the spider's own scope is the cause."""
+        """Reports a base URL that gave no other page, unless the spider's scope is the cause."""
         for it in dead_ends:
             if self._is_at_base and not (self.is_stopped or it.cause.startswith("scope.")):
                 why = "; ".join(filter(None, (it.detail or it.cause, it.advice)))
