@@ -21,7 +21,7 @@ from heritrixpy.control.grammar import Words
 from heritrixpy.control.operations import OPERATIONS
 from heritrixpy.job.paths import JobPaths
 from heritrixpy.job.status import JobState
-from heritrixpy.service.results import Done, Text
+from heritrixpy.service.results import Done, HitPage, Text
 from heritrixpy.util.arguments import checked
 from heritrixpy.util.errors import CrawlError
 from heritrixpy.util.text import decode
@@ -74,7 +74,7 @@ def _job_settings(target: Target, values: dict[str, Any]) -> dict[str, Any]:
 
 
 def _show(result: Any, as_json: bool, values: dict[str, Any]) -> None:
-    for warning in result.warnings if isinstance(result, Done) else ():
+    for warning in result.warnings if isinstance(result, Done | HitPage) else ():
         say(warning)
     if as_json and not (isinstance(result, Text) and result.format == "json"):
         click.echo(msgspec.json.encode(result))

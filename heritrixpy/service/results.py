@@ -148,3 +148,4 @@ class HitRow(Struct, frozen=True):
 class HitPage(Struct, frozen=True):
     total: int
     hits: list[HitRow]
+    warnings: list[str] = []

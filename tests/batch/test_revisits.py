@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from heritrixpy.search import child
 from heritrixpy.search.find import search
 from tests.support.inline import command
 from tests.support.output import check_sound
@@ -125,3 +126,9 @@ def test_each_merged_segment_holds_the_originals_of_its_revisits(web):
     assert (found("welcome", whole), found("steady", whole)) == ([""], ["same", "twin"])
     assert [found("steady", it) for it in slices] == [["same"], ["twin"]]
     assert list(states(slices[1])) == [A + "twin"]
+
+
+def test_search_for_the_console_has_the_warning(web, here):
+    shutil.move("one", "elsewhere")
+    (warning,) = child.answer(("two", "steady", 0, 10))["warnings"]
+    assert warning in command("search", "two", "steady").stderr

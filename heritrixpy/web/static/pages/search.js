@@ -43,12 +43,12 @@ export function searchTab({ name, ask, signal }) {
     turn.show(
       h("p.waiting", "Searching… Pages that are new since the last search are indexed first."),
     );
-    const { total, hits } = await ask("search", { query: [query], ...page }, asking.signal);
-    if (!total) return { total, content: empty("No page matches", syntax()) };
-    return {
-      total,
-      content: h("div.padded", h("p.muted", counted(total, "page")), h("ol.hits", hits.map(hit))),
-    };
+    const found = await ask("search", { query: [query], ...page }, asking.signal);
+    const { total, hits, warnings } = found;
+    const notes = warnings.map((text) => h("p.card.alert", text));
+    if (!total) return { total, content: h("div", notes, empty("No page matches", syntax())) };
+    const heading = h("p.muted", counted(total, "page"));
+    return { total, content: h("div.padded", notes, heading, h("ol.hits", hits.map(hit))) };
   });
   return card("", [bar, list]);
 }
