@@ -86,6 +86,7 @@ class NodeLease:
         return {"node": self.node, "epoch": self.epoch, "seconds": self._seconds, **asdict(stance)}
 
     async def take(self) -> None:
+        await self._servers.migrate(self.node)
         await self._renew("join")
         self._renewing = Deferred.fromCoroutine(self._keep())
 

@@ -10,19 +10,22 @@ from zlib import crc32
 from twisted.internet.defer import Deferred, DeferredList
 
 from heritrixpy.cluster.link import RedisConnection
+from heritrixpy.cluster.node_info import name_key_rules
 from heritrixpy.settings.paths import located
 from heritrixpy.settings.schema import Settings
 from heritrixpy.urls.seen_keys import CANONICALIZERS
 from heritrixpy.util.errors import CrawlError, UsageError
+from heritrixpy.util.stores import FieldsStep, StoreFormat, migrated
 from heritrixpy.util.threads import Reactor
 
-FORMAT_VERSION = 1
+FORMAT = StoreFormat[FieldsStep]("cluster", version=2, steps=[name_key_rules])
+"""The steps convert the root key. Version 2 also keeps login cookies out of Redis."""
 
 T = TypeVar("T")
 
 
 async def together(calls: Iterable[Coroutine[Any, Any, T]]) -> list[T]:
-    """All have ended before the first failure is raised."""
+    """Runs the calls at once, and waits for all of them before it raises the first failure."""
     ended: list[Any] = await DeferredList(map(Deferred.fromCoroutine, calls), consumeErrors=True)
     for has_succeeded, result in ended:
         if not has_succeeded:
@@ -36,7 +39,8 @@ class Servers:
         self.name = settings.cluster.name
         self.links = [RedisConnection(clock, url, self.name) for url in settings.cluster.redis]
         self.first = self.links[0]
-        """It also has what concerns the crawl as a whole."""
+        """The first server also holds the settings, seeds and commands of the whole crawl."""
+        self._outdated: list[RedisConnection] = []
         self.strips_www = "strip-www" in settings.frontier.canonicalize
 
     def place_of_key(self, key: bytes) -> int:
@@ -74,17 +78,14 @@ class Servers:
                 yield dict(zip(flat[::2], flat[1::2], strict=True))
 
     async def identify(self, identity: str) -> None:
-        """Without the `identity` of a crawl that it has joined, a node may found one."""
+        """Checks that the servers hold the crawl `identity`. With none, joins or starts a crawl."""
         token, may_found = identity or secrets.token_hex(16), not identity
         for number, link in enumerate(self.links, 1):
             place = f"{number} of {len(self.links)}"
-            found = await link.call("introduce", FORMAT_VERSION, may_found and token, place)
+            found = await link.call("introduce", FORMAT.version, may_found and token, place)
             version, its_token, its_place, is_founded = (it and it.decode() for it in found)
-            if version and version != str(FORMAT_VERSION):
-                raise CrawlError(
-                    f"{self.name} at {link.url} has format version {version}, and this heritrixpy "
-                    f"reads {FORMAT_VERSION}; use the release that the other nodes have"
-                )
+            if version and FORMAT.steps_from(int(version), f"{self.name} at {link.url}"):
+                self._outdated.append(link)
             if link is self.first and not identity:
                 token, may_found = its_token, not is_founded
             if its_token != token:
@@ -98,8 +99,27 @@ class Servers:
         if may_found:
             await self.first.call("founded")
 
+    async def migrate(self, node: str) -> None:
+        """Converts each server atomically. If `node` dies between two, the next one goes on."""
+        while self._outdated:
+            link = self._outdated[0]
+            flat = [it.decode() for it in await link.call("root")]
+            old = dict(zip(flat[::2], flat[1::2], strict=True))
+            new = migrated(old | {"format": int(old["format"])}, FORMAT, self.name, "format")
+            changes = {key: value for key, value in new.items() if str(value) != old.get(key)}
+            revision = int(old.get("revision", 0))
+            is_done, running = await link.call("migrate", node, old["format"], revision, changes)
+            if running:
+                raise CrawlError(
+                    f"the cluster {self.name} has nodes of an earlier release "
+                    f"({b', '.join(running).decode()}); stop them all before this one joins, and "
+                    "if one was killed, wait for cluster.lease-seconds"
+                )
+            if is_done:
+                self._outdated.remove(link)
+
     async def misgivings(self) -> list[str]:
-        """About how the servers are set up. Raises if one of them would drop keys."""
+        """Returns warnings about the servers' setup. Raises if one of them would drop keys."""
         found = []
         for link in self.links:
             info = await link.info("default")

@@ -5,27 +5,25 @@ B-trees small, so a look-up touches few pages however long the URLs are.
 """
 
 import re
-import shutil
 import sqlite3
 from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from itertools import islice
 from operator import attrgetter
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 from zlib import crc32
 
 import msgspec
 from msgspec.structs import astuple
 
-from heritrixpy.util import disk
-from heritrixpy.util.errors import CrawlError, UsageError
+from heritrixpy.util import sqlite
+from heritrixpy.util.errors import UsageError
+from heritrixpy.util.sqlite import draft_of as draft_of
 
 FILE = "index.sqlite"
-FORMAT_VERSION = 1
 CHUNKED = -1
 
-_APPLICATION_ID = int.from_bytes(b"HxDd")
 _ROWS_AT_ONCE = 99
 _WWW = re.compile(r"https?://(www\d*\.)")
 _COLUMNS = "url, digest, date, original_url, size, etag, origin"
@@ -35,9 +33,10 @@ CREATE TABLE about (value BLOB NOT NULL);
 CREATE TABLE captures (url_key INTEGER, equivalent_key INTEGER, digest_key INTEGER, {_COLUMNS});
 CREATE TABLE pages (url_key INTEGER, {_PAGE_COLUMNS});
 CREATE TABLE documents (url, digest);
-PRAGMA application_id = {_APPLICATION_ID};
-PRAGMA user_version = {FORMAT_VERSION};
 """
+FORMAT = sqlite.SqliteFormat(
+    "digest index", refusal=UsageError, application_id=b"HxDd", schema=_SCHEMA
+)
 _SELECT = f"SELECT {_COLUMNS} FROM captures WHERE"
 _BY_URL = f"{_SELECT} url_key = ? AND url = ?"
 # A payload such as a spacer image may be at millions of URLs.
@@ -102,39 +101,17 @@ def _key(text: str) -> int:
     return crc32(text.encode())
 
 
-@contextmanager
-def _explained(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except sqlite3.Error as error:
-        raise CrawlError(f"{path}: {error}") from error
-
-
 class DigestIndex:
     def __init__(self, path: Path) -> None:
         self.path = path
         if not path.is_file():
             raise UsageError(f"{path.parent} is not an index; make one with heritrixpy dedupdigest")
         try:
-            self._connection = sqlite3.connect(
-                f"{path.absolute().as_uri()}?immutable=1", uri=True, check_same_thread=False
-            )
-            self.about = self._about()
+            self._connection = sqlite.open_readable(path, FORMAT, immutable=True)
+            (about,) = self._connection.execute("SELECT value FROM about").fetchone()
+            self.about = msgspec.msgpack.decode(about, type=About)
         except (sqlite3.Error, msgspec.DecodeError, TypeError) as error:
             raise UsageError(f"{path} is not a usable index ({error}); remove it first") from None
-
-    def _about(self) -> About:
-        def value(statement: str) -> Any:
-            return self._connection.execute(statement).fetchone()[0]
-
-        if value("PRAGMA application_id") != _APPLICATION_ID:
-            raise UsageError(f"{self.path} is another program's database, and not an index")
-        if (version := value("PRAGMA user_version")) != FORMAT_VERSION:
-            raise UsageError(
-                f"{self.path} has format version {version}, and this heritrixpy reads "
-                f"{FORMAT_VERSION}; use the release that wrote it, or a later one"
-            )
-        return msgspec.msgpack.decode(value("SELECT value FROM about"), type=About)
 
     def close(self) -> None:
         self._connection.close()
@@ -161,13 +138,13 @@ class DigestIndex:
 
     def page(self, url: str) -> ConditionalPage | None:
         statement = "SELECT * FROM pages WHERE url_key = ? AND url = ? ORDER BY rowid DESC"
-        with _explained(self.path):
+        with sqlite.explained(self.path):
             row = self._connection.execute(statement, (_key(url), url)).fetchone()
         return ConditionalPage._make(row[1:]) if row else None
 
     def documents(self) -> Iterator[tuple[str, str]]:
         """Each URL that the earlier crawl found there, and its digest, in the order of its log."""
-        with _explained(self.path):
+        with sqlite.explained(self.path):
             yield from self._connection.execute("SELECT url, digest FROM documents")
 
 
@@ -199,30 +176,15 @@ class IndexDraft:
 @contextmanager
 def drafting(path: Path, about: About, extending: bool = False) -> Iterator[IndexDraft]:
     """`path` changes only once the new index is whole. The caller keeps other writers out."""
-    draft = draft_of(path)
-    draft.unlink(missing_ok=True)
     keys = {"url": True, "equivalent": about.equivalents, "digest": about.by_digest}
-    try:
-        if extending:
-            shutil.copyfile(path, draft)
-        with _explained(path), closing(sqlite3.connect(draft, isolation_level=None)) as connection:
-            run = connection.executescript
-            run("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA cache_size = -32000")
-            run("DELETE FROM about" if extending else _SCHEMA)
-            for name in keys:
-                run(f"DROP INDEX IF EXISTS by_{name}")
-            connection.execute("BEGIN")
-            connection.execute("INSERT INTO about VALUES (?)", [msgspec.msgpack.encode(about)])
-            yield IndexDraft(connection)
-            connection.execute("COMMIT")
-            for name in filter(keys.get, keys):
-                run(f"CREATE INDEX by_{name} ON captures ({name}_key)")
-            run("CREATE INDEX IF NOT EXISTS pages_by_url ON pages (url_key)")
-        disk.sync_path(draft)
-        disk.rename(draft, path)
-    finally:
-        draft.unlink(missing_ok=True)
-
-
-def draft_of(path: Path) -> Path:
-    return path.with_name(f".{path.name}.new")
+    draft = sqlite.creating(path, FORMAT, immutable=True, extending=extending)
+    with sqlite.explained(path), draft as connection:
+        run = connection.execute
+        run("DELETE FROM about")
+        run("INSERT INTO about VALUES (?)", [msgspec.msgpack.encode(about)])
+        for name in keys:
+            run(f"DROP INDEX IF EXISTS by_{name}")
+        yield IndexDraft(connection)
+        for name in filter(keys.get, keys):
+            run(f"CREATE INDEX by_{name} ON captures ({name}_key)")
+        run("CREATE INDEX IF NOT EXISTS pages_by_url ON pages (url_key)")

@@ -1,7 +1,6 @@
 """The SQLite file behind a frontier: its tables, its version, and statements of many rows."""
 
 import errno
-import os
 import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
@@ -9,14 +8,15 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from msgspec import DecodeError
+from msgspec import DecodeError, msgpack
 
+from heritrixpy.frontier.gaps import precedence
+from heritrixpy.model import Rejection
 from heritrixpy.util import disk
 from heritrixpy.util.errors import CrawlError, DamagedState
-from heritrixpy.util.tempdb import require_sqlite
+from heritrixpy.util.sqlite import SqliteFormat, Step, creating, open_readable, open_writable
+from heritrixpy.util.sqlite import replace_database as replace_database
 
-FORMAT_VERSION = 1
-_APPLICATION_ID = int.from_bytes(b"HxPy")
 _MOST_ROWS = 512
 _ERRNOS = {
     sqlite3.SQLITE_FULL: errno.ENOSPC,
@@ -27,8 +27,7 @@ _ERRNOS = {
 # Otherwise sqlite3 searches for an adapter for each BLOB, which doubles the cost of binding it.
 sqlite3.register_adapter(bytes, bytes)
 
-_SCHEMA = f"""
-BEGIN;
+_SCHEMA = """
 CREATE TABLE hosts (
     id INTEGER PRIMARY KEY,
     name TEXT NOT NULL UNIQUE,
@@ -61,10 +60,37 @@ CREATE TABLE tallies (
 ) WITHOUT ROWID;
 CREATE TABLE counts (discovered INTEGER, queued INTEGER, tickets INTEGER);
 INSERT INTO counts VALUES (0, 0, 0);
-PRAGMA application_id = {_APPLICATION_ID};
-PRAGMA user_version = {FORMAT_VERSION};
-COMMIT;
 """
+
+
+def _rank_rejections(connection: sqlite3.Connection) -> None:
+    """In version 1, `rejected.embed` was 1 for an embed and 0 for any other link.
+
+    Version 2 also allows longer queue entries, more host state and session metadata. Those need
+    no conversion, but a release that reads only version 1 would misread them.
+    """
+    decode = msgpack.Decoder(Rejection).decode
+
+    def rank(entry: bytes, embed: int) -> int:
+        try:
+            return precedence(decode(entry))
+        except (DecodeError, UnicodeDecodeError):  # Whatever reads the row reports the damage.
+            return embed
+
+    connection.create_function("precedence", 2, rank, deterministic=True)
+    connection.execute(
+        "UPDATE rejected SET embed = precedence(entry, embed) "
+        "WHERE embed != precedence(entry, embed)"
+    )
+
+
+FORMAT = SqliteFormat(
+    "job's state",
+    version=2,
+    steps=[Step(_rank_rejections, is_needed_to_read=False)],
+    application_id=b"HxPy",
+    schema=_SCHEMA,
+)
 
 
 def _damaged(what: str, how: str) -> DamagedState:
@@ -83,83 +109,19 @@ def decoding() -> Iterator[None]:
         raise _damaged("the job's state", str(error)) from error
 
 
-def _create(path: Path) -> None:
-    """It appears whole, so a file without our tables is damage and never a new job."""
-    draft = path.with_name(f".{path.name}.empty")  # SQLite 3.35 cannot serialize from memory.
-    disk.create_private(draft)
-    try:
-        with closing(sqlite3.connect(draft)) as empty:
-            empty.executescript(f"PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; {_SCHEMA}")
-        content = bytearray(draft.read_bytes())
-    finally:
-        draft.unlink()
-    content[18:20] = b"\2\2"  # WAL from the start: switching to it would need a rollback journal.
-    replace_database(path, None)
-    # It will hold cookies. SQLite gives the -wal and -shm files the same mode.
-    disk.replace_file(path, bytes(content), private=True)
-
-
-def replace_database(path: Path, new: Path | None) -> None:
-    """SQLite would replay a log that was left behind into whatever file takes the name."""
-    for leftover in ("-wal", "-shm"):
-        path.with_name(path.name + leftover).unlink(missing_ok=True)
-    if new:
-        disk.sync_path(new)
-        disk.rename(new, path)
-    else:
-        path.unlink(missing_ok=True)
-
-
 class StateDatabase:
     def __init__(self, path: Path, writable: bool) -> None:
-        require_sqlite()
         self.path = path
-        mode = "rw" if writable else "ro"
-        # Even a reader makes files beside it, which it cannot do on read-only storage.
-        has_log = path.with_name(f"{path.name}-wal").exists()
-        if not (writable or has_log or os.access(path.parent, os.W_OK)):
-            mode += "&immutable=1"
         with self._explained():
             if writable and not path.exists():
-                _create(path)
-            elif path.exists() and not os.access(path, os.R_OK):  # SQLite would not say why.
-                raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), str(path))
-            self.connection = sqlite3.connect(
-                f"{path.absolute().as_uri()}?mode={mode}",
-                uri=True,
-                isolation_level=None,
-                check_same_thread=False,
-                cached_statements=256,
-                timeout=60,
-            )
-        try:
-            self._prepare(writable)
-        except BaseException:
-            self.connection.close()
-            raise
-
-    def _prepare(self, writable: bool) -> None:
-        self._check_version()
+                # The file appears whole, so one without our tables is damage, never a new job.
+                with creating(path, FORMAT, private=True):  # It will hold cookies.
+                    pass
+            self.connection = (open_writable if writable else open_readable)(path, FORMAT)
         self.run("PRAGMA cache_size = -16000")
-        if writable:
-            self.run("PRAGMA fullfsync = ON")  # For macOS, as in disk.sync.
-            self.run("PRAGMA journal_mode = WAL")
-            self.run("PRAGMA synchronous = FULL")
-
-    def _check_version(self) -> None:
-        if self.value("PRAGMA application_id") != _APPLICATION_ID:
-            raise self._damaged("it is not the state of a job")
-        if (version := self.value("PRAGMA user_version")) != FORMAT_VERSION:
-            raise CrawlError(
-                f"{self.path} has format version {version}, and this heritrixpy reads "
-                f"{FORMAT_VERSION}; use the release that wrote it, or a later one"
-            )
-
-    def _damaged(self, how: str) -> DamagedState:
-        return _damaged(str(self.path), how)
 
     def copy_to(self, path: Path) -> None:
-        """As of the read transaction that is open. The copy is one file, with no log beside it."""
+        """Copies what the open read transaction sees, to one file with no log beside it."""
         disk.create_private(path)
         with self._explained(), closing(sqlite3.connect(path)) as copy:
             copy.execute("PRAGMA journal_mode = OFF")
@@ -175,7 +137,7 @@ class StateDatabase:
             if code in _ERRNOS:
                 raise OSError(_ERRNOS[code], str(error), str(self.path)) from error
             if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
-                raise self._damaged(str(error)) from error
+                raise _damaged(str(self.path), str(error)) from error
             raise CrawlError(f"{self.path}: {error}") from error
 
     @contextmanager

@@ -9,11 +9,9 @@ import time
 from contextlib import closing
 from pathlib import Path
 
-import msgspec
 from msgspec import msgpack
 
 from heritrixpy.archive.files import FORMATS, CommittedOffsets, serial_of
-from heritrixpy.frontier.database import replace_database
 from heritrixpy.frontier.interface import JOB_METADATA, Batch, FrontierSnapshot
 from heritrixpy.frontier.progress import stored_progress
 from heritrixpy.frontier.store import Store
@@ -25,10 +23,12 @@ from heritrixpy.job.repair import close_archive
 from heritrixpy.job.status import Checkpoint
 from heritrixpy.logs.journal import JOURNAL
 from heritrixpy.util import disk
-from heritrixpy.util.errors import CrawlError, DamagedState, UsageError
+from heritrixpy.util.errors import DamagedState, UsageError
+from heritrixpy.util.sqlite import replace_database
+from heritrixpy.util.stores import FieldsStep, StoreFormat, read_record, write_record
 from heritrixpy.util.text import digits14, iso_second, one_line
 
-FORMAT_VERSION = 1
+FORMAT = StoreFormat[FieldsStep]("checkpoint")
 _STATE = "frontier.sqlite"
 _ABOUT = "checkpoint.json"
 
@@ -41,13 +41,7 @@ def _paths(job: Path) -> list[Path]:
 
 
 def _read(path: Path) -> Checkpoint:
-    try:
-        about = msgspec.json.decode((path / _ABOUT).read_bytes(), type=Checkpoint)
-    except msgspec.DecodeError as error:
-        raise CrawlError(f"{path} is damaged ({error}); use another checkpoint") from None
-    if about.format_version != FORMAT_VERSION:
-        raise CrawlError(f"{path} is from a later release of heritrixpy; use that one")
-    return about
+    return read_record(path / _ABOUT, FORMAT, Checkpoint, "use another checkpoint")
 
 
 def list_checkpoints(job: Path) -> list[Checkpoint]:
@@ -67,9 +61,9 @@ def write_checkpoint(job: Job, snapshot: FrontierSnapshot, keep: int) -> Checkpo
         with closing(Store(draft / _STATE)) as store:
             progress = stored_progress(store)
         about = Checkpoint(
-            name, iso_second(time.time()), progress.documents, progress.queued, FORMAT_VERSION
+            name, iso_second(time.time()), progress.documents, progress.queued, FORMAT.version
         )
-        (draft / _ABOUT).write_bytes(msgspec.json.encode(about) + b"\n")
+        write_record(draft / _ABOUT, about)
         for source in (job.paths.settings, job.paths.seeds):
             if source.exists():
                 shutil.copy(source, draft)

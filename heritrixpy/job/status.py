@@ -3,7 +3,6 @@
 from contextlib import closing
 from enum import StrEnum
 from pathlib import Path
-from typing import Protocol, TypeVar
 
 import msgspec
 from msgspec import Struct
@@ -12,9 +11,9 @@ from heritrixpy.frontier.progress import Progress, stored_progress
 from heritrixpy.frontier.store import Store
 from heritrixpy.job.paths import JobPaths
 from heritrixpy.util import disk
-from heritrixpy.util.errors import CrawlError
+from heritrixpy.util.stores import FieldsStep, StoreFormat, read_record, write_record
 
-FORMAT_VERSION = 1
+FORMAT = StoreFormat[FieldsStep]("job status")
 
 
 class JobState(StrEnum):
@@ -34,7 +33,7 @@ class JobStatus(Struct, frozen=True, rename="kebab"):
     state: JobState = JobState.CREATED
     message: str = ""
     since: float = 0.0
-    format_version: int = FORMAT_VERSION
+    format_version: int = FORMAT.version
 
 
 class Stats(Progress, frozen=True, kw_only=True):
@@ -82,34 +81,14 @@ class Checkpoint(Struct, frozen=True):
     format_version: int
 
 
-class _Versioned(Protocol):
-    @property
-    def format_version(self) -> int: ...
-
-
-_Record = TypeVar("_Record", bound=_Versioned)
-
-
-def read_record(path: Path, blank: _Record, if_damaged: str) -> _Record:
-    """`blank` stands in for a missing file, and gives the type and the format version."""
-    if not path.exists():
-        return blank
-    try:
-        record = msgspec.json.decode(path.read_bytes(), type=type(blank))
-    except msgspec.DecodeError as error:
-        raise CrawlError(f"{path} is damaged ({error}); {if_damaged}") from None
-    if record.format_version != blank.format_version:
-        raise CrawlError(f"{path} is from a later release of heritrixpy; use that one")
-    return record
-
-
 def read_status(job: Path) -> JobStatus:
-    return read_record(JobPaths(job).status, JobStatus(), "remove it")
+    path = JobPaths(job).status
+    return read_record(path, FORMAT, JobStatus, "remove it") if path.exists() else JobStatus()
 
 
 def write_status(job: Path, status: JobStatus) -> None:
     disk.make_directory(JobPaths(job).state, private=True)
-    disk.replace_file(JobPaths(job).status, msgspec.json.encode(status) + b"\n", private=True)
+    write_record(JobPaths(job).status, status, private=True)
 
 
 def read_progress(job: Path) -> Progress:

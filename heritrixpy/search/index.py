@@ -6,7 +6,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import unquote
 
-import msgspec
 import tantivy
 from msgspec import Struct, msgpack
 
@@ -14,10 +13,10 @@ from heritrixpy.batch.pages import Mark
 from heritrixpy.search.query import BOOSTS, SITE
 from heritrixpy.search.words import ANALYZER, folded
 from heritrixpy.urls.parse import host_of
-from heritrixpy.util import disk
 from heritrixpy.util.errors import CrawlError, UsageError
+from heritrixpy.util.stores import FieldsStep, StoreFormat, read_record, write_record
 
-FORMAT_VERSION = 1
+FORMAT = StoreFormat[FieldsStep]("search index")
 
 _MANIFEST = "heritrixpy-index.json"
 _WORDS = "words"
@@ -41,7 +40,7 @@ class SearchEntry(Struct, frozen=True, array_like=True):
 
 class Manifest(Struct, frozen=True, rename="kebab"):
     segments: dict[str, Mark] = {}
-    format_version: int = FORMAT_VERSION
+    format_version: int = FORMAT.version
 
 
 def _schema() -> tantivy.Schema:
@@ -63,20 +62,11 @@ def is_index(path: Path) -> bool:
 def read_manifest(path: Path) -> Manifest:
     if not is_index(path):
         raise UsageError(f"{path} {'is not an index' if path.exists() else 'does not exist'}")
-    try:
-        table = msgspec.json.decode((path / _MANIFEST).read_bytes(), type=dict[str, object])
-        if (version := table.get("format-version")) != FORMAT_VERSION:
-            raise CrawlError(
-                f"{path} has format version {version}, and this heritrixpy reads "
-                f"{FORMAT_VERSION}; use the release that wrote it, or a later one"
-            )
-        return msgspec.convert(table, Manifest)
-    except msgspec.DecodeError as error:
-        raise CrawlError(f"{path} is damaged ({error}); remove it and index again") from None
+    return read_record(path / _MANIFEST, FORMAT, Manifest, f"remove {path} and index again")
 
 
 def write_manifest(path: Path, manifest: Manifest) -> None:
-    disk.replace_file(path / _MANIFEST, msgspec.json.encode(manifest) + b"\n")
+    write_record(path / _MANIFEST, manifest)
 
 
 @contextmanager
@@ -126,7 +116,7 @@ class SearchIndex:
             self._index.config_reader("manual")
         self.schema = self._index.schema
         self.searcher = self._index.searcher()
-        """It sees the index as it was when opened."""
+        """Sees the index as it was when it was opened."""
         if create:
             write_manifest(path, self.manifest)
 

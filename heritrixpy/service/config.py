@@ -8,34 +8,28 @@ import msgspec
 
 from heritrixpy.util import disk
 from heritrixpy.util.errors import CrawlError
+from heritrixpy.util.stores import FieldsStep, StoreFormat, read_record, write_record
 
-FORMAT_VERSION = 1
+FORMAT = StoreFormat[FieldsStep]("service settings")
 _SHORTEST_TOKEN = 16
 
 
 class ServiceSettings(msgspec.Struct, frozen=True, rename="kebab"):
     max_running: int = 4
     webhook: str = ""
-    format_version: int = FORMAT_VERSION
+    format_version: int = FORMAT.version
 
 
 def read_service_settings(home: Path) -> ServiceSettings:
     path = home / "service.json"
-    try:
-        settings = msgspec.json.decode(path.read_bytes(), type=ServiceSettings)
-    except FileNotFoundError:
+    if not path.exists():
         return ServiceSettings()
-    except msgspec.DecodeError as error:
-        raise CrawlError(f"{path} is damaged ({error}); remove it") from None
-    if settings.format_version != FORMAT_VERSION:
-        raise CrawlError(f"{path} is from a later release of heritrixpy; use that one")
-    return settings
+    return read_record(path, FORMAT, ServiceSettings, "remove it")
 
 
 def write_service_settings(home: Path, settings: ServiceSettings) -> None:
     """The webhook may be a secret, and is given anew at each start."""
-    stored = msgspec.structs.replace(settings, webhook="")
-    disk.replace_file(home / "service.json", msgspec.json.encode(stored) + b"\n")
+    write_record(home / "service.json", msgspec.structs.replace(settings, webhook=""))
 
 
 def provide_token(home: Path) -> str:

@@ -13,9 +13,12 @@ from msgspec import inspect
 from heritrixpy.settings.schema import FORMAT_VERSION, Section, Settings, Table
 from heritrixpy.settings.slips import is_broken_list, is_comma_list, refuse_slips
 from heritrixpy.util.errors import UsageError
+from heritrixpy.util.stores import FieldsStep, StoreFormat, migrated
 from heritrixpy.util.text import decode, one_line
 
 S = TypeVar("S", bound=Section)
+FORMAT = StoreFormat[FieldsStep]("job.toml", FORMAT_VERSION, refusal=UsageError)
+
 KeyPath = tuple[str, ...]
 
 _ERROR = re.compile(r"(.*?)(?: - at `\$\.?(.*)`)?", re.S)
@@ -134,12 +137,7 @@ def parse_toml(content: bytes, name: str) -> Table:
         table = tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
         raise UsageError(f"{name} is not valid TOML: {error}{_toml_hint(text, error)}") from None
-    if table.get("format-version", FORMAT_VERSION) != FORMAT_VERSION:
-        raise UsageError(
-            f"{name} has format-version {table['format-version']!r}, and this heritrixpy reads "
-            f"{FORMAT_VERSION}; use the release that wrote it, or a later one"
-        )
-    return table
+    return migrated(table, FORMAT, name)
 
 
 def parse_key(text: str) -> KeyPath:

@@ -1,6 +1,6 @@
 """Output that appears whole or not at all, and text files that are read a line at a time."""
 
-import fcntl
+import errno
 import io
 import os
 import shutil
@@ -14,7 +14,8 @@ from typing import Any, TypeVar
 import webencodings
 
 from heritrixpy.util import disk
-from heritrixpy.util.errors import CrawlError, UsageError
+from heritrixpy.util.errors import UsageError
+from heritrixpy.util.lock import Lock
 
 T = TypeVar("T")
 
@@ -23,18 +24,16 @@ _LONGEST_LINE = 4_000_000
 
 @contextmanager
 def locked(directory: Path, name: Path | None = None, wait: bool = False) -> Iterator[None]:
-    """The lock dies with its process, so none is ever stale."""
-    descriptor = os.open(directory, os.O_RDONLY | os.O_DIRECTORY)
+    """Keeps other commands from writing `directory`, which the refusal calls `name`."""
+    if not directory.is_dir():
+        code = errno.ENOTDIR if directory.exists() else errno.ENOENT
+        raise OSError(code, os.strerror(code), str(directory))
+    refusal = f"another command is writing {name or directory}; wait until it has ended"
+    lock = Lock(directory, refusal, wait)
     try:
-        try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
-        except BlockingIOError:
-            raise CrawlError(
-                f"another command is writing {name or directory}; wait until it has ended"
-            ) from None
         yield
     finally:
-        os.close(descriptor)
+        lock.release()
 
 
 def visible(directory: Path) -> list[Path]:

@@ -1,49 +1,65 @@
-"""The lock that keeps a second process out of a directory. It ends with its holder."""
+"""The lock that keeps a second writer out. It ends with its process, so none is ever stale."""
 
 import fcntl
 import os
 import time
 from pathlib import Path
-from typing import IO
 
 from heritrixpy.util.errors import CrawlError
 
 
-def _locks(file: IO[str], mode: int, after: float = 0) -> bool:
+def _try_lock(descriptor: int, mode: int, after: float = 0) -> bool:
     time.sleep(after)
     try:
-        fcntl.flock(file, mode | fcntl.LOCK_NB)
+        fcntl.flock(descriptor, mode | fcntl.LOCK_NB)
     except BlockingIOError:
         return False
     return True
 
 
 class Lock:
-    def __init__(self, path: Path, refusal: str) -> None:
-        """The holder's number goes at the last {} in `refusal`."""
-        self._file = open(path, "a+")  # noqa: SIM115
-        # `is_held` takes the lock for an instant, which must not pass for a holder.
-        if not any(_locks(self._file, fcntl.LOCK_EX, after=pause) for pause in (0, 0.005, 0.02)):
-            self._file.close()
-            raise CrawlError((path.read_text().strip() or "unknown").join(refusal.rsplit("{}", 1)))
-        self.sign()
+    """Locks a directory, or a lock file, which then holds the process id."""
+
+    _descriptor: int | None = None
+
+    def __init__(self, path: Path, refusal: str, wait: bool = False) -> None:
+        """For a lock file, the holder's process id replaces the last {} in `refusal`."""
+        is_file = not path.is_dir()
+        flags = os.O_RDWR | os.O_CREAT | os.O_APPEND if is_file else os.O_RDONLY
+        self._descriptor = descriptor = os.open(path, flags, 0o666)
+        if wait:
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+        # `is_held` takes the lock for an instant, so one failed try does not prove a holder.
+        elif not any(_try_lock(descriptor, fcntl.LOCK_EX, pause) for pause in (0, 0.005, 0.02)):
+            self.release()
+            if is_file:
+                refusal = (path.read_text().strip() or "unknown").join(refusal.rsplit("{}", 1))
+            raise CrawlError(refusal)
+        if is_file:
+            self.sign()
 
     def sign(self) -> None:
-        self._file.truncate(0)
-        os.write(self._file.fileno(), b"%d\n" % os.getpid())
+        """Writes this process's id to the lock file."""
+        assert self._descriptor is not None
+        os.ftruncate(self._descriptor, 0)
+        os.write(self._descriptor, b"%d\n" % os.getpid())
 
     def release(self) -> None:
-        self._file.close()
+        descriptor, self._descriptor = self._descriptor, None
+        if descriptor is not None:
+            os.close(descriptor)
+
+    __del__ = release
 
 
 def is_held(path: Path) -> bool:
     try:
         with open(path) as file:
-            return not _locks(file, fcntl.LOCK_SH)
+            return not _try_lock(file.fileno(), fcntl.LOCK_SH)
     except FileNotFoundError:
         return False
 
 
 def last_holder(path: Path) -> str | None:
-    """The number of the process that held it, unless one still does."""
+    """The id of the process that held the lock, or None if it still does."""
     return None if is_held(path) else path.read_text().strip()

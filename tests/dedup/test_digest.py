@@ -10,6 +10,7 @@ import pytest
 
 from heritrixpy.dedup import index as index_module
 from heritrixpy.dedup.index import FILE, DigestIndex, stripped
+from heritrixpy.util import disk
 from heritrixpy.util.lock import Lock
 from tests.support.commands import BIN, ROOT, run
 from tests.support.inline import command
@@ -111,7 +112,7 @@ def test_index_is_replaced_or_added_to(digest, tmp_path):
 @pytest.mark.parametrize("options", [[], ["-a"]])
 def test_old_index_outlasts_a_run_that_fails(digest, tmp_path, options):
     digest([line("a")])
-    with patch.object(index_module.disk, "sync_path", side_effect=KeyboardInterrupt):
+    with patch.object(disk, "sync_path", side_effect=KeyboardInterrupt):
         assert set(digest([line("b")], *options, status=130)) == {"a"}
     assert set(digest(["no log at all\n"], *options, status=1)) == {"a"}
     assert sorted(it.name for it in (tmp_path / "index").iterdir()) == [FILE, "lock"]
