@@ -29,13 +29,13 @@ FORMATS: dict[str, Format] = {"warc": warc.FORMAT, "arc": arc.FORMAT}
 
 OPEN, INVALID = ".open", ".invalid"
 CUT = ".cut"
-"""Ends the name of what a repair has cut off a file."""
+"""The suffix of a file that holds what a repair has cut off."""
 _SERIAL = re.compile(r"-\d{14}-(\d{5,})-")
 _VARIABLE = re.compile(r"\$\{(HOSTNAME|JOB)(?:_ADMINPORT)?\}")
 
 
 class CommittedOffsets(Struct, frozen=True):
-    """What a commit notes of the files, by name."""
+    """The archive lengths that a commit stores, by file name."""
 
     next_serial: int = 0
     growing: dict[str, int] = {}
@@ -105,7 +105,7 @@ class ArchiveFiles:
         return CommittedOffsets(self._serial, growing, dict(self._full))
 
     def publish(self) -> None:
-        """Call this once the marks are committed."""
+        """Call this once the offsets are committed."""
         while self._full:
             name, _ = self._full.popitem()
             disk.rename(self._directory / (name + OPEN), self._directory / name)

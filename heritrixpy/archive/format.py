@@ -15,13 +15,13 @@ Fields = list[tuple[str, str]]
 
 
 class ArchiveEntry(Struct, frozen=True):
-    """A capture, with what processing has learnt of it."""
+    """A capture, with the results of processing it."""
 
     uri: CrawlURI
     capture: Capture
     mime: str
     digest: str
-    """Of the payload."""
+    """The payload's digest."""
     metadata: Fields
     original: Original | None = None
     """Set for a duplicate, which only WARC has a record for."""

@@ -168,7 +168,7 @@ class Record:
 
     @property
     def timestamp(self) -> str:
-        """Fourteen digits."""
+        """The record's date, as fourteen digits."""
         return _digits(self.fields.get("warc-date", ""))
 
     @property
@@ -187,14 +187,14 @@ class Record:
         return self.is_capture and self.url[:8].lower().startswith(("http://", "https://"))
 
     def blocks(self) -> Iterator[bytes]:
-        """What has not been read yet of its content. HTTP headers are part of that."""
+        """The unread part of the record's content, which includes the HTTP headers."""
         while self._left:
             piece = self._stream.read(self._left)
             self._left -= len(piece)
             yield piece
 
     def finish(self) -> int:
-        """Reads it to its end, and returns its length in the file."""
+        """Reads the record to its end, and returns its length in the file."""
         if self._length:
             return self._length
         stream, ending = self._stream, b""
@@ -217,7 +217,7 @@ class Record:
 
 
 def read_records(path: Path, start: int = 0, stop: int | None = None) -> Iterator[Record]:
-    """Raises Damage, which may be about the record that was given last."""
+    """Yields a file's records. Raises Damage, possibly for the record yielded last."""
     with open(path, "rb", buffering=0) as file:
         stream = _Stream(path, file, start, stop)
         while stream.begin_record():
@@ -227,7 +227,7 @@ def read_records(path: Path, start: int = 0, stop: int | None = None) -> Iterato
 
 
 def whole_length(path: Path, stop: int | None = None) -> int:
-    """How far the file has nothing but whole records."""
+    """Returns the offset at which the file's unbroken run of whole records ends."""
     end = 0
     try:
         for record in read_records(path, stop=stop):
@@ -238,7 +238,7 @@ def whole_length(path: Path, stop: int | None = None) -> int:
 
 
 def next_whole_record(path: Path, after: int, stop: int | None = None) -> int | None:
-    """Where reading can go on past damage."""
+    """Finds the offset at which reading can resume after damage."""
     with open(path, "rb") as file:
         starts = _MEMBER_START if file.read(1) == _GZIP[:1] else _ANY_START
         at = after + 1
@@ -257,7 +257,7 @@ def next_whole_record(path: Path, after: int, stop: int | None = None) -> int | 
 def read_whole_records(
     path: Path, stop: int | None, read: Callable[[Record], T | None], warn: Callable[[str], object]
 ) -> Iterator[T]:
-    """What `read` makes of each whole record, unless that is None. `warn` is told of the rest."""
+    """Yields `read(record)` for each whole record, unless None. Damage goes to `warn`."""
     start: int | None = 0
     try:
         if path.is_file() and not path.stat().st_size and path.suffix != ".open":

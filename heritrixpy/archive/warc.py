@@ -113,7 +113,7 @@ def _python_types() -> MimeTypes:
 
 
 def guessed_type(url: str, start: bytes) -> str:
-    """Of an HTTP/0.9 answer, which declares none."""
+    """Guesses the type of an HTTP/0.9 response, which declares none."""
     is_markup = start.removeprefix(BOM_UTF8).lstrip().startswith(b"<")
     named = _python_types().guess_type(url.partition("?")[0])[0]
     return named or ("text/html" if is_markup else "text/plain")

@@ -50,17 +50,24 @@ def key_of(url: str) -> Key:
 
 
 def private_addresses(host: str) -> list[str]:
-    """Those that `host` spells out. A seed on such a host lifts the address rule for them."""
+    """Returns the non-public addresses that `host` names. A seed there may fetch them."""
     formatted = LOCALHOST if host == "localhost" else filter(None, [address_in(host)])
     return [it for it in formatted if not is_public(ip_address(it))]
 
 
 def _cells(it: Datum) -> tuple[Any, ...]:
-    """For `_CELLS`. sqlite3 binds None, a bool, bytes or an enum far slower than these."""
+    """Returns the values for `_CELLS`, without None, bool, bytes or enum, which bind slowly."""
     return (
-        *(int(it.status), it.fetch_time, it.interval, it.score, it.retries),
-        *(bytearray(it.signature) if it.signature else 0, it.modified, it.attempted),
-        *(int(it.seed), bytearray(_encode(it.metadata)) if it.metadata else 0),
+        int(it.status),
+        it.fetch_time,
+        it.interval,
+        it.score,
+        it.retries,
+        bytearray(it.signature) if it.signature else 0,
+        it.modified,
+        it.attempted,
+        int(it.seed),
+        bytearray(_encode(it.metadata)) if it.metadata else 0,
     )
 
 
@@ -105,7 +112,7 @@ class CrawlDb(Database):
         return int(self.value("SELECT count(*) FROM urls"))
 
     def select(self, clauses: str = "", *values: object) -> Iterator[Datum]:
-        """In order of key, unless `clauses` has another."""
+        """Yields records in key order, unless `clauses` gives another."""
         rows = self.run(f"SELECT {URL}, {_FIELDS} FROM urls {clauses}", values)
         for url, status, due, every, score, tries, sign, modified, tried, seed, more in rows:
             metadata, sign = _decode(more) if more else {}, sign or b""

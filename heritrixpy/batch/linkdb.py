@@ -65,7 +65,7 @@ class LinkDb(Database):
 def inverted(
     segment: Segment, rules: Properties, listener: ProgressListener, after: int = 0
 ) -> Iterator[Link]:
-    """The segment must have been parsed."""
+    """Yields the links of a segment, which must have been parsed."""
     longest = None if rules.max_anchor_length < 0 else rules.max_anchor_length
     with Pages.reading(segment.pages) as pages:
         for page in listener.counting(pages.after(after), "pages inverted", 100):
@@ -82,7 +82,7 @@ def inverted(
 
 @contextmanager
 def open_linkdb(path: Path, rules: Properties, listener: ProgressListener) -> Iterator[LinkDb]:
-    """For reading. A job's links are inverted into a temporary file."""
+    """Opens a linkdb for reading, or inverts a job's links into a temporary one."""
     is_job = is_segment(path)
     with LinkDb.scratch() if is_job else LinkDb.reading(path) as linkdb:
         if is_job:

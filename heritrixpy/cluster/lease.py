@@ -31,7 +31,7 @@ class Stance:
 
     capacity: int = 1_000_000
     is_busy: bool = False
-    """It may be about to queue URLs."""
+    """The node may be about to queue URLs."""
     revision: int = 0
 
 
@@ -80,7 +80,7 @@ class NodeLease:
             raise self.loss or LeaseLost()
 
     def holder(self) -> dict[str, Any]:
-        """As the scripts take it."""
+        """Describes this lease and its node for the Lua scripts."""
         stance = self.stance()
         stance.capacity = ceil(stance.capacity / len(self._servers.links))
         return {"node": self.node, "epoch": self.epoch, "seconds": self._seconds, **asdict(stance)}

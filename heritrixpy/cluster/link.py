@@ -148,7 +148,7 @@ class RedisConnection:
         )
 
     async def info(self, section: str) -> dict[str, str]:
-        """Empty if this user may not ask."""
+        """Returns a section of INFO, or nothing if this Redis user may not read it."""
         text = await self.command("INFO", section, may_be_refused=True) or b""
         return dict(line.partition(":")[::2] for line in text.decode().splitlines())
 

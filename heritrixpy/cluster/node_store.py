@@ -1,4 +1,4 @@
-"""What one node has done: a job's ordinary state, with no queues in it. All of this blocks."""
+"""A node's own store: a job's ordinary state, without the queues. All of this blocks."""
 
 from msgspec import msgpack
 from msgspec.structs import replace
@@ -13,13 +13,13 @@ _KIND, _PLAN = "cluster", "plan"
 
 class NodeStore(Store):
     def enter(self, batch: Batch, plan: Plan) -> None:
-        """The plan is kept until the next one, in case the servers never get it."""
+        """Commits a batch, with its Redis calls in case the servers never get them."""
         done = [finished.outcome.uri for finished in batch.finished]
         guesses = [
             Rejection(it.url, it.key, it.hops, it.via, Trap.GUESSES, it.source)
             for it in batch.abandoned
         ]
-        notes = batch.metadata | {(_KIND, _PLAN): msgpack.encode(plan)}
+        metadata = batch.metadata | {(_KIND, _PLAN): msgpack.encode(plan)}
         with self._db.transaction():
             fresh = {uri.key for uri in self._mark_seen(done)}
             # Another node may have queued one of them again.
@@ -27,7 +27,7 @@ class NodeStore(Store):
             self._record(replace(batch, rejections=batch.rejections + guesses))
             self._outdate(batch.forced)
             self._db.run("UPDATE counts SET discovered = discovered + ?", len(fresh))
-            self._annotate(replace(batch, metadata=notes))
+            self._annotate(replace(batch, metadata=metadata))
 
     def last_plan(self) -> Plan:
         stored = self.metadata(_KIND).get(_PLAN)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from heritrixpy.dedup.index import FILE, About, DigestEntry, DigestIndex, draft_of, drafting
+from heritrixpy.dedup.index import FILE, About, DigestEntry, DigestIndex, drafting
 from heritrixpy.dedup.recrawl import archived, logged
 from heritrixpy.dedup.sources import PriorCapture, type_filter
 from heritrixpy.job.files import JobFiles, archives_under, is_archive, job_files
@@ -17,6 +17,7 @@ from heritrixpy.logs.crawl_log import CRAWL
 from heritrixpy.util import disk
 from heritrixpy.util.errors import CrawlError, UsageError
 from heritrixpy.util.lock import Lock
+from heritrixpy.util.sqlite import draft_of
 from heritrixpy.util.text import counted
 
 _LOCK = "lock"

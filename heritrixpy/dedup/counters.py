@@ -16,7 +16,7 @@ PREDICTIONS = {
     (False, True): "no-change-correct",
     (False, False): "no-change-false",
 }
-"""By whether Last-Modified told of a change, and whether it was right."""
+"""Counted by whether Last-Modified predicted a change, and whether it was right."""
 
 
 def with_host(counters: dict[str, int], url: str) -> dict[str, int]:

@@ -19,7 +19,6 @@ from msgspec.structs import astuple
 
 from heritrixpy.util import sqlite
 from heritrixpy.util.errors import UsageError
-from heritrixpy.util.sqlite import draft_of as draft_of
 
 FILE = "index.sqlite"
 CHUNKED = -1
@@ -51,15 +50,15 @@ class DigestEntry(msgspec.Struct, frozen=True, gc=False):
     digest: str
     date: str
     original_url: str = ""
-    """If that response is another URL's."""
+    """The URL of that response, if it differs."""
     size: int = 0
-    """Of the body as it was transferred. CHUNKED if all that is known is that it may be."""
+    """The size of the body as transferred, or CHUNKED if the body may be chunked."""
     etag: str = ""
     origin: str = ""
 
 
 class ConditionalPage(NamedTuple):
-    """What it takes to ask for a URL conditionally, and to go on from a 304."""
+    """A page's validators for a conditional request, and its links for after a 304."""
 
     url: str
     digest: str
@@ -78,9 +77,9 @@ class About(msgspec.Struct, frozen=True):
     by_digest: bool = True
     equivalents: bool = False
     source: str = ""
-    """For a recrawl's own index, what it was made from."""
+    """The earlier job, if a recrawl built this index for itself."""
     crawls: tuple[str, ...] = ()
-    """Where the archives were of all that it has ever indexed, since revisits outlast an entry."""
+    """The archive directories of every crawl ever indexed. Revisits may still refer to them."""
 
     def joined(self, other: "About") -> "About":
         return About(
@@ -120,7 +119,7 @@ class DigestIndex:
         return [DigestEntry(*row) for row in self._connection.execute(statement, values)]
 
     def at(self, url: str) -> list[DigestEntry]:
-        """Latest first."""
+        """Returns the captures of `url`, latest first."""
         entries = self._entries(_BY_URL, _key(url), url)
         return sorted(entries, key=attrgetter("date"), reverse=True) if entries[1:] else entries
 
@@ -143,7 +142,7 @@ class DigestIndex:
         return ConditionalPage._make(row[1:]) if row else None
 
     def documents(self) -> Iterator[tuple[str, str]]:
-        """Each URL that the earlier crawl found there, and its digest, in the order of its log."""
+        """Yields each URL that the earlier crawl fetched, with its digest, in log order."""
         with sqlite.explained(self.path):
             yield from self._connection.execute("SELECT url, digest FROM documents")
 
@@ -155,7 +154,7 @@ class IndexDraft:
         self._connection = connection
 
     def add(self, entries: Iterable[DigestEntry]) -> None:
-        """Many rows to a statement, which takes half the time of executemany."""
+        """Inserts many rows with each statement, which takes half the time of executemany."""
         left = iter(entries)
         while some := list(islice(left, _ROWS_AT_ONCE)):
             values: list[object] = []

@@ -1,4 +1,4 @@
-"""How crawl.log tells a duplicate, and names its original."""
+"""The crawl.log annotations that mark a duplicate and name its original."""
 
 import json
 import re
@@ -35,7 +35,7 @@ def names_in(annotations: str) -> list[str]:
 
 
 def is_duplicate(annotations: str) -> bool:
-    """By our marks, the DeDuplicator's, or Heritrix's own."""
+    """Recognizes our annotations, the DeDuplicator's and Heritrix's own."""
     return bool(_REVISIT.search(_QUOTED.sub("", annotations)))
 
 
@@ -61,7 +61,7 @@ def original_in(annotations: str, url: str) -> tuple[str, str] | None:
 
 
 def original_of(line: LogLine) -> tuple[str, str] | None:
-    """Its URL and date, if a duplicate's line gives them."""
+    """Returns the original's URL and date, if a duplicate's line gives them."""
     if ours := original_in(line.annotations, line.url):
         return ours
     with suppress(ValueError, KeyError, TypeError):

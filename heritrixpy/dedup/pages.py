@@ -16,7 +16,7 @@ _LONGEST_VALIDATOR = 1000
 
 
 def _validator(text: str) -> str:
-    """It goes back into a request, so it must be one plain line."""
+    """A validator is sent back in a request, so it must be one plain line."""
     return text if text.isascii() and text.isprintable() and len(text) < _LONGEST_VALIDATOR else ""
 
 
@@ -35,8 +35,15 @@ def pages_among(sightings: Iterable[PriorCapture], trust_links: bool) -> Iterato
             links = "\n".join(value for name, value in fields if name == "outlink" and knows_links)
             packed = zlib.compress(links.encode(), 1)
             yield ConditionalPage(
-                *(entry.url, entry.digest, entry.date, entry.size, seen.mime),
-                *(etag, modified, packed, "nofollow" in notes),
+                entry.url,
+                entry.digest,
+                entry.date,
+                entry.size,
+                seen.mime,
+                etag,
+                modified,
+                packed,
+                "nofollow" in notes,
             )
 
 

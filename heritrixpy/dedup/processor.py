@@ -61,7 +61,7 @@ def _usable(entries: Iterable[DigestEntry], response: Response) -> DigestEntry |
 
 
 def _payload_key(capture: Capture) -> str:
-    """Not the SHA-1 digest: pairs of files that share one are on the web."""
+    """Avoids the SHA-1 digest, because files with colliding digests exist on the web."""
     hasher = blake2b(digest_size=16)
     for piece in payload(capture):
         hasher.update(piece)
@@ -168,7 +168,7 @@ class DeDuplicator(Processor, frozen=True):
     def _in_index(
         self, response: Response, known: list[DigestEntry]
     ) -> tuple[str, DigestEntry | None]:
-        """Adds to `known`. Each look-up may read the disk, so one in vain rules out the next."""
+        """Adds to `known`. A look-up may read the disk, so a miss skips the narrower ones."""
         settings, index, url, digest = self.settings, self._index, response.url, response.digest
         if settings.try_equivalent:
             near = index.equivalent(url, digest)

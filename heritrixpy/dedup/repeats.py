@@ -36,7 +36,7 @@ _decode_entry = msgpack.Decoder(ArchiveEntry).decode
 def choose(
     results: list[Result], stored: dict[str, bytes], batch: Batch, settings: ArchiveSettings
 ) -> None:
-    """Turns repeats into revisits, and notes the rest. `stored` has the notes of their keys."""
+    """Turns repeats into revisits and records the rest. `stored` is their keys' metadata."""
     for number, result in enumerate(results):
         key, outcome = result.payload_key, result.outcome
         if not key:

@@ -1,4 +1,4 @@
-"""From a job's settings to a DeDuplicator that can work, or to a refusal."""
+"""Checks a job's dedup settings, and builds its DeDuplicator."""
 
 from contextlib import closing
 from itertools import chain
@@ -41,7 +41,7 @@ def _check_index(path: Path, settings: DedupSettings) -> None:
 
 
 def _taken_in(job: Path) -> str:
-    """The value of dedup.since that the job has taken in."""
+    """The value of dedup.since that the job has indexed."""
     if not JobPaths(job).earlier_job_index.exists():
         return ""
     with closing(DigestIndex(JobPaths(job).earlier_job_index)) as index:

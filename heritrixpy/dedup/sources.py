@@ -1,4 +1,4 @@
-"""Earlier captures, as a crawl.log or an archive file tells of them."""
+"""Reads earlier captures from a crawl.log or an archive file."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -33,10 +33,10 @@ class PriorCapture(Struct, gc=False):
     digest: str
     mime: str
     is_document: bool
-    """It was there: a 2xx, or a 304 in its place."""
+    """The URL existed: it answered with a 2xx, or a 304."""
     is_duplicate: bool = False
     entry: DigestEntry | None = None
-    """Unless no revisit may rely on it."""
+    """None if a revisit must not refer to this capture."""
     # Only archives tell the rest.
     status: int = 0
     modified: str = ""

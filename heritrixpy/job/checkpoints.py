@@ -49,7 +49,7 @@ def list_checkpoints(job: Path) -> list[Checkpoint]:
 
 
 def write_checkpoint(job: Job, snapshot: FrontierSnapshot, keep: int) -> Checkpoint:
-    """Then removes all but the latest `keep`, unless that is 0."""
+    """Writes a checkpoint, and then keeps only the latest `keep`. 0 keeps all."""
     directory, earlier = job.paths.checkpoints, _paths(job.path)
     name = f"{int(earlier[-1].name) + 1 if earlier else 1:05d}"
     draft = directory / ".draft"
@@ -82,7 +82,7 @@ def write_checkpoint(job: Job, snapshot: FrontierSnapshot, keep: int) -> Checkpo
 
 
 def find_checkpoint(job: Path, name: str) -> Path:
-    """By its number, with or without zeros, or as `latest`."""
+    """Finds a checkpoint by its number, with or without zeros, or as `latest`."""
     paths = _paths(job)
     for path in reversed(paths):
         if name == "latest" or name.lstrip("0") == path.name.lstrip("0"):
@@ -93,7 +93,7 @@ def find_checkpoint(job: Path, name: str) -> Path:
 
 
 def go_back(job: Job, name: str) -> str:
-    """The job must be locked and not running. Returns the checkpoint's full name."""
+    """Restores a checkpoint, and returns its full name. The job must be locked and stopped."""
     source = find_checkpoint(job.path, name)
     draft = job.paths.frontier.with_name(".restored.sqlite")
     try:
@@ -110,7 +110,7 @@ def go_back(job: Job, name: str) -> str:
 
 
 def close_output(job: Job) -> OutputOffsets:
-    """Where the files end, once what was never committed has been cut off."""
+    """Cuts uncommitted output off the job's files, and returns where they end."""
     if not job.paths.frontier.exists():
         return _salvage_output(job.path)
     try:
@@ -124,7 +124,7 @@ def close_output(job: Job) -> OutputOffsets:
 
 
 def _salvage_output(job: Path) -> OutputOffsets:
-    """Nothing says any more what was committed, so all that is whole stays."""
+    """Keeps every whole record and line, since the committed offsets are lost."""
     serials = dict.fromkeys(FORMATS, -1)
     for archive in job_files(job).archives:
         format = "arc" if archive.is_arc else "warc"

@@ -23,7 +23,7 @@ class Event(Struct, frozen=True):
 
 
 class Events:
-    """It is written outside the commit, since it must also say why a commit failed."""
+    """Writes events outside the commit cycle, so that it can log why a commit failed."""
 
     def __init__(self, job: Path, thread: Offload) -> None:
         self._name = job.name

@@ -31,11 +31,11 @@ _SERIALS_SHOWN = 5
 class Archive:
     listed: Path
     committed: int | None = None
-    """How many of its bytes count, if not all."""
+    """The number of committed bytes, or None if the whole file is committed."""
 
     @property
     def name(self) -> str:
-        """Once it is closed."""
+        """The name that the file has once it is closed."""
         return self.listed.name.removesuffix(OPEN).removesuffix(INVALID)
 
     @property
@@ -48,7 +48,7 @@ class Archive:
 
     @property
     def path(self) -> Path:
-        """A running crawl may have closed it meanwhile."""
+        """The file's present path. A running crawl may have renamed it since it was listed."""
         return self.listed if self.listed.exists() else self.listed.with_name(self.name)
 
 
@@ -59,17 +59,17 @@ class JobFiles:
     log: list[Path] = field(default_factory=list)
     """crawl.log, after its rotated files."""
     job: Path | None = None
-    """The job of ours that this is, or is a part of."""
+    """The heritrixpy job that `path` is, or is inside."""
     offsets: OutputOffsets | None = None
     is_running: bool = False
     is_damaged: bool = False
-    """Its state cannot be read, so as with Heritrix's files, all that is whole counts."""
+    """The job's state cannot be read, so every whole record counts as committed."""
     gone: dict[str, list[int]] = field(default_factory=dict)
     """For each format, the serial numbers of the job's files that are no longer in it."""
 
     @property
     def absent(self) -> str:
-        """`gone`, in words."""
+        """Describes the missing files for a message."""
         parts = []
         for name, gone in self.gone.items():
             assert self.offsets
@@ -89,7 +89,7 @@ def is_archive(path: Path) -> bool:
 
 
 def archives_under(place: Path) -> list[Archive]:
-    """At any depth, or the file itself. Those of a job of ours count as far as committed."""
+    """Finds the archives at any depth under `place`, each with its committed length."""
     found = sorted(filter(is_archive, place.rglob("*"))) if place.is_dir() else [place]
     return [archive for path in found for archive in job_files(path).archives]
 
@@ -109,11 +109,11 @@ def _offsets(job: Path) -> OutputOffsets | None:
     return msgpack.decode(stored, type=OutputOffsets) if stored else None
 
 
-def _committed(path: Path, held: JobFiles) -> int | None:
+def _committed(path: Path, listing: JobFiles) -> int | None:
     archive = Archive(path)
-    if not held.offsets or (archive.is_closed and not held.is_running):
+    if not listing.offsets or (archive.is_closed and not listing.is_running):
         return None
-    for name, offsets in held.offsets.archives.items():
+    for name, offsets in listing.offsets.archives.items():
         if path.resolve().parent.name == FORMATS[name].directory:
             serial = serial_of(archive.name)
             is_unheard_of = serial is not None and serial >= offsets.next_serial
@@ -121,12 +121,12 @@ def _committed(path: Path, held: JobFiles) -> int | None:
     return None
 
 
-def _gone(held: JobFiles, offsets: OutputOffsets) -> dict[str, list[int]]:
+def _gone(listing: JobFiles, offsets: OutputOffsets) -> dict[str, list[int]]:
     gone = {}
-    for name, its_marks in offsets.archives.items():
+    for name, its_offsets in offsets.archives.items():
         directory = FORMATS[name].directory
-        here = {serial_of(it.name) for it in held.archives if it.listed.parent.name == directory}
-        if serials := [it for it in range(its_marks.next_serial) if it not in here]:
+        here = {serial_of(it.name) for it in listing.archives if it.listed.parent.name == directory}
+        if serials := [it for it in range(its_offsets.next_serial) if it not in here]:
             gone[name] = serials
     return gone
 
@@ -143,29 +143,29 @@ def job_files(path: Path) -> JobFiles:
     if path.is_file() and not (is_archive(path) or CUT in path.suffixes or _has_record(path)):
         raise UsageError(f"{path} is not a WARC or ARC file; give those, or a job directory")
     try:
-        held = JobFiles(path, job=enclosing_job(path))
+        listing = JobFiles(path, job=enclosing_job(path))
     except PermissionError:  # A job's state is private, and a closed archive is whole without it.
         if not (path.is_file() and Archive(path).is_closed):
             raise
-        held = JobFiles(path, job=None)
-    if held.job:  # Before the files are listed, so that they are at least as far along.
+        listing = JobFiles(path, job=None)
+    if listing.job:  # Before the files are listed, so that they are at least as far along.
         try:
-            held.is_running = in_use(held.job)
-            held.offsets = _offsets(held.job)
+            listing.is_running = in_use(listing.job)
+            listing.offsets = _offsets(listing.job)
         except DamagedState:
-            held.is_damaged = True
+            listing.is_damaged = True
     files = [path]
     if path.is_dir():
         entries = (it for place in _PLACES for it in sorted((path / place).glob("*")))
         files = [it for it in entries if is_archive(it)]
         with suppress(CrawlError):
-            held.log = find_crawl_log(path)
-        if not (files or held.log or held.job):
+            listing.log = find_crawl_log(path)
+        if not (files or listing.log or listing.job):
             raise UsageError(f"{path} holds no archives and no {CRAWL}; give a job directory")
-    held.archives = [Archive(file, _committed(file, held)) for file in files]
-    if held.offsets and held.job == path.resolve():
-        held.gone = _gone(held, held.offsets)
-    return held
+    listing.archives = [Archive(file, _committed(file, listing)) for file in files]
+    if listing.offsets and listing.job == path.resolve():
+        listing.gone = _gone(listing, listing.offsets)
+    return listing
 
 
 def _parts(path: Path) -> list[Path]:
@@ -175,11 +175,11 @@ def _parts(path: Path) -> list[Path]:
 
 
 def all_job_files(paths: list[Path]) -> list[JobFiles]:
-    """What is named twice counts once. Those with a log come first."""
+    """Lists the files at each path, without repeats. Paths with a crawl.log come first."""
     parts = {part.resolve(): part for path in paths for part in _parts(path)}
     found = sorted(map(job_files, parts.values()), key=lambda it: not it.log)
     seen: set[Path] = set()
-    for held in found:
-        held.archives = [it for it in held.archives if it.listed.resolve() not in seen]
-        seen.update(it.listed.resolve() for it in held.archives)
+    for listing in found:
+        listing.archives = [it for it in listing.archives if it.listed.resolve() not in seen]
+        seen.update(it.listed.resolve() for it in listing.archives)
     return found

@@ -29,7 +29,7 @@ _JOURNAL_COMPRESSION = 1
 
 
 class OutputOffsets(Struct, frozen=True):
-    """How far each file had come at a commit."""
+    """The length of each archive and log at a commit."""
 
     logs: dict[str, int] = {}
     archives: dict[str, CommittedOffsets] = {}
@@ -90,7 +90,7 @@ class Output:
             files.roll_over()
 
     def sync(self) -> OutputOffsets:
-        """Archives first and the journal last: without the state, it is the proof of a record."""
+        """Syncs archives first and the journal last, since a recovery trusts the journal."""
         archives = {name: files.sync() for name, files in self._archives.items()}
         for log in self._logs.values():
             log.sync()
@@ -108,7 +108,7 @@ class Output:
 
 
 def refuse_foreign_output(job: Path) -> None:
-    """Without the state that goes with them, going on would cut or repeat these files."""
+    """Refuses output that has no state, since resuming would cut or repeat it."""
     logs = [JobPaths(job).logs / name for name in LOGS]
     archives = [path for format in FORMATS.values() for path in job.glob(f"{format.directory}/*")]
     for path in logs + archives:

@@ -20,7 +20,7 @@ from heritrixpy.util.errors import CrawlError
 class Repair(Struct, frozen=True):
     file: str
     now: str | None
-    """Its name from now on. None if nothing in it could stay."""
+    """The repaired file, or None if it held no whole record."""
     kept_bytes: int
     cut_bytes: int
     cut_file: str | None
@@ -32,7 +32,7 @@ def _unused(path: Path) -> Path:
 
 
 def _cut(path: Path, keep: int, closed: Path) -> Repair:
-    """The tail is safe in its own file before it leaves this one."""
+    """Closes an archive. A damaged tail is saved to its own file before it is cut off."""
     surplus = path.stat().st_size - keep
     tail = _unused(closed) if surplus else None
     if tail:

@@ -1,4 +1,4 @@
-"""What state a job is in, for whoever asks, running or not."""
+"""A job's status, and the records that describe it, whether or not it is running."""
 
 from contextlib import closing
 from enum import StrEnum
@@ -51,7 +51,7 @@ class HostQueue(Struct, frozen=True):
     waiting_for: str
     until: str = ""
     url: str = ""
-    """The one that it is at."""
+    """The URL that the host is working on."""
 
 
 class Why(Struct, frozen=True, kw_only=True):
@@ -60,7 +60,7 @@ class Why(Struct, frozen=True, kw_only=True):
     """captured, failed, queued, rejected, never-seen, or in a cluster, on-another-node."""
     reason: str
     setting: str = ""
-    """What would change that."""
+    """The setting that would change the verdict."""
     status: int | None = None
     time: str = ""
     file: str = ""
@@ -106,7 +106,7 @@ def stats_of(name: str, status: JobStatus, progress: Progress, **live: int) -> S
 class NodeRow(Struct, frozen=True):
     node: str
     place: str
-    """Its machine and job directory."""
+    """The node's machine and job directory."""
     state: str
     """A job's state, or lost."""
     documents: int

@@ -31,7 +31,7 @@ def _is_open_for_writing(path: Path) -> bool:
 
 
 def _state(path: Path) -> tuple[int, float] | None:
-    """None if its writer has closed it, and so renamed it."""
+    """Returns None if the file's writer has closed and renamed it."""
     try:
         status = path.stat()
     except FileNotFoundError:

@@ -1,4 +1,4 @@
-"""Looking through a crawl.log from its end, a bounded stretch at a time."""
+"""Reads a crawl.log backwards, a bounded number of bytes at a time."""
 
 import re
 from collections.abc import Iterator
@@ -26,7 +26,7 @@ def _blocks(file: BinaryIO, end: int) -> Iterator[tuple[int, bytes]]:
 
 
 def _status_pattern(status: str) -> re.Pattern[bytes]:
-    """It follows the Z of a line's time."""
+    """Matches the status, which follows the Z of a line's time."""
     code = {"": r"\S+", "failed": r"-\d+"}.get(status) or status.replace("x", r"\d")
     return re.compile(f"Z +{code} ".encode())
 

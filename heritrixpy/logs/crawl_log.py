@@ -22,7 +22,7 @@ _EARLY_TIME = re.compile(r"(\d{4})(\d\d)(\d\d)(\d\d)(\d\d)(\d\d)(\d{3})")
 
 
 class LogLine(Struct, frozen=True, gc=False):
-    """A line of anyone's crawl.log. What it leaves empty is empty here, and not "-"."""
+    """A line of our crawl.log or Heritrix's. A "-" column becomes an empty string."""
 
     number: int
     time: str
@@ -34,7 +34,7 @@ class LogLine(Struct, frozen=True, gc=False):
     via: str
     mime: str
     fetch: str
-    """Seventeen digits of its start, +, and the milliseconds that it took."""
+    """The fetch's start as seventeen digits, then +, then its duration in milliseconds."""
     digest: str
     source: str
     annotations: str
@@ -99,7 +99,7 @@ def _parsed(number: int, columns: list[str]) -> LogLine:
 
 
 def find_crawl_log(path: Path) -> list[Path]:
-    """Its rotated files, and then itself. `path` may be a job directory."""
+    """Returns the rotated files and then crawl.log. `path` may be a job directory."""
     return find_log(path, CRAWL)
 
 

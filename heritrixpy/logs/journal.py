@@ -46,7 +46,7 @@ def find_journal(path: Path) -> list[Path]:
 
 
 def read_journal(path: Path, warn: Warn = ignore) -> Iterator[JournalEvent]:
-    """Ours or Heritrix's, with its rotated files. `path` may be a job directory."""
+    """Reads our journal or Heritrix's, with rotated files. `path` may be a job directory."""
     for file in find_journal(path):
         read = skipped = 0
         for line, is_ended in read_lines(file, warn=warn):

@@ -58,7 +58,7 @@ def _blocks(file: BufferedReader, stop: int | None) -> Iterator[bytes]:
 def read_lines(
     path: Path, stop: int | None = None, warn: Warn = ignore
 ) -> Iterator[tuple[str, bool]]:
-    """Each line, and whether it has its end. Of a plain file, only `stop` bytes are read."""
+    """Yields each line, and whether it is complete. A plain file is read up to `stop`."""
     rest, decoder = "", webencodings.IncrementalDecoder("utf-8")
     newlines = IncrementalNewlineDecoder(None, translate=True)
     with open(path, "rb") as file:

@@ -28,7 +28,7 @@ class Row(NamedTuple):
     queued: int
     downloaded: int
     urls_per_second: tuple[float, float]
-    """Of late, and on average."""
+    """The current rate, and the average."""
     bytes_per_second: tuple[float, float]
     failures: int
     fetching: int
@@ -57,12 +57,19 @@ LEGEND = _aligned(list(_WIDTHS))
 def row_line(row: Row, now: float) -> str:
     return _aligned(
         [
-            *(iso_second(now), row.discovered, row.queued, row.downloaded),
+            iso_second(now),
+            row.discovered,
+            row.queued,
+            row.downloaded,
             "{}({})".format(*map(_decimal, row.urls_per_second)),
             "{}({})".format(*(int(rate / 1024) for rate in row.bytes_per_second)),
-            *(row.failures, row.fetching),
-            *(row.resident_bytes // 1024, row.peak_resident_bytes // 1024),
-            *(_decimal(row.congestion), row.max_depth, row.average_depth),
+            row.failures,
+            row.fetching,
+            row.resident_bytes // 1024,
+            row.peak_resident_bytes // 1024,
+            _decimal(row.congestion),
+            row.max_depth,
+            row.average_depth,
         ]
     )
 

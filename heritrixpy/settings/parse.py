@@ -23,7 +23,7 @@ KeyPath = tuple[str, ...]
 
 _ERROR = re.compile(r"(.*?)(?: - at `\$\.?(.*)`)?", re.S)
 _NO_COMMAS = ("scope", "extract")
-"""Sections in whose lists a comma between words is likelier to part two items than to be in one."""
+"""Sections in whose lists a comma between words probably separates two items."""
 
 
 @cache
@@ -87,7 +87,7 @@ def convert(table: Table, section: type[S], place: str = "") -> S:
 
 
 def describe(kind: inspect.Type) -> str:
-    """A setting's type, in words."""
+    """Describes a setting's type for an error message."""
     match kind:
         case inspect.Metadata():
             return describe(kind.type)

@@ -53,7 +53,7 @@ def _masked(value: Any, kind: inspect.Type | None) -> Any:
 
 
 def masked(table: Table) -> Table:
-    """A copy of a job's settings, or of some of them, that is fit to be shown."""
+    """Returns a copy of some or all of a job's settings, without their secrets."""
     shown: Table = _masked(table, _schema())
     if isinstance(overrides := table.get("overrides"), dict):
         shown["overrides"] = {name: _masked(it, _schema()) for name, it in overrides.items()}
@@ -61,7 +61,7 @@ def masked(table: Table) -> Table:
 
 
 def masked_value(path: KeyPath, value: Any) -> Any:
-    """The same for the value of one key or section."""
+    """Returns the value of one key or section without its secrets."""
     for name in reversed(path):
         value = {name: value}
     value = masked(value)
@@ -75,6 +75,6 @@ def holds_secret(table: Table) -> bool:
 
 
 def masked_file(content: bytes, name: str) -> bytes:
-    """A job.toml that may be passed on. One with secrets also loses its comments."""
+    """Returns job.toml without its secrets. If it had any, its comments go too."""
     table = parse_toml(content, name)
     return tomlkit.dumps(masked(table)).encode() if holds_secret(table) else content

@@ -58,7 +58,7 @@ def sync_tree(directory: Path) -> None:
 
 @contextmanager
 def new_directory(path: Path) -> Iterator[Path]:
-    """Gives a hidden draft, which becomes `path` if all goes well."""
+    """Yields a hidden directory, which is renamed to `path` on success."""
     refuse_existing(path)
     final = path.resolve()
     draft = final.with_name(f".{final.name}.new")

@@ -22,7 +22,7 @@ class Totals:
     records: int = 0
     log_lines: int = 0
     revisits: int = 0
-    """Followed to their originals."""
+    """The number of revisits that were followed to their originals."""
     problems: int = 0
 
 

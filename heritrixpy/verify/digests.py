@@ -51,13 +51,13 @@ class _Digest:
 class Checked(NamedTuple):
     problem: str
     digest: str
-    """Of the payload."""
+    """The payload's digest."""
     alias: str
     """What a log may have instead: Heritrix 1 digests chunk framing too, and a 304 has no body."""
 
 
 def check_record(record: Record) -> Checked:
-    """Reads it to its end, and so may raise Damage."""
+    """Reads the record to its end, and so may raise Damage."""
     is_revisit = record.kind == "revisit"
     declared = record.fields.get("warc-payload-digest", "")
     block, payload = _Digest(record.fields.get("warc-block-digest", "")), _Digest(declared)

@@ -1,4 +1,4 @@
-"""What a check has to say."""
+"""One finding of a check."""
 
 from msgspec import Struct
 

@@ -111,7 +111,7 @@ class HostDb(Database):
         return next(self.select("WHERE name = ?", name), None)
 
     def recount(self, totals: Iterable[HostTotals]) -> None:
-        """Hosts that have no tally stay, with nothing counted."""
+        """Replaces all counts. A host that is not in `totals` stays, with counts of zero."""
         zeros = ", ".join(f"{count} = 0" for count in _COUNTS)
         self.run(f"UPDATE hosts SET {zeros}, metadata = NULL")
         replaced = (*_COUNTS, "metadata", "root", "is_root_fetched")
@@ -122,8 +122,12 @@ class HostDb(Database):
             + "homepage = iif(excluded.is_root_fetched, excluded.homepage, homepage)",
             (
                 (
-                    *(it.host, it.homepage or "", *astuple(it.counts)),
-                    *(msgpack.encode(it.metadata), it.root, int(it.homepage is not None)),
+                    it.host,
+                    it.homepage or "",
+                    *astuple(it.counts),
+                    msgpack.encode(it.metadata),
+                    it.root,
+                    int(it.homepage is not None),
                 )
                 for it in totals
             ),
