@@ -42,9 +42,7 @@ def _shared(table: Table) -> Flat:
 
 
 def _read(text: str) -> Flat:
-    """Parses shared settings. Without frontier.canonicalize, they get the earlier default."""
-    flat = flatten(parse_toml(text.encode(), "the cluster's job.toml"))
-    return {KEY_RULES: ["strip-session-ids"]} | flat
+    return flatten(parse_toml(text.encode(), "the cluster's job.toml"))
 
 
 def _written(flat: Flat) -> str:
@@ -98,6 +96,7 @@ class SharedSettings:
         """Applies the operator's `changes`, to the cluster first and then to the job."""
         changes, job = changes or Changes(), self._job
         table = await self._thread(job.check, changes, check_parts)
+        await self._servers.migrate(self._node_info.node)
         if not (
             await self._thread(lambda: job.seeds.seeds) or (await self._first.call("terms"))[2]
         ):

@@ -103,8 +103,8 @@ class Follower:
     async def assembled(self, job: Job) -> AsyncIterator[Crawl]:
         async with self.connected(may_join=True) as servers:
             is_new = not self.node_info.identity
-            for misgiving in await servers.misgivings():
-                self._warn_once(misgiving)
+            for warning in await servers.setup_warnings():
+                self._warn_once(warning)
             node_info = await self.agree(servers, job)
             if self._is_started_by_hand:
                 async with self._commanding:

@@ -26,7 +26,7 @@ _LONGEST_SILENCE = 1.0
 
 
 @dataclass
-class Stance:
+class NodeLoad:
     """What the others need to know of a node to share out hosts, and to tell when all is done."""
 
     capacity: int = 1_000_000
@@ -59,7 +59,7 @@ class NodeLease:
         self.node = node
         self.epoch = secrets.token_hex(8)
         self.offsets = [Offset() for _ in servers.links]
-        self.stance: Callable[[], Stance] = Stance
+        self.load: Callable[[], NodeLoad] = NodeLoad
         self.on_loss: Callable[[CrawlError], object] = lambda error: None
         self._servers = servers
         self._clock = servers.clock
@@ -81,12 +81,11 @@ class NodeLease:
 
     def holder(self) -> dict[str, Any]:
         """Describes this lease and its node for the Lua scripts."""
-        stance = self.stance()
-        stance.capacity = ceil(stance.capacity / len(self._servers.links))
-        return {"node": self.node, "epoch": self.epoch, "seconds": self._seconds, **asdict(stance)}
+        load = self.load()
+        load.capacity = ceil(load.capacity / len(self._servers.links))
+        return {"node": self.node, "epoch": self.epoch, "seconds": self._seconds, **asdict(load)}
 
     async def take(self) -> None:
-        await self._servers.migrate(self.node)
         await self._renew("join")
         self._renewing = Deferred.fromCoroutine(self._keep())
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from heritrixpy.cluster.commands import ClusterCommands, commands_in
 from heritrixpy.cluster.errors import Outage
 from heritrixpy.cluster.frontier import RedisFrontier
-from heritrixpy.cluster.lease import NodeLease, Stance
+from heritrixpy.cluster.lease import NodeLease, NodeLoad
 from heritrixpy.cluster.logins import SharedLogins
 from heritrixpy.cluster.node_info import NodeInfo
 from heritrixpy.cluster.overview import write_overview
@@ -45,16 +45,16 @@ class Member:
         self._ceiling = 0
         """The cluster's document count at which this node's reservation is used up."""
         frontier.catch_up = self.catch_up
-        lease.stance, lease.on_loss = self._stance, self._drop_everything
+        lease.load, lease.on_loss = self._load, self._drop_everything
 
     def may_send(self) -> bool:
         """Checks the lease, since a node that froze may see a connection before its timers run."""
         return self._lease.is_valid
 
-    def _stance(self) -> Stance:
+    def _load(self) -> NodeLoad:
         loop, has_begun = self._loop, self._crawl_stats.has_begun
         is_crawling = has_begun and not loop.ending and not loop.is_over
-        return Stance(
+        return NodeLoad(
             capacity=self._context.config.base.frontier.active_hosts if is_crawling else 0,
             is_busy=loop.is_held or not has_begun,
             revision=self.revision,
@@ -152,7 +152,7 @@ async def take_part(
     settings = job.settings.base
     servers.strips_www = "strip-www" in settings.frontier.canonicalize
     lease = NodeLease(servers, node_info.node, settings.cluster.lease_seconds)
-    lease.stance = lambda: Stance(capacity=0, is_busy=True, revision=node_info.revision)
+    lease.load = lambda: NodeLoad(capacity=0, is_busy=True, revision=node_info.revision)
 
     async def open_frontier(path: Path, thread: Offload) -> RedisFrontier:
         return await RedisFrontier.open(servers, lease, path, thread)

@@ -16,13 +16,13 @@ from heritrixpy.cluster.servers import Servers
 from heritrixpy.engine.queues import all_queues
 from heritrixpy.frontier.census import MOST_UNFETCHED, take_census
 from heritrixpy.frontier.counts import SEED_METADATA
-from heritrixpy.frontier.database import replace_database
 from heritrixpy.frontier.gaps import SET_ASIDE_METADATA
 from heritrixpy.frontier.interface import JOB_METADATA, Batch, FrontierCounts, Queue
 from heritrixpy.frontier.progress import CENSUS, TIMES, Times
 from heritrixpy.frontier.store import Store, pack_uri
 from heritrixpy.job.paths import JobPaths
 from heritrixpy.model import CrawlURI, Finished, Rejection
+from heritrixpy.util.sqlite import replace_database
 from heritrixpy.util.threads import Offload
 
 _PAGE = 5000

@@ -118,7 +118,7 @@ class Servers:
             if is_done:
                 self._outdated.remove(link)
 
-    async def misgivings(self) -> list[str]:
+    async def setup_warnings(self) -> list[str]:
         """Returns warnings about the servers' setup. Raises if one of them would drop keys."""
         found = []
         for link in self.links:

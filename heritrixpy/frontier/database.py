@@ -15,7 +15,6 @@ from heritrixpy.model import Rejection
 from heritrixpy.util import disk
 from heritrixpy.util.errors import CrawlError, DamagedState
 from heritrixpy.util.sqlite import SqliteFormat, Step, creating, open_readable, open_writable
-from heritrixpy.util.sqlite import replace_database as replace_database
 
 _MOST_ROWS = 512
 _ERRNOS = {

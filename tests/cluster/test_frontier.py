@@ -7,7 +7,7 @@ from contextlib import ExitStack, closing
 import pytest
 
 from heritrixpy.cluster.errors import LeaseLost, Outage
-from heritrixpy.cluster.lease import Stance
+from heritrixpy.cluster.lease import NodeLoad
 from heritrixpy.frontier.interface import FrontierCounts, HostUpdate, UrlCount
 from heritrixpy.util.threads import Threads
 from tests.support.commands import until
@@ -52,7 +52,7 @@ def test_hosts_are_dealt_out_by_room_and_given_up_to_a_newcomer(node, cluster):
     first.store(discovered=[uri(f"{host}/") for host in hosts_on(0, 10, first)])
     assert len(first.claimed(99)) == 10
     second, small = node("second"), node("small")
-    cluster.leases["small"].stance = lambda: Stance(capacity=4)  # Two on each server.
+    cluster.leases["small"].load = lambda: NodeLoad(capacity=4)  # Two on each server.
     assert small.claimed(99) == second.claimed(99) == []
     first.frontier_counts()
     first.release(first.inner.surplus)
