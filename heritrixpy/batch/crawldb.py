@@ -13,11 +13,11 @@ from typing import Any
 
 from msgspec import msgpack
 
-from heritrixpy.batch.database import Database
 from heritrixpy.batch.datum import Datum, DatumState, Metadata
 from heritrixpy.job.paths import JobPaths
 from heritrixpy.policy.addresses import LOCALHOST, is_public
 from heritrixpy.urls.parse import address_in
+from heritrixpy.util.database import Database
 from heritrixpy.util.errors import UsageError
 from heritrixpy.util.files import chunks
 

@@ -150,7 +150,7 @@ class _Loader:
             say(f"Warning: this command does not read {', '.join(unread)}")
 
 
-def read_sieve(
+def read_url_filters(
     given: Properties, listener: ProgressListener, filters: bool, normalizes: bool
 ) -> UrlFilters:
     loader, url_filters = _Loader(given, listener), OPEN

@@ -5,13 +5,13 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from heritrixpy.batch.database import Database
 from heritrixpy.batch.filters import OPEN, UrlFilters
-from heritrixpy.batch.pages import Pages
 from heritrixpy.batch.parse import parse_what_is_new
 from heritrixpy.batch.properties import Properties
 from heritrixpy.batch.segment import Segment, is_segment
+from heritrixpy.captures.pages import Pages
 from heritrixpy.urls.parse import host_of
+from heritrixpy.util.database import Database
 from heritrixpy.util.files import chunks
 from heritrixpy.util.progress import SILENT, ProgressListener
 from heritrixpy.util.text import counted

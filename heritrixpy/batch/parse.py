@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from itertools import islice
 from pathlib import Path
 
-from heritrixpy.batch.filters import UrlFilters, read_sieve
+from heritrixpy.batch.filters import UrlFilters, read_url_filters
 from heritrixpy.batch.properties import Properties
 from heritrixpy.batch.segment import Segment, jobs_among
 from heritrixpy.captures.pages import ParsedPage
@@ -87,6 +87,6 @@ def parse_what_is_new(
             listener.say(f"Warning: {segment.path} has not been fetched, and is left out")
         elif not is_parsed(segment):
             if not url_filters:
-                url_filters = read_sieve(properties, listener, filters=True, normalizes=True)
+                url_filters = read_url_filters(properties, listener, filters=True, normalizes=True)
             parse(segment, properties, url_filters, listener, jobs_among(fetched))
     return fetched

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 from msgspec import Struct, msgpack
 
-from heritrixpy.batch.database import Database
 from heritrixpy.captures.capture import has_content
 from heritrixpy.model import Finished
+from heritrixpy.util.database import Database
 
 Mark = tuple[int, float]
 """How far a job has been read: an outcome's number, and when that was logged."""

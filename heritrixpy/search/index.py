@@ -9,7 +9,7 @@ from urllib.parse import unquote
 import tantivy
 from msgspec import Struct, msgpack
 
-from heritrixpy.batch.pages import Mark
+from heritrixpy.captures.pages import Mark
 from heritrixpy.search.query import BOOSTS, SITE
 from heritrixpy.search.words import ANALYZER, folded
 from heritrixpy.urls.parse import host_of

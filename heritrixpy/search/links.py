@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from heritrixpy.batch.database import Database
 from heritrixpy.captures.pages import Mark, ParsedPage
+from heritrixpy.util.database import Database
 
 _SEED_SCORE = 1.0
 _MOST_ANCHORS = 200

@@ -14,7 +14,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from heritrixpy.batch import database
 from heritrixpy.batch.crawldb import CrawlDb, Fetchlist
 from heritrixpy.batch.datum import DatumState, now
 from heritrixpy.batch.inject import _needs_no_parsing
@@ -24,6 +23,7 @@ from heritrixpy.cli.batch import COMMANDS
 from heritrixpy.plugins import registry
 from heritrixpy.seeds.parse import parse_seed
 from heritrixpy.urls.parse import host_of
+from heritrixpy.util import database
 from tests.support.commands import ROOT
 from tests.support.rounds import batch, datum, generate, inject, make_crawldb, records, states
 

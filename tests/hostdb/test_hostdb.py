@@ -13,7 +13,7 @@ from twisted.internet.defer import CancelledError, Deferred
 
 from heritrixpy.batch.crawldb import Fetchlist
 from heritrixpy.batch.datum import DatumState
-from heritrixpy.batch.filters import read_sieve
+from heritrixpy.batch.filters import read_url_filters
 from heritrixpy.batch.hostdb.store import HostDb
 from heritrixpy.batch.hostdb.update import Options, update
 from heritrixpy.batch.properties import Properties
@@ -45,7 +45,7 @@ def refresh(reactor, wait, name_server):
         options = Options(
             rules=rules,
             settings=JobSettings(table | (settings or {})),
-            url_filters=read_sieve(rules, SILENT, rules.filter_hosts, rules.normalize_hosts),
+            url_filters=read_url_filters(rules, SILENT, rules.filter_hosts, rules.normalize_hosts),
             tophosts=tophosts,
             probe=probe,
         )

@@ -14,7 +14,7 @@ from statistics import median
 
 from benchmarks import rig
 from heritrixpy.batch.crawldb import CrawlDb, Fetchlist
-from heritrixpy.batch.pages import Pages, ParsedPage
+from heritrixpy.captures.pages import Pages, ParsedPage
 from heritrixpy.frontier.interface import Batch
 from heritrixpy.frontier.store import Store
 from heritrixpy.job.paths import JobPaths

@@ -7,7 +7,7 @@ from typing import Any
 from msgspec import Struct, msgpack
 from msgspec.structs import astuple
 
-from heritrixpy.batch.database import Database
+from heritrixpy.util.database import Database
 
 AGGREGATE = "aggregate"
 """The names of the numeric aggregates that hosts may have."""

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 import click
 
-from heritrixpy.batch.filters import UrlFilters, read_sieve
+from heritrixpy.batch.filters import UrlFilters, read_url_filters
 from heritrixpy.batch.properties import Properties, read_properties
 from heritrixpy.seeds.parse import parse_seed
 from heritrixpy.settings.parse import nearest
@@ -40,7 +40,7 @@ class BatchContext(TerminalProgress):
         self.rules: Properties = read_properties(definitions, self, **defaults)
 
     def url_filters(self, filters: bool, normalizes: bool) -> UrlFilters:
-        return read_sieve(self.rules, self, filters, normalizes)
+        return read_url_filters(self.rules, self, filters, normalizes)
 
     def write(self, out: Path, lines: Iterable[str], name: str = PART) -> None:
         """Writes the lines into the new directory `out`, or to standard output if that is -."""

@@ -1,4 +1,4 @@
-"""The SQLite files of the batch commands. Each command's changes to one are one transaction."""
+"""The SQLite files of search and batch. Each command's changes to one are one transaction."""
 
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
