@@ -38,9 +38,9 @@ _NAMES = {
 def _by_host(job: ReportSource) -> defaultdict[str, Counter[str]]:
     """The counters of each host. The totals are under the key ""."""
     hosts: defaultdict[str, Counter[str]] = defaultdict(Counter)
-    for name, tally in job.counts(counter_kind(counted.NAME)).items():
+    for name, count in job.counts(counter_kind(counted.NAME)).items():
         label, _, host = name.partition(" ")
-        hosts[host][label] = tally.urls
+        hosts[host][label] = count.urls
     for counts in hosts.values():
         counts[_NEW] = counts[counted.HANDLED] - sum(counts[hit] for hit in _HITS)
     return hosts
@@ -94,6 +94,9 @@ def blocks(job: ReportSource) -> Iterator[Block]:
     ]
     values: dict[str, Cell] = {_NAMES[label][0]: totals[label] for label in labels}
     yield Block(
-        *(counted.NAME, _function(settings), values, table if hosts else ()),
+        counted.NAME,
+        _function(settings),
+        values,
+        table if hosts else (),
         {_NAMES[label][0]: remark for label, remark in remarks.items()},
     )

@@ -72,9 +72,9 @@ class _LogSource(ReportSource):
         first = last = ""
         for line in lines:
             for place in _counted_under(line):
-                tally = counts[place]
-                tally.urls += 1
-                tally.bytes += line.size or 0
+                count = counts[place]
+                count.urls += 1
+                count.bytes += line.size or 0
             if not line.hops.strip(Hop.REDIRECT):
                 self._record_seed(line)
             if len(counts) > _MOST_IN_MEMORY:

@@ -39,13 +39,21 @@ class JobSnapshot:
         """The latest fetch of each URL, without DNS look-ups and robots.txt."""
         for it in self._snapshot.outcomes():
             yield Fetch(
-                *(it.uri.url, it.status, it.mime, it.size, it.digest, it.uri.via, it.uri.hops),
-                *(it.began, it.took, it.annotations),
+                it.uri.url,
+                it.status,
+                it.mime,
+                it.size,
+                it.digest,
+                it.uri.via,
+                it.uri.hops,
+                it.began,
+                it.took,
+                it.annotations,
             )
 
     def counters(self, processor: str) -> dict[str, int]:
         counts = self._snapshot.counts(counter_kind(processor))
-        return {label: tally.urls for label, tally in counts.items()}
+        return {label: count.urls for label, count in counts.items()}
 
 
 class Report(Section, frozen=True, dict=True):

@@ -52,9 +52,9 @@ class ReportSource:
 
     def sum_of(self, kind: str) -> UrlCount:
         total = UrlCount()
-        for _, tally in self.each_count(kind):
-            total.urls += tally.urls
-            total.bytes += tally.bytes
+        for _, count in self.each_count(kind):
+            total.urls += count.urls
+            total.bytes += count.bytes
         return total
 
     def queues(self) -> Iterator[Queue]:

@@ -61,7 +61,12 @@ class PageReader(Processor, frozen=True):
         body = Spool(self.scratch)
         body.write(response.body)
         read = Read(
-            *(response.headers, body.finish(), is_html),
-            *(list(links.links), list(images.links), list(embeds.links), list(malformed)),
+            response.headers,
+            body.finish(),
+            is_html,
+            list(links.links),
+            list(images.links),
+            list(embeds.links),
+            list(malformed),
         )
         response.page = msgpack.encode(read)

@@ -68,14 +68,14 @@ function operations.queued(host, after, most)
   return page_of(host, after, NEVER, most)
 end
 
--- Each wish is a host, how many URLs, and for each rank the last ticket that was handed out.
-function operations.take(wishes)
+-- Each request is a host, how many URLs, and for each rank the last ticket that was handed out.
+function operations.take(requests)
   local pages = {}
-  for index, wish in ipairs(wishes) do
+  for index, request in ipairs(requests) do
     local page = {}
-    for rank, after in ipairs(wish[3]) do
-      local most = wish[2] - #page / 2
-      for _, item in ipairs(most > 0 and page_of(wish[1], after, rank * RANK - 1, most) or {}) do
+    for rank, after in ipairs(request[3]) do
+      local most = request[2] - #page / 2
+      for _, item in ipairs(most > 0 and page_of(request[1], after, rank * RANK - 1, most) or {}) do
         page[#page + 1] = item
       end
     end
