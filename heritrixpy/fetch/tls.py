@@ -140,7 +140,7 @@ class Encrypted(TLSMemoryBIOProtocol):
     """The inner protocol loses its connection with ConnectionDone only if nothing was cut off.
 
     That is after a close_notify, or a TCP close between two records, since many servers send no
-    close_notify. This overrides private names. If Twisted changes them, tests/fetch fails.
+    close_notify. This overrides private names. If Twisted changes them, tests/e2e/fetch fails.
     """
 
     _reason: Any

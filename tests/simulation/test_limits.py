@@ -11,10 +11,10 @@ from hypothesis import strategies as st
 from heritrixpy.extract import css
 from heritrixpy.http.response import ResponseParser
 from heritrixpy.policy import robots
-from tests.extract.test_links import ORIGIN, found
 from tests.support.output import check_sound, log, responses
 from tests.support.simulation import Web
 from tests.support.web import page, response
+from tests.unit.extract.test_links import ORIGIN, found
 
 START = ORIGIN + "/"
 FIRST = b"<link rel=icon href=data:,><a href=/first>"
