@@ -191,6 +191,7 @@ class Capture(Struct, frozen=True, array_like=True):
     """One exchange with a server, as it crossed the wire."""
 
     status: int
+    """The protocol's own code. In any protocol, 400 to 999 mean that the server refused."""
     began: float
     took: float
     address: str

@@ -11,6 +11,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import BinaryIO, TypeVar
 
+from heritrixpy.urls.parse import is_resource
 from heritrixpy.util.errors import CrawlError, explain
 from heritrixpy.util.text import one_field
 
@@ -157,8 +158,9 @@ class Record:
         if not match:
             raise self._stream.damage("this is not the start of a WARC or ARC record")
         url, address, date, mime, length = (it.decode(errors="replace") for it in match.groups())
+        kind = "resource" if is_resource(url) else "response"
         return {
-            "warc-type": "warcinfo" if url.startswith("filedesc:") else "response",
+            "warc-type": "warcinfo" if url.startswith("filedesc:") else kind,
             "warc-target-uri": url,
             "warc-ip-address": address,
             "warc-date": date,

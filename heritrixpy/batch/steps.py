@@ -19,7 +19,7 @@ from heritrixpy.batch.parse import parse_what_is_new
 from heritrixpy.batch.properties import Properties
 from heritrixpy.batch.segment import Segment
 from heritrixpy.batch.sources import merge_into, open_crawldb
-from heritrixpy.batch.update import Counts, Updater
+from heritrixpy.batch.update import UpdateCounts, Updater
 from heritrixpy.util.errors import UsageError
 from heritrixpy.util.files import refuse_existing
 from heritrixpy.util.progress import ProgressListener
@@ -54,7 +54,7 @@ def update_crawldb(
     properties: Properties,
     url_filters: UrlFilters,
     listener: ProgressListener,
-) -> Counts:
+) -> UpdateCounts:
     with CrawlDb.writing(crawldb) as db:
         updater = Updater(db, properties, url_filters, listener)
         for segment in parse_what_is_new(segments, properties, listener):

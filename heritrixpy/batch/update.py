@@ -27,7 +27,7 @@ _PENDING_MOST = 200_000
 
 
 @dataclass
-class Counts:
+class UpdateCounts:
     applied: int = 0
     repeated: int = 0
     """Results no newer than what the crawldb had."""
@@ -58,7 +58,7 @@ class Updater:
         url_filters: UrlFilters,
         listener: ProgressListener,
     ) -> None:
-        self.counts = Counts()
+        self.counts = UpdateCounts()
         self._crawldb = crawldb
         self._properties = properties
         self._url_filters = url_filters

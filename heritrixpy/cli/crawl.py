@@ -22,7 +22,7 @@ from heritrixpy.service.create import ForegroundOptions, foreground_job, job_dir
 from heritrixpy.service.home import Service
 from heritrixpy.util.arguments import checked, click_parameters, flag, option
 from heritrixpy.util.errors import CrawlError, UsageError
-from heritrixpy.util.progress import show_reading
+from heritrixpy.util.progress import TerminalProgress, show_reading
 from heritrixpy.util.threads import Reactor
 
 
@@ -107,7 +107,7 @@ async def _crawl(reactor: Reactor, locked: Job, options: CrawlOptions, patch: bo
                 listeners.on_socket(job.path)
             except CrawlError as error:  # Some file systems hold no sockets.
                 say(f"heritrixctl will not reach this crawl: {error}")
-            with display.live_progress(reactor, job):
+            with TerminalProgress() as progress, display.live_progress(reactor, job, progress):
                 stats = await job.wait()
             if isinstance(job.error, UsageError):  # Such as settings that its cluster refuses.
                 raise job.error

@@ -53,7 +53,7 @@ async def _doing(job: JobRunner, now: float) -> str:
 
 
 @contextmanager
-def live_progress(reactor: Reactor, job: JobRunner) -> Iterator[None]:
+def live_progress(reactor: Reactor, job: JobRunner, progress: TerminalProgress) -> Iterator[None]:
     async def show() -> None:
         with suppress(OSError, CrawlError):
             stats, doing = await job.stats(), await _doing(job, reactor.seconds())
@@ -63,12 +63,11 @@ def live_progress(reactor: Reactor, job: JobRunner) -> Iterator[None]:
 
     ticker: LoopingCall = LoopingCall(lambda: Deferred.fromCoroutine(show()))
     ticker.clock = reactor
-    with TerminalProgress() as progress:
-        ticker.start(progress.interval, now=False)
-        try:
-            yield
-        finally:
-            ticker.stop()
+    ticker.start(progress.interval, now=False)
+    try:
+        yield
+    finally:
+        ticker.stop()
 
 
 def restore_terminal() -> None:
@@ -122,7 +121,7 @@ def summary(job: Job, now: Stats) -> str:
 
 
 def _savings(job: Job) -> Iterator[str]:
-    with snapshot(job.path, unended="") as state:
+    with snapshot(job.path, status_if_running="") as state:
         saved = state.sum_of(SAVED)
     yield f"  Saved     {byte_size(saved.bytes)}, in {counted(saved.urls, 'duplicate')}"
     if job.settings.base.dedup.since:

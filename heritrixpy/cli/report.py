@@ -12,7 +12,7 @@ from heritrixpy.cli.running import say
 from heritrixpy.job.observe import observe
 from heritrixpy.job.paths import JobPaths
 from heritrixpy.logs.crawl_log import find_crawl_log
-from heritrixpy.reports.registry import REPORTS, made, made_from_log, write_reports
+from heritrixpy.reports.registry import REPORTS, made_from_log, open_report, write_reports
 from heritrixpy.util.errors import CrawlError, UsageError
 from heritrixpy.util.text import one_line
 
@@ -42,12 +42,12 @@ def command(job: Path, name: str | None, as_json: bool, as_csv: bool) -> None:
         return
     ask_node(job, "report")  # It brings its overview up to date.
     stats = observe(job)
-    unended = stats.status or stats.state.capitalize()
+    status_if_running = stats.status or stats.state.capitalize()
     if name:
-        with made(job, name, unended) as table:
+        with open_report(job, name, status_if_running) as table:
             sys.stdout.writelines(table.formatted(format))
     elif format != "text":
         raise UsageError(f"--{format} needs the name of a report: {', '.join(sorted(REPORTS))}")
     else:
-        for path in write_reports(job, unended):
+        for path in write_reports(job, status_if_running):
             click.echo(one_line(str(path)))

@@ -211,4 +211,8 @@ def as_text(result: Any, given: dict[str, Any]) -> str:
                 ("OBJECT", "KIND", "ATTRIBUTES", "OPERATIONS"),
                 [(it.name, it.kind, len(it.attributes), " ".join(it.operations)) for it in result],
             )
+        case msgspec.Struct():
+            return as_text(msgspec.to_builtins(result), {})
+        case [msgspec.Struct(), *_]:
+            return _rows(result)
     return ""

@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 import click
 
 from heritrixpy.cli.running import say
-from heritrixpy.cli.spiders import CommandSpider, make_spider, spider_parameters
+from heritrixpy.cli.spiders import make_spider, spider_parameters
+from heritrixpy.spider.command import CommandSpider
 from heritrixpy.spider.page import PageInfo
 from heritrixpy.util.errors import CrawlError
 from heritrixpy.util.progress import show_reading

@@ -37,15 +37,6 @@ _PARAMETERS = [
 ]
 
 
-class CommandSpider(Spider):
-    """Says why the base URL led nowhere, since the result would otherwise look complete."""
-
-    dead_end = ""
-
-    def handle_dead_end(self, url: str, why: str) -> None:
-        self.dead_end = f"{url} led nowhere: {why}"
-
-
 def spider_parameters(command: F) -> F:
     for parameter in reversed(_PARAMETERS):
         command = parameter(command)

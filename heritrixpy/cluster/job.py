@@ -4,6 +4,7 @@ Each one changes the commands in Redis, which the other nodes follow, and then d
 would do to a job on its own. `stop_here` and a shutdown concern this node alone.
 """
 
+import math
 from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, closing, suppress
 from math import inf
@@ -43,9 +44,10 @@ class ClusterJob(JobRunner):
     REPEATS_AFTER = (JobState.CREATED, *ENDED)
 
     def __init__(
-        self, owner: Owner, path: Path, locked: Job | None = None, runs_on: bool = False
+        self, owner: Owner, path: Path, locked: Job | None = None, resume_if_running: bool = False
     ) -> None:
-        super().__init__(owner, path, locked, runs_on)
+        super().__init__(owner, path, locked, resume_if_running)
+        self._refresh_due = 0.0
         self._reactor = owner.runtime.reactor
         self._is_overview_stale = False
         """The node was stopped while paused, so its overview is as old as the pause."""
@@ -180,7 +182,7 @@ class ClusterJob(JobRunner):
         else:
             await self.owner.pool(job.change, changes, check_parts)
 
-    async def spread(self) -> None:
+    async def propagate(self) -> None:
         revision = self._follower.node_info.revision
         if self._follower.servers:
             await self._await_others(lambda it: it.revision >= revision, _SPREAD_SECONDS)
@@ -196,6 +198,18 @@ class ClusterJob(JobRunner):
     async def refresh(self) -> None:
         if self.state in ACTIVE:
             await self._write_overview()
+
+    async def refresh_if_due(self) -> None:
+        """Uses at most 5% of the time that passes."""
+        began = self._clock.seconds()
+        if began >= self._refresh_due:
+            self._refresh_due = math.inf
+            try:
+                with suppress(CrawlError):  # While Redis is down, the last copy will do.
+                    await self.refresh()
+            finally:
+                now = self._clock.seconds()
+                self._refresh_due = now + max(1, (now - began) * 20)
 
     async def _write_overview(self) -> None:
         if times := await self.owner.pool(self._times):

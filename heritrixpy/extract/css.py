@@ -6,7 +6,7 @@ import tinycss2
 from tinycss2.bytes import decode_stylesheet_bytes
 from w3lib.encoding import html_to_unicode, http_content_type_encoding
 
-from heritrixpy.extract.document import Document, Extractor, Links
+from heritrixpy.extract.document import BuiltInExtractor, Document, Links
 from heritrixpy.model import Hop
 
 # Tokenising is slow, and most CSS has none of these. A backslash may be hiding one.
@@ -65,4 +65,4 @@ def _extract(document: Document, links: Links) -> None:
     add_css_links(text, links, "css")
 
 
-EXTRACTOR = Extractor(_accepts, _extract)
+EXTRACTOR = BuiltInExtractor(_accepts, _extract)

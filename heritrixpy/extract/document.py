@@ -111,6 +111,6 @@ class Links:
             self.dropped += 1
 
 
-class Extractor(NamedTuple):
+class BuiltInExtractor(NamedTuple):
     accepts: Callable[[Document], object]
     extract: Callable[[Document, Links], None]

@@ -13,7 +13,7 @@ from lxml import etree
 from w3lib.encoding import html_to_unicode
 
 from heritrixpy.extract.css import add_css_links
-from heritrixpy.extract.document import UNKNOWN_TYPES, Document, Extractor, Links
+from heritrixpy.extract.document import UNKNOWN_TYPES, BuiltInExtractor, Document, Links
 from heritrixpy.extract.http import hop_for_relation, refresh_target
 from heritrixpy.extract.script import add_script_links
 from heritrixpy.extract.thin import HREFS, LINKLESS, thinned
@@ -244,4 +244,4 @@ def _extract(document: Document, links: Links) -> None:
         links.add(root + "favicon.ico", Hop.INFERRED, "favicon")
 
 
-EXTRACTOR = Extractor(_accepts, _extract)
+EXTRACTOR = BuiltInExtractor(_accepts, _extract)

@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 from urllib.parse import quote_from_bytes
 
-from heritrixpy.extract.document import Document, Extractor, Links
+from heritrixpy.extract.document import BuiltInExtractor, Document, Links
 from heritrixpy.model import Hop
 from heritrixpy.urls.parse import BadURL, is_http, normalize
 
@@ -72,4 +72,4 @@ def _extract(document: Document, links: Links) -> None:
             links.add(target, hop, "Link:")
 
 
-EXTRACTOR = Extractor(_accepts, _extract)
+EXTRACTOR = BuiltInExtractor(_accepts, _extract)

@@ -8,14 +8,14 @@ from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from heritrixpy.extract import css, html, http, pdf, plugin, robots, script, xml
-from heritrixpy.extract.document import Document, Extractor, Links
+from heritrixpy.extract.document import BuiltInExtractor, Document, Links
 from heritrixpy.extract.sign_in import sign_out_links
 from heritrixpy.model import NOFOLLOW, SIGN_OUT, BadLink, Hop
 from heritrixpy.plugins.registry import Registry
 from heritrixpy.settings.schema import RobotsSettings, Settings
 from heritrixpy.urls.parse import MAX_LENGTH, PLAIN_PATH, BadURL, TooLong, normalize, origin_of
 
-_OWN: dict[str, Extractor] = {
+_OWN: dict[str, BuiltInExtractor] = {
     "http": http.EXTRACTOR,
     "html": html.EXTRACTOR,
     "css": css.EXTRACTOR,

@@ -4,7 +4,7 @@ import ctypes
 from collections.abc import Iterator
 from typing import Any
 
-from heritrixpy.extract.document import Document, Extractor, Links
+from heritrixpy.extract.document import BuiltInExtractor, Document, Links
 from heritrixpy.model import Hop
 
 
@@ -36,4 +36,4 @@ def _extract(document: Document, links: Links) -> None:
         document.note("extract-unreadable")
 
 
-EXTRACTOR = Extractor(_accepts, _extract)
+EXTRACTOR = BuiltInExtractor(_accepts, _extract)

@@ -1,6 +1,6 @@
 """Sitemap lines in robots.txt."""
 
-from heritrixpy.extract.document import Document, Extractor, Links
+from heritrixpy.extract.document import BuiltInExtractor, Document, Links
 from heritrixpy.model import Hop
 from heritrixpy.policy.robots import sitemaps
 from heritrixpy.urls.parse import target_of
@@ -15,4 +15,4 @@ def _extract(document: Document, links: Links) -> None:
         links.add(url, Hop.SITEMAP, "Sitemap:")
 
 
-EXTRACTOR = Extractor(_accepts, _extract)
+EXTRACTOR = BuiltInExtractor(_accepts, _extract)

@@ -9,7 +9,7 @@ from html import unescape
 
 from w3lib.encoding import html_to_unicode
 
-from heritrixpy.extract.document import Document, Extractor, Links
+from heritrixpy.extract.document import BuiltInExtractor, Document, Links
 from heritrixpy.model import Hop
 from heritrixpy.urls.parse import BadURL, is_http, normalize, origin_of
 
@@ -102,4 +102,4 @@ def _extract(document: Document, links: Links) -> None:
     add_script_links(source, links, "script", uri.via if embedded else "", _is_json(document))
 
 
-EXTRACTOR = Extractor(_accepts, _extract)
+EXTRACTOR = BuiltInExtractor(_accepts, _extract)

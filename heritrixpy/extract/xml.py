@@ -7,7 +7,7 @@ from lxml import etree
 from w3lib.encoding import html_to_unicode
 
 from heritrixpy.extract.css import add_css_links
-from heritrixpy.extract.document import Document, Extractor, Links
+from heritrixpy.extract.document import BuiltInExtractor, Document, Links
 from heritrixpy.http.codings import GZIP, MAX_LAYERS, undo
 from heritrixpy.model import Hop
 
@@ -123,4 +123,4 @@ def _extract(document: Document, links: Links) -> None:
         document.note("extract-unreadable")
 
 
-EXTRACTOR = Extractor(_accepts, _extract)
+EXTRACTOR = BuiltInExtractor(_accepts, _extract)

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from heritrixpy.fetch.client import HttpClient
 from heritrixpy.fetch.handler import NetworkContext, ProtocolHandler
 from heritrixpy.http.request import Request
-from heritrixpy.model import Capture, Failure
+from heritrixpy.model import Capture, Failure, FetchStatus
 from heritrixpy.settings.schema import NetworkSettings
 from heritrixpy.urls.parse import scheme_of
 from heritrixpy.util.errors import CrawlError
@@ -29,7 +29,12 @@ class Protocols(NetworkContext):
         self._handlers = {make: make(self) for make in set(HANDLERS.values())}
 
     async def fetch(self, request: Request, address: str) -> Capture | Failure:
-        return await self._handlers[HANDLERS[scheme_of(request.url)]].fetch(request, address)
+        scheme = scheme_of(request.url)
+        handler = self._handlers[HANDLERS[scheme]]
+        if request.proxy and not handler.supports_proxy:
+            detail = f"{scheme} cannot go through network.proxy"
+            return Failure(FetchStatus.PREREQUISITE_FAILED, "proxy-unsupported", detail)
+        return await handler.fetch(request, address)
 
     def close(self) -> None:
         for handler in self._handlers.values():

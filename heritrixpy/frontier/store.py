@@ -21,7 +21,7 @@ from heritrixpy.frontier.interface import (
     UrlCount,
 )
 from heritrixpy.model import CrawlURI, Finished, Hop, Outcome, Rank, Rejection, RequestSpec, Trap
-from heritrixpy.urls.parse import host_of
+from heritrixpy.urls.parse import host_of, origin_of, path_start
 
 # A ticket is a rank and then a serial number, so that tickets sort in the order of service.
 _RANK_SHIFT = 56
@@ -54,7 +54,7 @@ _decode_finished = msgpack.Decoder(Finished).decode
 
 def pack_uri(uri: CrawlURI) -> bytes:
     """Encodes a queue entry. Via and source drop the origin if the URL has the same one."""
-    cut = uri.url.find("/", 8)
+    cut = path_start(uri.url)
     root = uri.url[: cut + 1]
     via = uri.via[cut:] if uri.via.startswith(root) else uri.via
     source = uri.source[cut:] if uri.source.startswith(root) else uri.source
@@ -65,7 +65,7 @@ def pack_uri(uri: CrawlURI) -> bytes:
 
 def unpack_uri(ticket: int, entry: bytes) -> CrawlURI:
     url, key, hops, via, source, seed, attempts, cause, spec = astuple(_decode_entry(entry))
-    origin = url[: url.find("/", 8)]
+    origin = origin_of(url)
     via = origin + via if via[:1] == "/" else via
     source = origin + source if source[:1] == "/" else source
     return CrawlURI(url, key, hops, via, source, seed, attempts, ticket, None, cause, spec)

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 from heritrixpy.logs.crawl_log import find_crawl_log, read_crawl_log
 from heritrixpy.logs.lines import Warn, ignore
-from heritrixpy.urls.parse import BadURL, normalize
+from heritrixpy.urls.parse import DEFAULT_PORTS, BadURL, normalize
 from heritrixpy.util.errors import UsageError
 from heritrixpy.util.tempdb import TempDatabase
 
-_SCHEMES = ("http://", "https://", "dns:")
+_SCHEMES = (*(f"{scheme}://" for scheme in DEFAULT_PORTS), "dns:")
 _COLUMNS = "SELECT rowid, time, hop, url, via FROM lines"
 
 
@@ -28,7 +28,7 @@ def _prefix_forms(prefix: str) -> list[str]:
     """The forms of `prefix` to look for: as typed, then as a crawler would have logged it."""
     if not prefix.lower().startswith(_SCHEMES):
         raise UsageError(
-            f"the URL prefix must start with http://, https:// or dns:, unlike {prefix}"
+            f"the URL prefix must start with {', '.join(_SCHEMES[:-1])} or dns:, unlike {prefix}"
         )
     with suppress(BadURL):
         return list(

@@ -66,8 +66,8 @@ def _cause(uri: CrawlURI, capture: Capture, skip_extraction_reason: str) -> str:
         return skip_extraction_reason
     if capture.status in (404, 410) and uri.hops.endswith((Hop.GUESS, Hop.INFERRED)):
         return ""  # Nobody said that it was there.
-    if capture.is_http and capture.status >= 400:
-        return f"http-{capture.status}"
+    if 400 <= capture.status < 1000:
+        return f"{'http' if capture.is_http else capture.protocol}-{capture.status}"
     return f"cut-short-{capture.truncated}" if capture.truncated else skip_extraction_reason
 
 

@@ -15,5 +15,5 @@ def _due(snooze_until: float | None, now: float) -> str:
 
 def report(job: ReportSource) -> ReportTable:
     rows = ((it.length, it.host, _due(it.snooze_until, job.times.last)) for it in job.queues())
-    sheet = sorted_table({"urls": "#urls", "host": "host", "due": "due"}, rows, "urls DESC, host")
-    return sheet if any(job.queues()) else replace(sheet, lines=lambda: ["frontier empty"])
+    table = sorted_table({"urls": "#urls", "host": "host", "due": "due"}, rows, "urls DESC, host")
+    return table if any(job.queues()) else replace(table, lines=lambda: ["frontier empty"])

@@ -69,7 +69,7 @@ class ReportError(CrawlError):
     pass
 
 
-def sheet_of(name: str, report: Report, job: ReportSource) -> ReportTable:
+def table_of(name: str, report: Report, job: ReportSource) -> ReportTable:
     def rows() -> Iterator[Row]:
         try:
             for row in report.rows(JobSnapshot(job)):

@@ -38,7 +38,7 @@ REPORTS = Registry("report", plugin.Report, _OWN)
 
 def _plug_ins(job: ReportSource) -> dict[str, Report]:
     chosen = REPORTS.plug_ins(job.settings.plugins.reports)
-    return {name: partial(plugin.sheet_of, name, report) for name, report in chosen.items()}
+    return {name: partial(plugin.table_of, name, report) for name, report in chosen.items()}
 
 
 def _report_name(name: str) -> str:
@@ -47,9 +47,9 @@ def _report_name(name: str) -> str:
 
 
 @contextmanager
-def made(job: Path, name: str, unended: str) -> Iterator[ReportTable]:
-    """Build one report. `unended` is the status to show if the crawl has not ended."""
-    with snapshot(job, unended) as state:
+def open_report(job: Path, name: str, status_if_running: str) -> Iterator[ReportTable]:
+    """Build one report. `status_if_running` is the status to show if the crawl has not ended."""
+    with snapshot(job, status_if_running) as state:
         reports = REPORTS if _report_name(name) in REPORTS else REPORTS | _plug_ins(state)
         if not (report := reports.get(name) or reports.get(_report_name(name))):
             raise UsageError(
@@ -69,16 +69,18 @@ def made_from_log(log: Path, name: str, warn: Warn) -> Iterator[ReportTable]:
         yield REPORTS[_report_name(name)](state)
 
 
-def render(job: Path, name: str, format: Format = "text", unended: str = "Running") -> str:
-    with made(job, name, unended) as sheet:
-        return "".join(sheet.formatted(format))
+def render(
+    job: Path, name: str, format: Format = "text", status_if_running: str = "Running"
+) -> str:
+    with open_report(job, name, status_if_running) as table:
+        return "".join(table.formatted(format))
 
 
-def write_reports(job: Path, unended: str = "Running") -> list[Path]:
+def write_reports(job: Path, status_if_running: str = "Running") -> list[Path]:
     """Write all reports from one commit, and the manifest. Returns the files written."""
     paths = []
     disk.make_directory(JobPaths(job).reports)
-    with snapshot(job, unended) as state:
+    with snapshot(job, status_if_running) as state:
         for name, report in (REPORTS | _plug_ins(state)).items():
             path = JobPaths(job).reports / f"{name}-report.txt"
             with suppress(Inapplicable), disk.replacing(path) as file:

@@ -30,14 +30,16 @@ class SeedOutcome(NamedTuple):
 class ReportSource:
     """The data that reports are made from. It is empty for a job that has not begun."""
 
-    def __init__(self, job: Path, store: Store | None, unended: str) -> None:
+    def __init__(self, job: Path, store: Store | None, status_if_running: str) -> None:
         self.job = job
         self.name = job.resolve().name
         self.store = store
         self.is_node = JobPaths(job).cluster_overview.exists()
         self.times = times_in(store.metadata(JOB_METADATA)) if store else Times()
         # A pause ends a run too, but the job may have been stopped since.
-        ending = self.times.ending if self.times.ending.startswith("Finished") else unended
+        ending = (
+            self.times.ending if self.times.ending.startswith("Finished") else status_if_running
+        )
         self.status = ending if store else "Created"
 
     def each_count(self, kind: str) -> Iterator[tuple[str, UrlCount]]:
@@ -94,11 +96,11 @@ class ReportSource:
 
 
 @contextmanager
-def snapshot(job: Path, unended: str) -> Iterator[ReportSource]:
+def snapshot(job: Path, status_if_running: str) -> Iterator[ReportSource]:
     path = JobPaths(job).summary
     if not path.exists():
-        yield ReportSource(job, None, unended)
+        yield ReportSource(job, None, status_if_running)
         return
     with closing(Store(path)) as store:
         store.database.run("BEGIN")
-        yield ReportSource(job, store, unended)
+        yield ReportSource(job, store, status_if_running)

@@ -82,9 +82,9 @@ def sorted_table(headings: dict[str, str], rows: Iterable[Row], order: str) -> R
     """A table that is sorted on disk. `order` is an SQL ORDER BY over the keys of `headings`."""
 
     def ordered() -> Iterator[Row]:
-        with closing(TempDatabase(f"sheet ({', '.join(headings)})")) as database:
-            database.load(f"INSERT INTO sheet VALUES ({', '.join('?' * len(headings))})", rows)
-            yield from database.rows(f"SELECT * FROM sheet ORDER BY {order}")
+        with closing(TempDatabase(f"report ({', '.join(headings)})")) as database:
+            database.load(f"INSERT INTO report VALUES ({', '.join('?' * len(headings))})", rows)
+            yield from database.rows(f"SELECT * FROM report ORDER BY {order}")
 
     return table(headings, ordered())
 

@@ -28,7 +28,15 @@ from heritrixpy.model import (
     disposition,
 )
 from heritrixpy.seeds.parse import parse_seed
-from heritrixpy.urls.parse import DEFAULT_PORTS, BadURL, host_of, is_fetchable, normalize, target_of
+from heritrixpy.urls.parse import (
+    DEFAULT_PORTS,
+    BadURL,
+    host_of,
+    is_fetchable,
+    is_http,
+    normalize,
+    target_of,
+)
 from heritrixpy.urls.seen_keys import REDIRECT_SALT, SeenKeys, fingerprint
 from heritrixpy.util.errors import UsageError
 from heritrixpy.util.text import counted, iso_second, one_line
@@ -55,7 +63,7 @@ def _similar_urls(url: str) -> list[str]:
     """Other URLs that may have been meant."""
     scheme = url.replace("https:", "http:", 1) if url.startswith("https") else "https" + url[4:]
     slash = url.removesuffix("/") if url.endswith("/") and target_of(url) != "/" else url + "/"
-    return [scheme, slash]
+    return [scheme, slash] if is_http(url) else [slash]
 
 
 def _quality(finished: Finished) -> tuple[bool, bool]:

@@ -85,13 +85,18 @@ class JobRunner:
         owner: Owner,
         path: Path,
         locked: Job | None = None,
-        runs_on: bool = False,
+        resume_if_running: bool = False,
         embedding: Embedding | None = None,
     ) -> None:
         """`locked` is the job, if the caller holds its lock for as long as the runner lives."""
         self.owner, self.path, self.name = owner, path, locked.name if locked else path.name
         self.machine = StateMachine(
-            owner, path, self.name, self._on_change, is_fresh=bool(locked), runs_on=runs_on
+            owner,
+            path,
+            self.name,
+            self._on_change,
+            is_fresh=bool(locked),
+            resume_if_running=resume_if_running,
         )
         self.events = self.machine.events
         self.tell: Callable[[str], object] = self.events.write
@@ -102,8 +107,6 @@ class JobRunner:
         self.was_already_finished = False
         """The last run found the job finished, and fetched nothing."""
         self.is_deleted = False
-        self.refresh_due = 0.0
-        """Until this time, queries use the result of the last `refresh`."""
         self.hooks = dataclasses.replace(
             embedding.hooks if embedding else Hooks(),
             on_alert=partial(self.events.write, alert=True),
@@ -295,8 +298,11 @@ class JobRunner:
             raise UsageError("only a new job can join a cluster; add one with --redis")
         await self.owner.pool(job.change, changes, check_parts)
 
-    async def spread(self) -> None:
+    async def propagate(self) -> None:
         """Returns once a change holds wherever the job runs."""
+
+    async def refresh_if_due(self) -> None:
+        """Like `refresh`, for queries that come often and can do with an older state."""
 
     async def refresh(self) -> None:
         """Updates the state that the job's reports are made from."""

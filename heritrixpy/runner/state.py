@@ -38,9 +38,9 @@ class StateMachine:
         name: str,
         on_change: Callable[[JobState], None],
         is_fresh: bool,
-        runs_on: bool,
+        resume_if_running: bool,
     ) -> None:
-        """A fresh machine begins as created. With `runs_on`, a stored `running` is kept."""
+        """A fresh machine begins as created. `resume_if_running` keeps a stored `running`."""
         self.events = Events(path, owner.thread)
         self.is_running = False
         """A run is under way. The state may be running or pausing."""
@@ -60,7 +60,7 @@ class StateMachine:
         self.previous_state = stored.state
         """The state that the last run left, whichever process ran it."""
         self.status = JobStatus() if is_fresh else stored
-        if self.state == JobState.RUNNING and not runs_on:
+        if self.state == JobState.RUNNING and not resume_if_running:
             self.status = JobStatus(JobState.STOPPED, "It was running elsewhere")
         if self.state == JobState.PAUSING:
             self.status = JobStatus(JobState.PAUSED, since=self.status.since)

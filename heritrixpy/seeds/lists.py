@@ -17,6 +17,7 @@ from msgspec import Struct
 
 from heritrixpy.seeds.prefixes import is_top_level
 from heritrixpy.seeds.workbooks import is_workbook, read_sheets
+from heritrixpy.urls.parse import DEFAULT_PORTS
 from heritrixpy.util.text import decode, split_lines
 
 _SAMPLE_ROWS = 200
@@ -34,7 +35,8 @@ _OPEN_CELL = re.compile(r'(?:^|[,;\t])"(?:[^"]|"")*+\Z')
 _CLOSES_CELL = re.compile(r'(?:[^"]|"")*+"(?:[,;\t]|\Z)')
 
 _COMMA_OR_SEMICOLON = re.compile(r"[,;]")
-_URL = re.compile(r"[+-]?(?:https?:/|\(\w+,)", re.I)
+_SCHEME = f"(?:{'|'.join(DEFAULT_PORTS)}):"
+_URL = re.compile(rf"[+-]?(?:{_SCHEME}/|\(\w+,)", re.I)
 _HOST = re.compile(
     r"[+-]?(?:\*?\.)?(?:(?:[\w-]+\.)+(?P<last>[^\W\d][\w-]+)\.?|\d+(?:\.\d+){3}|localhost)"
     r"(?::\d+)?(?:[/?].*)?"
@@ -42,11 +44,11 @@ _HOST = re.compile(
 _LIKE_AN_ADDRESS = re.compile(r":/|\w\.[^\W\d]{2}|\d\.\d+\.\d+\.\d|localhost")
 _SIGNED = re.compile(r"\s*(?:[+-]\s*[^\W\d]|[+-]?(?:https?://)?\(\w+,)", re.I)
 # The commas of a SURT prefix's host are its own.
-_AUTHORITY = re.compile(r"[+-]?(?:https?:/+)?(?:\([^)/;]*\)?|[^/?#,;]*)", re.I)
+_AUTHORITY = re.compile(rf"[+-]?(?:{_SCHEME}/+)?(?:\([^)/;]*\)?|[^/?#,;]*)", re.I)
 _FILE_NAME = re.compile(r"\.(?:[sx]?html?|php|aspx?|jsp|cfm|pdf|xml|txt|docx?|jpe?g|png)\Z", re.I)
 _PATH_PARAMETER = re.compile(r";[\w.-]*=")
 _CSV_NAME = re.compile(r"\.csv(?:\.gz)?(?:\?|\Z)|[?&]\w+=csv\b", re.I)
-_HASH_TITLE = re.compile(r"#(?![\s#]*[+-]?https?:)[^,;\t]*[,;\t]", re.I)
+_HASH_TITLE = re.compile(rf"#(?![\s#]*[+-]?{_SCHEME})[^,;\t]*[,;\t]", re.I)
 
 # Headings for the column of URLs, the surest first.
 _HEADINGS = [
@@ -219,7 +221,7 @@ def _own_cells(line: str) -> tuple[str, list[str]]:
         return "", [line]
     splits = [(it, cells) for it in ";," if len(cells := _split(line, it)) > 1]
     # With both in the line, the delimiter is the one that stands before the URL.
-    before = re.search(r"""([,;])[\s"]*[+-]?https?:/|"([,;])""", line, re.I)
+    before = re.search(rf"""([,;])[\s"]*[+-]?{_SCHEME}/|"([,;])""", line, re.I)
     splits.sort(key=lambda it: not (before and it[0] in before.groups()))
     return next((it for it in splits if _addresses(it[1])), ("", [line]))
 

@@ -77,7 +77,7 @@ class Editor:
             await self._job.events.write(f"Set {', '.join(made)}")
             if crawl:
                 await crawl.reload()
-        await self._job.spread()
+        await self._job.propagate()
         later = [change for change in made if crawl and change.startswith(_READ_AT_START)]
         warnings = [f"{change} counts from the next pause and resume" for change in later]
         return Done(one_line(f"Set {', '.join(made)}"), len(made), warnings)

@@ -74,7 +74,7 @@ class Service(Owner):
 
     def begin(self) -> None:
         """Relaunches the jobs that were running when the last process ended."""
-        for job in self.jobs(runs_on=True):
+        for job in self.jobs(resume_if_running=True):
             if job.state == JobState.RUNNING:
                 job.launch()
         self.schedule()
@@ -91,11 +91,11 @@ class Service(Owner):
             if job.state == JobState.QUEUED and has_room and not self._is_leaving:
                 job.launch()
 
-    def jobs(self, runs_on: bool = False) -> list[JobRunner]:
+    def jobs(self, resume_if_running: bool = False) -> list[JobRunner]:
         """Lists the jobs, including any directory that someone has copied into the home."""
         for path in self._home.glob("jobs/*") if self._home else ():
             if path.name not in self._jobs and _NAME.fullmatch(path.name) and is_job(path):
-                self._jobs[path.name] = _runner_for(self, path, runs_on=runs_on)
+                self._jobs[path.name] = _runner_for(self, path, resume_if_running=resume_if_running)
         for name, job in list(self._jobs.items()):
             if not job.is_deleted and job.state not in ACTIVE and not is_job(job.path):
                 del self._jobs[name]
@@ -199,16 +199,16 @@ def _effective_settings(job: Path) -> dict[str, Any]:
 
 
 def _runner_for(
-    owner: Owner, path: Path, locked: Job | None = None, runs_on: bool = False
+    owner: Owner, path: Path, locked: Job | None = None, resume_if_running: bool = False
 ) -> JobRunner:
     is_node = JobPaths(path).node_info.exists()
     with suppress(CrawlError, OSError):  # The job's first run will report the error.
         is_node = is_node or bool((locked or Job(path)).settings.base.cluster.redis)
     if not is_node:
-        return JobRunner(owner, path, locked, runs_on)
+        return JobRunner(owner, path, locked, resume_if_running)
     from heritrixpy.cluster.job import ClusterJob  # Nothing else loads the Redis client.
 
-    return ClusterJob(owner, path, locked, runs_on)
+    return ClusterJob(owner, path, locked, resume_if_running)
 
 
 def _remove(job: Path, everything: bool) -> Path | None:

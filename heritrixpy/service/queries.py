@@ -1,9 +1,7 @@
 """Read-only queries on a job, running or not. Each is one bounded read, off the reactor."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from itertools import islice
-from math import inf
 from pathlib import Path
 from typing import Literal, TypeVar
 
@@ -42,7 +40,7 @@ from heritrixpy.service.results import (
     Text,
 )
 from heritrixpy.urls.parse import host_of
-from heritrixpy.util.errors import CrawlError, UsageError
+from heritrixpy.util.errors import UsageError
 from heritrixpy.util.patterns import Pattern
 from heritrixpy.util.text import one_line
 
@@ -50,7 +48,6 @@ T = TypeVar("T")
 
 _REJECTED, _QUEUED = "r", "q"
 """Prefixes of a cursor that is past the outcomes: in the rejected links, or in the queues."""
-_REST_FACTOR = 20
 
 
 def pattern_of(text: str) -> Pattern:
@@ -115,20 +112,8 @@ class JobQueries:
             with snapshot(self._job.path, "") as state:
                 return read(state.store) if state.store else None
 
-        await self._refresh()
+        await self._job.refresh_if_due()
         return await self._pool(work)
-
-    async def _refresh(self) -> None:
-        """Refreshes a node's copy of the state in Redis, using at most 5% of elapsed time."""
-        began = self._clock.seconds()
-        if began >= self._job.refresh_due:
-            self._job.refresh_due = inf
-            try:
-                with suppress(CrawlError):  # While Redis is down, the last copy will do.
-                    await self._job.refresh()
-            finally:
-                now = self._clock.seconds()
-                self._job.refresh_due = now + max(1, (now - began) * _REST_FACTOR)
 
     async def history(self, points: int) -> list[Sample]:
         return await self._pool(read_history, JobPaths(self._job.path).logs / PROGRESS, points)

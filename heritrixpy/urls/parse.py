@@ -19,7 +19,7 @@ PLAIN_PATH = r"(?:[\w~-][\w.~-]{0,99}+/?){0,20}+"
 """With re.ASCII, a relative path that a URL parser would leave as it is."""
 
 DEFAULT_PORTS = {"http": 80, "https": 443}
-"""The schemes that are crawled. None may have more than five letters: see `origin_of`."""
+"""The schemes that are crawled. `normalize` gives a path only to those that browsers know."""
 
 _FETCHABLE = tuple(f"{scheme}://" for scheme in DEFAULT_PORTS)
 _EDGE = "".join(map(chr, range(0x21)))
@@ -55,7 +55,7 @@ def normalize(text: str, base: str | None = None, charset: str = "utf-8") -> str
         raise TooLong
     if not is_fetchable(url):
         return one_field(url)
-    path = url.index("/", 8)
+    path = path_start(url)
     return _tidy_origin(url[:path]) + url[path:]
 
 
@@ -94,18 +94,28 @@ def is_http(url: str) -> bool:
     return url.startswith(("http://", "https://"))
 
 
+def is_resource(url: str) -> bool:
+    """Whether the URL is archived as a bare file: a scheme other than HTTP, or Heritrix's FTP."""
+    return url.startswith((*_FETCHABLE, "ftp://")) and not is_http(url)
+
+
 def scheme_of(url: str) -> str:
     return url[: url.index(":")]
 
 
+def path_start(url: str) -> int:
+    """The position of the "/" after the host and port. A dns: URL has none, and gives -1."""
+    return url.find("/", url.find(":") + 3)
+
+
 def origin_of(url: str) -> str:
-    """Returns the scheme, host and port. The search for the path starts after "https://"."""
-    return url[: url.index("/", 8)]
+    """Returns the scheme, host and port."""
+    return url[: path_start(url)]
 
 
 def target_of(url: str) -> str:
     """Path and query."""
-    return url[url.index("/", 8) :]
+    return url[path_start(url) :]
 
 
 def path_of(url: str) -> str:

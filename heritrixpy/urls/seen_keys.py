@@ -6,7 +6,7 @@ from functools import lru_cache
 from hashlib import blake2b
 from zlib import crc32
 
-from heritrixpy.urls.parse import host_of
+from heritrixpy.urls.parse import host_of, path_start
 
 REDIRECT_SALT = b"redirect"
 """Gives a second key to a URL that a redirect has made worth fetching again."""
@@ -62,7 +62,7 @@ def fingerprint(url: str, salt: bytes = b"") -> bytes:
     """Twelve bytes that start with the host's, so that a host's keys share disk pages."""
     hasher = _blank_hasher(salt).copy()
     hasher.update(url.encode())
-    return _host_key(url[: url.find("/", 8) + 1] or url) + hasher.digest()
+    return _host_key(url[: path_start(url) + 1] or url) + hasher.digest()
 
 
 @lru_cache(maxsize=8)

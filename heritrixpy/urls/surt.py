@@ -5,12 +5,12 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
-from heritrixpy.urls.parse import address_in, authority_of, host_of, origin_of, path_of
+from heritrixpy.urls.parse import address_in, authority_of, host_of, origin_of, path_of, path_start
 
 
 def surt(url: str) -> str:
     """The form that prefixes are matched against: lower case, and https counts as http."""
-    path = url.index("/", 8)
+    path = path_start(url)
     return _surt_origin(url[: path + 1]) + url[path:].lower()
 
 

@@ -38,5 +38,5 @@ def cluster_queues(sources: Sequence[Path], listener: ProgressListener) -> Itera
                 "may be wrong; resume that node, then update again"
             )
         if written:
-            with snapshot(newest.root, unended="") as overview:
+            with snapshot(newest.root, status_if_running="") as overview:
                 yield from overview.queues()

@@ -9,7 +9,8 @@ from typing import Any, TypeVar
 import click
 
 from heritrixpy.batch.filters import UrlFilters, read_url_filters
-from heritrixpy.batch.properties import Properties, read_properties
+from heritrixpy.batch.properties import read_properties
+from heritrixpy.batch.run import BatchRun
 from heritrixpy.seeds.parse import parse_seed
 from heritrixpy.settings.parse import nearest
 from heritrixpy.urls.parse import BadURL, is_fetchable, normalize
@@ -32,12 +33,12 @@ def whole_number(least: int, most: int = 2**53) -> Callable[[str], object]:
 COUNT = whole_number(1)
 
 
-class BatchContext(TerminalProgress):
+class BatchContext(TerminalProgress, BatchRun):
     """One run of a batch command."""
 
     def __init__(self, definitions: Sequence[str], defaults: dict[str, Any]) -> None:
         super().__init__()
-        self.rules: Properties = read_properties(definitions, self, **defaults)
+        self.rules = read_properties(definitions, self, **defaults)
 
     def url_filters(self, filters: bool, normalizes: bool) -> UrlFilters:
         return read_url_filters(self.rules, self, filters, normalizes)

@@ -12,25 +12,14 @@ from heritrixpy.batch import inject as injecting
 from heritrixpy.batch import steps
 from heritrixpy.batch.crawldb import CrawlDb
 from heritrixpy.batch.filters import OPEN, UrlFilters
-from heritrixpy.batch.segment import Segment, find_segments, is_segment
+from heritrixpy.batch.run import inject_into, update_from
+from heritrixpy.batch.segment import find_segments, is_segment
 from heritrixpy.cli.batch import common
 from heritrixpy.cli.batch.common import COUNT, PATH, BatchContext, batch_command, flag, path
 from heritrixpy.util.errors import CrawlError, UsageError
 from heritrixpy.util.text import counted
 
 _FEW = click.IntRange(1, 100)
-
-
-def inject_into(run: BatchContext, crawldb: Path, source: Path, url_filters: UrlFilters) -> int:
-    """Returns how many URLs got through the filters."""
-    seeds = injecting.SeedReader(source, run.rules, url_filters, run)
-    with CrawlDb.writing(crawldb) as db, db.watched(run, "sorting URLs"):
-        added = injecting.inject(db, seeds, run.rules)
-    run.say(
-        f"Injected {counted(added, 'new URL')}; {seeds.accepted - added:,} known already, "
-        f"{seeds.rejected:,} rejected by filters"
-    )
-    return seeds.accepted
 
 
 @batch_command
@@ -115,22 +104,6 @@ def freegen(
     if not (made := generating.freegen(seeds, segments)):
         raise CrawlError("the filters rejected every URL, so no segment was made")
     run.print_segments(made)
-
-
-def update_from(
-    run: BatchContext, crawldb: Path, segments: list[Segment], url_filters: UrlFilters
-) -> None:
-    is_new = not CrawlDb.is_in(crawldb)
-    counts = steps.update_crawldb(crawldb, segments, run.rules, url_filters, run)
-    applied, added = counted(counts.applied, "result"), counted(counts.added, "URL")
-    message = f"Applied {applied}, and added {added}"
-    if is_new:
-        message += f" to the new crawldb {crawldb}"
-    if counts.removed:
-        message += f"; {counts.removed:,} removed"
-    if counts.repeated:
-        message += f"; {counts.repeated:,} applied before, or older than the crawldb's"
-    run.say(message)
 
 
 @batch_command

@@ -4,21 +4,14 @@ from pathlib import Path
 
 import click
 
-from heritrixpy.batch import indexing
 from heritrixpy.batch.crawldb import CrawlDb
 from heritrixpy.batch.duplicates import DEFAULT_ORDER, GROUPS, mark_duplicates
-from heritrixpy.batch.segment import Segment, find_segments, is_segment
+from heritrixpy.batch.run import dedup_indexes, index_into, merge_indexes
+from heritrixpy.batch.segment import find_segments, is_segment
 from heritrixpy.cli.batch import common
 from heritrixpy.cli.batch.common import BatchContext, batch_command, path
 from heritrixpy.util.errors import UsageError
 from heritrixpy.util.text import counted
-
-
-def index_into(
-    run: BatchContext, out: Path, crawldb: Path, linkdb: Path, found: list[Segment]
-) -> None:
-    count = indexing.build(out, crawldb, linkdb, found, run.rules, run)
-    run.say(f"Indexed {counted(count, 'page')}")
 
 
 @batch_command
@@ -43,11 +36,6 @@ def index(
     index_into(run, indexes, crawldb, linkdb, find_segments(segments, directories))
 
 
-def dedup_indexes(run: BatchContext, paths: tuple[Path, ...]) -> None:
-    count = indexing.deduplicate(paths, run.rules.keep_highest_score, run)
-    run.say(f"Removed {counted(count, 'duplicate')}")
-
-
 @batch_command
 @click.argument("paths", metavar="INDEXES... | CRAWLDB", type=common.PATH, nargs=-1, required=True)
 @click.option("-group", type=click.Choice(list(GROUPS)), help="Compare only within one of these.")
@@ -62,11 +50,6 @@ def dedup(run: BatchContext, paths: tuple[Path, ...], group: str | None, order: 
         raise UsageError("-group and -compareOrder go with one crawldb")
     else:
         dedup_indexes(run, paths)
-
-
-def merge_indexes(run: BatchContext, out: Path, paths: tuple[Path, ...]) -> None:
-    count = indexing.merge(out, paths, run)
-    run.say(f"Merged {counted(count, 'page')}")
 
 
 @batch_command

@@ -1,6 +1,5 @@
 """`fetch`, and `crawl`, which runs the whole round of commands."""
 
-import shutil
 import time
 from functools import partial
 from pathlib import Path
@@ -8,28 +7,23 @@ from typing import Any
 
 import click
 from msgspec.structs import replace
-from twisted.internet.task import LoopingCall
 
 from heritrixpy.batch.fetch import check_changes, fetching
-from heritrixpy.batch.filters import OPEN, UrlFilters, crawl_filter
-from heritrixpy.batch.parse import is_parsed
-from heritrixpy.batch.rounds import count_unfetched, rounds
-from heritrixpy.batch.segment import Segment, find_segments
+from heritrixpy.batch.filters import crawl_filter
+from heritrixpy.batch.rounds import rounds, whole_crawl
+from heritrixpy.batch.run import parse_segment
+from heritrixpy.batch.segment import Segment
 from heritrixpy.cli.batch import common
 from heritrixpy.cli.batch.common import COUNT, PATH, BatchContext, batch_command, path
-from heritrixpy.cli.batch.crawldb import inject_into, update_from
-from heritrixpy.cli.batch.indexes import dedup_indexes, index_into, merge_indexes
-from heritrixpy.cli.batch.segments import invert_into, parse_segment
 from heritrixpy.cli.batch.settings import changes_in, settings_options
+from heritrixpy.cli.display import live_progress
 from heritrixpy.cli.reacting import react
-from heritrixpy.cli.results import problem_lines, progress_line
+from heritrixpy.cli.results import problem_lines
 from heritrixpy.cli.signals import interruption
 from heritrixpy.engine.runtime import Runtime
 from heritrixpy.frontier.progress import Progress
 from heritrixpy.job.directory import Changes
-from heritrixpy.util import disk
-from heritrixpy.util.errors import CrawlError
-from heritrixpy.util.files import input_files, locked, refuse_existing
+from heritrixpy.util.files import input_files, refuse_existing
 from heritrixpy.util.text import byte_size, counted, digits14, duration
 from heritrixpy.util.threads import Reactor
 
@@ -41,19 +35,10 @@ _threads = click.option(
 async def _fetch(run: BatchContext, segment: Segment, changes: Changes, runtime: Runtime) -> None:
     """Raises click.Abort if a signal stops the fetch."""
 
-    def show() -> None:
-        if runner.crawl:
-            run.show(progress_line(runner.crawl.crawl_stats.progress()))
-
     with interruption(runtime.reactor) as interrupted:
         async with fetching(segment, changes, runtime, run) as runner:
-            ticker = LoopingCall(show)
-            ticker.clock = runtime.reactor
-            ticker.start(run.interval, now=False)
-            try:
+            with live_progress(runtime.reactor, runner, run):
                 await runner.run_once(interrupted)
-            finally:
-                ticker.stop()
             _summarize(run, await runner.stats())
     if interrupted.called:
         run.say("Stopped. The same command goes on from here.")
@@ -87,37 +72,6 @@ def fetch(
     react(lambda reactor: _fetch(run, found, changes, Runtime(reactor)))
     if rules.fetch_parses and not no_parsing:
         parse_segment(run, found, run.url_filters(True, True))
-
-
-async def _rounds(
-    run: BatchContext,
-    work: Path,
-    depth: int,
-    top: int | None,
-    changes: Changes,
-    url_filters: UrlFilters,
-    reactor: Reactor,
-) -> None:
-    """Between two fetches nothing else is on the reactor, so the other steps may block it.
-
-    The rounds share one Runtime, so a host's pause lasts from one into the next.
-    """
-    runtime = Runtime(reactor)
-    for segment in rounds(work, depth, top, run.rules, url_filters, run):
-        await _fetch(run, segment, changes, runtime)
-        if not is_parsed(segment):
-            parse_segment(run, segment, url_filters)
-        update_from(run, work / "crawldb", [segment], OPEN)
-
-
-def _say_what_is_unfetched(run: BatchContext, crawldb: Path, final: Path) -> None:
-    left, failed = count_unfetched(crawldb)
-    if left:
-        run.say(
-            f"The crawl is incomplete, with {counted(left, 'URL')} unfetched: {failed:,} failed, "
-            f"and {left - failed:,} beyond -depth, -topN or another limit. "
-            f"Raise the limit, or go on with generate {final}/crawldb {final}/segments"
-        )
 
 
 def _crawl_defaults() -> dict[str, Any]:
@@ -156,18 +110,13 @@ def crawl(
     run.say(f"{'Going on with' if work.exists() else 'Crawling into'} {final}.unfinished")
     if not directory:
         run.say(f"If it is stopped, add -dir {final} to go on")
-    disk.make_directory(work)
-    with locked(work):
-        if not inject_into(run, work / "crawldb", url_dir, url_filters):
-            raise CrawlError("the filters rejected every URL, so there is nothing to fetch")
-        react(partial(_rounds, run, work, depth, top, changes, url_filters))
-        segments = find_segments([], [work / "segments"])
-        invert_into(run, work / "linkdb", segments, OPEN)
-        for stale in (work / "index", work / "indexes"):
-            shutil.rmtree(stale, ignore_errors=True)
-        index_into(run, work / "indexes", work / "crawldb", work / "linkdb", segments)
-        dedup_indexes(run, (work / "indexes",))
-        merge_indexes(run, work / "index", (work / "indexes",))
-        _say_what_is_unfetched(run, work / "crawldb", final)
-        disk.rename(work, final.resolve())
+
+    async def fetch_rounds(reactor: Reactor) -> None:
+        # The rounds share one Runtime, so a host's pause lasts from one into the next.
+        runtime = Runtime(reactor)
+        for segment in rounds(run, work, depth, top, url_filters):
+            await _fetch(run, segment, changes, runtime)
+
+    with whole_crawl(run, work, final, url_dir, url_filters):
+        react(fetch_rounds)
     click.echo(final)

@@ -4,21 +4,13 @@ from pathlib import Path
 
 import click
 
-from heritrixpy.batch import parse as parsing
 from heritrixpy.batch import steps
-from heritrixpy.batch.filters import UrlFilters
 from heritrixpy.batch.mergesegs import merge_segments
+from heritrixpy.batch.run import invert_into, parse_segment
 from heritrixpy.batch.segment import Segment, find_segments
 from heritrixpy.cli.batch import common
 from heritrixpy.cli.batch.common import COUNT, BatchContext, batch_command, path
 from heritrixpy.util.text import counted
-
-
-def parse_segment(run: BatchContext, segment: Segment, url_filters: UrlFilters) -> None:
-    if parsing.is_parsed(segment):
-        run.say(f"{segment.path} has been parsed; to parse it anew, remove its parse.sqlite")
-    else:
-        run.say(f"Parsed {counted(parsing.parse(segment, run.rules, url_filters, run), 'result')}")
 
 
 @batch_command
@@ -28,16 +20,6 @@ def parse_segment(run: BatchContext, segment: Segment, url_filters: UrlFilters) 
 def parse(run: BatchContext, segment: Path, no_filter: bool, no_normalize: bool) -> None:
     """Find the links, titles, text and anchors in a segment or a crawl job."""
     parse_segment(run, Segment(segment), run.url_filters(not no_filter, not no_normalize))
-
-
-def invert_into(
-    run: BatchContext, linkdb: Path, segments: list[Segment], url_filters: UrlFilters
-) -> None:
-    added = steps.invert_links(linkdb, segments, run.rules, url_filters, run)
-    message = f"Added {counted(added, 'link')}"
-    if run.rules.linkdb_ignores_internal:
-        message += "; -Dlinkdb.ignore.internal.links=false keeps those within a host"
-    run.say(message)
 
 
 @batch_command
