@@ -1,6 +1,7 @@
 """The workloads check their own results, so at a tiny size they show that they still run."""
 
 import os
+import re
 import subprocess
 import sys
 
@@ -15,4 +16,16 @@ def test_the_crawldb_and_hostdb_workloads_run():
     paths = os.pathsep.join([str(ROOT), str(ROOT / "tools")])
     settings = os.environ | {"BENCHMARK_URLS": "2500", "PYTHONPATH": paths}
     printed = subprocess.check_output(command, env=settings, text=True)
-    assert printed.count("MB of memory") == 6 and "2,500 URLs on 100 hosts" in printed
+    rows = re.findall(r"^(.+?) +([\d.]+) s +([\d.]+) s of CPU +(\d+) MB of memory", printed, re.M)
+    assert [step for step, *_ in rows] == [
+        "inject, 2,500 URLs",
+        "generate -topN 250",
+        "updatedb, 250 pages into 250 URLs",
+        "updatedb, 250 pages into 2,500 URLs",
+        "updatedb, 25 pages into 2,500 URLs",
+        "updatehostdb, 2,500 URLs on 100 hosts",
+    ]
+    for step, _, cpu_seconds, megabytes in rows:
+        # Python alone takes this much, so less means that the command was not measured.
+        assert float(cpu_seconds) > 0, step
+        assert int(megabytes) > 10, step

@@ -6,81 +6,17 @@ import sys
 
 import pytest
 
-import heritrixpy
-from heritrixpy.plugins import registry
-from tests.support.commands import ROOT, crawl, run
+from tests.support.commands import crawl, run
 from tests.support.examples import examples, run_line, write_files
 from tests.support.inline import command
-from tests.support.output import check_sound, log, statuses
-from tests.support.recrawls import A, block
-from tests.support.simulation import Web
-from tests.support.web import page, redirect, response
+from tests.support.output import check_sound, log
+from tests.support.plugins import RULE
+from tests.support.plugins import faulty as faulty
+from tests.support.plugins import target as target
+from tests.support.recrawls import block
+from tests.support.web import page, response
 
 PAGE = "docs/plugins.md"
-
-FAULTY = """
-import os, pathlib, typing
-import heritrixpy
-
-def fail_on(name, url):
-    if url.endswith(name):
-        raise OSError(28, f"no {name}")
-
-class Extractor(heritrixpy.Extractor):
-    def extract(self, document, links):
-        if document.url.endswith("extractor"):
-            links.add("before")
-            links.add(("not", "text"))
-
-class Rule(heritrixpy.Rule):
-    def decide(self, candidate):
-        fail_on("rule", candidate.url)
-
-class Processor(heritrixpy.Processor):
-    mode: typing.Literal["a", "b"] = "a"
-    place: pathlib.Path | None = None
-
-    def __post_init__(self):
-        if self.mode == "b":
-            raise ValueError("b is\\nnot ready")
-
-    def process(self, response):
-        fail_on("processor", response.url)
-        if response.url.endswith("fatal"):
-            os._exit(1)
-        response.count(f"child of {os.getppid()}")
-
-class Report(heritrixpy.Report):
-    columns = ["url"]
-
-    def rows(self, job):
-        yield "one", "too many"
-"""
-ENTRY_POINTS = "".join(
-    f"[heritrixpy.{kind.lower()}s]\nfaulty = faulty:{kind}\nlost = nowhere:X\nalien = os:getcwd\n"
-    for kind in ("Extractor", "Rule", "Processor", "Report")
-)
-RULE = 'scope.rules=[{rule="faulty"}]'
-
-
-@pytest.fixture
-def target(tmp_path, monkeypatch):
-    """A place to install into, which this process and its children see."""
-    (target := tmp_path / "installed").mkdir()
-    monkeypatch.syspath_prepend(target)
-    monkeypatch.setenv("PYTHONPATH", str(target), prepend=os.pathsep)
-    registry._installed.cache_clear()
-    yield target
-    registry._installed.cache_clear()
-    sys.modules.pop("faulty", None)
-
-
-@pytest.fixture
-def faulty(target):
-    (target / "faulty.py").write_text(FAULTY)
-    (about := target / "faulty-1.dist-info").mkdir()
-    (about / "METADATA").write_text("Name: faulty\nVersion: 1\n")
-    (about / "entry_points.txt").write_text(ENTRY_POINTS)
 
 
 def test_documented_package_is_installed_and_works(serve, tmp_path, target):
@@ -134,14 +70,6 @@ def test_failure_costs_one_url_and_is_logged(serve, tmp_path, faulty):
     assert "faulty report has failed" in command("report", job, "faulty", status=1).stderr
 
 
-def test_failing_rule_spares_robots_txt_and_why(tmp_path, faulty):
-    web = Web({A + "robots.txt": redirect("rule"), A: page("a", "rule"), A + "a": page()})
-    old = tmp_path / "old"
-    web.crawl(old, A, RULE)
-    assert (statuses(old)[A + "a"], statuses(old)[A + "rule"]) == (200, -5)
-    assert "no page that was read" in command("why", old, A + "other-rule").stdout
-
-
 @pytest.mark.parametrize(
     ("setting", "advice"),
     [
@@ -165,9 +93,3 @@ def test_wrong_plug_in_is_refused_before_anything_is_written(
     job = tmp_path / "job"
     said = command("crawl", "--job", job, f"--set={setting}", serve({}).url, status=2).stderr
     assert advice in said and said.count("\n") == 1 and not job.exists()
-
-
-def test_each_public_name_is_there_and_documented():
-    docs = "".join(path.read_text() for path in ROOT.glob("docs/*.md"))
-    for name in heritrixpy.__all__:
-        assert getattr(heritrixpy, name) and re.search(rf"\b{name}\b", docs), name

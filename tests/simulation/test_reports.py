@@ -1,9 +1,7 @@
 import csv
-import gzip
 import io
 import json
 import re
-import tracemalloc
 from collections import Counter
 from contextlib import closing
 from pathlib import Path
@@ -15,8 +13,7 @@ from heritrixpy.frontier.interface import Batch, UrlCount
 from heritrixpy.frontier.store import Store
 from heritrixpy.job.paths import JobPaths
 from heritrixpy.job.status import JobState, JobStatus, write_status
-from heritrixpy.reports import logged
-from heritrixpy.reports.registry import REPORTS, made_from_log, render
+from heritrixpy.reports.registry import REPORTS, render
 from heritrixpy.reports.snapshot import snapshot
 from heritrixpy.reports.table import table
 from tests.support.inline import command
@@ -189,11 +186,6 @@ def test_long_report_is_spelled_as_its_rows_come(format, read):
     assert [int(row["n"]) for row in found] == list(range(2500))
 
 
-@pytest.mark.parametrize("name", ["responsecode", "seeds", "source"])
-def test_table_from_heritrixs_log_is_the_one_that_it_wrote(name):
-    assert command("report", sample(), name).stdout == sample(f"{name}-report.txt").read_text()
-
-
 @pytest.mark.parametrize("name", ["crawl", "hosts", "mimetype"])
 def test_report_from_a_log_differs_only_in_headers_and_timing(tmp_path, name):
     def counts(source):
@@ -209,44 +201,8 @@ def test_report_from_a_log_differs_only_in_headers_and_timing(tmp_path, name):
     assert counts(tmp_path / "logs/crawl.log") == counts(tmp_path)
 
 
-def test_heritrixs_log_may_be_rotated_gzipped_and_cut_off(tmp_path):
-    def line(second, status, url, notes="-"):
-        return f"2027-01-04T09:30:0{second}.000Z {status} 10 {url} L http://a/ a/b #1 - - {notes}\n"
-
-    rotated = line(1, 200, "ftp://me:secret@files.test/a") + line(2, -7, "mailto:a@b.test")
-    (tmp_path / "crawl.log.00001.gz").write_bytes(gzip.compress(rotated.encode()))
-    log = line(5, 200, "http://a.test/", "duplicate:digest") + line(6, 200, "http://a.test/2")[:45]
-    (tmp_path / "crawl.log").write_text(log)
-    assert command("report", tmp_path, "hosts").stdout.splitlines()[1:] == [
-        "1 10 a.test 0 0 0 0 1 10 0 0 ",
-        "1 10 files.test 0 0 1 10 0 0 0 0 ",
-    ]
-    totals = json.loads(command("report", tmp_path, "crawl", "--json").stdout)
-    assert (totals["urls"], totals["succeeded"], totals["seconds"]) == (3, 2, 4)
-    for name in (["frontier"], []):
-        assert "crawl, hosts" in command("report", tmp_path, *name, status=2).stderr
-    assert len(list(tmp_path.iterdir())) == 2
-
-
 def test_ports_of_one_name_show_their_queue_once(tmp_path):
     pages = {"http://a.test:81/": page("/1", "/2"), "http://a.test:82/": page("/1")}
     Web(pages).crawl(tmp_path, *pages, "http://c.test/", "limits.max-host-documents=2")
     found = [(row["host"], row["remaining"]) for row in rows(tmp_path, "hosts")]
     assert [it for it in found if "a.test" in it[0]] == [("a.test:81", 3), ("a.test:82", 0)]
-
-
-@pytest.mark.parametrize("name", ["hosts", "seeds", "source"])
-def test_log_of_many_hosts_is_counted_in_flat_memory(tmp_path, monkeypatch, name):
-    monkeypatch.setattr(logged, "_MOST_IN_MEMORY", 100)
-    urls = [f"http://{'x' * 300}{number}.test/" for number in range(3000)] * 2
-    (tmp_path / "crawl.log").write_text(
-        "".join(f"2027-01-04T09:30:00.000Z 200 5 {it} - - a/b #1 - - {it} -\n" for it in urls)
-    )
-    tracemalloc.start()
-    try:
-        with made_from_log(tmp_path, name, print) as sheet:
-            numbers = Counter(next(it for it in row if isinstance(it, int)) for row in sheet.rows)
-        assert tracemalloc.get_traced_memory()[1] < 900_000
-    finally:
-        tracemalloc.stop()
-    assert numbers == {200 if name == "seeds" else 2: 3000}

@@ -12,6 +12,7 @@ from urllib.parse import unquote
 from tests.support import inline
 from tests.support.commands import program, run, until
 from tests.support.nginx import listens
+from tests.support.recrawls import A
 from tests.support.web import free_port
 
 
@@ -98,3 +99,15 @@ def warc_record(kind, url, block, mime="application/http", **fields):
     lines = ["WARC/1.0", f"WARC-Type: {kind}", f"WARC-Target-URI: {url}", f"Content-Type: {mime}"]
     lines += [f"{name.replace('_', '-')}: {value}" for name, value in fields.items()]
     return "\r\n".join([*lines, "", ""]).encode() + block + b"\r\n\r\n"
+
+
+def in_chunks(body, headers=b""):
+    head = b"HTTP/1.1 200 OK\r\nContent-Type: image/png\r\nTransfer-Encoding: chunked\r\n"
+    return head + headers + b"\r\n%x\r\n%s\r\n0\r\n\r\n" % (len(body), body)
+
+
+def listed_pages(path):
+    with zipfile.ZipFile(path) as package:
+        lists = [package.read(it) for it in package.namelist() if it.startswith("pages/")]
+    pages = [json.loads(line) for it in lists for line in it.splitlines()[1:]]
+    return {it["url"].removeprefix(A): it["title"] for it in pages}

@@ -140,3 +140,10 @@ def free_port():
         with socket.socket() as probe, suppress(OSError):
             probe.bind(("127.0.0.1", next(_PORTS)))
             return probe.getsockname()[1]
+
+
+def drip(start, piece, seconds):
+    yield start
+    while True:
+        time.sleep(seconds)
+        yield piece

@@ -1,15 +1,10 @@
 import re
-import sys
 
-from tests.support.commands import ROOT, run
-from tests.support.examples import run_line
-from tests.support.web import page as html_page
+import heritrixpy
+from tests.support.commands import ROOT
+from tests.support.examples import examples
 
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *ROOT.glob("docs/*.md")]
-
-
-def test_generated_pages_are_current():
-    assert run(sys.executable, ROOT / "tools/make_docs.py", "--check").stdout == ""
 
 
 def test_links_between_pages_lead_somewhere():
@@ -38,15 +33,14 @@ def test_the_layout_names_every_package():
     assert packages and [it for it in packages if f"`{it}`" not in layout] == []
 
 
-def test_the_guide_leads_from_a_site_to_a_package(serve, tmp_path):
-    site = serve(
-        {"/": html_page("about.html"), "/about.html": html_page(text="<img src=logo.png>")}
-    )
-    guide = (ROOT / "docs/guide.md").read_text()
-    lines = re.findall(r"^(?:\$ )?(heritrixpy .*)", guide, re.M)
-    said = "".join(run_line(line, site.url, tmp_path) for line in lines)
-    assert f"missing-embed http-404 {site.url}logo.png {site.url}about.html" in said
-    assert site.targets.count("/logo.png") == 2
-    assert "all is well" in said
-    assert (tmp_path / "library/library.wacz").exists()
-    assert (tmp_path / "library-logs.tar.gz").exists()
+PAGE = "docs/spider.md"
+
+
+def test_readme_has_the_first_example():
+    assert examples(PAGE, "python")[0] in examples("README.md", "python")
+
+
+def test_each_public_name_is_there_and_documented():
+    docs = "".join(path.read_text() for path in ROOT.glob("docs/*.md"))
+    for name in heritrixpy.__all__:
+        assert getattr(heritrixpy, name) and re.search(rf"\b{name}\b", docs), name

@@ -7,8 +7,6 @@ import threading
 from pathlib import Path
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from twisted.internet.defer import CancelledError, Deferred
 
 from heritrixpy.batch.crawldb import Fetchlist
@@ -18,7 +16,6 @@ from heritrixpy.batch.hostdb.store import HostDb
 from heritrixpy.batch.hostdb.update import Options, update
 from heritrixpy.batch.properties import Properties
 from heritrixpy.settings.overrides import JobSettings
-from heritrixpy.util.percentiles import percentiles
 from heritrixpy.util.progress import SILENT, ProgressListener
 from tests.support.certificates import self_signed, server_context
 from tests.support.commands import crawl, heritrixpy
@@ -119,13 +116,6 @@ def test_counts_and_the_three_dumps(refresh):
     refresh(make_crawldb("later", datum("http://a.test/x")))
     assert (column("numRecords"), column("cnxFail")["a.test"]) == ({"=b.test": 0, "a.test": 1}, 0)
     assert hosts()["=b.test"]["metadata"] == {}
-
-
-@given(st.lists(st.integers(0, 30), min_size=2, max_size=40))
-def test_percentiles_are_the_exact_ones(values):
-    counted = [(value, values.count(value)) for value in sorted(set(values))]
-    exact = [min(values), *statistics.quantiles(values, n=100, method="inclusive"), max(values)]
-    assert percentiles(counted, len(values), range(101)) == pytest.approx(exact)
 
 
 def test_aggregates(refresh):

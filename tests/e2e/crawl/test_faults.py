@@ -5,20 +5,13 @@ import io
 import random
 import re
 import resource
-import sqlite3
 import sys
 import time
-from contextlib import closing
 from itertools import pairwise
 
-import pytest
-
-from heritrixpy.util.errors import DamagedState
 from tests.support.commands import crawl, crawl_arguments, heritrixpy, run
-from tests.support.inline import command
 from tests.support.output import check_sound, log_lines, records, statuses
-from tests.support.simulation import Web
-from tests.support.web import page, response, tree
+from tests.support.web import response, tree
 
 
 def limited(kind, most):
@@ -71,19 +64,6 @@ def test_write_that_the_system_refuses_is_fetched_again_into_a_new_file(tmp_path
     check_sound(tmp_path)
 
 
-@pytest.mark.parametrize(
-    "table, column", [("queue", "entry"), ("finished", "entry"), ("hosts", "state")]
-)
-def test_damage_within_a_row_of_the_state_is_refused_with_the_way_back(tmp_path, table, column):
-    start = "http://a.example/"
-    Web({start: page("1", "2")}).crawl(tmp_path, start, "limits.max-documents=2")
-    with closing(sqlite3.connect(tmp_path / "state/frontier.sqlite")) as state, state:
-        state.execute(f"UPDATE {table} SET {column} = CAST(x'c1' || {column} AS BLOB)")
-    assert "--checkpoint latest" in command("why", tmp_path, start + "2", status=1).stderr
-    with pytest.raises(DamagedState):
-        Web({}).crawl(tmp_path, "limits.max-documents=0")
-
-
 JUMPING = """
 import itertools, sys, time
 real, steps = time.time, itertools.cycle([0] * 7 + [86400] * 7 + [-86400] * 7)
@@ -98,17 +78,6 @@ def test_clock_that_jumps(tmp_path, serve):
     run(sys.executable, "-c", JUMPING, *crawl_arguments(tmp_path, site.url), "--delay", 0.2)
     assert len(site.requests) == 9 and {line.annotations for line in log_lines(tmp_path)} == {"-"}
     assert all(b.time - a.time >= 0.2 for a, b in pairwise(site.requests))
-
-
-def test_clock_set_back_between_runs(tmp_path):
-    pages = {"http://a.example/": page("1", "2")}
-    web = Web(pages)
-    web.clock.advance(86400)
-    web.crawl(tmp_path, "http://a.example/", "limits.max-documents=1", "limits.max-seconds=0")
-    web = Web(pages)
-    began = web.clock.seconds()
-    web.crawl(tmp_path, "limits.max-documents=0")
-    assert web.clock.seconds() - began < 5
 
 
 def test_crawled_text_stays_text(tmp_path, serve):

@@ -3,11 +3,10 @@
 from warcio.archiveiterator import ArchiveIterator
 
 from heritrixpy.http.response import MAX_HEAD_BYTES
-from tests.e2e.fetch.test_client import drip
 from tests.support.commands import crawl, heritrixpy
 from tests.support.output import check_sound, log, responses, statuses
-from tests.support.web import CLOSE, page
-from tests.unit.http.test_response import CHUNKED, CUT, FRAMED, OK, TO_THE_CLOSE
+from tests.support.responses import CHUNKED, CUT, FRAMED, OK, TO_THE_CLOSE
+from tests.support.web import CLOSE, drip, page
 
 
 def test_each_is_archived_as_it_came(tmp_path, serve):

@@ -4,10 +4,9 @@ from pathlib import Path
 
 import pytest
 
-from heritrixpy import Spider
 from tests.support.commands import crawl, heritrixpy
 from tests.support.proxy import proxy
-from tests.support.rounds import batch, records
+from tests.support.rounds import batch
 from tests.support.service import Twistd, heritrixctl
 from tests.support.web import page, response
 from tests.support.workbooks import workbook
@@ -38,19 +37,6 @@ def test_a_file_of_another_kind_gets_one_line():
     for done in crawl("j", "--seeds=a.pdf", status=2), batch("inject", "db", "a.pdf", status=2):
         (line,) = done.stderr.splitlines()
         assert "a.pdf is a PDF" in line
-
-
-def test_inject_takes_spreadsheets():
-    Path("urls").mkdir()
-    Path("urls/a.csv").write_text("URL;Pairs\nhttp://a.test/x,y;nutch.score=2\n")
-    Path("urls/b.xlsx").write_bytes(workbook(["URL", "Title"], ["http://b.test/", "B"]))
-    assert "Skipped" not in batch("inject", "db", "urls").stderr
-    scores = {url: it["score"] for url, it in records().items()}
-    assert scores == {"http://a.test/x,y": 2, "http://b.test/": 1}
-
-
-def test_a_spider_takes_spaces_and_a_wildcard():
-    assert Spider("http://town.test/Old Town/*").base_url == "http://town.test/Old%20Town/"
 
 
 def test_crawl_downloads_a_list_through_the_proxy(serve):

@@ -1,7 +1,6 @@
 import socket
 import struct
 import threading
-import time
 
 import pytest
 from twisted.internet.defer import CancelledError
@@ -10,16 +9,9 @@ from heritrixpy.settings.schema import NetworkSettings
 from heritrixpy.urls.parse import authority_of, normalize
 from heritrixpy.util.spool import Spooled
 from tests.support.certificates import self_signed, server_context
-from tests.support.web import CLOSE, free_port, response
+from tests.support.web import CLOSE, drip, free_port, response
 
 OK = b"HTTP/1.1 200 OK\r\n"
-
-
-def drip(start, piece, seconds):
-    yield start
-    while True:
-        time.sleep(seconds)
-        yield piece
 
 
 def test_connection_is_kept_and_stays_in_step(serve, fetch):

@@ -1,9 +1,6 @@
 """Captures that replay tools would misread or miss."""
 
 import gzip
-import json
-import shutil
-import zipfile
 from pathlib import Path
 
 import pytest
@@ -12,17 +9,19 @@ from heritrixpy.urls.replay_key import replay_key
 from tests.support.browser import chromium
 from tests.support.commands import program, run
 from tests.support.inline import command
-from tests.support.output import check_sound, records, responses
-from tests.support.recrawls import A, Changing, originals, tagged
+from tests.support.output import check_sound, responses
+from tests.support.recrawls import A, Changing, originals
 from tests.support.replay import (
     entries,
+    in_chunks,
+    listed_pages,
     packed_captures,
     packed_members,
     replaying,
     replaying_wacz,
     warc_record,
 )
-from tests.support.web import page, response
+from tests.support.web import response
 
 OLD = {
     A + "old": b"<html><title>Old</title>\n\n<p>HTTP/0.9</p></html>",
@@ -45,18 +44,6 @@ POSTS = [
     ("application/octet-stream", b"\0\xfb\xff"),
     (FORM, b""),
 ]
-
-
-def in_chunks(body, headers=b""):
-    head = b"HTTP/1.1 200 OK\r\nContent-Type: image/png\r\nTransfer-Encoding: chunked\r\n"
-    return head + headers + b"\r\n%x\r\n%s\r\n0\r\n\r\n" % (len(body), body)
-
-
-def listed_pages(path):
-    with zipfile.ZipFile(path) as package:
-        lists = [package.read(it) for it in package.namelist() if it.startswith("pages/")]
-    pages = [json.loads(line) for it in lists for line in it.splitlines()[1:]]
-    return {it["url"].removeprefix(A): it["title"] for it in pages}
 
 
 def test_http_09_answers_replay_and_are_archived_as_they_came(tmp_path):
@@ -180,37 +167,6 @@ def test_viewer_finds_each_url_as_a_browser_spells_it(tmp_path, monkeypatch):
     assert A + "p%7Cq" in found and A + "p|q" in found
 
 
-def test_spelling_that_has_its_own_capture_keeps_it(tmp_path):
-    urls = [A + "a%7Cb", A + "a|b"]
-    Changing({it: response(it) for it in urls}).crawl(tmp_path / "job", *urls)
-    command("wacz", tmp_path / "job")
-    (lines,) = packed_members(tmp_path / "job/job.wacz").values()
-    assert sorted(it["url"] for it in lines if it["url"].endswith("b")) == urls
-
-
-def test_pages_have_their_titles(tmp_path):
-    pages = {
-        "plain": response("<title>\n Fish &amp;\tchips <b></title><title>second</title>"),
-        "latin": response(b"<TITLE>Caf\xe9</TITLE>", mime="text/html; charset=iso-8859-1"),
-        "meta": response("<meta charset=shift_jis><title>日本</title>".encode("shift_jis")),
-        "zipped": response(gzip.compress(b"<title>Packed</title>"), Content_Encoding="gzip"),
-        "chunked": in_chunks(b"<title>Pieces</title>").replace(b"image/png", b"text/html"),
-        "late": response(f"<script>'<title>no</title>{' ' * 500_000}'</script><title>Late</title>"),
-        "untitled": response("<!-- <title>no</title> --><svg><title>icon</title></svg>"),
-        "tagged": tagged(response("<title>Unchanged</title>")),
-        "": page(text="<title>Front</title>"),
-    }
-    titles = ["Fish & chips <b>", "Café", "日本", "Packed", "Pieces", "Late", A + "untitled"]
-    web = Changing({A + name: it for name, it in pages.items()})
-    web.crawl(tmp_path / "one", *web.pages)
-    web.next_day().crawl(tmp_path / "two", *web.pages, "dedup.since=../one")
-    assert len(originals(tmp_path / "two")) == len(pages)
-    for job in (tmp_path / "one", tmp_path / "two"):
-        command("wacz", job, "-o", tmp_path / "a.wacz")
-        expected = dict(zip(pages, [*titles, "Unchanged", "Front"], strict=True))
-        assert listed_pages(tmp_path / "a.wacz") == expected
-
-
 def exchanges(order):
     """A GET and all the POSTs, to one URL."""
     pairs = []
@@ -260,31 +216,3 @@ def test_resource_records_are_indexed_and_replay(tmp_path):
     assert listed_pages(tmp_path / "a.wacz") == {"file.html": "T"}
     with replaying_wacz(tmp_path / "a.wacz") as replay:
         assert [replay(it).read() for it in urls[:2]] == [b"<title>T</title>"] * 2
-
-
-@pytest.mark.parametrize("length", [5, 90, 9000, "many"])
-@pytest.mark.parametrize("name", ["bad.warc", "bad.warc.gz"])
-def test_record_with_a_wrong_length_costs_only_itself(tmp_path, name, length):
-    pack = gzip.compress if name.endswith(".gz") else bytes
-    first, last, beside = (warc_record("response", A + it, response(it)) for it in "abc")
-    wrong = warc_record("response", A + "wrong", response("x"), Content_Length=length)
-    (tmp_path / name).write_bytes(b"".join(map(pack, [first, wrong, last])))
-    (tmp_path / "good.warc").write_bytes(beside)
-    (tmp_path / "junk.warc.gz").write_bytes(b"junk")
-    said = command("cdxj", tmp_path, status=1).stderr
-    assert f"{name}, offset {len(pack(first))}: " in said and "incomplete" in said
-    index = (tmp_path / "index.cdxj").read_text()
-    assert [it["url"] for _, _, it in entries(index)] == [A + it for it in "abc"]
-    done = command("wacz", tmp_path, "--json", "-o", tmp_path / "a.wacz", status=1)
-    assert json.loads(done.stdout)["captures"] == 3
-    command("cdxj", tmp_path / "junk.warc.gz", "-o", tmp_path / "index.cdxj", status=1)
-    assert (tmp_path / "index.cdxj").read_text() == index
-
-
-@pytest.mark.parametrize("tool", ["cdxj", "wacz"])
-def test_archive_that_was_moved_away_is_a_failure_unless_it_is_named(tmp_path, tool):
-    job = tmp_path / "job"
-    Changing({A: page("a"), A + "a": response("a")}).crawl(job, A, "archive.max-bytes=1500")
-    moved = shutil.move(job / "warcs" / records(job)[-1].file, tmp_path)
-    assert "1 archive file could not be found" in command(tool, job, status=1).stderr
-    command(tool, job, moved, "-o", tmp_path / "out")

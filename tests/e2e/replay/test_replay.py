@@ -1,7 +1,5 @@
 import json
-import os
 import random
-import shutil
 import subprocess
 import urllib.request
 import zipfile
@@ -13,29 +11,13 @@ from heritrixpy.urls.parse import normalize
 from heritrixpy.urls.replay_key import replay_key
 from tests.support.commands import program, run, until
 from tests.support.inline import command
-from tests.support.mishaps import chain, crash_before_commit, fail_to_write
 from tests.support.nginx import listens
 from tests.support.replay import entries, packed_captures
+from tests.support.replay_jobs import TARGETS, site
+from tests.support.replay_jobs import jobs as jobs
 from tests.support.samples import sample
 from tests.support.simulation import Web
-from tests.support.web import free_port, page, response
-
-TARGETS = ["B/?z=1&a=2", "caf%C3%A9", "a%20b/c;d", "x?sid=" + "a" * 32 + "&k"]
-
-
-def site(url):
-    return page(*TARGETS, text=url) if url.endswith(".test/") else response(f"at {url}")
-
-
-@pytest.fixture(scope="module")
-def jobs(tmp_path_factory):
-    """One in both formats, and one in ARC alone."""
-    root = tmp_path_factory.mktemp("jobs")
-    Web(site).crawl(
-        root / "one", "https://www.a.test/", "archive.format=both", "archive.max-bytes=2000"
-    )
-    Web(site).crawl(root / "two", "http://b.test/", "archive.format=arc", "archive.prefix=TWO")
-    return root / "one", root / "two"
+from tests.support.web import free_port
 
 
 def test_keys_are_the_ones_that_pywb_looks_up():
@@ -110,31 +92,3 @@ def test_wacz_validates_and_leads_to_every_capture(jobs, tmp_path, monkeypatch):
         assert len(package.read("pages/extraPages.jsonl").splitlines()) == 17
     assert [it["url"] for it in pages[1:]] == ["https://www.a.test/", "http://c.test/"]
     assert "is valid" in run(program("wacz"), "validate", "-f", tmp_path / "all.wacz").stdout
-
-
-@pytest.mark.parametrize("mishap", [crash_before_commit, fail_to_write])
-def test_unclosed_file_is_packed_to_its_last_commit_and_not_indexed(tmp_path, mishap):
-    job = tmp_path / "job"
-    mishap(Web(chain).start(job, "http://a.test/", "archive.max-bytes=9000").advance(12))
-    committed = json.loads(command("status", job, "--json").stdout)["documents"]
-    assert command("wacz", job).stdout == f"{job}/job.wacz\n"
-    assert len(packed_captures(job / "job.wacz")) == committed + 1
-    assert "it is not closed" in command("cdxj", job).stderr
-    assert 0 < len(entries((job / "index.cdxj").read_text())) <= committed
-    command("verify", "--repair", job)
-    command("cdxj", job)
-    assert len(entries((job / "index.cdxj").read_text())) == committed + 1
-
-
-def test_refusals_leave_what_was_there(jobs, tmp_path):
-    copy = shutil.copytree(jobs[0], tmp_path / "copy")
-    assert "--output" in command("cdxj", *jobs, status=2).stderr
-    assert "same name" in command("cdxj", jobs[0], copy, "-o", "-", status=2).stderr
-    warc = next(copy.glob("warcs/*"))
-    assert "would replace" in command("cdxj", copy, "-o", warc, status=2).stderr
-    command("wacz", copy)
-    before = {path: path.read_bytes() for path in copy.iterdir() if path.is_file()}
-    os.truncate(warc, 900)
-    assert f"{warc}, offset" in command("wacz", copy, status=1).stderr
-    assert {path: path.read_bytes() for path in before} == before
-    assert packed_captures(copy / "copy.incomplete.wacz")

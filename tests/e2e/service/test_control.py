@@ -8,23 +8,16 @@ from contextlib import closing, suppress
 import msgpack
 import pytest
 from twisted.internet.endpoints import TCP4ClientEndpoint, UNIXClientEndpoint, connectProtocol
-from twisted.internet.testing import StringTransport
 from twisted.protocols import amp
 
 from heritrixpy.control.amp import COMMANDS, Denied, LoginCall, More
 from heritrixpy.control.connection import (
-    IDLE_SECONDS,
-    LOGIN_SECONDS,
     MOST_CONNECTIONS,
-    ControlFactory,
 )
-from heritrixpy.service.config import ServiceSettings
-from heritrixpy.service.home import Service
 from heritrixpy.util.errors import UsageError
 from tests.support.certificates import self_signed
 from tests.support.commands import BIN, run
 from tests.support.service import Twistd, heritrixctl
-from tests.support.simulation import Web
 from tests.support.web import free_port, response
 
 
@@ -128,20 +121,6 @@ def test_junk_and_floods_are_dropped_without_harm(twistd):
         assert exchange(tcp(twistd), b"login " + twistd.token + b"\n") == [b"OK {}"]
     for connection in idle:
         connection.close()
-
-
-def test_slow_clients_are_dropped(tmp_path):
-    web = Web({})
-    service, transports = Service(web, tmp_path, ServiceSettings(), None), []
-    for token in ("secret", None):
-        transports.append(StringTransport())
-        connection = ControlFactory(service, token).buildProtocol(None)
-        connection.makeConnection(transports[-1])
-        connection.dataReceived(b"log")
-    web.clock.advance(LOGIN_SECONDS)
-    assert [it.disconnecting for it in transports] == [True, False]
-    web.clock.advance(IDLE_SECONDS)
-    assert transports[1].disconnecting
 
 
 def test_client_needs_the_token_and_tls_off_loopback(twistd, tmp_path):

@@ -46,10 +46,6 @@ def test_python(site, tmp_path, code, output):
     assert (site.url + "team/ada" in responses(tmp_path / "site")) == ("job=" in code)
 
 
-def test_readme_has_the_first_example():
-    assert examples(PAGE, "python")[0] in examples("README.md", "python")
-
-
 def test_commands(site, tmp_path):
     for line in "".join(examples(PAGE, "sh")).splitlines():
         run_line(line, site.url, tmp_path)

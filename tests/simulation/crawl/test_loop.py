@@ -168,7 +168,8 @@ def test_endless_retry_after_is_waited_out_once(tmp_path, robots):
     pages = {A: page(embeds=[f"{B}{n}" for n in range(10)]), B + "robots.txt": robots}
     web = Web(pages | {f"{B}{n}": later for n in range(10)})
     web.crawl(tmp_path, A)
-    assert web.clock.seconds() - START < 3700
+    assert 3600 <= web.clock.seconds() - START < 3700
+    assert [gap for gap in web.gaps(B) if gap > 60] == [pytest.approx(3600, abs=5)]
     check_sound(tmp_path)
 
 

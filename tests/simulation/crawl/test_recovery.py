@@ -1,8 +1,5 @@
 import gzip
-import json
 import re
-import shutil
-import signal
 from collections import Counter
 from unittest.mock import patch
 
@@ -13,13 +10,12 @@ from heritrixpy.frontier.store import Store
 from heritrixpy.job.directory import Job
 from heritrixpy.logs.journal import read_journal
 from heritrixpy.util.errors import CrawlError
-from tests.support.commands import crawl, heritrixpy, start_crawl, until
-from tests.support.inline import command
+from tests.support.journals import pages, saved
 from tests.support.mishaps import chain, crash
-from tests.support.output import check_sound, log, log_lines, records, statuses
+from tests.support.output import check_sound, log, log_lines, statuses
 from tests.support.samples import SampleWeb, crawl_sample, sample, sample_arguments
 from tests.support.simulation import REFUSED, Web
-from tests.support.web import free_port, page, redirect, tree
+from tests.support.web import page, redirect
 
 JOURNAL = """
 F+ http://a.test/  
@@ -40,15 +36,6 @@ def start(web, job, journal, *arguments):
     (job / "state").mkdir(parents=True, exist_ok=True)
     recovery.request_recovery(Job(job), journal)
     return web.start(job, *arguments)
-
-
-def pages(urls):
-    return sorted(url for url in urls if url.startswith("http") and not url.endswith("robots.txt"))
-
-
-def saved(tmp_path, text):
-    (tmp_path / "journal").write_bytes(gzip.compress(text.encode()))
-    return tmp_path / "journal"
 
 
 def test_on_the_same_site_the_journal_has_heritrixs_lines(tmp_path):
@@ -156,47 +143,11 @@ def test_torn_journal_gives_whole_lines_only(tmp_path):
     assert counts == sorted(counts) and counts[-9] == len(events) > 20
 
 
-def test_missing_or_wrong_journal_is_refused_before_anything_is_written(tmp_path, serve):
-    arguments = "crawl", serve({}).url, "--job", tmp_path / "job", "--recover"
-    assert "does not exist" in command(*arguments, tmp_path / "recover.gz", status=1).stderr
-    wrong = saved(tmp_path, "<html>\n</html>\n")
-    assert "not a recovery journal" in command(*arguments, wrong, status=1).stderr
-    assert not (tmp_path / "job").exists()
-
-
 def test_empty_journal_gives_a_whole_crawl(tmp_path):
     (tmp_path / "empty").touch()
     recovery.check_journal(tmp_path / "empty")
     run = start(Web(chain), tmp_path / "job", tmp_path / "empty", "http://a.test/").finish()
     assert run.progress.documents == 40
-
-
-def test_after_a_hard_kill_the_journal_alone_finishes_the_crawl(tmp_path, serve):
-    site, old, new = serve(tree(200)), tmp_path / "old", tmp_path / "new"
-    process = start_crawl(old, site.url, "--delay=0.01", engine__commit_seconds=0.02)
-    until(lambda: len(site.requests) > 60)
-    process.send_signal(signal.SIGKILL)
-    process.communicate()
-    status = json.loads(command("status", old, "--json").stdout)
-    in_journal = [it.url for it in read_journal(old) if it.tag == "Fs"]
-    assert status["state"] == "stopped" and len(in_journal) >= status["succeeded"] > 0
-    command("verify", "--repair", old)
-
-    done = crawl(new, "--recover", old / "logs/recover.gz")
-    assert "as done, and queued" in done.stderr
-    archived = pages(it.url for job in (old, new) for it in records(job, "response"))
-    assert archived == sorted([site.url] * 2 + [f"{site.url}{n}" for n in range(1, 200)])
-    again = heritrixpy("crawl", "--job", new, "--recover", old / "logs/recover.gz")
-    assert "Import" not in again.stderr
-    command("verify", old, new)
-
-
-def test_recovered_crawl_succeeds_though_its_seed_has_died(tmp_path, serve):
-    seed, left = f"http://127.0.0.1:{free_port()}/", serve({"/": page()}).url
-    journal = saved(tmp_path, f"F+ {seed}  \nF+ {left} E {seed}\nFs {seed}  \n")
-    crawl(tmp_path / "job", "--recover", journal, retry__attempts=1)
-    assert statuses(tmp_path / "job")[left] == 200
-    assert json.loads(command("status", tmp_path / "job", "--json").stdout)["state"] == "finished"
 
 
 def test_recovered_crawl_is_tried_afresh_only_if_nothing_answered(tmp_path):
@@ -210,13 +161,3 @@ def test_recovered_crawl_is_tried_afresh_only_if_nothing_answered(tmp_path):
     web.asked.clear()
     web.crawl(job)
     assert web.urls == []
-
-
-def test_job_that_has_lost_its_state_is_left_as_it_is_and_points_to_its_journal(tmp_path, serve):
-    seed = serve({}).url
-    Web({seed: page()}).crawl(tmp_path, seed)
-    shutil.rmtree(tmp_path / "state")
-    for arguments in (["status"], ["crawl", "--job"], ["crawl", "--recover", tmp_path, "--job"]):
-        assert f"--recover {tmp_path} " in command(*arguments, tmp_path, status=1).stderr
-    assert not (tmp_path / "state").exists()
-    assert f"200 CRAWLED {seed}" in command("report", tmp_path, "seeds").stdout

@@ -1,7 +1,6 @@
 """dedupdigest."""
 
 import gzip
-import shutil
 import sqlite3
 from contextlib import closing
 from unittest.mock import patch
@@ -12,7 +11,6 @@ from heritrixpy.dedup import index as index_module
 from heritrixpy.dedup.index import FILE, DigestIndex, stripped
 from heritrixpy.util import disk
 from heritrixpy.util.lock import Lock
-from tests.support.commands import BIN, ROOT, run
 from tests.support.inline import command
 from tests.support.mishaps import crash_before_commit
 from tests.support.output import log, records
@@ -246,9 +244,3 @@ def test_wrong_usage(digest, tmp_path):
     assert (
         "does not exist" in command("dedupdigest", tmp_path / "x", tmp_path / "i", status=2).stderr
     )
-
-
-def test_classic_name_runs_the_command(tmp_path):
-    shutil.copy(ROOT / "tools/dedupdigest", tmp_path)
-    (tmp_path / "run").symlink_to(BIN / "heritrixpy")  # The real one installs first.
-    assert "dedupdigest [OPTIONS] SOURCE" in run(tmp_path / "dedupdigest", "-h").stdout

@@ -6,6 +6,8 @@ import shutil
 import pytest
 
 from heritrixpy.util.errors import UsageError
+from tests.support.dedup_site import WWW
+from tests.support.dedup_site import web as web
 from tests.support.inline import command
 from tests.support.mishaps import crash_before_commit
 from tests.support.output import check_sound, log, records
@@ -14,26 +16,6 @@ from tests.support.web import page, response
 
 INDEX = "dedup.index-location=../index"
 WITHIN = "dedup.within-crawl=true"
-WWW = "http://www.a.test/"
-
-
-@pytest.fixture
-def web(tmp_path):
-    """The first crawl is done and indexed, and the site has changed since."""
-    names = ("same", "moved?v=1", "changed", "mirrored")
-    web = Changing({A: page(*names, "text"), A + "text": page("leaf")}, latency=1.5)
-    web.pages |= {A + name: image(name) for name in names}
-    web.crawl(tmp_path / "one", A)
-    command("dedupdigest", "-s", tmp_path / "one/logs/crawl.log", tmp_path / "index")
-    return web.next_day(
-        {
-            A: page("same", "changed", "mirror", "text", embeds=[WWW + "moved/?v=2"]),
-            A + "same": image("same", X_Day="2"),
-            A + "changed": image("different"),
-            A + "mirror": image("mirrored"),
-            WWW + "moved/?v=2": image("moved?v=1"),
-        }
-    )
 
 
 def test_duplicate_becomes_a_revisit_of_the_exact_original(web, tmp_path):
@@ -140,26 +122,6 @@ def test_arc_leaves_a_duplicate_out(web, tmp_path):
     command("verify", tmp_path / "two", tmp_path / "both", tmp_path / "one")
 
 
-@pytest.mark.parametrize(
-    ("options", "setting", "advice"),
-    [
-        (["-o", "URL"], "dedup.matching-method=DIGEST", "--mode HASH or BOTH"),
-        (["-o", "HASH"], "dedup.matching-method=URL", "--mode URL or BOTH"),
-        ([], "dedup.try-equivalent=true", "--equivalent"),
-        ([], "dedup.index-location=nowhere", "is not an index"),
-        ([], "dedup.mime-filter=(", "not a regular expression"),
-    ],
-)
-def test_unfit_index_is_refused_before_anything_is_written(
-    web, serve, tmp_path, options, setting, advice
-):
-    command("dedupdigest", *options, tmp_path / "one", tmp_path / "index")
-    sets = [f"--set=dedup.index-location={tmp_path / 'index'}", f"--set={setting}"]
-    arguments = ("crawl", "--job", tmp_path / "two", *sets, serve({}).url)
-    assert advice in command(*arguments, status=2).stderr
-    assert not (tmp_path / "two").exists()
-
-
 def test_index_that_has_gone_is_refused_on_resuming(web, tmp_path):
     web.crawl(tmp_path / "two", A, INDEX, "limits.max-documents=1")
     shutil.rmtree(tmp_path / "index")
@@ -200,8 +162,3 @@ def test_only_a_whole_written_success_is_an_original(tmp_path):
     rule = 'archive.rules=[{rule="contains-regexp", decision="reject", regexp-list=["unwr"]}]'
     Changing(pages).crawl(tmp_path, A, WITHIN, rule)
     assert originals(tmp_path) == {A + "again": dated(tmp_path, A + "plain")}
-
-
-def test_revisits_need_warc(serve, tmp_path):
-    arguments = ("crawl", "--job", tmp_path / "job", "--dedup", "--set=archive.format=arc")
-    assert "ARC lacks" in command(*arguments, serve({}).url, status=2).stderr

@@ -3,7 +3,7 @@
 from twisted.internet import defer, task
 
 from heritrixpy.reports.registry import write_reports
-from tests.simulation.service.test_jobs import A, Driver, fan
+from tests.support.driver import A, Driver, fan
 from tests.support.simulation import Inline, Web
 
 SLOW = 600

@@ -9,7 +9,7 @@ import pytest
 from heritrixpy import bundle_manifest
 from heritrixpy.cli.running import run_command
 from heritrixpy.util import disk
-from tests.simulation.service.test_jobs import A, Driver, fan
+from tests.support.driver import A, Driver, fan
 from tests.support.simulation import Web
 
 

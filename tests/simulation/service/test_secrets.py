@@ -2,7 +2,7 @@ import io
 import tarfile
 
 from heritrixpy import bundle_manifest
-from tests.simulation.service.test_jobs import A, Driver, fan
+from tests.support.driver import A, Driver, fan
 from tests.support.simulation import Web
 
 

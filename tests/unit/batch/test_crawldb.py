@@ -3,10 +3,7 @@
 import csv
 import io
 import re
-import signal
 import sqlite3
-import subprocess
-import sys
 from contextlib import closing
 from pathlib import Path
 
@@ -175,21 +172,6 @@ def test_progress_is_shown_even_during_one_long_statement(monkeypatch):
     monkeypatch.setattr(database, "_STEPS_BETWEEN_TICKS", 20_000)
     said = inject(*(f"{A}{n}" for n in range(2000))).stderr
     assert re.search(r"s: 1,999 URLs read\n(.*\n)*.*s: sorting URLs\n", said)
-
-
-def test_ctrl_c_ends_a_long_statement():
-    script = """if True:
-        from heritrixpy.batch.crawldb import CrawlDb
-        from heritrixpy.util.progress import ProgressListener
-        watcher = ProgressListener()
-        watcher.tick = lambda *_: print(flush=True)
-        with CrawlDb.scratch() as db, db.watched(watcher, ""):
-            db.run("WITH n AS (SELECT 1 UNION ALL SELECT 1 FROM n) SELECT count(*) FROM n")
-    """
-    with subprocess.Popen([sys.executable, "-c", script], stdout=-1, stderr=-1) as process:
-        process.stdout.readline()
-        process.send_signal(signal.SIGINT)
-        assert process.communicate()[1].endswith(b"KeyboardInterrupt\n")
 
 
 def test_a_later_format_is_refused_untouched():

@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from heritrixpy.extract.thin import thinned
-from tests.unit.extract.test_links import found
+from tests.support.links import found
 
 RAW = ["script", "STYLE", "iframe", "title", "textarea", "xmp", "noembed", "noscript", "plaintext"]
 PIECES = [

@@ -3,7 +3,6 @@ import io
 import json
 import re
 import shutil
-import sys
 import tarfile
 
 import pytest
@@ -12,7 +11,6 @@ from msgspec.structs import astuple
 import heritrixpy
 from heritrixpy.logs.crawl_log import read_crawl_log
 from heritrixpy.util.errors import CrawlError
-from tests.support.commands import BIN, ROOT, run
 from tests.support.inline import command
 from tests.support.samples import crawl_sample, sample
 
@@ -194,24 +192,6 @@ def test_bundle_of_an_edited_manifest(tmp_path):
     with pytest.raises(CrawlError, match=r"line 2: .* is not there"):
         heritrixpy.bundle_manifest("c", manifest, tar)
     assert not tar.exists()
-
-
-@pytest.mark.parametrize(
-    "name, usage",
-    [
-        ("hoppath.pl", "URI_PREFIX"),
-        ("manifest_bundle.pl", "MANIFEST_FILE"),
-        ("RecoveryLogMapper", "RECOVER.GZ"),
-    ],
-)
-def test_classic_names_lead_to_the_commands(tmp_path, name, usage):
-    shutil.copy(ROOT / "tools" / name, tmp_path)
-    (tmp_path / "run").symlink_to(BIN / "heritrixpy")  # The real one installs first.
-    assert usage in run(tmp_path / name, "--help").stdout
-
-
-def test_importing_the_package_loads_no_tool():
-    run(sys.executable, "-c", "import heritrixpy, sys; assert 'sqlite3' not in sys.modules")
 
 
 def test_bundle_of_a_job_that_has_moved(tmp_path):

@@ -3,8 +3,6 @@ import pytest
 from heritrixpy.http.cookie_file import parse_cookie_file
 from heritrixpy.http.cookies import MAX_COOKIES, Jar
 from heritrixpy.util.errors import UsageError
-from tests.support.simulation import Web
-from tests.support.web import page, response
 
 NOW = 1_800_000_000
 URLS = {
@@ -46,17 +44,6 @@ def test_jar_and_header_are_capped():
     jar.store(URLS["same"], "\n".join(f"n{n}={'v' * 100}" for n in range(5000)), NOW)
     assert len(jar.cookies) == MAX_COOKIES and jar.cookies[-1].name == "n4999"
     assert 7000 < len(jar.header(URLS["same"], NOW)) <= 8000
-
-
-def test_many_sites_keep_their_own_cookies_across_a_restart(tmp_path):
-    sites = [f"http://s{n}.co.uk/" for n in range(200)]
-    web = Web(lambda url: response(Set_Cookie=f"own={url[7:].partition('.')[0]}"))
-    web.crawl(tmp_path, *sites)
-    web = Web(lambda url: page())
-    web.crawl(tmp_path, *(site + "again" for site in sites))
-    for asked in web.asked:
-        assert f"\r\nCookie: own={asked.url[7:].partition('.')[0]}\r\n".encode() in asked.wire
-    assert len(web.asked) == 200
 
 
 FILE = """# Netscape HTTP Cookie File

@@ -1,7 +1,14 @@
+import gzip
+import re
+import zlib
+
+import brotli
 from hypothesis import given
 from hypothesis import strategies as st
+from warcio.bufferedreaders import BufferedReader
 
 from heritrixpy.http.auth import Challenge, Use, answer
+from heritrixpy.http.codings import undo
 from heritrixpy.http.request import Secrets, build_request
 from heritrixpy.model import CrawlURI
 from heritrixpy.settings.schema import NetworkSettings, Settings
@@ -22,5 +29,10 @@ def test_nothing_can_add_a_line(path, via, cookie, nonce, proxy):
     assert (len(first.split()), blank) == (3, b"") and b"\0" not in b"".join([first, *headers])
 
 
-def test_zstd_is_not_asked_for():
-    assert b"zstd" not in build_request(CrawlURI("http://a.example/", b""), Settings(), "").wire
+def test_each_coding_that_is_asked_for_can_be_read_by_us_and_by_replay_tools():
+    text = b"<a href=/next>" * 50
+    encoders = {"gzip": gzip.compress, "deflate": zlib.compress, "br": brotli.compress}
+    wire = build_request(CrawlURI("http://a.example/", b""), Settings(), "").wire.decode()
+    for coding in re.search(r"Accept-Encoding: (.+)\r\n", wire)[1].split(", "):
+        assert coding in BufferedReader.get_supported_decompressors()  # pywb reads with warcio.
+        assert undo(coding, encoders[coding](text), len(text)) == text

@@ -5,6 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from heritrixpy.policy import robots
+from tests.support.growth import in_linear_time
 
 ALL = "User-agent: *\n"
 
@@ -66,3 +67,13 @@ def test_no_bytes_can_undo_a_group_that_names_us(noise, path):
     parsed = robots.parse(content, "heritrixpy")
     assert parsed.forbidding(path) and parsed.crawl_delay == 0
     assert robots.parse(noise, "heritrixpy").crawl_delay >= 0
+
+
+def test_hostile_robots_txt():
+    def parse_delay(digits):
+        return robots.parse(b"User-agent: *\nCrawl-delay: " + b"1" * digits + b"x", "a")
+
+    assert in_linear_time(parse_delay, 10**6).crawl_delay == 0
+    rules = robots.parse(b"User-agent: *\n" + b"Disallow: /*ab\n" * 2000, "a")
+    assert rules.forbidding("/" + "a" * 2000) is None
+    assert "too many wildcards" in rules.forbidding("/" + "a" * 8000).text

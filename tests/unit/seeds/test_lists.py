@@ -13,6 +13,7 @@ from openpyxl import Workbook
 from heritrixpy.policy.scope.denylist import DenyList, parse_denylist
 from heritrixpy.seeds.parse import parse_file, parse_near
 from heritrixpy.util.errors import UsageError
+from tests.support.growth import in_linear_time
 from tests.support.workbooks import saved, workbook
 
 HOME, NEWS = "http://town.test/", "http://town.test/news/"
@@ -198,7 +199,8 @@ def test_a_title_with_a_comma_makes_no_table():
 
 @pytest.mark.timeout(20)
 def test_a_line_of_many_commas_is_read_quickly():
-    assert "longer than" in parse_file((HOME + "1," * 45_000 + "2").encode(), "f").problems[0]
+    seeds = in_linear_time(lambda n: parse_file((HOME + "1," * n + "2").encode(), "f"), 45_000)
+    assert "longer than" in seeds.problems[0]
 
 
 def test_scope_lines_in_a_table():

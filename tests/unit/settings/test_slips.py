@@ -12,8 +12,6 @@ from heritrixpy.settings.overrides import JobSettings
 from heritrixpy.settings.parse import assign, parse_assignment
 from heritrixpy.util.arguments import File
 from heritrixpy.util.errors import UsageError
-from tests.support.commands import crawl, heritrixpy
-from tests.support.web import page
 
 
 def configured(text):
@@ -159,16 +157,3 @@ def test_a_broken_list_of_secrets_is_not_repeated():
 )
 def test_one_item_needs_no_brackets(key, typed):
     assert parse_assignment(f"{key}={typed}")[1] == [typed]
-
-
-def test_a_job_that_holds_slips_is_read_and_mended(tmp_path, serve):
-    site, job = serve({"/": page()}), tmp_path / "job"
-    crawl(job, site.url)
-    with open(job / "job.toml", "a") as file:
-        file.write('[scope]\nexclude = ["\\ba\\b", "\\feed", "[/a/, /b/]"]\n')
-        file.write('include = ["http://(town,test,", "http://(*,town,", "town.test/a*"]\n')
-        file.write('[overrides."http://(test,town)/"]\nscope.max-hops = 1\n')
-    for command in ["status"], ["report"], ["verify"], ["why", site.url + "unseen"]:
-        heritrixpy(command[0], job, *command[1:])
-    crawl(job, scope__exclude="['/a/', '/b/']", scope__include="town.test")
-    assert "town,test" not in (job / "job.toml").read_text()

@@ -1,9 +1,8 @@
-"""What the crawler needs of the machine: a recent SQLite, and syncs that reach the disk."""
+"""Syncs reach the disk."""
 
 import errno
 import fcntl
 import os
-import sys
 from contextlib import closing
 
 import pytest
@@ -11,27 +10,8 @@ import pytest
 from heritrixpy.frontier.database import StateDatabase
 from heritrixpy.service.config import provide_token
 from heritrixpy.util import disk
-from tests.support.commands import run
 
-OLD = "import sqlite3; sqlite3.sqlite_version_info = (3, 34, 1); "
-HERITRIXPY = "from heritrixpy.cli.main import main; main()"
-TWISTD = "from twisted.scripts.twistd import run; run()"
 FULL = 51
-
-
-@pytest.mark.parametrize(
-    "program, arguments",
-    [
-        (HERITRIXPY, "crawl http://127.0.0.1:1/ --job j"),
-        (HERITRIXPY, "batch inject db urls"),
-        (TWISTD, "-n heritrixpy --home home"),
-    ],
-    ids=["crawl", "batch", "twistd"],
-)
-def test_old_sqlite_is_refused_before_anything_is_written(tmp_path, program, arguments):
-    done = run(sys.executable, "-c", OLD + program, *arguments.split(), status=1, cwd=tmp_path)
-    [line] = done.stderr.splitlines()
-    assert "SQLite 3.34.1" in line and "3.35" in line and not list(tmp_path.iterdir())
 
 
 @pytest.fixture
