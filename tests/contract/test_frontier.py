@@ -116,7 +116,8 @@ def test_forcing_queues_a_url_again_but_never_twice(frontier):
     frontier.store(discovered=[uri("a/1"), uri("a/2")])
     frontier.claimed()
     frontier.store(finished=[done(frontier.taken("a", 1)[0], 404, "http-404")])
-    assert len(frontier.outcomes(0, 9, "http-404")) == 1 and not frontier.outcomes(0, 9, "other")
+    assert len(frontier.outcomes(0, 9, "http-404")) == 1
+    assert not frontier.outcomes(0, 9, "other")
     frontier.store(forced=[uri("a/1"), uri("a/1"), uri("a/2"), uri("a/3")])
     assert sorted(names(frontier.queued("a", 0, 9))) == ["a/1", "a/2", "a/3"]
     history = frontier.history(uri("a/1").key)

@@ -203,7 +203,8 @@ def test_a_cluster_is_migrated_and_resumes(cluster, site):
     heritrixpy("crawl", "--job", node, "--redis", redis.url(), *through(site))
     assert asked(site) == PAGES[6:]
     check_whole(node)
-    assert root(redis, "format") == "2" and "strip-session-ids" in root(redis, "settings")
+    assert root(redis, "format") == "2"
+    assert "strip-session-ids" in root(redis, "settings")
 
 
 def test_a_cluster_is_not_migrated_under_an_old_node(cluster, migrate):
@@ -223,7 +224,8 @@ def test_a_full_redis_stays_wholly_old(cluster, migrate):
     migrate()
     redis.kill()
     redis.start()
-    assert root(redis, "format") == "2" and "strip-session-ids" in root(redis, "settings")
+    assert root(redis, "format") == "2"
+    assert "strip-session-ids" in root(redis, "settings")
 
 
 def test_a_later_cluster_is_refused_untouched(cluster, migrate):

@@ -47,4 +47,6 @@ TWISTD = "from twisted.scripts.twistd import run; run()"
 def test_old_sqlite_is_refused_before_anything_is_written(tmp_path, program, arguments):
     done = run(sys.executable, "-c", OLD + program, *arguments.split(), status=1, cwd=tmp_path)
     [line] = done.stderr.splitlines()
-    assert "SQLite 3.34.1" in line and "3.35" in line and not list(tmp_path.iterdir())
+    assert "SQLite 3.34.1" in line
+    assert "3.35" in line
+    assert not list(tmp_path.iterdir())

@@ -92,4 +92,6 @@ def test_wrong_plug_in_is_refused_before_anything_is_written(
 ):
     job = tmp_path / "job"
     said = command("crawl", "--job", job, f"--set={setting}", serve({}).url, status=2).stderr
-    assert advice in said and said.count("\n") == 1 and not job.exists()
+    assert advice in said
+    assert said.count("\n") == 1
+    assert not job.exists()

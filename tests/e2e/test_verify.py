@@ -26,7 +26,8 @@ def test_repair_leaves_a_file_that_another_program_has_open(
         said = command("verify", "--repair", tmp_path / target, status=1).stderr
         assert "being written by another program" in said
         writer.write(IN_FLIGHT[50:])
-    assert list(tmp_path.iterdir()) == [path] and path.read_bytes() == IN_FLIGHT * 2
+    assert list(tmp_path.iterdir()) == [path]
+    assert path.read_bytes() == IN_FLIGHT * 2
     os.utime(path, (0, 0))
     with open(path, "rb"):
         command("verify", "--repair", tmp_path / target)

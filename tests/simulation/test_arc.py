@@ -44,8 +44,10 @@ def test_on_the_same_site_the_arc_has_what_heritrixs_has(tmp_path):
 
     (line, legend, fields), (_, their_legend, their_fields) = metadata(ours), metadata(theirs)
     pattern = rf"filedesc://{re.escape(ours.stem)} 0\.0\.0\.0 \d{{14}} text/plain \d+"
-    assert re.fullmatch(pattern, line.decode()) and legend == their_legend
-    assert set(fields) <= set(their_fields) and "A <&> B" in fields.values()
+    assert re.fullmatch(pattern, line.decode())
+    assert legend == their_legend
+    assert set(fields) <= set(their_fields)
+    assert "A <&> B" in fields.values()
 
 
 def test_both_formats_hold_each_capture_once_after_a_crash(tmp_path):
@@ -56,7 +58,8 @@ def test_both_formats_hold_each_capture_once_after_a_crash(tmp_path):
     web.crawl(tmp_path)
     check_sound(tmp_path)
     arcs = sorted(tmp_path.glob("arcs/*"), key=lambda path: path.name.split("-")[2])
-    assert len(arcs) > 2 and all(path.name.endswith(".arc.gz") for path in arcs)
+    assert len(arcs) > 2
+    assert all(path.name.endswith(".arc.gz") for path in arcs)
     held = arc_records(*arcs)
     in_warcs = sorted((it.url, it.block) for it in records(tmp_path, "response"))
     assert sorted((url, block) for url, _, block in held) == in_warcs
@@ -72,13 +75,16 @@ def test_write_error_loses_and_repeats_nothing(tmp_path, directory):
     (invalid,) = tmp_path.glob("*/*.invalid")
     assert invalid.parent.name == f"{directory}s"
     committed, asked = {line.url for line in log_lines(tmp_path)}, len(web.urls)
-    assert len(committed) > 10 and web.urls[-1] not in committed
+    assert len(committed) > 10
+    assert web.urls[-1] not in committed
 
     web.crawl(tmp_path)
     check_sound(tmp_path)
-    assert web.urls[asked - 1] in web.urls[asked:] and not committed & set(web.urls[asked:])
+    assert web.urls[asked - 1] in web.urls[asked:]
+    assert not committed & set(web.urls[asked:])
     first, second = sorted(invalid.parent.iterdir())
-    assert first == invalid.with_suffix("") and second.suffix == ".gz"
+    assert first == invalid.with_suffix("")
+    assert second.suffix == ".gz"
     assert len(arc_records(*tmp_path.glob("arcs/*"))) == len(log_lines(tmp_path)) == 42
 
 
@@ -98,5 +104,6 @@ def test_invalid_file_that_does_not_read_back_stays_invalid(tmp_path):
         file.seek(3000)
         file.write(bytes(100))
     web.crawl(tmp_path)
-    assert invalid.exists() and len(log_lines(tmp_path)) == 42
+    assert invalid.exists()
+    assert len(log_lines(tmp_path)) == 42
     assert "a write to it failed" in command("verify", tmp_path, status=1).stdout

@@ -59,7 +59,8 @@ def test_processors_report_has_heritrixs_blocks(sample_job):
         r"ExtractorHTML\n.*\n  CrawlURIs handled: 11\n",
         r"WARCWriterProcessor\n  Function:          Writes WARCs\n  Total CrawlURIs:   33\n",
     ):
-        assert re.search(block, ours) and re.search(block, theirs)
+        assert re.search(block, ours)
+        assert re.search(block, theirs)
 
 
 def test_totals_agree_with_the_log_and_the_archives_after_crashes(tmp_path):
@@ -137,7 +138,8 @@ def test_status_tells_a_running_job_from_a_killed_one(tmp_path):
 
     web = Web(chain)
     run = web.start(tmp_path, "http://a.test/").advance(5)
-    assert status()["state"] == "running" and status()["queued"]
+    assert status()["state"] == "running"
+    assert status()["queued"]
     assert "Crawl Status: Running" in command("report", tmp_path, "crawl").stdout
     crash(run)
     write_status(tmp_path, JobStatus(JobState.RUNNING))

@@ -77,7 +77,8 @@ def test_odd_responses_and_rightful_repeats_pass(tmp_path):
         tmp_path, "http://a.test/", rule, "robots.validity-seconds=2", "archive.format=both"
     )
     urls = [line.url for line in log_lines(tmp_path)]
-    assert urls.count("http://a.test/robots.txt") > 1 and set(pages) < set(urls)
+    assert urls.count("http://a.test/robots.txt") > 1
+    assert set(pages) < set(urls)
     command("verify", tmp_path)
 
 
@@ -91,18 +92,21 @@ def test_flipped_bit_is_placed_and_the_rest_is_still_read(job):
     line = [it.url for it in log_lines(job)].index(record.url) + 1
     assert places(job) == [(record.file, record.offset, None), ("crawl.log", None, line)]
     told = command("verify", job / "warcs" / record.file, status=1).stdout
-    assert f"{record.file}, offset {record.offset}: " in told and "1 problem" in told
+    assert f"{record.file}, offset {record.offset}: " in told
+    assert "1 problem" in told
 
 
 def test_changed_content_fails_its_digests(job):
     head = rewrite(job, "http://a.test/39", lambda it: it.replace(b"200 X", b"201 X"))
-    assert places(job) == [head] and "Block-Digest" in findings(job)[0]["message"]
+    assert places(job) == [head]
+    assert "Block-Digest" in findings(job)[0]["message"]
     body = rewrite(
         job,
         "http://a.test/5",
         lambda it: it.replace(b"page 5", b"page 6").replace(b"WARC-Block", b"X-Block"),
     )
-    assert places(job)[0] == body and "Payload-Digest" in findings(job)[0]["message"]
+    assert places(job)[0] == body
+    assert "Payload-Digest" in findings(job)[0]["message"]
 
 
 @pytest.mark.parametrize("content, status", [(b"body", 0), (b"else", 1)])
@@ -160,7 +164,8 @@ def test_moved_archives_are_named_and_can_be_given(job, tmp_path):
     (tmp_path / "vault").mkdir()
     shutil.move(next(job.glob("warcs/*-00001-*")), tmp_path / "vault")
     (finding,) = findings(job)
-    assert "moved away or lost: 1 of the" in finding["message"] and "(00001)" in finding["message"]
+    assert "moved away or lost: 1 of the" in finding["message"]
+    assert "(00001)" in finding["message"]
     (note,) = findings(job, tmp_path / "vault", status=0)
     assert not note["is_problem"]
 
@@ -188,7 +193,8 @@ def test_repaired_job_is_sound_and_goes_on_without_repeats(tmp_path, mishap, tar
     assert len(findings(tmp_path)) == 1
     command("verify", "--repair", tmp_path if target == "." else path)
     closed, tail = path.with_suffix(""), path.with_suffix(".cut")
-    assert closed.read_bytes() + tail.read_bytes() == before and tail.stat().st_size
+    assert closed.read_bytes() + tail.read_bytes() == before
+    assert tail.stat().st_size
     tail.unlink()
     if target == ".":
         check_sound(tmp_path)

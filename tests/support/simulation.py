@@ -188,7 +188,8 @@ class Run:
         while not condition():
             if self._ended and isinstance(self._ended[0], Reason):
                 self._ended[0].raiseException()
-            assert not self._ended and clock.seconds() < deadline, "it never happened"
+            assert not self._ended, "it never happened"
+            assert clock.seconds() < deadline, "it never happened"
             clock.advance(max(0, clock.getDelayedCalls()[0].getTime() - clock.seconds()))
         return self
 

@@ -30,7 +30,8 @@ def test_the_readme_lists_every_page():
 def test_the_layout_names_every_package():
     layout = (ROOT / "docs/architecture.md").read_text().partition("## Layout")[2]
     packages = [it.parent.name for it in ROOT.glob("heritrixpy/*/__init__.py")]
-    assert packages and [it for it in packages if f"`{it}`" not in layout] == []
+    assert packages
+    assert [it for it in packages if f"`{it}`" not in layout] == []
 
 
 PAGE = "docs/spider.md"
@@ -43,4 +44,5 @@ def test_readme_has_the_first_example():
 def test_each_public_name_is_there_and_documented():
     docs = "".join(path.read_text() for path in ROOT.glob("docs/*.md"))
     for name in heritrixpy.__all__:
-        assert getattr(heritrixpy, name) and re.search(rf"\b{name}\b", docs), name
+        assert getattr(heritrixpy, name), name
+        assert re.search(rf"\b{name}\b", docs), name

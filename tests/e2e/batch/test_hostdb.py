@@ -155,7 +155,8 @@ def test_aggregates(refresh):
     assert selected("(avg._rs_ > 50)") == selected("!(pct99.9._rs_ < 50)") == ["a.test"]
     assert selected("count.size == 2 && sum.size == 5.5") == ["b.test"]
     refused = batch("readhostdb", "h", "out", "-expr", "ok > 0 && avg._sr_ > 1", status=2).stderr
-    assert "position 11: no variable is called avg._sr_" in refused and not Path("out").exists()
+    assert "position 11: no variable is called avg._sr_" in refused
+    assert not Path("out").exists()
 
 
 def test_the_command_takes_several_jobs_and_checks_names(serve, crawler, name_server):
@@ -226,7 +227,8 @@ def test_names_are_checked_when_due_and_purged_past_the_threshold(refresh, name_
     assert column("dnsFail")["down.test"] == 3
     refresh(check_failed=True, force_check=True, purge_threshold=-1)
     assert column("dnsFail")["down.test"] == 4
-    assert refresh(**ALL).purged == 1 and list(hosts()) == ["up.test"]
+    assert refresh(**ALL).purged == 1
+    assert list(hosts()) == ["up.test"]
 
     refresh("db", **ALL)
     name_server.zone = {"down.test": ["::1"]}
@@ -313,7 +315,8 @@ def test_probes_keep_to_the_address_and_robots_rules(refresh, serve, name_server
     listener = ProgressListener()
     listener.say = said.append
     refresh("db", probe=True, listener=listener)
-    assert not any(site.requests for site in sites.values()) and "--allow-network" in said[0]
+    assert not any(site.requests for site in sites.values())
+    assert "--allow-network" in said[0]
 
     allowed = {"network": {"allow": ["127.0.0.1/32"]}, "operator": {"contact": "me@library.test"}}
     summary = refresh(probe=True, settings=allowed)

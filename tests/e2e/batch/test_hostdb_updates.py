@@ -45,4 +45,5 @@ def test_the_service_keeps_a_hostdb_of_all_its_jobs(here, serve, crawler, name_s
 def test_a_wrong_option_is_refused(option):
     command = [BIN / "twistd", "-n", "heritrixpy", "--home", "home", option]
     done = subprocess.run(command, capture_output=True, text=True, timeout=60)
-    assert done.returncode == 1 and done.stderr.startswith("twistd heritrixpy: --hostdb-")
+    assert done.returncode == 1
+    assert done.stderr.startswith("twistd heritrixpy: --hostdb-")

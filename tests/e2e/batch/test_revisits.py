@@ -61,7 +61,8 @@ def test_without_the_earlier_job_links_are_kept_and_the_loss_is_named(web):
     Path("one").rename("moved")
     shutil.copytree("two", "copy")
     done = batch("invertlinks", "linkdb", "two", "-Dlinkdb.ignore.internal.links=false")
-    assert "3 pages could not be parsed" in done.stderr and "it is a revisit" in done.stderr
+    assert "3 pages could not be parsed" in done.stderr
+    assert "it is a revisit" in done.stderr
     assert batch("readlinkdb", "linkdb", "-url", A + "news").stdout.startswith(f"fromUrl: {A} ")
     assert "not here" in batch("readseg", "-get", "two", A + "same", "-noparsedata").stdout
     assert found("welcome", "two") == []

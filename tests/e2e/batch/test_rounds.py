@@ -144,7 +144,8 @@ def test_updatedb_can_refuse_additions_purge_and_filter(serve, crawler):
     inject(site.url, site.url + "known", site.url + "missing", "http://far.test/")
     (segment,) = generate("-expr", "url =^ 'http://127'")
     batch("updatedb", "db", crawler.fetch(segment), "-noAdditions")
-    assert site.url + "new" not in records() and records()[site.url + "known"]["score"] == 1.5
+    assert site.url + "new" not in records()
+    assert records()[site.url + "known"]["score"] == 1.5
     Path("deny").write_text("test\n")
     flags = ["-filter", "-Durlfilter.domaindenylist.file=deny", "-Ddb.update.purge.404=true"]
     batch("updatedb", "db", segment, *flags)
@@ -201,11 +202,14 @@ def test_parse_finds_titles_text_and_anchors(serve, crawler):
         *("ParseData::", "ParseText::"),
     ]
     assert f"  outlink: toUrl: {site.url}d/x anchor: the whole\n" in got
-    assert "Status: 33 (fetch_success)" in got and "two%1B" in got
+    assert "Status: 33 (fetch_success)" in got
+    assert "two%1B" in got
     batch("readseg", "-dump", segment, "out", "-nocontent", "-noparsetext")
     dump = Path("out/dump").read_text()
     assert dump.startswith(f"\nRecno:: 0\nURL:: {site.url}\n\nCrawlDatum::\n")
-    assert "Recno:: 4" in dump and "Content::" not in dump and "ParseText::" not in dump
+    assert "Recno:: 4" in dump
+    assert "Content::" not in dump
+    assert "ParseText::" not in dump
 
 
 def test_parse_keeps_every_link_unless_told_and_says_what_it_drops(serve, crawler):
@@ -219,12 +223,16 @@ def test_parse_keeps_every_link_unless_told_and_says_what_it_drops(serve, crawle
         return batch("parse", segment, *flags).stderr, parsed(segment, site.url)[0].outlinks
 
     said, outlinks = parse()
-    assert len(outlinks) == 152 and site.url + "i.png" in outlinks and "Dropped" not in said
+    assert len(outlinks) == 152
+    assert site.url + "i.png" in outlinks
+    assert "Dropped" not in said
     said, outlinks = parse("-Ddb.max.outlinks.per.page=100")
-    assert len(outlinks) == 100 and "Dropped 52 links beyond db.max.outlinks.per.page" in said
+    assert len(outlinks) == 100
+    assert "Dropped 52 links beyond db.max.outlinks.per.page" in said
     Path("regex-urlfilter.txt").write_text("-png$\n+.\n")
     said, outlinks = parse("-Ddb.ignore.external.links=true")
-    assert "Dropped 1 link by the URL filters" in said and len(outlinks) == 150
+    assert "Dropped 1 link by the URL filters" in said
+    assert len(outlinks) == 150
     assert "Dropped 1 link by db.ignore.external.links" in said
     Path("db-ignore-external-exemptions.txt").write_text("+far\n")
     assert "http://far.test/" in parse("-Ddb.ignore.external.links=true")[1]
@@ -243,7 +251,9 @@ def test_parse_names_the_pages_that_it_reads_in_part(serve, crawler, head, setti
     site = serve({"/": response(head + "".join(f"<a href=/{n}>{n}</a>" for n in range(50)))})
     inject(site.url)
     said = batch("parse", crawler.fetch(generate()[0], setting)).stderr
-    assert "1 page lost links or text" in said and reason in said and site.url in said
+    assert "1 page lost links or text" in said
+    assert reason in said
+    assert site.url in said
 
 
 def test_a_long_title_is_found_by_its_last_word(serve, crawler):
@@ -440,7 +450,8 @@ def test_crawl_runs_every_step_and_goes_on_after_ctrl_c(serve):
     assert f"incomplete, with {left} URLs unfetched: 0 failed, and {left} beyond" in done.stderr
     assert sorted(os.listdir("d")) == ["crawldb", "index", "indexes", "linkdb", "segments"]
     assert len(states("d/crawldb", "-status", "db_fetched")) == 1 + 2 + 5
-    assert "/3" not in site.targets and site.targets.count("/2") == 1
+    assert "/3" not in site.targets
+    assert site.targets.count("/2") == 1
     assert "fromUrl" in batch("readlinkdb", "d/linkdb", "-url", site.url + "1").stdout
     assert command("search", "d", "text").stderr == "8 hits\n"
     assert "d exists already" in batch(*arguments, status=2).stderr

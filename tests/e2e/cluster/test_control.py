@@ -145,8 +145,10 @@ def test_password_and_tls(serve, tmp_path, monkeypatch):
         ]
         monkeypatch.setenv("HERITRIXPY_REDIS_PASSWORD", "s3cr@t/x")
         crawl(job, limits__max_documents=0)
-    assert "cluster.ca-file" in said[0] and "refuses the password" in said[1]
-    assert "wants a password" in said[3] and len(log_lines(job)) == 6
+    assert "cluster.ca-file" in said[0]
+    assert "refuses the password" in said[1]
+    assert "wants a password" in said[3]
+    assert len(log_lines(job)) == 6
     written = [path.read_bytes() for path in job.rglob("*") if path.is_file()]
     assert not any(b"s3cr" in it for it in written + [text.encode() for text in said])
 
@@ -168,7 +170,8 @@ def test_mistakes_get_one_line(redis, serve, tmp_path, monkeypatch):
     assert "no seeds yet" in crawl(tmp_path / "b", "--redis", redis.url(), status=2).stderr
     monkeypatch.setenv("PYTHONPROFILEIMPORTTIME", "1")
     imported = crawl(tmp_path / "job", site.url).stderr
-    assert "heritrixpy.engine.loop" in imported and "txredisapi" not in imported
+    assert "heritrixpy.engine.loop" in imported
+    assert "txredisapi" not in imported
     assert "has crawled on its own" in refusal("--redis", redis.url())
 
 

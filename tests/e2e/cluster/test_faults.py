@@ -34,7 +34,8 @@ def test_late_joiners_get_their_share_of_a_crawl_on_two_servers(join, web, redis
         web.await_more()
         finish(web, nodes)
         assert "is server 2 of 2" in join(urls[::-1]).ends(2).errors
-    assert web.check_archived(*nodes) == set() and max(web.asked.values()) == 1
+    assert web.check_archived(*nodes) == set()
+    assert max(web.asked.values()) == 1
     assert (nodes[1].job / "seeds.txt").read_text().split()[-6:] == web.seeds
 
     jobs, documents = [node.job for node in nodes], len(web.urls) - 6
@@ -58,7 +59,8 @@ def test_late_joiners_get_their_share_of_a_crawl_on_two_servers(join, web, redis
     heritrixpy("batch", "updatehostdb", "-hostdb", tmp_path / "hostdb", "-crawldb", *jobs)
     rows = command("batch", "readhostdb", tmp_path / "hostdb", "-", "-format", "json").stdout
     hosts = list(map(json.loads, rows.splitlines()))
-    assert len(hosts) == 6 and sum(it["fetched"] for it in hosts) == documents
+    assert len(hosts) == 6
+    assert sum(it["fetched"] for it in hosts) == documents
 
 
 def test_node_that_dies_for_good_loses_no_url(join, web):
@@ -74,7 +76,8 @@ def test_node_that_dies_for_good_loses_no_url(join, web):
     command("verify", "--repair", *(node.job for node in nodes))
     left = set(responses(dead.job))
     theirs = {url for node in others for url in responses(node.job)}
-    assert left | theirs == web.urls and left - theirs
+    assert left | theirs == web.urls
+    assert left - theirs
     web.check_polite()
     commits = {line.time for line in log_lines(dead.job) if line.url in left & theirs}
     assert len(commits) <= 1 + dead.events.count("Waiting"), "only a commit in doubt is repeated"
@@ -111,7 +114,8 @@ def test_thawed_node_neither_fetches_nor_commits_on_its_old_lease(join, web, red
     frozen.process.send_signal(signal.SIGCONT)
     until(lambda: "lease has run out" in frozen.events and frozen.state == "paused")
     assert len(web.by(frozen)) == asked
-    assert under_way and not under_way & {line.url for line in log_lines(frozen.job)}
+    assert under_way
+    assert not under_way & {line.url for line in log_lines(frozen.job)}
 
     frozen.call("resume")
     until(lambda: any(it.time > thawed for it in web.by(frozen)))

@@ -68,7 +68,8 @@ def test_redis_refuses_a_node_that_believes_in_a_lost_lease(node, cluster, wait)
     with pytest.raises(LeaseLost):
         stale.store(finished=[done(taken)], discovered=[uri("a/2")])
     (lease,) = other.claim(9, 100)
-    assert lease.abandoned and names(other.taken("a")) == ["a/1"]
+    assert lease.abandoned
+    assert names(other.taken("a")) == ["a/1"]
 
 
 def test_node_that_cannot_renew_lets_go_by_itself_and_commits_nothing(node, cluster, wait):
@@ -79,7 +80,8 @@ def test_node_that_cannot_renew_lets_go_by_itself_and_commits_nothing(node, clus
     until(lambda: losses)
     with pytest.raises(Outage):
         cut_off.store(finished=[done(uri("a/robots.txt", "P"))])
-    assert not lease.is_valid and cut_off.outcomes(0, 9) == []
+    assert not lease.is_valid
+    assert cut_off.outcomes(0, 9) == []
 
 
 @pytest.mark.parametrize("calls", range(5))

@@ -40,7 +40,8 @@ def test_progress_is_live_on_a_terminal(tmp_path, serve):
     environment = os.environ | {"TERM": "xterm", "COLUMNS": "120"}
     subprocess.run(command, cwd=tmp_path, stderr=theirs, env=environment, check=True)
     shown = os.read(ours, 65536)
-    assert b"queued" in shown and b"\x1b[2K" in shown
+    assert b"queued" in shown
+    assert b"\x1b[2K" in shown
 
 
 def test_records_hold_the_bytes_that_crossed_the_wire(tmp_path, serve):
@@ -63,7 +64,8 @@ def test_records_hold_the_bytes_that_crossed_the_wire(tmp_path, serve):
     assert len({it.fields["WARC-Record-ID"] for it in rest}) == len(rest)
     content = (tmp_path / "warcs" / answer.file).read_bytes()
     alone = zlib.decompressobj(31).decompress(content[answer.offset :])
-    assert alone.startswith(b"WARC/1.1\r\n") and alone.endswith(wire + b"\r\n\r\n")
+    assert alone.startswith(b"WARC/1.1\r\n")
+    assert alone.endswith(wire + b"\r\n\r\n")
 
 
 def test_logs_are_in_heritrix_s_layout(tmp_path, serve):
@@ -81,7 +83,8 @@ def test_logs_are_in_heritrix_s_layout(tmp_path, serve):
     first, legend, *_, row, last = (
         (tmp_path / "logs/progress-statistics.log").read_text().splitlines()
     )
-    assert first.endswith(" CRAWL RESUMED - Running") and last.endswith(" CRAWL ENDED - Finished")
+    assert first.endswith(" CRAWL RESUMED - Running")
+    assert last.endswith(" CRAWL ENDED - Finished")
     ends = [20, 32, 44, 57, 74, 85, 99, 113, 126, 140, 153, 165, 177]
     assert [[it.end() for it in re.finditer(r"\S+", text)] for text in (legend, row)] == [ends] * 2
     assert row.split()[1:4] == ["2", "0", "2"]
@@ -111,7 +114,8 @@ def test_names_ipv6_and_the_address_rule(tmp_path, serve, name_server):
     name_server.zone = {"site.test": ["127.0.0.2"], "a_b.test": ["::1"]}
     allowed = ["--allow-network", "127.0.0.2", "--allow-network", "::1/128"]
     done = crawl(tmp_path, f"site.test:{site.port}", *allowed, dns__servers=name_server.endpoint)
-    assert hidden.requests == [] and "--allow-network 127.0.0.9/32" in done.stdout
+    assert hidden.requests == []
+    assert "--allow-network 127.0.0.9/32" in done.stdout
     assert six.requests[-1].headers["host"] == f"a_b.test:{six.port}"
     lookup = responses(tmp_path)["dns:site.test"]
     assert lookup.fields["Content-Type"] == "text/dns"
@@ -162,7 +166,8 @@ def test_no_seed_fetched_is_a_failure(tmp_path):
 )
 def test_wrong_usage_is_one_line_and_writes_nothing(tmp_path, arguments, message):
     done = heritrixpy("crawl", "http://127.0.0.1:9/", *arguments, cwd=tmp_path, status=2)
-    assert message in done.stderr and done.stderr.count("\n") == 1
+    assert message in done.stderr
+    assert done.stderr.count("\n") == 1
     assert list(tmp_path.iterdir()) == []
 
 
@@ -171,6 +176,7 @@ def test_example_job_file_works_and_edits_keep_comments(tmp_path, serve):
     settings = tmp_path / "job.toml"
     settings.write_text("# Ours.\n" + settings.read_text())
     crawl(tmp_path, scope__max_hops=2, **{'overrides."b.example".robots.policy': "ignore"})
-    assert settings.read_text().startswith("# Ours.\n") and "max-hops = 2" in settings.read_text()
+    assert settings.read_text().startswith("# Ours.\n")
+    assert "max-hops = 2" in settings.read_text()
     crawl(tmp_path)
     assert "cannot change" in crawl(tmp_path, frontier__canonicalize="lowercase", status=2).stderr

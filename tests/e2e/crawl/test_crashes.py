@@ -52,7 +52,8 @@ def test_killed_again_and_again_each_url_is_archived_once(tmp_path, serve, seed)
     check_sound(tmp_path)
     names = ["", "robots.txt", *map(str, range(1, 500))]
     assert set(statuses(tmp_path)) == {url + name for url in urls for name in names}
-    assert closed and all(path.read_bytes() == content for path, content in closed.items())
+    assert closed
+    assert all(path.read_bytes() == content for path, content in closed.items())
     assert asked() > 1503, "no kill came between a fetch and its commit"
     counts = [
         summary[name] for name in ("discovered", "succeeded", "documents", "queued", "failed")
@@ -65,7 +66,8 @@ def test_killed_again_and_again_each_url_is_archived_once(tmp_path, serve, seed)
 def test_signal_stops_cleanly_and_the_same_command_goes_on(tmp_path, serve, number):
     site = serve(slowly(tree(400), 0.01))
     process, output, _ = interrupted(tmp_path, site, number)
-    assert process.returncode == 130 and "still queued" in output
+    assert process.returncode == 130
+    assert "still queued" in output
     check_sound(tmp_path)
     crawl(tmp_path, site.url)
     check_sound(tmp_path)
@@ -79,7 +81,8 @@ def test_stop_does_not_wait_for_a_server_that_hangs(tmp_path, serve):
     until(lambda: "/hangs" in site.targets)
     process.send_signal(signal.SIGINT)
     process.communicate(timeout=60)
-    assert process.returncode == 130 and site.url + "hangs" not in statuses(tmp_path)
+    assert process.returncode == 130
+    assert site.url + "hangs" not in statuses(tmp_path)
     release.set()
     crawl(tmp_path)
     assert statuses(tmp_path)[site.url + "hangs"] == 200

@@ -76,7 +76,8 @@ main()
 def test_clock_that_jumps(tmp_path, serve):
     site = serve(tree(8))
     run(sys.executable, "-c", JUMPING, *crawl_arguments(tmp_path, site.url), "--delay", 0.2)
-    assert len(site.requests) == 9 and {line.annotations for line in log_lines(tmp_path)} == {"-"}
+    assert len(site.requests) == 9
+    assert {line.annotations for line in log_lines(tmp_path)} == {"-"}
     assert all(b.time - a.time >= 0.2 for a, b in pairwise(site.requests))
 
 

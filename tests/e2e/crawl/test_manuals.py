@@ -68,7 +68,8 @@ def test_pywb_replays_pages_with_their_styles_and_images(tmp_path, package, name
             needed = [
                 urljoin(f"{replay}mp_/{url}{name}", it) for it in needed if "/static/" not in it
             ]
-            assert any(".css" in it for it in needed) and any(".css" not in it for it in needed)
+            assert any(".css" in it for it in needed)
+            assert any(".css" not in it for it in needed)
             for address in needed:
                 assert address.startswith(replay)
                 assert fetch(address).read()

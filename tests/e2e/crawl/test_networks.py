@@ -42,7 +42,8 @@ def test_proxy_that_wants_a_password(tmp_path, serve, proxy):
     plain, job = serve({}), tmp_path / "job"
     urls = plain.url, plain.url.replace("http", "https").replace("0.0.1", "0.0.2")
     done = crawl(job, *urls, status=1, network__proxy=proxy["network__proxy"])
-    assert [statuses(job)[url] for url in urls] == [-61, -61] and not plain.requests
+    assert [statuses(job)[url] for url in urls] == [-61, -61]
+    assert not plain.requests
     assert "check network.proxy-user" in done.stdout
 
 

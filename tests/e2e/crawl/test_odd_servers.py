@@ -20,7 +20,8 @@ def test_each_is_archived_as_it_came(tmp_path, serve):
     archived, lines = responses(tmp_path), log(tmp_path)
     for name, target in targets.items():
         record = archived[site.origin + target]
-        assert record.block.strip() and wires[name].endswith(record.block), name
+        assert record.block.strip(), name
+        assert wires[name].endswith(record.block), name
         assert record.block == wires[name] or name.endswith(("first", "blank line")), name
         assert record.fields.get("WARC-Truncated") == ("disconnect" if name in CUT else None)
     assert len({lines[site.origin + target].digest for target in targets.values()}) == 1
@@ -39,7 +40,8 @@ def test_each_is_archived_as_it_came(tmp_path, serve):
 def test_robots_txt_that_never_ends(tmp_path, serve):
     site = serve({"/robots.txt": drip(OK + b"Content-Length: 9999999\r\n\r\n", b"#" * 999, 0.01)})
     crawl(tmp_path, site.url, status=1, robots__timeout_seconds=3, retry__attempts=1)
-    assert statuses(tmp_path)[site.url] == -61 and site.targets == ["/robots.txt"]
+    assert statuses(tmp_path)[site.url] == -61
+    assert site.targets == ["/robots.txt"]
 
 
 def test_headers_past_the_limit_are_archived_as_far_as_it(tmp_path, serve):

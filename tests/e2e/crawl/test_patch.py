@@ -13,7 +13,8 @@ def test_patch_that_fails_does_not_hide_what_was_captured(tmp_path, serve):
     heritrixpy("patch", tmp_path)
     answer = json.loads(command("why", tmp_path, site.url + "cut", "--json").stdout)
     assert statuses(tmp_path)[site.url + "cut"] == -3
-    assert (answer["verdict"], answer["is_gap"]) == ("captured", True) and answer["file"]
+    assert (answer["verdict"], answer["is_gap"]) == ("captured", True)
+    assert answer["file"]
 
 
 def test_patch_fills_the_gaps_that_the_quality_report_lists(tmp_path, serve):
@@ -53,5 +54,7 @@ def test_patch_reads_the_links_that_a_limit_had_dropped(tmp_path, serve):
     assert gaps() == [("cut-short", "too-many-links"), ("missing-embed", "bad-redirect")]
     assert "1 page had links that were not read" in command("why", tmp_path, site.url + "d").stdout
     summary = heritrixpy("patch", tmp_path, "--set", "extract.max-links=9").stdout
-    assert "/d" in site.targets and gaps() == [("missing-embed", "bad-redirect")]
-    assert "url-too-long" in summary and "too-many-links" not in summary
+    assert "/d" in site.targets
+    assert gaps() == [("missing-embed", "bad-redirect")]
+    assert "url-too-long" in summary
+    assert "too-many-links" not in summary

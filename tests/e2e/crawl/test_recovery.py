@@ -27,7 +27,8 @@ def test_after_a_hard_kill_the_journal_alone_finishes_the_crawl(tmp_path, serve)
     process.communicate()
     status = json.loads(command("status", old, "--json").stdout)
     in_journal = [it.url for it in read_journal(old) if it.tag == "Fs"]
-    assert status["state"] == "stopped" and len(in_journal) >= status["succeeded"] > 0
+    assert status["state"] == "stopped"
+    assert len(in_journal) >= status["succeeded"] > 0
     command("verify", "--repair", old)
 
     done = crawl(new, "--recover", old / "logs/recover.gz")

@@ -17,7 +17,8 @@ def test_unchanged_recrawl_of_the_python_manual_stores_under_a_fifth(tmp_path):
     with serving_manual("python3.11-doc", "http", tmp_path) as url:
         crawl(old, url, scope__exclude=r"^(?!http://127\.0\.0\.1:)")
         said = heritrixpy("crawl", "--since", "manual", cwd=tmp_path).stdout
-    assert f"MB, in {len(originals(new))} duplicates" in said and "manual-recrawl changes" in said
+    assert f"MB, in {len(originals(new))} duplicates" in said
+    assert "manual-recrawl changes" in said
     before, after = (sum(it.stat().st_size for it in job.glob("warcs/*")) for job in (old, new))
     print(f"{after:,} of {before:,} bytes")
     assert after < before / 5
@@ -41,12 +42,15 @@ def test_documented_commands(tmp_path, serve):
         for job in ("january", "july", "december")
     }
     assert revisited == {"january": ["b"], "july": ["", "a", "b"], "december": ["a", "b"]}
-    assert f"unchanged 304 {site.url}\n" in said and "followed 6 revisits: all is well" in said
+    assert f"unchanged 304 {site.url}\n" in said
+    assert "followed 6 revisits: all is well" in said
     assert (tmp_path / "all.cdxj").read_text().count('"warc/revisit"') == 6
     with zipfile.ZipFile(tmp_path / "all.wacz") as package:
         assert package.read("pages/pages.jsonl").count(b'"url"') == 3
     why = command("why", tmp_path / "july", site.url + "b").stdout
-    assert "captured" in why and "duplicate" in why and site.url + "a" in why
+    assert "captured" in why
+    assert "duplicate" in why
+    assert site.url + "a" in why
 
 
 def test_recrawl_by_several_workers_outlasts_a_kill(tmp_path, serve):
@@ -86,7 +90,8 @@ def test_payload_is_stored_once_by_several_workers_and_through_kills(tmp_path, s
     crawl(tmp_path)
     check_sound(tmp_path)
     stored = [it for it in records(tmp_path, "response") if it.url[-1].isdigit()]
-    assert len(stored) == 7 and len(originals(tmp_path)) == 293
+    assert len(stored) == 7
+    assert len(originals(tmp_path)) == 293
     assert {url for url, _ in originals(tmp_path).values()} == {it.url for it in stored}
     assert log(tmp_path)[sites[0].url + "cut"].digest in {
         log(tmp_path)[it.url].digest for it in stored

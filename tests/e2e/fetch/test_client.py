@@ -127,7 +127,8 @@ def test_request_is_the_url_as_it_is_spelled(serve, fetch):
 def test_bind_address(serve, fetch, client):
     site, six = serve({"/": response("a")}), serve({}, "::1")
     client.settings = NetworkSettings(bind_address="127.0.0.7")
-    assert fetch(site.url).status == 200 and site.requests[0].address == "127.0.0.7"
+    assert fetch(site.url).status == 200
+    assert site.requests[0].address == "127.0.0.7"
     assert fetch(six.url).cause == "bind-failed"
 
 
@@ -145,7 +146,8 @@ def test_proxy_that_opens_no_tunnel(serve, fetch, answer, detail):
     proxy = serve(lambda request: answer)
     patience = {"connect_timeout_seconds": 3, "idle_timeout_seconds": 0.1} if not answer else {}
     failure = fetch("https://[::1]/", proxy=proxy.origin, **patience)
-    assert failure.cause == "proxy-refused" and failure.detail.endswith(detail)
+    assert failure.cause == "proxy-refused"
+    assert failure.detail.endswith(detail)
     assert proxy.requests[0].wire.startswith(b"CONNECT [::1]:443 HTTP/1.1\r\nHost: [::1]:443\r\n")
 
 
@@ -164,4 +166,5 @@ def test_nothing_is_sent_once_leave_is_withdrawn(serve, client, fetch, tmp_path,
     with pytest.raises(CancelledError):
         fetch(site.url + "forbidden")
     client.may_send = lambda: True
-    assert fetch(site.url).body == b"a" and site.targets == ["/"]
+    assert fetch(site.url).body == b"a"
+    assert site.targets == ["/"]

@@ -50,7 +50,8 @@ def test_redirect_stays_on_the_proxy_and_the_site_gets_no_proxy_login(
     plain = serve({"/": redirect(secure.url)})
     with proxy(LOGIN) as (url, heads), trusting(certificate):
         assert get(plain.url, proxy=url, proxy_user="u", proxy_password="p") == (200, b"list")
-    assert heads[0].startswith(f"GET {plain.url} ".encode()) and heads[1].startswith(b"CONNECT")
+    assert heads[0].startswith(f"GET {plain.url} ".encode())
+    assert heads[1].startswith(b"CONNECT")
     assert "proxy-authorization" not in secure.requests[0].headers
 
 

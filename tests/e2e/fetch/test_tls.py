@@ -186,7 +186,8 @@ def test_dropped_handshakes_do_not_weaken_the_offer(fetch, troubled, drop):
     port, names, _ = troubled([DROPS[drop]] * 5)
     *failures, capture = (fetch(f"https://a.test:{port}/", "127.0.0.1") for _ in range(3))
     assert [it.cause for it in failures] == ["tls-failed"] * 2
-    assert not weakened(capture) and names == ["a.test"]
+    assert not weakened(capture)
+    assert names == ["a.test"]
 
 
 def test_server_that_always_closes_gets_one_older_offer_with_its_name(fetch, troubled):
@@ -215,8 +216,10 @@ def test_forced_fallback_gets_no_secret_and_the_next_connection_does(
     mishaps += [OBJECTION] * 2
     capture = wait(client.fetch, with_secure_cookie(url), "127.0.0.1")
     assert "cookies-withheld" in capture.annotations
-    assert len(requests) == 1 and b"secure=2" not in requests[0]
-    assert fetch(url, secrets=login).annotations == () and b"s3cret" in requests[1]
+    assert len(requests) == 1
+    assert b"secure=2" not in requests[0]
+    assert fetch(url, secrets=login).annotations == ()
+    assert b"s3cret" in requests[1]
 
 
 def test_old_version_is_remembered_while_the_server_chooses_it(fetch, old_server, monkeypatch):
@@ -230,7 +233,8 @@ def test_old_version_is_remembered_while_the_server_chooses_it(fetch, old_server
     settings.maxVersion, settings.versions = (3, 1), [(3, 1)]
     fetch(url)
     handshakes.clear()
-    assert weakened(fetch(url)) == ["tls:legacy-TLSv1"] and len(handshakes) == 1
+    assert weakened(fetch(url)) == ["tls:legacy-TLSv1"]
+    assert len(handshakes) == 1
     settings.maxVersion, settings.versions = (3, 3), [(3, 3)]
     fetch(url)
     assert not weakened(fetch(url))

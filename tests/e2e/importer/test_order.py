@@ -13,7 +13,8 @@ SAMPLE = ROOT.parent / "shared/samples/heritrix1/order.xml"
 def test_sample_imports_and_crawls(tmp_path):
     job = tmp_path / "job"
     lines = heritrixpy("import-job", SAMPLE, job).stdout.splitlines()
-    assert "with 5 seeds" in lines[0] and lines[-1].endswith(f"crawl --job {job}")
+    assert "with 5 seeds" in lines[0]
+    assert lines[-1].endswith(f"crawl --job {job}")
     left = {line.split(":")[0].rpartition("/")[2] for line in lines[2:-1]}
     assert left == {"surts-dump-file", "max-size-bytes", "name"}
 
@@ -32,7 +33,8 @@ def test_sample_imports_and_crawls(tmp_path):
     web.crawl(job)
     codes = statuses(job)
     assert codes["http://gamma.example/"] == codes["http://www.alpha.example/big"] == 200
-    assert codes["http://nowhere.example/"] == -6 and "http://out.example/" not in codes
+    assert codes["http://nowhere.example/"] == -6
+    assert "http://out.example/" not in codes
     assert responses(job)["http://beta.example/docs/"].file.startswith("SAMPLE-")
     assert len(list(job.glob("arcs/SAMPLE-*.arc.gz"))) == 1
     assert set(web.gaps("alpha")) == {0.2}
@@ -52,4 +54,5 @@ def test_heritrixs_job_is_not_crawled_without_its_settings(tmp_path, serve, name
         ["status", tmp_path],
     ):
         assert "heritrixpy import-job" in command(*arguments, status=2).stderr
-    assert not site.requests and len(list(tmp_path.iterdir())) == 2
+    assert not site.requests
+    assert len(list(tmp_path.iterdir())) == 2

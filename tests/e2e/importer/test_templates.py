@@ -60,7 +60,8 @@ def test_a_job_of_extended_classes_and_expressions_stores_its_pages(imported, se
     assert job.settings["archive"] == {"prefix": "KB", "max-bytes": 1 << 20}
     assert {"rule": "too-many-hops", "max-hops": 7} in job.settings["scope"]["rules"]
     assert re.fullmatch(rf"kb\.dk_bot/\S+ \(\+{B}\)", job.settings["fetch"]["user-agent"])
-    assert not has_placeholder(job) and '"environment":["KB_PREFIX"]' in job.output
+    assert not has_placeholder(job)
+    assert '"environment":["KB_PREFIX"]' in job.output
 
 
 def test_a_netarchive_suite_template_follows_links(imported, serve):
@@ -81,7 +82,8 @@ def test_a_netarchive_suite_template_follows_links(imported, serve):
     )
     job = imported(files)
     crawl(job)
-    assert site.url + "in" in responses(job.path) and not has_placeholder(job)
+    assert site.url + "in" in responses(job.path)
+    assert not has_placeholder(job)
     assert job.settings["operator"] == {"organization": "KB"}
     assert job.settings["fetch"] == {"headers": ["Accept: text/html"]}
     unfilled = {place for place, reason in job.left.items() if "placeholder" in reason}
@@ -97,5 +99,6 @@ def test_the_stock_profile_obeys_the_name_heritrix(imported, serve):
     site = serve({"/robots.txt": robots, "/": page("/no", "/yes"), "/yes": page()})
     job = imported(beans(bean("CrawlMetadata", operatorContactUrl=B), seeds=site.url))
     crawl(job)
-    assert "/yes" in site.targets and "/no" not in site.targets
+    assert "/yes" in site.targets
+    assert "/no" not in site.targets
     assert job.settings["scope"]["max-hops"] == 20

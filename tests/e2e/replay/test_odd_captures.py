@@ -164,7 +164,8 @@ def test_viewer_finds_each_url_as_a_browser_spells_it(tmp_path, monkeypatch):
         start = max((it for it in members if it < f"{key} 9999"), default=min(members))
         assert url in [it["url"] for it in members[start]]
         assert found[url].endswith(f"{recorded}\r\n\r\n".encode())
-    assert A + "p%7Cq" in found and A + "p|q" in found
+    assert A + "p%7Cq" in found
+    assert A + "p|q" in found
 
 
 def exchanges(order):
@@ -190,7 +191,8 @@ def test_each_post_has_its_own_key_wherever_its_request_record_is(tmp_path):
         (tmp_path / "a.warc").write_bytes(exchanges(order))
         lines = entries(command("cdxj", tmp_path / "a.warc", "-o", "-").stdout)
         keys.append([key for key, _, _ in sorted(lines, key=lambda it: int(it[2]["offset"]))])
-    assert all(it == keys[0] for it in keys) and len(set(keys[0])) == len(POSTS) + 1
+    assert all(it == keys[0] for it in keys)
+    assert len(set(keys[0])) == len(POSTS) + 1
     bodies = {it.get("requestBody"): it.get("method") for _, _, it in lines}
     assert bodies["q=a+b%26c%C3%A9"] == bodies["a=1&b=null&a.2_=x+y"] == "POST"
     command("wacz", tmp_path / "a.warc", "-o", tmp_path / "a.wacz")

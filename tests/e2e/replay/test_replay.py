@@ -53,14 +53,16 @@ def test_index_of_heritrixs_files_is_the_one_that_pywb_makes(pattern):
     for index in (ours, theirs) if pattern == "*.arc.gz" else ():
         # We digest it without its chunk framing, as in a WARC of ours.
         next(it for _, _, it in index if "chunked" in it["url"]).pop("digest")
-    assert ours == theirs and len(ours) == 30
+    assert ours == theirs
+    assert len(ours) == 30
 
 
 def test_pywb_replays_two_jobs_from_the_index_as_it_is(jobs, tmp_path):
     wayback, port = program("wayback"), free_port()
     command("cdxj", *jobs, "-o", tmp_path / "index.cdxj")
     lines = (tmp_path / "index.cdxj").read_bytes().splitlines()
-    assert lines == sorted(lines) and len(lines) == 12
+    assert lines == sorted(lines)
+    assert len(lines) == 12
     collection = {
         "index_paths": str(tmp_path / "index.cdxj"),
         "archive_paths": [f"{jobs[0]}/warcs/", f"{jobs[1]}/arcs/"],

@@ -58,7 +58,8 @@ def test_lines(twistd):
     ok, *errors, last = exchange(twistd.connect(), sent)
     assert json.loads(ok.removeprefix(b"OK "))["state"] == "created"
     assert [line[:4] for line in errors] == [b"ERR "] * 5
-    assert b"the nearest is stats" in errors[0] and b"cannot name a file" in errors[4]
+    assert b"the nearest is stats" in errors[0]
+    assert b"cannot name a file" in errors[4]
     assert last == b'OK {"scope.max-hops":null}'
 
 

@@ -93,7 +93,8 @@ def test_foreground_crawl_answers_the_same_commands(tmp_path, serve):
     assert "single crawl" in heritrixctl(job, "add", "k", site.url, status=1).stderr
     heritrixctl(job, "resume")
     assert json.loads(heritrixctl(job, "stop", "--json").stdout)["state"] == "stopped"
-    assert "still queued" in process.communicate()[0] and process.returncode == 0
+    assert "still queued" in process.communicate()[0]
+    assert process.returncode == 0
     assert "nothing is running" in heritrixctl(job, "stats", status=1).stderr
 
     assert "has 00001" in crawl(job, "--checkpoint", "7", status=2).stderr
@@ -112,4 +113,5 @@ def test_webhook_goes_through_the_proxy(tmp_path, serve):
     site, hook = serve({"/": response("a")}), serve({"/": response()})
     with proxy() as (url, heads):
         crawl(tmp_path, site.url, notify__webhook=hook.url, network__proxy=url)
-    assert heads[-1].startswith(f"POST {hook.url} ".encode()) and len(hook.requests) == 1
+    assert heads[-1].startswith(f"POST {hook.url} ".encode())
+    assert len(hook.requests) == 1

@@ -52,7 +52,8 @@ def test_each_good_html_page_comes_once_and_after_its_parent(tour):
         *[("new", ""), ("next", "refresh"), ("refresh", "")],
     ]
     order = list(tour.pages_by_name)
-    assert order[0] == "" and order.index("refresh") < order.index("next")
+    assert order[0] == ""
+    assert order.index("refresh") < order.index("next")
     assert tour.threads == {threading.current_thread()}
 
 
@@ -72,7 +73,8 @@ def test_external_link_is_told_for_each_page_and_never_fetched(tour):
             *[(tour.other.url + "d/", ""), (tour.other.url + "far", "")],
         ]
     )
-    assert tour.other.requests == [] and "/elsewhere" not in tour.site.targets
+    assert tour.other.requests == []
+    assert "/elsewhere" not in tour.site.targets
 
 
 def test_bad_links(tour):
@@ -81,7 +83,8 @@ def test_bad_links(tour):
     ]
     codes = [tour.pages_by_name[it].response_code for it in ("broken", "busy", "gone")]
     assert codes == [500, 503, 404]
-    assert not tour.pages_by_name["gone"].is_valid and tour.pages_by_name["http://[bad"] is None
+    assert not tour.pages_by_name["gone"].is_valid
+    assert tour.pages_by_name["http://[bad"] is None
 
 
 def test_no_response_is_told_after_retries(tour):
@@ -90,7 +93,8 @@ def test_no_response_is_told_after_retries(tour):
 
 
 def test_robots_txt_is_obeyed(tour):
-    assert tour.site.targets[0] == "/robots.txt" and "/d/secret" not in tour.site.targets
+    assert tour.site.targets[0] == "/robots.txt"
+    assert "/d/secret" not in tour.site.targets
 
 
 def test_page_info(tour, capsys):
@@ -98,7 +102,8 @@ def test_page_info(tour, capsys):
     assert (cafe.body, cafe.text) == (CAFE.encode("latin-1"), CAFE)
     assert (cafe.title, cafe.tree.findtext(".//h1")) == ('Café & "bar"', "Menü")
     assert (cafe.content_type, cafe.content_length) == ("text/html", len(CAFE))
-    assert cafe.headers["Content-ENCODING"] == "gzip" and cafe.is_valid
+    assert cafe.headers["Content-ENCODING"] == "gzip"
+    assert cafe.is_valid
     assert tour.pages_by_name["frame"].links == [tour.base_url, tour.site.url + "elsewhere"]
     empty = tour.pages_by_name["new"]
     assert (empty.title, empty.links, empty.tree.tag) == (None, [], "html")
@@ -135,7 +140,8 @@ def test_link_that_is_refused_on_one_page_can_be_taken_on_the_next(serve):
     spider = Choosy(site.url, 0, embeds=True)
     spider.traverse()
     assert spider.told("link") == [("", None), ("a", ""), ("b", "a")]
-    assert "/never" not in site.targets and "/logo" in site.targets
+    assert "/never" not in site.targets
+    assert "/logo" in site.targets
 
 
 @pytest.mark.parametrize("settings", [{}, {"scope.rules": []}])
@@ -154,18 +160,3 @@ def test_body_past_a_limit_is_marked(serve, limit):
     spider.traverse()
     small, large = spider.pages_by_name.values()
     assert (small.is_truncated, large.is_truncated, large.body) == (False, True, b"x" * 3000)
-
-
-@pytest.mark.parametrize(
-    ("url", "settings", "message"),
-    [
-        ("http://[bad", {}, "cannot start"),
-        ("ftp://a.test/", {}, "cannot start"),
-        ("", {}, "cannot start"),
-        ("http://a.test/", {"scope.max-hop": 1}, "max-hops"),
-        ("http://a.test/", {"scope": {"max-hops": "many"}}, "max-hops"),
-    ],
-)
-def test_wrong_arguments_are_refused_at_once(url, settings, message):
-    with pytest.raises(ValueError, match=message):
-        Spider(url, settings=settings)

@@ -31,7 +31,8 @@ def test_sitemap_nests_pages_and_escapes_titles(site):
     tree = lxml.html.fromstring(done.output)
     depths = {it.text: len(it.xpath("ancestor::li")) for it in tree.iter("a")}
     assert depths.pop(site.url + "b") in (2, 3)  # The redirect and the page race for it.
-    assert depths == {"Home": 1, TITLE: 2} and not tree.xpath("//script")
+    assert depths == {"Home": 1, TITLE: 2}
+    assert not tree.xpath("//script")
     assert f"Left out {site.url}gone: it answered 404\n" in done.stderr
 
 
@@ -48,7 +49,8 @@ def test_sitemap_xml(site):
 def test_sitemap_of_nothing_says_why(serve):
     site = serve({"/robots.txt": response("User-agent: *\nDisallow: /", mime="text/plain")})
     done = command("sitemap", site.url, *QUICK, status=1)
-    assert done.stdout == "" and "robots.txt, line 2" in done.stderr
+    assert done.stdout == ""
+    assert "robots.txt, line 2" in done.stderr
 
 
 def test_check_links_lists_each_broken_link_with_every_page_that_holds_it(serve):

@@ -39,7 +39,8 @@ def leaves_nothing(tmp_path, monkeypatch):
     monkeypatch.setattr(subprocess.Popen, "__init__", noted)
     before = threads()
     yield
-    assert workers and all(it.returncode is not None for it in workers)
+    assert workers
+    assert all(it.returncode is not None for it in workers)
     assert {it for it in threads() - before if "serve_forever" not in it.name} == set()
     assert list(scratch.iterdir()) == []
 
@@ -72,7 +73,8 @@ def test_slow_callback_holds_the_crawl_back_and_can_stop_it(serve, leaves_nothin
     site = serve(lambda request: page(*range(3000)) if request.target == "/" else page())
     spider = Slow(site.url, 0)
     spider.traverse()
-    assert len(spider.calls) == 20 and spider.ahead < 150
+    assert len(spider.calls) == 20
+    assert spider.ahead < 150
 
 
 def test_exception_stops_the_crawl_and_reaches_the_caller(serve, leaves_nothing):
@@ -150,7 +152,8 @@ def test_script_can_end_with_its_iterator_open(serve, tmp_path):
     url = serve(ENDLESS).url
     with script(tmp_path, url, "pages = spider.pages()\nprint(next(pages).url)") as process:
         assert process.communicate()[0] == url + "\n"
-    assert process.returncode == 0 and list((tmp_path / "tmp").iterdir()) == []
+    assert process.returncode == 0
+    assert list((tmp_path / "tmp").iterdir()) == []
 
 
 def test_awaitable_form_passes_on_errors_and_cancellation(serve, wait, leaves_nothing):
@@ -160,7 +163,8 @@ def test_awaitable_form_passes_on_errors_and_cancellation(serve, wait, leaves_no
 
     spider = Recorder(serve(tree(4)).url, 0)
     wait(spider.traverse_deferred)
-    assert len(spider.told("link")) == 4 and spider.threads == {wait(threading.current_thread)}
+    assert len(spider.told("link")) == 4
+    assert spider.threads == {wait(threading.current_thread)}
     ending = Ending(serve(ENDLESS).url, 0)
     ending.end = lambda: 1 / 0
     with pytest.raises(ZeroDivisionError):
@@ -192,7 +196,8 @@ def test_job_directory_is_archived_and_resumed_with_no_page_lost_or_repeated(ser
     with pytest.raises(LookupError):
         spider.traverse()
     spider.traverse()
-    assert len(spider.calls) == 15 and "stopped" in command("status", job).stdout.lower()
+    assert len(spider.calls) == 15
+    assert "stopped" in command("status", job).stdout.lower()
     spider.traverse()
     assert [name for name, _ in spider.told("link")] == sorted(["", *map(str, range(1, 30))])
     check_sound(job)

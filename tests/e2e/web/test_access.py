@@ -33,7 +33,8 @@ def test_nothing_about_a_job_shows_without_login(twistd):
         for path in paths:
             for body in (None, {}):
                 answer = twistd.http(path, body, key=key)
-                assert answer.status == 401 and b"unmentioned" not in answer.body
+                assert answer.status == 401
+                assert b"unmentioned" not in answer.body
     assert answer.headers["WWW-Authenticate"].startswith("Bearer")
     assert twistd.http(f"/api/jobs?token={twistd.token}", key=None).status == 401
     assert [it["state"] for it in twistd.api("jobs")] == ["created"]
@@ -42,7 +43,8 @@ def test_nothing_about_a_job_shows_without_login(twistd):
 def test_link_logs_in_once(twistd):
     link = twistd.ctl("console").stdout.strip()
     origin, _, code = link.partition("/#code=")
-    assert origin == twistd.origin and twistd.token not in link
+    assert origin == twistd.origin
+    assert twistd.token not in link
     assert twistd.http("/api/jobs", key=code).status == 401
     issued = twistd.http("/login", "", key=code).json["pass"]
     assert twistd.http("/api/jobs", key=issued).status == 200
@@ -121,15 +123,18 @@ def test_only_its_own_files_are_served_and_under_a_strict_policy(twistd):
     assert page.headers.get_content_type() == "text/html"
     for answer in (page, twistd.http("/api/jobs"), twistd.http("/nothing")):
         policy = answer.headers["Content-Security-Policy"]
-        assert "default-src 'none'" in policy and "frame-ancestors 'none'" in policy
-        assert "unsafe" not in policy and answer.headers["X-Content-Type-Options"] == "nosniff"
+        assert "default-src 'none'" in policy
+        assert "frame-ancestors 'none'" in policy
+        assert "unsafe" not in policy
+        assert answer.headers["X-Content-Type-Options"] == "nosniff"
     for path in ("/static/../site.py", "/static/%2e%2e/site.py", "/token", "/jobs/unmentioned"):
         assert twistd.http(path).status == 404
 
 
 def test_body_has_a_limit(twistd):
     answer = twistd.http("/api/jobs", b" " * (MOST_BODY_BYTES + 1))
-    assert answer.status == 413 and "heritrixctl" in answer.json["error"]
+    assert answer.status == 413
+    assert "heritrixctl" in answer.json["error"]
 
 
 def test_idle_connections_make_way(twistd):
@@ -149,7 +154,8 @@ def test_idle_connections_make_way(twistd):
 def test_tls_is_required_off_loopback(tmp_path, endpoint):
     command = [BIN / "twistd", "-n", "heritrixpy", "--home", "home", "--web", endpoint]
     done = run(*command, status=1, cwd=tmp_path)
-    assert "use TLS" in done.stdout + done.stderr and not (tmp_path / "home").exists()
+    assert "use TLS" in done.stdout + done.stderr
+    assert not (tmp_path / "home").exists()
 
 
 def test_tls_admits_the_names_in_its_certificate(tmp_path):

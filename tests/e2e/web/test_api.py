@@ -72,7 +72,8 @@ def test_it_is_the_command_table(twistd):
 )
 def test_errors_say_what_is_wrong(twistd, path, body, status, words):
     answer = twistd.http(f"/api/{path}", body)
-    assert answer.status == status and words in answer.json["error"]
+    assert answer.status == status
+    assert words in answer.json["error"]
 
 
 def test_reports_are_downloads(twistd):
@@ -113,7 +114,8 @@ def test_gaps_page_by_page_are_the_quality_report(twistd):
     while cursor != "":
         found = twistd.api(f"jobs/j/gaps?limit=1&cursor={cursor or ''}")
         gaps, cursor = gaps + found["gaps"], found["cursor"]
-    assert gaps == twistd.api("jobs/j/gaps")["gaps"] and len(gaps) == 5
+    assert gaps == twistd.api("jobs/j/gaps")["gaps"]
+    assert len(gaps) == 5
     gaps = [gap | {"page": gap["page"] or "-"} for gap in gaps]  # A report has no empty cell.
     assert sorted(gaps, key=str) == sorted(twistd.api("jobs/j/report?name=quality"), key=str)
 
@@ -160,7 +162,8 @@ def test_preview_makes_no_job(twistd):
     ]
     rejections = [it["rejected_by"] for it in preview["verdicts"]]
     assert rejections == ["", "scope.include", "scope.exclude"]
-    assert "line 3" in preview["warnings"][0] and len(twistd.api("jobs")) == 2
+    assert "line 3" in preview["warnings"][0]
+    assert len(twistd.api("jobs")) == 2
 
 
 @pytest.mark.parametrize(
@@ -216,5 +219,6 @@ def test_charts_and_logins_survive_a_crash(tmp_path, serve):
         twistd.start()
         assert twistd.http("/api/jobs", key=issued).status == 200
         after = until(lambda: len(found := rows()) > len(before) + 2 and found)
-    assert after[: len(before)] == before and before[-1]["queued"]
+    assert after[: len(before)] == before
+    assert before[-1]["queued"]
     assert after[-1]["succeeded"] > before[-1]["succeeded"]

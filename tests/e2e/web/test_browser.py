@@ -103,8 +103,10 @@ def test_a_job_from_login_to_search(tmp_path, serve, browser, operator):
         operator.presses("Search")
         operator.types(query="zebra\n")
         operator.sees("1 page")
-        assert browser.one(".hits h3").text == TITLE and "zebra <b>" in browser.one(".hits p").text
-        assert not browser.all("main script, main img, main b") and browser.title != "ran"
+        assert browser.one(".hits h3").text == TITLE
+        assert "zebra <b>" in browser.one(".hits p").text
+        assert not browser.all("main script, main img, main b")
+        assert browser.title != "ran"
         browser.one(".hits h3 a").click()
         operator.sees("Captured")
         assert browser.errors() == []
@@ -215,7 +217,8 @@ def test_a_later_page_on_the_port_gets_no_access(tmp_path, browser, operator):
         operator.sees("No jobs yet")
         browser.refresh()
         operator.sees("No jobs yet")
-        assert browser.execute_async_script(STORED) == [[], 0] and not browser.get_cookies()
+        assert browser.execute_async_script(STORED) == [[], 0]
+        assert not browser.get_cookies()
         twistd.kill()
         with raw_server(later_server, port):
             until(lambda: "Bearer" in "".join(heads))  # The open page goes on asking.

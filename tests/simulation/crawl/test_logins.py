@@ -195,7 +195,8 @@ def test_login_waits_as_long_as_it_is_asked_to(tmp_path):
     club, busy = Club(), [response(status=429, Retry_After=50)]
     web = web_of(lambda url, wire: busy.pop() if busy and "login" in url else club(url, wire))
     web.crawl(tmp_path, f"{SITE}/", FORM, "scope.max-hops=0")
-    assert web.gaps()[1] >= 50 and statuses(tmp_path)[f"{SITE}/"] == 200
+    assert web.gaps()[1] >= 50
+    assert statuses(tmp_path)[f"{SITE}/"] == 200
 
 
 def test_cookie_file_is_read_once_and_moves_with_the_job(tmp_path):

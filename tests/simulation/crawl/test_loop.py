@@ -69,7 +69,8 @@ def test_seed_redirect_widens_the_scope_for_good(tmp_path):
 def test_seed_redirect_to_a_top_level_domain_is_reported_and_takes_in_no_more(tmp_path):
     web = Web({A: redirect("https://fr/"), "https://fr/": page("in", "//other.fr/")})
     web.crawl(tmp_path, "a.example")
-    assert "https://fr/in" in web.urls and "other.fr" not in web.looked_up
+    assert "https://fr/in" in web.urls
+    assert "other.fr" not in web.looked_up
     assert f"{A} https://fr/" in render(tmp_path, "seeds")
 
 
@@ -191,7 +192,8 @@ def test_cookie_gate_is_passed_and_a_plain_loop_is_reported(tmp_path):
     gate = response(status=302, Location="/", Set_Cookie="ok=1")
     web = Web({A: [redirect("gate"), page("in")], A + "gate": gate, B: redirect(B)})
     progress = web.crawl(tmp_path, A, B).progress
-    assert A + "in" in web.urls and web.urls.count(B) == 1
+    assert A + "in" in web.urls
+    assert web.urls.count(B) == 1
     assert [(it.cause, it.example) for it in progress.problems if "loop" in it.cause] == [
         ("redirect-loop", B)
     ]
@@ -284,9 +286,11 @@ def test_document_limit_is_exact_and_can_be_raised(tmp_path):
 
 def test_byte_and_time_limits(tmp_path):
     run = Web(fan(50)).crawl(tmp_path / "bytes", A, "limits.max-bytes=2000")
-    assert run.ending == Ending.BYTES and 2000 <= run.progress.bytes < 2200
+    assert run.ending == Ending.BYTES
+    assert 2000 <= run.progress.bytes < 2200
     run = Web(fan(50)).crawl(tmp_path / "time", A, "limits.max-seconds=10")
-    assert run.ending == Ending.TIME and 10 <= run.progress.seconds < 12
+    assert run.ending == Ending.TIME
+    assert 10 <= run.progress.seconds < 12
 
 
 def test_hop_limit(tmp_path):
@@ -318,14 +322,16 @@ def test_hosts_take_turns_when_there_are_too_many(tmp_path):
     web = Web(fan(20) | fan(20, B))
     web.crawl(tmp_path, A, B, "frontier.active-hosts=1", "frontier.host-turn=5")
     assert web.urls.index(B + "0") < web.urls.index(A + "19")
-    assert web.most_at_once() == 1 and len(web.asked) == 44
+    assert web.most_at_once() == 1
+    assert len(web.asked) == 44
 
 
 def test_hosts_that_wait_for_room_are_served_in_runs_and_none_for_ever(tmp_path):
     roots = [A, B, "http://c.example/"]
     web = Web({url: it for root in roots for url, it in fan(100, root).items()})
     web.crawl(tmp_path, *roots, NO_DELAY, "network.max-connections=1")
-    assert len(web.urls) == 306 and len(list(groupby(web.urls, host_of))) < 40
+    assert len(web.urls) == 306
+    assert len(list(groupby(web.urls, host_of))) < 40
     where = web.urls.index
     assert max(where(root + "20") for root in roots) < min(where(root + "80") for root in roots)
 
@@ -343,7 +349,8 @@ def test_the_reactor_gets_a_turn_in_a_burst_of_requests_and_none_is_delayed(tmp_
     seeds = [f"http://{number}.example/" for number in range(80)]
     web.crawl(tmp_path, *seeds, NO_DELAY)
     assert len(before_the_turn) == 32
-    assert len(web.asked) == 160 and web.most_at_once() == 80
+    assert len(web.asked) == 160
+    assert web.most_at_once() == 80
 
 
 def test_hosts_that_wait_for_room_do_not_hoard_urls(tmp_path, monkeypatch):
@@ -386,7 +393,8 @@ def test_document_that_fells_a_worker_is_archived_without_links(tmp_path, mishap
     assert {
         line.url: line.annotations for line in log_lines(tmp_path) if line.annotations != "-"
     } == {A + "4": note}
-    assert A + "4" in responses(tmp_path) and A + "hidden" not in web.urls
+    assert A + "4" in responses(tmp_path)
+    assert A + "hidden" not in web.urls
 
 
 def test_document_that_fells_every_worker_is_an_outcome(tmp_path):

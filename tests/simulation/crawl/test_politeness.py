@@ -148,7 +148,8 @@ def test_robots_redirects_apply_to_the_first_host_only(tmp_path):
 def test_robots_redirect_stops_at_an_exclusion(tmp_path):
     web = Web(SITE | {A + "robots.txt": redirect("http://b.example/logout")})
     web.crawl(tmp_path, A, "scope.exclude=logout")
-    assert set(web.urls) == {A + "robots.txt"} and statuses(tmp_path)[A] == -61
+    assert set(web.urls) == {A + "robots.txt"}
+    assert statuses(tmp_path)[A] == -61
 
 
 def test_robots_redirect_loop_ends(tmp_path):
@@ -167,7 +168,8 @@ def test_robots_is_fetched_again_when_it_is_old(tmp_path):
 def test_nofollow_keeps_embeds(tmp_path):
     html = '<meta name="ROBOTS" content="noindex, NoFollow"><a href="1"></a><img src="2">'
     Web(SITE | {A: response(html)}).crawl(tmp_path, A)
-    assert A + "1" not in log(tmp_path) and A + "2" in log(tmp_path)
+    assert A + "1" not in log(tmp_path)
+    assert A + "2" in log(tmp_path)
 
 
 def test_user_agent_carries_the_contact(tmp_path):

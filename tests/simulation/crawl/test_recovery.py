@@ -92,7 +92,8 @@ def test_fetched_url_outside_the_scope_can_be_left_unseen(tmp_path):
     web = Web({"http://a.test/": page("done", embeds=["//b.test/done"])})
     arguments = "http://a.test/", "recover.scope-includes=true"
     start(web, tmp_path / "job", saved(tmp_path, JOURNAL), *arguments).finish()
-    assert "http://b.test/done" in web.urls and "http://a.test/done" not in web.urls
+    assert "http://b.test/done" in web.urls
+    assert "http://a.test/done" not in web.urls
 
 
 def test_scope_is_widened_as_the_seeds_redirect_widened_it(tmp_path):
@@ -140,7 +141,8 @@ def test_torn_journal_gives_whole_lines_only(tmp_path):
         read = list(read_journal(tmp_path / "torn"))
         assert read == events[: len(read)]
         counts.append(len(read))
-    assert counts == sorted(counts) and counts[-9] == len(events) > 20
+    assert counts == sorted(counts)
+    assert counts[-9] == len(events) > 20
 
 
 def test_empty_journal_gives_a_whole_crawl(tmp_path):
@@ -155,9 +157,8 @@ def test_recovered_crawl_is_tried_afresh_only_if_nothing_answered(tmp_path):
     run = start(web, job, saved(tmp_path, JOURNAL), "http://a.test/").finish()
     assert not run.crawl.crawl_stats.got_anywhere
     web.pages = {"http://a.test/": REFUSED, "http://a.test/left": page()}
-    assert (
-        web.crawl(job).crawl.crawl_stats.got_anywhere and statuses(job)["http://a.test/left"] == 200
-    )
+    assert web.crawl(job).crawl.crawl_stats.got_anywhere
+    assert statuses(job)["http://a.test/left"] == 200
     web.asked.clear()
     web.crawl(job)
     assert web.urls == []

@@ -19,4 +19,5 @@ def test_wider_scope_takes_in_links_that_were_being_parsed(tmp_path):
     assert not context.workers.idle
     widening = ensureDeferred(widen())
     run.finish()
-    assert widening.result is None and "http://a.org/private" in web.urls
+    assert widening.result is None
+    assert "http://a.org/private" in web.urls

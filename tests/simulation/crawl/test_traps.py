@@ -42,7 +42,8 @@ def test_endless_calendar_ends_and_its_events_are_kept(tmp_path, form):
 
     fetched, traps = crawl(tmp_path, site)
     assert len([it for it in fetched if "party" in it]) == 15
-    assert len(fetched) < 900 and traps == ["traps.calendar-pages"]
+    assert len(fetched) < 900
+    assert traps == ["traps.calendar-pages"]
 
 
 @pytest.mark.parametrize(
@@ -62,7 +63,8 @@ def test_calendar_whose_empty_pages_are_never_quite_the_same(tmp_path, noise):
         return page() if "login" in target else page(f"/cal?year={min(year + 1, 2100)}", text=text)
 
     fetched, traps = crawl(tmp_path, site)
-    assert "/cal?year=2000" not in fetched and traps == ["traps.calendar-pages"]
+    assert "/cal?year=2000" not in fetched
+    assert traps == ["traps.calendar-pages"]
 
 
 def test_page_of_one_long_word_under_a_token(tmp_path):
@@ -83,7 +85,8 @@ def test_dated_archive_with_content_is_no_calendar(tmp_path):
         return page(*days[number : number + 1], text=f"rate {1000 + number}")
 
     fetched, traps = crawl(tmp_path, site)
-    assert fetched >= set(days) and traps == []
+    assert fetched >= set(days)
+    assert traps == []
 
 
 @pytest.mark.parametrize("scan", ["/scans/{}.png", "/scan.php?date={}", "//cdn.example/{}0.png"])
@@ -96,7 +99,8 @@ def test_dated_pages_that_differ_only_in_a_picture_are_no_calendar(tmp_path, sca
         return page(*days[days.index(target) + 1 :][:1], embeds=[scan.format(target[7:])])
 
     fetched, traps = crawl(tmp_path, site)
-    assert fetched >= set(days) and traps == []
+    assert fetched >= set(days)
+    assert traps == []
 
 
 def test_numbered_pages_that_look_alike_are_no_trap(tmp_path):
@@ -107,7 +111,8 @@ def test_numbered_pages_that_look_alike_are_no_trap(tmp_path):
         )
 
     fetched, traps = crawl(tmp_path, site)
-    assert len(fetched) == 2301 and traps == []
+    assert len(fetched) == 2301
+    assert traps == []
 
 
 def test_facets_end_and_paging_goes_on(tmp_path):
@@ -126,7 +131,8 @@ def test_facets_end_and_paging_goes_on(tmp_path):
     fetched, traps = crawl(tmp_path, site)
     assert len([it for it in fetched if "product" in it]) == 87
     # 528 views with one or two filters, 200 with more, and the paging. There are millions.
-    assert len(fetched) < 1000 and traps == ["traps.facet-pages"]
+    assert len(fetched) < 1000
+    assert traps == ["traps.facet-pages"]
 
 
 @pytest.mark.parametrize("name", ["year", "f[{}]"])
@@ -138,7 +144,8 @@ def test_facets_that_are_dates_or_numbered(tmp_path, name):
         return page(*(f"/s?{urlencode(it)}" for it in narrower), text=target.encode().hex())
 
     fetched, traps = crawl(tmp_path, site)
-    assert len(fetched) < 400 and traps == ["traps.facet-pages"]
+    assert len(fetched) < 400
+    assert traps == ["traps.facet-pages"]
 
 
 @pytest.mark.parametrize("levels", [("fonds", "series", "item"), ("year", "month", "day")])
@@ -149,7 +156,8 @@ def test_hierarchy_in_a_query_is_no_trap(tmp_path, levels):
         return page(*(f"/aid?{urlencode(it)}" for it in below), text=target.encode().hex())
 
     fetched, traps = crawl(tmp_path, site)
-    assert len(fetched) == 2 + 7 + 7**2 + 7**3 and traps == []
+    assert len(fetched) == 2 + 7 + 7**2 + 7**3
+    assert traps == []
 
 
 @pytest.mark.parametrize("form", ["/{}?visit={}", "/{}?x=1&k={}", "/s/{1}/{0}"])
@@ -164,7 +172,8 @@ def test_session_id_under_any_name(tmp_path, form):
 
     fetched, traps = crawl(tmp_path, site)
     assert len({re.findall(r"/p\d+", it)[0] for it in fetched if "/p" in it}) == 41
-    assert len(fetched) < 100 and traps == ["traps.session-repeats"]
+    assert len(fetched) < 100
+    assert traps == ["traps.session-repeats"]
 
 
 def test_long_ids_that_name_things_are_kept(tmp_path):
@@ -183,7 +192,9 @@ def test_soft_404_stops_breeding_and_look_alike_directories_are_crawled(tmp_path
     fetched, traps = crawl(
         tmp_path, lambda it: real.get(it) or page("a/", "b/", "c/d/", text=f"No {it}")
     )
-    assert fetched >= set(real) and len(fetched) < 40 and "traps.soft-404s" in traps
+    assert fetched >= set(real)
+    assert len(fetched) < 40
+    assert "traps.soft-404s" in traps
 
 
 def test_soft_404_that_repeats_the_path_in_its_links(tmp_path):
@@ -191,7 +202,8 @@ def test_soft_404_that_repeats_the_path_in_its_links(tmp_path):
         return page("a/x", "b/y", "c/z", f"login?back={quote(target.partition('?')[0], safe='')}")
 
     fetched, traps = crawl(tmp_path, site, "scope.max-path-depth=8")
-    assert len(fetched) < 60 and "traps.soft-404s" in traps
+    assert len(fetched) < 60
+    assert "traps.soft-404s" in traps
 
 
 def test_real_tree_of_identical_listings_is_crawled(tmp_path):
@@ -201,7 +213,8 @@ def test_real_tree_of_identical_listings_is_crawled(tmp_path):
         return None
 
     fetched, traps = crawl(tmp_path, site)
-    assert len([it for it in fetched if "no-such" not in it]) == 122 and traps == []
+    assert len([it for it in fetched if "no-such" not in it]) == 122
+    assert traps == []
 
 
 @pytest.mark.parametrize("first, later", [("cms/", "tiles/"), ("tiles/", "cms/")])
@@ -216,7 +229,8 @@ def test_soft_404s_and_a_real_tree_on_one_host(tmp_path, first, later):
 
     fetched, traps = crawl(tmp_path, site, "scope.max-path-depth=9")
     assert len([it for it in fetched if "tiles" in it and "no-such" not in it]) == 121
-    assert len([it for it in fetched if "cms" in it]) < 60 and "traps.soft-404s" in traps
+    assert len([it for it in fetched if "cms" in it]) < 60
+    assert "traps.soft-404s" in traps
 
 
 def test_repeating_path_is_reported(tmp_path):
@@ -255,9 +269,8 @@ def test_guessing_stops_where_it_fails_but_real_links_are_followed(tmp_path):
     }
     pages["/late"] = page("g/298.png")
     fetched, traps = crawl(tmp_path, pages.get)
-    assert 20 <= len([it for it in fetched if "/g/" in it]) < 30 and traps == [
-        "traps.failed-guesses"
-    ]
+    assert 20 <= len([it for it in fetched if "/g/" in it]) < 30
+    assert traps == ["traps.failed-guesses"]
     assert {"/g/299.png", "/g/298.png"} <= fetched
     check_sound(tmp_path)
 
@@ -282,7 +295,8 @@ def test_guessing_goes_on_where_it_mostly_works(tmp_path):
 def test_bot_challenge_is_reported_and_not_passed(tmp_path, answer):
     progress = Web({A: answer}).crawl(tmp_path, A).progress
     assert (progress.seeds_fetched, progress.problems[0].cause) == (0, "bot-challenge")
-    assert log(tmp_path)[A].annotations == "bot-challenge" and A + "pass" not in statuses(tmp_path)
+    assert log(tmp_path)[A].annotations == "bot-challenge"
+    assert A + "pass" not in statuses(tmp_path)
     assert "NOTCRAWLED" in render(tmp_path, "seeds")
     check_sound(tmp_path)
 

@@ -55,7 +55,8 @@ def test_captured(why):
     assert (answer["verdict"], answer["status"]) == ("captured", 200)
     assert answer["path"] == [f"- {A}", f"L {A}a", f"L {A}deep?phpsessid={'0' * 32}"]
     record = next(read_records(why.job / "warcs" / answer["file"], answer["offset"]))
-    assert record.url.startswith(A + "deep") and record.fields["warc-date"] == answer["time"]
+    assert record.url.startswith(A + "deep")
+    assert record.fields["warc-date"] == answer["time"]
 
 
 @pytest.mark.parametrize(
@@ -89,9 +90,8 @@ def test_captured(why):
 )
 def test_other_verdicts(why, url, verdict, reason, setting):
     answer = why(url)
-    assert (answer["verdict"], answer["setting"]) == (verdict, setting) and reason in answer[
-        "reason"
-    ]
+    assert (answer["verdict"], answer["setting"]) == (verdict, setting)
+    assert reason in answer["reason"]
     assert bool(answer["via"]) == (verdict != "never-seen")
 
 
@@ -118,7 +118,8 @@ def test_the_rules_for_one_host_judge_it_as_those_of_all_the_seeds_do(tmp_path, 
 
 def test_other_schemes(why):
     answer = json.loads(command("why", why.job, "ftp://a.example/x", "--json").stdout)
-    assert answer["verdict"] == "rejected" and "only http" in answer["reason"]
+    assert answer["verdict"] == "rejected"
+    assert "only http" in answer["reason"]
 
 
 def test_wrong_usage(why, tmp_path):

@@ -102,7 +102,8 @@ def test_index_is_replaced_or_added_to(digest, tmp_path):
     digest([line("a")], "-o", "url")
     assert set(digest([line("b")], "-a", "-o", "HASH", "-s")) == {"a", "b"}
     with closing(DigestIndex(tmp_path / "index" / FILE)) as index:
-        assert index.about.by_url and index.about.by_digest
+        assert index.about.by_url
+        assert index.about.by_digest
         assert [it.url for it in index.equivalent("http://www2.a.test/a/?q", DIGEST)] == [A + "a"]
     assert set(digest([line("c")])) == {"c"}
 
@@ -122,7 +123,8 @@ def test_old_index_outlasts_a_run_that_fails(digest, tmp_path, options):
 
 def test_empty_source_does_not_replace_an_index(digest):
     digest([line("a")])
-    assert set(digest([], status=1)) == {"a"} and "nothing to read" in digest.done.stderr
+    assert set(digest([], status=1)) == {"a"}
+    assert "nothing to read" in digest.done.stderr
 
 
 def test_nothing_else_is_overwritten(digest, tmp_path):
@@ -155,7 +157,8 @@ def test_every_kind_of_source_gives_the_same_entries(tmp_path):
     for source in (job, job / "logs/crawl.log", tmp_path / "log.gz", *files, tmp_path / "deep"):
         command("dedupdigest", source, tmp_path / "index")
         found.append(entries(tmp_path / "index"))
-    assert set(found[0]) == {"a", "b"} and all(it == found[0] for it in found)
+    assert set(found[0]) == {"a", "b"}
+    assert all(it == found[0] for it in found)
     command("dedupdigest", "-e", job, tmp_path / "index")
     assert entries(tmp_path / "index")["a"].etag == '"x"'
 
@@ -188,7 +191,8 @@ def test_damaged_record_is_left_out_and_the_rest_is_read(tmp_path):
     content[record.offset + 200] ^= 255
     (tmp_path / "x.warc.gz").write_bytes(content)
     said = command("dedupdigest", tmp_path / "x.warc.gz", tmp_path / "i", status=1).stderr
-    assert "left out" in said and "The index is incomplete" in said
+    assert "left out" in said
+    assert "The index is incomplete" in said
     assert set(entries(tmp_path / "i")) == {"b"}
 
 
@@ -223,7 +227,8 @@ def test_heritrixs_log_gives_the_dates_in_its_warc(tmp_path):
     for source in (sample("crawl.log"), sample("*.warc.gz")):
         command("dedupdigest", "-m", "none", source, tmp_path / "index")
         found.append({(it.url, it.date, it.digest) for it in entries(tmp_path / "index").values()})
-    assert len(found[0]) > 10 and found[0] <= found[1]
+    assert len(found[0]) > 10
+    assert found[0] <= found[1]
 
 
 @pytest.mark.parametrize(

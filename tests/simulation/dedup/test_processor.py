@@ -82,7 +82,8 @@ def test_log_level_origin_and_switch(web, tmp_path):
     assert notes["same"].startswith('dedup:exact,duplicate:"tape%207",')
     assert (notes["changed"], notes["text"]) == ("dedup:new", "dedup:skipped-type")
     web.crawl(tmp_path / "off", A, INDEX, WITHIN, "dedup.enabled=false")
-    assert originals(tmp_path / "off") == {} and block(tmp_path / "off") == []
+    assert originals(tmp_path / "off") == {}
+    assert block(tmp_path / "off") == []
 
 
 def test_analysis_uses_the_latest_capture(tmp_path):
@@ -146,7 +147,8 @@ def test_payload_is_stored_once_across_hosts_and_crashes(tmp_path):
     run.finish()
     check_sound(tmp_path)
     stored = [it for it in records(tmp_path, "response") if it.url[-1].isdigit()]
-    assert len(stored) == 3 and len(originals(tmp_path)) == 33
+    assert len(stored) == 3
+    assert len(originals(tmp_path)) == 33
     assert set(originals(tmp_path).values()) == {dated(tmp_path, it.url) for it in stored}
     assert "followed 33 revisits: all is well" in command("verify", tmp_path).stdout
     assert {"Total handled: 39", "Other-URL hits: 33", "New (no hits): 6"} < set(block(tmp_path))

@@ -35,7 +35,8 @@ def test_recrawl_asks_conditionally_and_follows_the_links_of_a_304(web, tmp_path
     revisit, request, metadata = [it for it in records(two) if it.url == A]
     assert revisit.fields["WARC-Profile"].endswith("server-not-modified")
     assert revisit.fields["WARC-Payload-Digest"] == log(one)[A].digest
-    assert b'If-None-Match: "1"' in request.block and b"X-Said: so" in metadata.block
+    assert b'If-None-Match: "1"' in request.block
+    assert b"X-Said: so" in metadata.block
     assert {"Not modified: 4", "Other-URL hits: 1", "Exact hits: 1"} < set(block(two))
     assert "Not-modified Documents Crawled: 4" in (two / "reports/crawl-report.txt").read_text()
 
@@ -108,7 +109,8 @@ def test_304_has_the_type_of_its_original(web, tmp_path):
         "text/html",
     )
     assert deep.annotations.startswith("dedup:not-modified,duplicate,")
-    assert deep.url in originals(three) and logo.url not in originals(three)
+    assert deep.url in originals(three)
+    assert logo.url not in originals(three)
     for source in (two, two / "warcs"):
         said = command("dedupdigest", "-w", "-m", "image/png", source, tmp_path / "index").stdout
         assert said.startswith("Indexed 1 items")
@@ -143,7 +145,8 @@ def test_verify_follows_revisits_into_the_jobs_that_it_is_given(web, tmp_path):
     assert "6 revisits not followed" in command("verify", two).stdout
     assert "followed 14 revisits: all is well" in command("verify", three, one, two).stdout
     said = command("verify", three, one, status=1).stdout
-    assert f"revisit record {A}news: no whole response" in said and "2 problems" in said
+    assert f"revisit record {A}news: no whole response" in said
+    assert "2 problems" in said
     record = next(it for it in records(one, "response") if it.url == A + "deep")
     with open(one / "warcs" / record.file, "r+b") as file:
         file.seek(record.offset + 100)

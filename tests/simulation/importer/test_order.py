@@ -41,5 +41,6 @@ def test_netarchive_suites_domain_rule_takes_in_registered_domains(imported):
     files = order(rules=[rule("Reject"), rule("OnNSDomains")]) | {"seeds.txt": "\n".join(seeds)}
     job, inside = imported(files), ["http://m.a.example/", "http://news.b.co.uk/"]
     Web({seeds[0]: page(*inside, "http://c.co.uk/")}).crawl(job.path)
-    assert set(inside) < set(statuses(job.path)) and "http://c.co.uk/" not in statuses(job.path)
+    assert set(inside) < set(statuses(job.path))
+    assert "http://c.co.uk/" not in statuses(job.path)
     assert job.left == {}

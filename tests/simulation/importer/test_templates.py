@@ -58,7 +58,8 @@ def test_a_ban_of_the_name_in_the_template_holds(imported, template, name):
     job = imported(beans(bean("CrawlMetadata", userAgentTemplate=template)))
     robots = response(f"User-agent: {name}\nDisallow: /no")
     Web({A + "robots.txt": robots, A: page("/no")}).crawl(job.path)
-    assert statuses(job.path)[A + "no"] == -9998 and not has_placeholder(job)
+    assert statuses(job.path)[A + "no"] == -9998
+    assert not has_placeholder(job)
 
 
 UNREADABLE = held("regexList", "<value>[</value>")
@@ -116,7 +117,8 @@ def test_a_lost_writer_or_extractor_leaves_a_job_that_works(imported, processors
 
 def test_a_job_that_was_meant_to_store_nothing_says_so(imported):
     job = imported(beans(processors=[HTML, bean("WARCWriterProcessor", enabled="false")]))
-    assert stored(job) == set() and "stores nothing" in job.left["the writers"]
+    assert stored(job) == set()
+    assert "stores nothing" in job.left["the writers"]
 
 
 def test_exclusions_are_kept_even_with_no_rule_for_them(imported):

@@ -24,7 +24,8 @@ def test_missing_originals_are_a_failure_and_can_be_pointed_to(web, tmp_path):
     web.crawl(two, A, "dedup.since=../one")
     (tmp_path / "one").rename(tmp_path / "vault")
     said = command("wacz", two, status=1).stderr
-    assert "no original was found for 3 revisits" in said and "--originals" in said
+    assert "no original was found for 3 revisits" in said
+    assert "--originals" in said
     with zipfile.ZipFile(two / "two.wacz") as package:
         assert json.loads(package.read("datapackage.json"))["description"].startswith("Incomplete")
     assert packed(two, "--originals", tmp_path / "vault")["complete"]

@@ -28,7 +28,8 @@ def running(home):
 
 def test_stop_returns_before_the_reports_are_written_and_wait_after(tmp_path):
     ctl, report = running(tmp_path)
-    assert ctl("stop", "j").state == "stopped" and not report.exists()
+    assert ctl("stop", "j").state == "stopped"
+    assert not report.exists()
     ctl("wait", "j")
     assert "Crawl Status: Finished - Ended by operator\n" in report.read_text()
 

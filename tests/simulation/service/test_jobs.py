@@ -50,7 +50,8 @@ def test_pause_returns_once_nothing_is_in_flight(ctl, job):
     stats = ctl("pause", "j")
     assert (stats.state, stats.succeeded) == ("paused", len(ctl.web.asked) + 1)
     ctl.advance(500)
-    assert ctl("stats", "j") == stats and stats.succeeded == len(ctl.web.asked) + 1
+    assert ctl("stats", "j") == stats
+    assert stats.succeeded == len(ctl.web.asked) + 1
     assert ctl("resume", "j").state == "running"
     ctl("wait", "j")
     check_sound(job)
@@ -81,7 +82,8 @@ def test_an_ending_is_logged_in_one_word_and_its_reason(ctl, job):
     ctl("wait", "j")
     events = (job / "logs/events.log").read_text()
     assert "Stopped: Ended by operator\n" in events
-    assert events.count("Finished") == 1 and events.endswith("Finished\n")
+    assert events.count("Finished") == 1
+    assert events.endswith("Finished\n")
 
 
 def test_changes_apply_at_once_and_are_logged(ctl, job):
@@ -89,7 +91,8 @@ def test_changes_apply_at_once_and_are_logged(ctl, job):
     ctl.advance(60)
     asked = len(ctl.web.asked)
     (queue,) = ctl("queues", "j")
-    assert (queue.host, queue.waiting_for) == ("a.example", "politeness") and queue.until
+    assert (queue.host, queue.waiting_for) == ("a.example", "politeness")
+    assert queue.until
     ctl("set", "j", changes=["politeness.delay-seconds=2", "scope.exclude=/2.$"])
     assert ctl("wait", "j").documents == 21
     assert set(ctl.web.gaps()[asked:]) == {2}
@@ -138,7 +141,8 @@ def test_import_and_delete(ctl, job, paused):
         200,
     ]
     assert [url for url in counts if counts[url] > 1] == [A]
-    assert A + "6" not in ctl.web.urls and B in (job / "seeds.txt").read_text()
+    assert A + "6" not in ctl.web.urls
+    assert B in (job / "seeds.txt").read_text()
 
 
 def test_import_from_a_log(ctl, job):
@@ -174,7 +178,8 @@ def test_queues_say_what_each_host_waits_for(ctl):
 def test_going_back_to_a_checkpoint_any_number_of_times(ctl, job):
     made = ctl("checkpoint", "j")
     files = {path: path.read_bytes() for path in job.glob("checkpoints/00001/*")}
-    assert made.name == "00001" and len(list(job.glob("warcs/*.gz"))) == 1
+    assert made.name == "00001"
+    assert len(list(job.glob("warcs/*.gz"))) == 1
     with pytest.raises(CrawlError, match="pause or stop it first"):
         ctl("start", "j", checkpoint="1")
     ctl("wait", "j")
@@ -241,7 +246,8 @@ def test_failing_fsync(ctl, job, monkeypatch, code, state):
     with monkeypatch.context() as patch:
         patch.setattr(os, "fsync", fail)
         ctl.advance(300)
-        assert ctl.states() == state and os.strerror(code) in ctl("stats", "j").status
+        assert ctl.states() == state
+        assert os.strerror(code) in ctl("stats", "j").status
     if state == "failed":
         ctl("start", "j")
     assert ctl("wait", "j").documents == 31
@@ -253,7 +259,9 @@ def test_delete_keeps_the_archives_unless_asked(ctl, job):
         ctl("delete", "j")
     ctl("stop", "j")
     ctl("delete", "j")
-    assert ctl("jobs") == [] and list(job.glob("warcs/*.warc.gz")) and not (job / "state").exists()
+    assert ctl("jobs") == []
+    assert list(job.glob("warcs/*.warc.gz"))
+    assert not (job / "state").exists()
     with pytest.raises(CrawlError, match="deleted job's archive"):
         ctl("add", name="j", urls=[A])
     ctl("delete", "j", archives=True)
@@ -288,7 +296,8 @@ def test_cookies_that_an_earlier_delete_left_are_removed(ctl):
     (ctl.home / "jobs/k/logs/crawl.log").write_text("a line")
     ctl("add", name="j", urls=[A])
     ctl("delete", "k")
-    assert not list(ctl.home.rglob("cookies.txt")) and (ctl.home / "jobs/k/logs/crawl.log").exists()
+    assert not list(ctl.home.rglob("cookies.txt"))
+    assert (ctl.home / "jobs/k/logs/crawl.log").exists()
 
 
 def test_delete_leaves_what_is_not_the_service_s(ctl, job, tmp_path):
@@ -299,7 +308,8 @@ def test_delete_leaves_what_is_not_the_service_s(ctl, job, tmp_path):
     (job / "j.wacz").write_text("packed")
     ctl("delete", "j")
     ctl("delete", "link", archives=True)
-    assert (job / "j.wacz").exists() and log_lines(job) == log_lines(tmp_path / "outside")
+    assert (job / "j.wacz").exists()
+    assert log_lines(job) == log_lines(tmp_path / "outside")
 
 
 def test_job_with_broken_settings_can_be_seen_and_deleted(ctl):
@@ -373,6 +383,7 @@ def test_tail_reports_and_objects(ctl, job):
     ctl("wait", "j")
     assert ctl("tail", "j", after=last.offset).lines[-1].split()[3] == A + "29"
     service, managed = ctl("objects")
-    assert "shutdown" in service.operations and "pause" in managed.operations
+    assert "shutdown" in service.operations
+    assert "pause" in managed.operations
     writable = {it.name: it.writable for it in managed.attributes}
     assert (writable["scope.max-hops"], writable["documents"]) == (True, False)

@@ -66,7 +66,8 @@ def test_another_user_is_told_whose_command_it_is(capsys, monkeypatch):
     monkeypatch.setattr("sys.argv", ["heritrixpy"])
     assert run_command(command, "heritrixpy") == 1
     [line] = capsys.readouterr().err.splitlines()
-    assert "j/state/frontier.sqlite" in line and "the job's owner" in line
+    assert "j/state/frontier.sqlite" in line
+    assert "the job's owner" in line
 
 
 def test_all_of_the_state_is_private_and_an_open_one_becomes_so(ctl):

@@ -18,8 +18,10 @@ def test_secrets_are_in_no_answer_log_or_bundle(tmp_path):
     ]
     ctl("checkpoint", "j")
     ctl.until(lambda: ctl.states() == "finished")
-    assert b"X-Key: s3cret\r\n" in ctl.web.asked[-1].wire and b"id=mine" in ctl.web.asked[0].wire
-    assert "s3cret" not in repr(answers) and "********" in repr(answers)
+    assert b"X-Key: s3cret\r\n" in ctl.web.asked[-1].wire
+    assert b"id=mine" in ctl.web.asked[0].wire
+    assert "s3cret" not in repr(answers)
+    assert "********" in repr(answers)
     holders = [it for it in tmp_path.rglob("*") if it.is_file() and b"s3cret" in it.read_bytes()]
     assert {(it.name, it.stat().st_mode & 0o077) for it in holders} == {("job.toml", 0)}
 

@@ -40,7 +40,8 @@ def test_heritrixs_files_read_as_warcio_reads_them(pattern):
             for it in reader
         ]
     ours = [(content, offset, length) for offset, content, length in read(sample(pattern))]
-    assert len(ours) > 33 and ours[1:] == theirs[1:]
+    assert len(ours) > 33
+    assert ours[1:] == theirs[1:]
 
 
 @LAYOUTS

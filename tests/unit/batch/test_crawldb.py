@@ -210,7 +210,8 @@ def test_generate_takes_the_best_that_are_due():
     made = generate("-topN", 2, "-maxNumSegments", 2, "-Dgenerate.max.per.host=1")
     assert list(map(listed, made)) == [{A + "6", C}, {A + "5"}]
     names = sorted(it.name for it in Path("segments").iterdir())
-    assert len(names) == 8 and all(re.fullmatch(r"\d{14}", it) for it in names)
+    assert len(names) == 8
+    assert all(re.fullmatch(r"\d{14}", it) for it in names)
     assert names[-2:] == [it.name for it in made]
     batch("generate", "db", "none", "-expr", "false", status=1)
     assert not Path("none").exists()

@@ -49,7 +49,8 @@ def test_host_limit_is_no_timeout_and_no_reason_for_a_longer_pause(tmp_path):
     limit = "politeness.max-bytes-per-second=400"
     for capture, ended in download(tmp_path, [file(200_000)] * 2, limit):
         assert (size_of(capture.body), capture.truncated) == (200_000, "")
-        assert ended == pytest.approx(500, abs=1) and capture.took < 3
+        assert ended == pytest.approx(500, abs=1)
+        assert capture.took < 3
 
 
 def test_total_limit_is_shared(tmp_path):
@@ -78,7 +79,8 @@ def test_large_file_may_pass_the_deadline_but_a_stream_may_not(tmp_path):
 def test_stream_that_declares_more_than_the_disk_holds_is_a_stream(tmp_path, limit, truncated):
     stream = [OK + b"Content-Length: %d\r\n\r\n" % (2**63 - 1), *[bytes(10_000)] * 200]
     (cut, cut_at), (large, _) = download(tmp_path, [stream, file(2_000_000)], f"fetch.{limit}")
-    assert (cut.truncated, cut.annotations) == (truncated, ("no-room",)) and cut_at < 6
+    assert (cut.truncated, cut.annotations) == (truncated, ("no-room",))
+    assert cut_at < 6
     assert (large.truncated, large.annotations, size_of(large.body)) == ("", (), 2_000_000)
 
 
@@ -86,7 +88,8 @@ def test_limited_stream_ends_too(tmp_path):
     stream = file(40_000_000, 1_000_000, declared=False)
     limits = "politeness.max-bytes-per-second=1000000", "fetch.timeout-seconds=5"
     ((capture, _),) = download(tmp_path, [stream], *limits)
-    assert capture.truncated == "time" and size_of(capture.body) < 20_000_000
+    assert capture.truncated == "time"
+    assert size_of(capture.body) < 20_000_000
 
 
 def test_a_byte_every_few_seconds_meets_the_deadline(tmp_path):

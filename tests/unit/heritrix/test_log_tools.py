@@ -90,7 +90,8 @@ def test_hoppath_on_odd_paths(tmp_path):
     assert len(heritrixpy.hop_path(str(log), "http://x.test")) == 2
     broken = command("hoppath", log, "http://z")
     assert broken.stdout.endswith(" L http://z.test/%1B[2J\n")
-    assert "breaks off" in broken.stderr and "1 unreadable line, from line 5" in broken.stderr
+    assert "breaks off" in broken.stderr
+    assert "1 unreadable line, from line 5" in broken.stderr
     assert command("hoppath", log, "http://a.test/.").stdout.endswith(" - http://a.test/\n")
     assert command("hoppath", log, "http://q").stdout == "URL prefix not found: http://q.\n"
     assert "must start with" in command("hoppath", log, "a.test", status=2).stderr
@@ -203,7 +204,8 @@ def test_bundle_of_a_job_that_has_moved(tmp_path):
     done = command("manifest-bundle", "c", new)
     with tarfile.open(fileobj=io.BytesIO(done.output)) as tar:
         contents = [tar.extractfile(it).read() for it in tar if it.isfile()]
-    assert contents == [b"order.xml", b"logs/crawl.log"] and f"for {old}/order.xml" in done.stderr
+    assert contents == [b"order.xml", b"logs/crawl.log"]
+    assert f"for {old}/order.xml" in done.stderr
     (new / "order.xml").unlink()
     assert "order.xml is not there" in command("manifest-bundle", "c", new, status=1).stderr
 

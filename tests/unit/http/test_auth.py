@@ -22,7 +22,9 @@ def test_the_examples_of_rfc_7616(algorithm, response):
     )
     use = Use("GET", "/dir/index.html", b"", 1, "f2/wE4q74E6zIJEtWaHKaf5wv/H5QzzpXusqGemxURZJ")
     header = answer(challenge, "Mufasa", "Circle of Life", use)
-    assert f'response="{response}"' in header and 'opaque="x"' in header and "nc=00000001" in header
+    assert f'response="{response}"' in header
+    assert 'opaque="x"' in header
+    assert "nc=00000001" in header
 
 
 def test_the_strongest_comes_first():

@@ -42,7 +42,8 @@ def test_where_a_cookie_goes(line, sent_to):
 def test_jar_and_header_are_capped():
     jar = Jar("a.co.uk")
     jar.store(URLS["same"], "\n".join(f"n{n}={'v' * 100}" for n in range(5000)), NOW)
-    assert len(jar.cookies) == MAX_COOKIES and jar.cookies[-1].name == "n4999"
+    assert len(jar.cookies) == MAX_COOKIES
+    assert jar.cookies[-1].name == "n4999"
     assert 7000 < len(jar.header(URLS["same"], NOW)) <= 8000
 
 

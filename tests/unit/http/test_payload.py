@@ -31,9 +31,11 @@ def test_whole_with_junk_and_cut_off(coding):
     assert read(body, coding.upper()) == TEXT
     assert read(body, coding, 2048) == TEXT[:2048]
     whole = read(body + b"\n<!-- 0.3 s -->", coding)
-    assert whole == TEXT and not isinstance(whole, Partial)
+    assert whole == TEXT
+    assert not isinstance(whole, Partial)
     part = read(body[: len(body) // 2], coding)
-    assert TEXT.startswith(part) and len(part) > len(TEXT) // 4
+    assert TEXT.startswith(part)
+    assert len(part) > len(TEXT) // 4
     assert isinstance(part, Partial) or coding == "zstd"
 
 
@@ -52,7 +54,8 @@ def test_whole_with_junk_and_cut_off(coding):
 )
 def test_lies_and_damage(body, coding):
     content = read(body, coding)
-    assert content == TEXT and not isinstance(content, Partial)
+    assert content == TEXT
+    assert not isinstance(content, Partial)
 
 
 @pytest.mark.parametrize("coding", ENCODERS)

@@ -26,7 +26,8 @@ def test_nothing_can_add_a_line(path, via, cookie, nonce, proxy):
     assert [line.partition(b":")[0].decode() for line in headers] == [
         *("Host", "User-Agent", "Accept", "Accept-Encoding", "Referer", "Cookie", "Authorization")
     ]
-    assert (len(first.split()), blank) == (3, b"") and b"\0" not in b"".join([first, *headers])
+    assert (len(first.split()), blank) == (3, b"")
+    assert b"\0" not in b"".join([first, *headers])
 
 
 def test_each_coding_that_is_asked_for_can_be_read_by_us_and_by_replay_tools():

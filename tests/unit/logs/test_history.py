@@ -45,7 +45,8 @@ def test_long_history_is_thinned_from_start_to_end(tmp_path):
     ending = progress.event_line("ENDED - Finished", 20 * 9000)
     log.write_text("".join([progress.LEGEND, *rows, "junk\n", ending, rows[0][:30]]))
     history = read_history(log, 100)
-    assert len(history) == 100 and history[0].succeeded < 100
+    assert len(history) == 100
+    assert history[0].succeeded < 100
     assert (history[50].urls_per_second, history[50].bytes_per_second) == (5, 2048)
     assert (history[-1].time, history[-1].queued) == ("1970-01-03T02:00:00Z", 1)
     assert [it.time for it in history] == sorted({it.time for it in history})

@@ -72,7 +72,8 @@ def test_crawl_log_that_is_cut_anywhere_has_its_whole_lines_and_no_wrong_url(fil
     text = text[: data.draw(st.integers(len(lines[0]), len(text)))]
     file.write_text(text)
     urls = [line.url for line in read_crawl_log(file)]
-    assert urls == [it.uri.url for it in outcomes[: len(urls)]] and len(urls) >= text.count("\n")
+    assert urls == [it.uri.url for it in outcomes[: len(urls)]]
+    assert len(urls) >= text.count("\n")
 
 
 @given(st.lists(URIS, min_size=1, max_size=4), st.data())

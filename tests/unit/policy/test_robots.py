@@ -30,7 +30,8 @@ ALL = "User-agent: *\n"
 )
 def test_matching(text, forbidden, allowed):
     rules = robots.parse(text.encode(), "heritrixpy")
-    assert rules.forbidding(forbidden) and not rules.forbidding(allowed)
+    assert rules.forbidding(forbidden)
+    assert not rules.forbidding(allowed)
 
 
 PATH = st.text("/ab.?", max_size=6).map("/".__add__)
@@ -65,7 +66,8 @@ NOISE = [
 def test_no_bytes_can_undo_a_group_that_names_us(noise, path):
     content = noise + b"\nDisallow:\nUser-agent: heritrixpy\nDisallow: /"
     parsed = robots.parse(content, "heritrixpy")
-    assert parsed.forbidding(path) and parsed.crawl_delay == 0
+    assert parsed.forbidding(path)
+    assert parsed.crawl_delay == 0
     assert robots.parse(noise, "heritrixpy").crawl_delay >= 0
 
 

@@ -50,4 +50,5 @@ def test_a_megabyte_from_each_small_response_does_not_add_up(tmp_path, page):
         assert tracemalloc.get_traced_memory()[1] < 15_000_000
     finally:
         tracemalloc.stop()
-    assert results[0].outlinks and all(it.records for it in results)
+    assert results[0].outlinks
+    assert all(it.records for it in results)

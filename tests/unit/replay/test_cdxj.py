@@ -22,7 +22,8 @@ def test_record_with_a_wrong_length_costs_only_itself(tmp_path, name, length):
     (tmp_path / "good.warc").write_bytes(beside)
     (tmp_path / "junk.warc.gz").write_bytes(b"junk")
     said = command("cdxj", tmp_path, status=1).stderr
-    assert f"{name}, offset {len(pack(first))}: " in said and "incomplete" in said
+    assert f"{name}, offset {len(pack(first))}: " in said
+    assert "incomplete" in said
     index = (tmp_path / "index.cdxj").read_text()
     assert [it["url"] for _, _, it in entries(index)] == [A + it for it in "abc"]
     done = command("wacz", tmp_path, "--json", "-o", tmp_path / "a.wacz", status=1)

@@ -118,7 +118,8 @@ def test_snippets_show_the_phrase_and_not_its_loose_words():
     (hit,) = search([make_index(entry("a", text))], '"red wine" 国家图书馆').hits
     assert [it.text for it in hit.snippet if it.highlighted] == ["RED Wine", "国家图书馆"]
     passage = "".join(it.text for it in hit.snippet)
-    assert re.fullmatch("… filler .* more …", passage) and passage[2:-2] in text
+    assert re.fullmatch("… filler .* more …", passage)
+    assert passage[2:-2] in text
     assert len(passage) < 250
 
 

@@ -145,7 +145,8 @@ def test_a_plain_list_is_not_a_table_for_one_line_that_is_split():
 def test_a_csv_file_is_split_where_a_text_file_is_not(path, rest):
     urls = [HOME + path, NEWS + path]
     rows = [url + rest for url in urls]
-    assert read(rows[0], "f.csv") == urls[:1] and read("\n".join(rows), "F.CSV") == urls
+    assert read(rows[0], "f.csv") == urls[:1]
+    assert read("\n".join(rows), "F.CSV") == urls
     assert read("\n".join(rows), "f.txt") == rows
 
 
@@ -158,7 +159,8 @@ def test_a_csv_file_of_one_column_keeps_its_urls_whole():
 def test_a_split_with_no_heading_is_told_once():
     rows = f"{HOME},Town\n{NEWS},News"
     (notice,) = parse_file(rows.encode(), "f").notices
-    assert notice.startswith("f, line 1 ") and f"gave {HOME};" in notice
+    assert notice.startswith("f, line 1 ")
+    assert f"gave {HOME};" in notice
     for text in f"URL,Title\n{rows}", f"{HOME}a,b", f"{HOME}\tTown":
         assert parse_file(text.encode(), "f").notices == []
 
@@ -173,7 +175,8 @@ def test_a_title_may_start_with_a_hash(heading, delimiter):
     assert read(content(["#MeToo", HOME])) == [HOME]
     assert read(content(["#MeToo", HOME], ["#http://old.test/", "x"], ["B", NEWS])) == [HOME, NEWS]
     found = parse_file(content(["Town", HOME], ["# of visits", NEWS]), "f")
-    assert found.lines() == [HOME] and "starts with #" in found.problems[0]
+    assert found.lines() == [HOME]
+    assert "starts with #" in found.problems[0]
 
 
 def test_a_comment_in_a_plain_list_may_hold_a_url():
@@ -190,7 +193,8 @@ def test_a_short_row_of_a_table_is_split():
 )
 def test_a_remark_is_never_part_of_a_url(remark):
     found = parse_file(f"{HOME}news {remark}".encode(), "f")
-    assert found.lines() == [] and "space" in found.problems[0]
+    assert found.lines() == []
+    assert "space" in found.problems[0]
 
 
 def test_a_title_with_a_comma_makes_no_table():
@@ -230,7 +234,9 @@ def test_scope_lines_in_a_table():
 def test_a_bad_row_is_reported_and_the_rest_is_kept(text, line, cause):
     found = parse_file(text.encode(), "f")
     (problem,) = found.problems
-    assert found.lines() == [HOME] and problem.startswith(f"f, line {line}: ") and cause in problem
+    assert found.lines() == [HOME]
+    assert problem.startswith(f"f, line {line}: ")
+    assert cause in problem
 
 
 def test_workbook():
@@ -260,7 +266,8 @@ def test_workbook():
 
 def test_a_formula_with_no_saved_result_is_reported():
     found = parse_file(workbook(["URL"], [HOME], ['="http://"&B1']), "f")
-    assert found.lines() == [HOME] and "row 3" in found.problems[0]
+    assert found.lines() == [HOME]
+    assert "row 3" in found.problems[0]
 
 
 def package(*names):

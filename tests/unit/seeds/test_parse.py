@@ -63,7 +63,8 @@ def test_every_bad_line_is_reported_and_the_rest_is_kept():
     found = parse_file("\n".join(lines).encode() + b"\nb\xfccher.example", "s.txt")
     assert found.lines() == ["http://a.example"]
     assert [it.split(":")[0] for it in found.problems] == [f"s.txt, line {n}" for n in "134567"]
-    assert "secret" not in found.problems[4] and "UTF-8" in found.problems[5]
+    assert "secret" not in found.problems[4]
+    assert "UTF-8" in found.problems[5]
 
 
 @given(
@@ -144,7 +145,8 @@ def test_spaces_and_wildcards(typed, line):
 )
 def test_a_doubtful_line_names_its_cause(line, cause):
     found = parse_file(line.encode(), "")
-    assert found.lines() == [] and cause in found.problems[0]
+    assert found.lines() == []
+    assert cause in found.problems[0]
 
 
 def test_a_stored_list_reads_back_as_it_was_written(tmp_path):

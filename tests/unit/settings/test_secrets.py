@@ -29,7 +29,8 @@ def test_only_secrets_are_masked():
     assert masked(tomllib.loads(FILE.decode())) == shown
     assert tomllib.loads(masked_file(FILE, "").decode()) == shown
     assert b"s3cret" not in masked_file(FILE, "")
-    assert masked_file(PLAIN, "") == PLAIN and not holds_secret(tomllib.loads(PLAIN.decode()))
+    assert masked_file(PLAIN, "") == PLAIN
+    assert not holds_secret(tomllib.loads(PLAIN.decode()))
 
 
 def test_one_value():

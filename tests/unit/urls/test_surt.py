@@ -62,6 +62,9 @@ def test_any_link_is_refused_or_has_one_plain_spelling(text, charset):
         url = normalize(text, "http://a.example/b/c", charset)
     except BadURL:
         return
-    assert url.isascii() and url.isprintable() and " " not in url
+    assert url.isascii()
+    assert url.isprintable()
+    assert " " not in url
     if url.startswith("http"):
-        assert normalize(url) == url and surt(url).startswith("http://(")
+        assert normalize(url) == url
+        assert surt(url).startswith("http://(")

@@ -48,7 +48,8 @@ REFUSED = [
 @pytest.mark.parametrize("java, yes, no", MATCHES)
 def test_a_pattern_matches_as_in_java(java, yes, no):
     pattern = Pattern(python_regex(java))
-    assert pattern.fullmatch(yes) and not pattern.fullmatch(no)
+    assert pattern.fullmatch(yes)
+    assert not pattern.fullmatch(no)
 
 
 @pytest.mark.parametrize("java", REFUSED)

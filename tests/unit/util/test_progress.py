@@ -23,7 +23,8 @@ def test_log_gets_plain_lines(capsys):
     TerminalProgress().show("1 fetched", "waiting\x1b")
     out, err = capsys.readouterr()
     first, second = err.splitlines()
-    assert (out, second) == ("", "1 fetched. waiting%1B") and first.startswith("Read 2 pages, ")
+    assert (out, second) == ("", "1 fetched. waiting%1B")
+    assert first.startswith("Read 2 pages, ")
 
 
 def test_terminal_status_is_text_and_makes_way_for_messages(monkeypatch):
@@ -34,4 +35,5 @@ def test_terminal_status_is_text_and_makes_way_for_messages(monkeypatch):
         shown.say("done")
     assert "[red]one%1B[2J" in drawn
     assert drawn.rfind("\x1b[?25h") > drawn.rfind("\x1b[?25l")  # The cursor is visible.
-    assert terminal.getvalue().endswith("\x1b[2Kdone\n") and sys.stderr is terminal
+    assert terminal.getvalue().endswith("\x1b[2Kdone\n")
+    assert sys.stderr is terminal

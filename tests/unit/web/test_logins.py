@@ -18,7 +18,8 @@ def test_codes_and_logins_expire_and_end_with_the_token():
     for token, is_admitted in ("token", True), ("another", False):
         later = Keys(token, lambda: now[0], keys.logins)
         assert later.admits(renewed(login, later.nonce).encode()) == is_admitted
-    assert keys.admits(issued) and not keys.admits(b"9" + issued)
+    assert keys.admits(issued)
+    assert not keys.admits(b"9" + issued)
     now[0] += LOGIN_SECONDS
     assert not keys.admits(issued)
 
@@ -30,7 +31,8 @@ def test_code_for_a_reload_works_once_soon_and_not_after_logging_out():
     issued = login["pass"].encode()
     keys.expect_reload(issued, b"a")
     assert not keys.admits(b"a")
-    assert keys.log_in(b"a") == login and not keys.log_in(b"a")
+    assert keys.log_in(b"a") == login
+    assert not keys.log_in(b"a")
     keys.expect_reload(issued, b"b")
     now[0] += RELOAD_SECONDS
     assert not keys.log_in(b"b")

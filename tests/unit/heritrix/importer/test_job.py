@@ -17,7 +17,8 @@ def test_properties_fill_placeholders_and_the_rest_are_set_aside(imported):
     job = imported(files | {"job.properties": "who=${name} KB\nname=Det"})
     assert job.settings["operator"] == {"name": "Det KB", "audience": "all"}
     assert job.settings["scope"]["rules"][0]["regexp"] == ".*%{2}.*"
-    assert "login" not in job.settings and job.seeds == [A, B]
+    assert "login" not in job.settings
+    assert job.seeds == [A, B]
     assert "placeholder" in job.left["store/credentials/0"]
 
 

@@ -31,7 +31,8 @@ def test_whatever_is_not_carried_over_is_listed(imported):
         *(f"controller/HTTP/{name}" for name in ("timeout-seconds", "sotimeout-ms", "new-one")),
         *(f"{RULES}/BeanShell", f"{RULES}/MatchesRegExp"),
     }
-    assert "check the scope" in job.left[f"{RULES}/BeanShell"] and "s3cret" not in job.output
+    assert "check the scope" in job.left[f"{RULES}/BeanShell"]
+    assert "s3cret" not in job.output
 
 
 def test_scope_of_the_old_kind(imported):
@@ -42,7 +43,8 @@ def test_scope_of_the_old_kind(imported):
         {"rule": "on-domains"},
         {"rule": "too-many-hops", "max-hops": 7},
     ]
-    assert job.seeds == ["http://b.example"] and "line 2" in job.left["seeds"]
+    assert job.seeds == ["http://b.example"]
+    assert "line 2" in job.left["seeds"]
 
 
 def test_overrides_nest_by_domain(imported):
@@ -120,7 +122,8 @@ def test_logins_and_networks(imported):
     }
     assert job.settings["politeness"]["max-bytes-per-second"] == 1024
     assert job.settings["fetch"]["headers"] == ["Accept-Language: da"]
-    assert list(job.left) == ["controller/HTTP/accept-headers/1"] and "s3cret" not in job.output
+    assert list(job.left) == ["controller/HTTP/accept-headers/1"]
+    assert "s3cret" not in job.output
     assert {(job.path / it).stat().st_mode & 0o777 for it in ("job.toml", "cookies.txt")} == {0o600}
 
 
@@ -181,7 +184,8 @@ def test_deduplicator_keeps_its_settings_and_asks_for_a_new_index(imported, phra
         "mime-filter": "[a-z]+/gif",
         "origin-handling": word,
     }
-    assert list(job.left) == ["controller/D/index-location"] and "dedupdigest" in job.output
+    assert list(job.left) == ["controller/D/index-location"]
+    assert "dedupdigest" in job.output
 
 
 def test_what_matters_is_listed_first_and_points_to_what_we_have(imported):

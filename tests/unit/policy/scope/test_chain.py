@@ -64,12 +64,14 @@ def test_default_chain(url, hops, setting):
     ],
 )
 def test_rules_of_one_s_own(rule, accepted, rejected):
-    assert not rejected_by(accepted, rules=[rule]) and rejected_by(rejected, rules=[rule])
+    assert not rejected_by(accepted, rules=[rule])
+    assert rejected_by(rejected, rules=[rule])
 
 
 def test_rules_on_hops_and_via():
     plus_one = [{"rule": "scope-plus-one"}]
-    assert not rejected_by(OUT, rules=plus_one) and rejected_by(OUT, via=OUT, rules=plus_one)
+    assert not rejected_by(OUT, rules=plus_one)
+    assert rejected_by(OUT, via=OUT, rules=plus_one)
     no_guesses = [{"rule": "hops-path-matches-regexp", "regexp": ".*X", "decision": "reject"}]
     assert rejected_by(IN, "LX", rules=no_guesses) == "scope.rules[0]"
 
