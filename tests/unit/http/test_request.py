@@ -5,13 +5,12 @@ import zlib
 import brotli
 from hypothesis import given
 from hypothesis import strategies as st
-from warcio.bufferedreaders import BufferedReader
 
 from heritrixpy.http.auth import Challenge, Use, answer
 from heritrixpy.http.codings import undo
 from heritrixpy.http.request import Secrets, build_request
 from heritrixpy.model import CrawlURI
-from heritrixpy.settings.schema import NetworkSettings, Settings
+from heritrixpy.settings.schema import FetchSettings, NetworkSettings, Settings
 
 TEXT = st.lists(st.sampled_from([*'\r\n\0 \t\x0b\x7f\x85"\\:é', "\r\n\r\n", "X: y"])).map("".join)
 
@@ -30,10 +29,19 @@ def test_nothing_can_add_a_line(path, via, cookie, nonce, proxy):
     assert b"\0" not in b"".join([first, *headers])
 
 
-def test_each_coding_that_is_asked_for_can_be_read_by_us_and_by_replay_tools():
+def asked_for(settings):
+    wire = build_request(CrawlURI("http://a.example/", b""), settings, "").wire.decode()
+    return re.search(r"Accept-Encoding: (.+)\r\n", wire)[1].split(", ")
+
+
+def test_each_coding_that_is_asked_for_can_be_decoded():
     text = b"<a href=/next>" * 50
-    encoders = {"gzip": gzip.compress, "deflate": zlib.compress, "br": brotli.compress}
-    wire = build_request(CrawlURI("http://a.example/", b""), Settings(), "").wire.decode()
-    for coding in re.search(r"Accept-Encoding: (.+)\r\n", wire)[1].split(", "):
-        assert coding in BufferedReader.get_supported_decompressors()  # pywb reads with warcio.
-        assert undo(coding, encoders[coding](text), len(text)) == text
+    # pywb decodes only these, so a page in another coding would not replay.
+    replayable = {"gzip": gzip.compress, "deflate": zlib.compress, "br": brotli.compress}
+    for coding in asked_for(Settings()):
+        assert coding in replayable
+        assert undo(coding, replayable[coding](text), len(text)) == text
+
+
+def test_other_codings_can_be_asked_for():
+    assert asked_for(Settings(fetch=FetchSettings(accept_encoding="zstd, br"))) == ["zstd", "br"]
