@@ -28,7 +28,7 @@ def test_the_readme_lists_every_page():
 
 
 def test_the_layout_names_every_package():
-    layout = (ROOT / "docs/architecture.md").read_text().partition("## Layout")[2]
+    layout = (ROOT / "docs/architecture.md").read_text().partition("## Packages")[2]
     packages = [it.parent.name for it in ROOT.glob("heritrixpy/*/__init__.py")]
     assert packages
     assert [it for it in packages if f"`{it}`" not in layout] == []
