@@ -1,3 +1,4 @@
+import gc
 import json
 import os
 import socket
@@ -19,6 +20,7 @@ from tests.support.names import NameServer
 from tests.support.web import Site
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.register_profile("quick", settings.get_profile("seeded"), max_examples=10)
 settings.load_profile("seeded")
 
 ISOLATED = [Path(__file__).with_name("unit"), Path(__file__).with_name("simulation")]
@@ -45,6 +47,11 @@ class Isolation:
 
 isolation = Isolation()
 sys.addaudithook(isolation)
+
+
+def pytest_collection_finish():
+    gc.freeze()  # Or each full collection would go through every module and test again.
+    gc.set_threshold(20_000)
 
 
 @pytest.hookimpl(wrapper=True)

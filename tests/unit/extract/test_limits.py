@@ -41,7 +41,7 @@ CSS = [
 ]
 
 
-@settings(max_examples=500)
+@settings(max_examples=5 * settings.default.max_examples)
 @given(st.lists(st.sampled_from(CSS), max_size=12))
 def test_reading_css_by_rules_loses_no_link(pieces):
     sheet = "".join(piece.replace("N", f"n{number}") for number, piece in enumerate(pieces))

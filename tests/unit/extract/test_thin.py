@@ -25,7 +25,7 @@ PIECES = [
 ]
 
 
-@settings(max_examples=3000)
+@settings(max_examples=30 * settings.default.max_examples)
 @given(st.lists(st.sampled_from(PIECES), max_size=14))
 def test_parser_finds_the_same_links_in_what_is_left(pieces):
     page = "<body>" + "".join(it.replace("N", str(n)) for n, it in enumerate(pieces)) + "<a href=z>"

@@ -36,7 +36,7 @@ def asked_for(settings):
 
 def test_each_coding_that_is_asked_for_can_be_decoded():
     text = b"<a href=/next>" * 50
-    # pywb decodes only these, so a page in another coding would not replay.
+    # pywb has no decoder for any other coding, so it could not rewrite such a page.
     replayable = {"gzip": gzip.compress, "deflate": zlib.compress, "br": brotli.compress}
     for coding in asked_for(Settings()):
         assert coding in replayable

@@ -110,7 +110,7 @@ PIECES = [
 ]
 
 
-@settings(max_examples=1000)
+@settings(max_examples=10 * settings.default.max_examples)
 @given(
     st.sampled_from([b"", OK, CHUNKED]), st.lists(st.sampled_from(PIECES), max_size=10), st.data()
 )

@@ -38,7 +38,7 @@ PATH = st.text("/ab.?", max_size=6).map("/".__add__)
 RULES = st.lists(st.tuples(st.booleans(), st.from_regex(r"/[/ab.?*]{0,4}\$?", fullmatch=True)))
 
 
-@settings(max_examples=300)
+@settings(max_examples=3 * settings.default.max_examples)
 @given(RULES, st.lists(PATH, min_size=5), st.sampled_from(["\n", "\r", "\r\n", " # c\n\n"]))
 def test_agrees_with_a_literal_reading_of_rfc_9309(rules, paths, line_end):
     lines = [f"{'Allow' if allow else 'disallow'}: {pattern}" for allow, pattern in rules]

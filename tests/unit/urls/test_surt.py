@@ -22,7 +22,7 @@ def covers(prefixes, url):
     return Prefixes(prefixes).longest(surt(url)) is not None
 
 
-@settings(max_examples=200)
+@settings(max_examples=2 * settings.default.max_examples)
 @given(URLS, st.lists(URLS, min_size=5, max_size=5))
 def test_prefixes_cover_their_own_and_no_more(seed, urls):
     host, directory = host_of(seed), path_of(seed).lower().rpartition("/")[0] + "/"
@@ -52,7 +52,7 @@ def test_longest_is_what_a_full_search_finds(entries, text):
     assert prefixes.longest(text) == max(filter(text.startswith, entries), key=len, default=None)
 
 
-@settings(max_examples=500)
+@settings(max_examples=5 * settings.default.max_examples)
 @given(
     st.lists(st.sampled_from("/\\:.@[]?#% \n\0aA1é\ud800")).map("".join),
     st.sampled_from(["utf-8", "cp932", "iso2022_jp"]),
