@@ -9,7 +9,6 @@ from msgspec.structs import replace
 from heritrixpy.frontier.progress import Problem, Progress
 from heritrixpy.job.events import Event
 from heritrixpy.job.status import Checkpoint, HostQueue, NodeRow, Stats, Why
-from heritrixpy.logs.history import Sample
 from heritrixpy.service import results
 from heritrixpy.service.results import Done, Lines, ManagedObject, QueuedURL, Text
 from heritrixpy.util.text import byte_size, counted, duration, one_line
@@ -159,8 +158,6 @@ def as_text(result: Any, given: dict[str, Any]) -> str:
             return _preview_text(result)
         case [results.Setting(), *_]:
             return "\n".join(one_line(f"{it.key} = {it.value}  # {it.meaning}") for it in result)
-        case [Sample() | results.Counted() | results.ReportName(), *_]:
-            return _rows(result)
         case dict() if list(result) == list(given.get("keys", ())) and len(result) == 1:
             return _value(*result.values())
         case dict():

@@ -48,7 +48,6 @@ class ClusterJob(JobRunner):
     ) -> None:
         super().__init__(owner, path, locked, resume_if_running)
         self._refresh_due = 0.0
-        self._reactor = owner.runtime.reactor
         self._is_overview_stale = False
         """The node was stopped while paused, so its overview is as old as the pause."""
         self._follower = Follower(self)
@@ -201,14 +200,14 @@ class ClusterJob(JobRunner):
 
     async def refresh_if_due(self) -> None:
         """Uses at most 5% of the time that passes."""
-        began = self._clock.seconds()
+        began = self._reactor.seconds()
         if began >= self._refresh_due:
             self._refresh_due = math.inf
             try:
                 with suppress(CrawlError):  # While Redis is down, the last copy will do.
                     await self.refresh()
             finally:
-                now = self._clock.seconds()
+                now = self._reactor.seconds()
                 self._refresh_due = now + max(1, (now - began) * 20)
 
     async def _write_overview(self) -> None:

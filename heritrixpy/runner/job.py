@@ -112,7 +112,7 @@ class JobRunner:
             on_alert=partial(self.events.write, alert=True),
         )
         self._embedding = embedding
-        self._clock = owner.runtime.reactor
+        self._reactor = owner.runtime.reactor
         self._job = locked
         self._cached_job: Job | None = None
         """Kept over a pause, since a long list of seeds is slow to read."""
@@ -230,7 +230,7 @@ class JobRunner:
             lambda: (self.state in ENDED and not self._is_reporting) or self.machine.is_leaving
         )
         try:
-            await (ended if timeout is None else ended.addTimeout(timeout, self._clock))
+            await (ended if timeout is None else ended.addTimeout(timeout, self._reactor))
         except defer.TimeoutError:
             raise CrawlError(f"{self.name} is still {self.state}") from None
         if self.state not in ENDED:
@@ -469,7 +469,7 @@ class JobRunner:
 
     async def _call_webhook(self, url: str) -> None:
         stats = await self.stats()
-        if problem := await webhook.post(self._clock, url, stats, self._settings.network):
+        if problem := await webhook.post(self._reactor, url, stats, self._settings.network):
             await self.events.write(f"The webhook failed: {problem}", alert=True)
 
     async def _settled(self) -> Stats:
