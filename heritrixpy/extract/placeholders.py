@@ -1,0 +1,16 @@
+"""Tells a URL from a template for one, which a script or a server was meant to fill in."""
+
+import re
+
+_PLACEHOLDER = re.compile(
+    r"\{[{%#]|[$#]\{|<[%?#]|%\}|%>|\}\}|\[\[|\[%|\*\|\w+\|\*|%%\w+%%|%7B%7B|\$%7B"
+    r"|\{[\w.:$ -]{1,60}\}|%\(\w+\)s",
+    re.I,
+)
+# Braces that are part of real URLs: a GUID, and JSON in a query.
+_LITERAL = re.compile(r"\{[0-9a-f]{8}-[0-9a-f-]{27}\}|=[\[{]+(?:\"|%22)[^&]*", re.I)
+
+
+def has_placeholder(reference: str) -> bool:
+    """Whether a reference holds the likes of {{id}}, ${id}, {id} or <%= id %>."""
+    return bool(_PLACEHOLDER.search(reference) and _PLACEHOLDER.search(_LITERAL.sub("", reference)))
