@@ -5,6 +5,14 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import NamedTuple
 
+from w3lib.encoding import (
+    html_body_declared_encoding,
+    html_to_unicode,
+    http_content_type_encoding,
+    read_bom,
+)
+
+from heritrixpy.extract import dom
 from heritrixpy.http.codings import Partial
 from heritrixpy.model import CrawlURI, Hop
 from heritrixpy.settings.schema import ExtractSettings
@@ -15,6 +23,13 @@ _SNIFFED_BYTES = 2048
 _MEDIA_TYPE = re.compile(r"[\w.+-]{1,100}/[\w.+-]{1,100}", re.A)
 UNKNOWN_TYPES = frozenset({"", "unknown/unknown", "application/unknown"})
 _VAGUE_TYPES = UNKNOWN_TYPES | {"text/plain", "application/octet-stream"}
+_LOOKS_LIKE_HTML = re.compile(
+    rb"(?:\xef\xbb\xbf)?\s*<(?:!--|(?:!doctype html|html|head|body|script|iframe|h1|div|font"
+    rb"|table|a|style|title|b|br|p)[\s>])",
+    re.I,
+)
+_XHTML = re.compile(rb"<html\s[^<>]*/1999/xhtml")
+_NOT_PROSE = ",".join(["script", "style", "title", *sorted(dom.MARKUP_AS_TEXT)])
 
 
 def _essence(content_type: str) -> str:
@@ -59,6 +74,7 @@ class Document:
         self.robots: dict[str, str] = {}
         """The content of each meta tag that may hold robots directives, by its name."""
         self.charset = ""
+        """A page's encoding, once it has been parsed."""
         self.read = read
 
     @property
@@ -69,9 +85,43 @@ class Document:
     def body(self) -> bytes:
         return self.capped(self.read(self.settings.max_bytes + 1))
 
+    @cached_property
+    def is_html(self) -> bool:
+        if self.mime in ("text/html", "application/xhtml+xml"):
+            return True
+        if self.mime in UNKNOWN_TYPES:
+            return bool(_LOOKS_LIKE_HTML.match(self.start) or _XHTML.search(self.start))
+        return self.mime.endswith("/xml") and bool(_XHTML.search(self.start))
+
+    @cached_property
+    def tree(self) -> dom.Tree:
+        """The body parsed as HTML, which every reader shares and none may change."""
+        body, is_xml = self.body, self.mime.endswith("xml")
+        label = http_content_type_encoding(self.content_type) or html_body_declared_encoding(body)
+        if label == "utf-8" and not is_xml and not read_bom(body)[0]:
+            self.charset = label
+            return dom.parse(body)
+        self.charset, text = html_to_unicode(self.content_type, body, url=self.url)
+        return dom.parse(dom.with_end_tags(text) if is_xml else text)
+
+    def take_tree(self) -> dom.Tree:
+        """The tree, for a reader that changes it. A later reader has the page parsed again."""
+        tree = self.tree
+        del self.tree
+        return tree
+
+    @cached_property
+    def visible_text(self) -> str:
+        """A page's text, with a space between elements. Ask for the links first, to parse once."""
+        tree = self.take_tree()
+        for element in tree.css(_NOT_PROSE):
+            element.decompose(recursive=False)
+        return tree.text(separator=" ")
+
     def forget_body(self) -> None:
-        """Free the decoded body. It is decoded again if needed."""
-        vars(self).pop("body", None)
+        """Free the decoded body, its tree and its text. They are made again if needed."""
+        for name in ("body", "tree", "visible_text"):
+            vars(self).pop(name, None)
 
     def capped(self, content: bytes) -> bytes:
         if len(content) > self.settings.max_bytes:

@@ -3,13 +3,14 @@
 import re
 from collections.abc import Iterable
 from contextlib import suppress
+from itertools import islice
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from lxml import etree
 from w3lib.encoding import html_to_unicode
 
 from heritrixpy.extract.document import Document
+from heritrixpy.extract.dom import Node, Tree, attribute, base_of, elements, parse_start
 from heritrixpy.extract.http import refresh_target
 from heritrixpy.urls.parse import BadURL, host_of, is_http, normalize, site_of, target_of
 
@@ -51,6 +52,7 @@ _SCRIPT_REDIRECT = re.compile(
 _MARKERS = re.compile(rb"password|(?:sign|log)\w{0,3}[ -]?[io]n|session|meld|connect", re.I)
 _LONGEST_NAME = 60
 _MOST_BYTES = 2_000_000
+_MOST_PARTS = 100
 _SHORT_TEXT = 1000
 _BARE_TEXT = 100
 
@@ -88,18 +90,23 @@ def is_sign_in(url: str) -> bool:
     return _names(_SIGN_IN, [*segments, *_actions(url), host_of(url).partition(".")[0]])
 
 
-def _text_of(element: etree._Element) -> str:
-    return " ".join(" ".join(map(str, element.itertext())).split())
+def _text_of(element: Node | Tree) -> str:
+    return " ".join(element.text(separator=" ").split())
 
 
-def _labels(element: etree._Element) -> list[str]:
+def _labels(element: Node) -> list[str]:
     """Its text, and whatever names it if it is an icon."""
     names = ("title", "aria-label", "alt", "id", "value")
-    return [_text_of(element), *(it.get(name, "") for it in element.iter("*") for name in names)]
+    return [_text_of(element), *_attributes_within(element, names)]
 
 
-def _has_sign_out_icon(element: etree._Element) -> bool:
-    names = (it.get(name, "") for it in element.iter("*") for name in ("class", "src"))
+def _attributes_within(element: Node, names: tuple[str, ...]) -> list[str]:
+    parts = islice(elements(element), _MOST_PARTS)
+    return [attribute(it, name) for it in parts for name in names]
+
+
+def _has_sign_out_icon(element: Node) -> bool:
+    names = _attributes_within(element, ("class", "src"))
     return element.tag != "form" and any(
         _SIGN_OUT_ICON.search(it.rpartition("/")[2]) for it in names
     )
@@ -112,32 +119,31 @@ def _resolved(reference: str, base: str, charset: str) -> str:
     return ""
 
 
-def _redirect_in(root: etree._Element) -> str:
-    for meta in root.iter("meta"):
-        if meta.get("http-equiv", "").lower() == "refresh":
-            return refresh_target(meta.get("content", ""))
-    scripts = (it.text or "" for it in root.iter("script"))
+def _redirect_in(tree: Tree) -> str:
+    for meta in tree.css("meta"):
+        if attribute(meta, "http-equiv").lower() == "refresh":
+            return refresh_target(attribute(meta, "content"))
+    scripts = (it.text() for it in tree.css("script"))
     found = (_SCRIPT_REDIRECT.search(it) for it in scripts if len(it) <= _SHORT_TEXT)
     return next((match[1] for match in found if match), "")
 
 
-def _prose(root: etree._Element) -> str:
+def _prose(tree: Tree) -> str:
     """The text outside the page's links, menus and controls. Those are removed from the tree."""
     frame = "script", "style", "head", "a", "nav", "header", "footer", "aside", "select", "button"
-    etree.strip_elements(root, *frame, with_tail=False)
-    return _text_of(root)
+    tree.strip_tags(list(frame))
+    return _text_of(tree)
 
 
 def session_signs(document: Document) -> SessionSigns:
     if document.mime not in ("text/html", "application/xhtml+xml"):
         return SessionSigns()
     charset, text = html_to_unicode(document.content_type, document.read(_MOST_BYTES))
-    root = etree.fromstring(f"<html>{text}".encode(), etree.HTMLParser(encoding="utf-8"))
-    declared = next((it.get("href", "") for it in root.iter("base")), "")
-    base, urls = _resolved(declared, document.url, charset) or document.url, []
+    tree = parse_start(text)
+    base, urls = base_of(tree, document.url, charset), []
     can_sign_out = can_sign_in = False
-    for element in root.iter("a", "form", "button"):
-        url = _resolved(element.get("href") or element.get("action") or "", base, charset)
+    for element in tree.css("a, form, button"):
+        url = _resolved(attribute(element, "href") or attribute(element, "action"), base, charset)
         labels = _labels(element)
         if (url and is_sign_out(url)) or _names(_SIGN_OUT, labels) or _has_sign_out_icon(element):
             can_sign_out = True
@@ -146,13 +152,13 @@ def session_signs(document: Document) -> SessionSigns:
             can_sign_in = True
 
     # A form to sign up or to change a password has several boxes for it.
-    has_form = sum(it.get("type", "").lower() == "password" for it in root.iter("input")) == 1
-    headings = [_text_of(it) for it in root.iter("title", "h1")]
+    has_form = len(tree.css("input[type=password i]")) == 1
+    headings = [_text_of(it) for it in tree.css("title, h1")]
     is_titled = any(map(_DEMAND.search, headings)) or _names(
         _SIGN_IN, (part for it in headings for part in _TITLE_PARTS.split(it))
     )
-    redirect, links = _resolved(_redirect_in(root), base, charset), len(root.findall(".//a"))
-    prose = _prose(root)
+    redirect, links = _resolved(_redirect_in(tree), base, charset), len(tree.css("a"))
+    prose = _prose(tree)
     is_short, is_bare = len(prose) <= _SHORT_TEXT, len(prose) <= _BARE_TEXT
     if can_sign_out:  # Some templates keep the link, hidden, after the session has ended.
         is_demand = is_short and (is_titled or bool(re.search(_EXPIRED, prose, re.I)))

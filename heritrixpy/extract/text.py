@@ -1,22 +1,21 @@
 """What a reader sees in a document: its title, its text and the words of its links."""
 
 import re
-from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from lxml import etree
 from w3lib.encoding import html_to_unicode
 
+from heritrixpy.extract import dom
 from heritrixpy.extract.document import Document
-from heritrixpy.extract.html import MAX_DEPTH
 from heritrixpy.extract.links import EXTRACTORS
-from heritrixpy.urls.parse import BadURL, is_http, normalize
+from heritrixpy.urls.parse import BadURL, normalize
 
 MAX_TEXT = 2_000_000
 _MAX_LABEL = 1000
 
-_UNSEEN = frozenset({"script", "style", "template", "iframe", "noframes", "noembed", "title"})
+_UNSEEN = dom.MARKUP_AS_TEXT | {"script", "style", "title"}
+_NOSCRIPT = re.compile("<noscript", re.I)
 _INLINE = frozenset(
     "a abbr acronym b bdi bdo big cite code data del dfn em font i ins kbd mark nobr q ruby s "  # noqa: SIM905
     "samp small span strike strong sub sup time tt u var wbr".split()
@@ -45,60 +44,50 @@ def _tidy(text: str, most: int) -> str:
 
 
 class _Reader:
-    """An lxml parser target, for the reasons given in extract/html.py."""
-
     def __init__(self) -> None:
-        self.title = ""
-        self.base: str | None = None
         self.anchors: list[tuple[str, str]] = []
         self.pieces: list[str] = []
-        self.data = self.pieces.append
-        self._open: list[tuple[int, str | None]] = []
-        self._in_svg = 0
 
-    def start(self, tag: str, attributes: Mapping[str, str]) -> None:
-        if len(self._open) > MAX_DEPTH:
-            raise RecursionError
-        if tag not in _INLINE:
+    def read(self, root: dom.Node | None) -> None:
+        # A stack, not recursion: elements may nest without limit.
+        opened: list[tuple[dom.Node, int]] = []
+        node = root
+        while node or opened:
+            if not node:
+                element, start = opened.pop()
+                self._end(element, start)
+                node = element.next if opened else None
+            elif node.is_element_node:
+                self._start(node)
+                opened.append((node, len(self.pieces)))
+                node = None if node.tag in _UNSEEN else node.first_child
+            else:
+                self.pieces.append(node.text_content or "")
+                node = node.next
+
+    def _start(self, element: dom.Node) -> None:
+        if (tag := element.tag) not in _INLINE:
             self.pieces.append(" ")
-            self._in_svg += tag == "svg"
-            if tag == "img":
-                self.pieces.append(attributes.get("alt", "") + " ")
-            elif tag == "area" and "href" in attributes:
-                self.anchors.append((attributes["href"], attributes.get("alt", "")))
-            elif tag == "base" and self.base is None:
-                self.base = attributes.get("href")
-        self._open.append((len(self.pieces), attributes.get("href") if tag == "a" else None))
+        if tag == "img":
+            self.pieces.append(dom.attribute(element, "alt"))
+        elif tag == "area" and "href" in element.attrs:
+            self.anchors.append((dom.attribute(element, "href"), dom.attribute(element, "alt")))
+        elif tag == "noscript":  # Some sites give all their text to readers without scripts.
+            markup = element.text(deep=False)
+            self.read(dom.parse(_NOSCRIPT.sub("<div", markup)).body)
 
-    def end(self, tag: str) -> None:
-        start, href = self._open.pop() if self._open else (len(self.pieces), None)
-        if href:
+    def _end(self, element: dom.Node, start: int) -> None:
+        if element.tag not in _INLINE:
+            self.pieces.append(" ")
+        elif element.tag == "a" and (href := dom.attribute(element, "href")):
             self.anchors.append((href, "".join(self.pieces[start : start + _MAX_LABEL])))
-        elif tag not in _INLINE:
-            self._in_svg -= tag == "svg"
-            if tag == "title" and not self.title and not self._in_svg:
-                self.title = "".join(self.pieces[start:])
-            if tag in _UNSEEN:
-                del self.pieces[start:]
-            self.pieces.append(" ")
-
-    def close(self) -> None:
-        pass
 
 
 def _html(document: Document) -> Content:
-    base = document.uri.url
-    charset, markup = html_to_unicode(document.content_type, document.body, url=base)
-    reader = _Reader()
-    parser = etree.HTMLParser(  # type: ignore[call-overload]
-        target=reader, encoding="utf-8", huge_tree=True
-    )
-    if markup.strip():
-        with suppress(RecursionError):
-            etree.fromstring(markup.encode(errors="replace"), parser)
-    with suppress(BadURL):
-        declared = normalize(reader.base or "", base, charset)
-        base = declared if is_http(declared) else base
+    tree, reader = document.tree, _Reader()
+    reader.read(tree.root)
+    charset = document.charset
+    base = dom.base_of(tree, document.url, charset)
 
     labels: dict[str, str] = {}
     # A link to a whole page says more about it than one to a place in it.
@@ -111,7 +100,7 @@ def _html(document: Document) -> Content:
             if label:
                 anchors.setdefault(normalize(reference, base, charset), label)
     text = _tidy("".join(reader.pieces), MAX_TEXT)
-    return Content(_tidy(reader.title, _MAX_LABEL), text, anchors)
+    return Content(_tidy(dom.title_of(tree), _MAX_LABEL), text, anchors)
 
 
 def _pdf(document: Document) -> Content:
@@ -136,7 +125,7 @@ def read_content(document: Document) -> Content | None:
     """Reads HTML, PDF or plain text. Returns None for any other type."""
     if EXTRACTORS["pdf"].accepts(document):
         return _pdf(document)
-    if EXTRACTORS["html"].accepts(document):
+    if document.is_html:
         return _html(document)
     if document.mime == "text/plain":
         text = html_to_unicode(document.content_type, document.body)[1]

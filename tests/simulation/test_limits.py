@@ -23,7 +23,6 @@ SITEMAP = b"<urlset><url><loc>/first</loc></url>"
             "extract-too-large",
         ),
         (response(gzip.compress(SITEMAP + b" " * 10**6), mime="a/gzip"), "extract-too-large"),
-        (response(FIRST + b"<b '>" * 10_001 + b"<a href=/no>"), "extract-too-deep"),
         (response(FIRST + b"<iframe>" * 9 + b"<a href=/no>"), "extract-too-deep"),
         (response(FIRST + b"".join(b"<a href=x:%d>" % n for n in range(5000))), "dol:4998"),
         (response(FIRST + b"<a href=/%s>" % (b"x" * 8192)), "url-too-long"),
@@ -33,7 +32,7 @@ SITEMAP = b"<urlset><url><loc>/first</loc></url>"
         ),
         (response(gzip.compress(SITEMAP * 9, 0)[:99], mime="a/gzip"), "extract-unreadable"),
     ],
-    ids=range(8),
+    ids=range(7),
 )
 def test_past_a_limit(tmp_path, answer, annotation):
     web = Web({START: answer})
@@ -69,7 +68,7 @@ def test_robots_txt_past_its_limits(tmp_path):
 
 def test_lazy_attributes_can_be_chosen(tmp_path):
     web = Web({START: response(FIRST + b"<img data-src=/usual.png zoom-1=/own.png>")})
-    web.crawl(tmp_path, START, "extract.lazy-attributes=zoom-*")
+    web.crawl(tmp_path, START, "extract.lazy-attributes=zoom-*", "extract.guess=false")
     assert web.urls[2:] == [START + "own.png", START + "first"]
 
 
