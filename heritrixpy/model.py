@@ -42,6 +42,8 @@ DUPLICATE: Final = "duplicate"
 """The annotation of a capture whose payload is stored elsewhere. It may go on with a colon."""
 NOT_MODIFIED: Final = "notModified"
 """The annotation of a 304, with a colon and the size of the body that it stands for."""
+SCRIPT_FILE: Final = "script"
+"""The context of a link in a script file. An inline script's has a fingerprint after it."""
 
 
 class Hop:
@@ -147,6 +149,14 @@ class RequestSpec(Struct, frozen=True, array_like=True, gc=False):
         return b"" if self.is_plain else msgpack.encode((self.method, self.range, self.body))
 
 
+class PageBase(Struct, frozen=True, array_like=True, gc=False):
+    """What a page's scripts resolve their URLs against."""
+
+    url: str
+    imports: tuple[tuple[str, str], ...] = ()
+    """Entries of its import map, each a specifier or a prefix with its URL."""
+
+
 class CrawlURI(Struct, frozen=True, array_like=True, gc=False):
     """A URL, and how the crawl came to it."""
 
@@ -168,6 +178,10 @@ class CrawlURI(Struct, frozen=True, array_like=True, gc=False):
     """If it is queued again: the problem that it counts as until it has a new outcome."""
     spec: RequestSpec | None = None
     """Set unless it is a plain GET of `url`."""
+    base: PageBase | None = None
+    """That of the page which loads it, unless `via` says as much."""
+    guessed_in: str = ""
+    """For a guess, its context in `via`, which tells one script of a page from another."""
 
     @property
     def request(self) -> RequestSpec:
@@ -183,8 +197,28 @@ class CrawlURI(Struct, frozen=True, array_like=True, gc=False):
     def is_prerequisite(self) -> bool:
         return self.hops.endswith(Hop.PREREQUISITE)
 
-    def leading_to(self, url: str, key: bytes, hop: str, seed: bool = False) -> "CrawlURI":
-        return CrawlURI(url, key, self.hops + hop, self.url, self.source, seed)
+    @property
+    def loaded_by(self) -> PageBase | None:
+        """The base of the page that embeds it or whose script asks for it, if there is one."""
+        if self.via and self.hops.rstrip(Hop.REDIRECT).endswith((Hop.EMBED, Hop.GUESS)):
+            return self.base or PageBase(self.via)
+        return None
+
+    def leading_to(
+        self,
+        url: str,
+        key: bytes,
+        hop: str,
+        seed: bool = False,
+        base: PageBase | None = None,
+        guessed_in: str = "",
+    ) -> "CrawlURI":
+        if hop not in (Hop.EMBED, Hop.GUESS):
+            base = self.loaded_by if hop == Hop.REDIRECT else None
+        hops = self.hops + hop
+        return CrawlURI(
+            url, key, hops, self.url, self.source, seed, base=base, guessed_in=guessed_in
+        )
 
 
 class Capture(Struct, frozen=True, array_like=True):
@@ -296,6 +330,7 @@ class Outlink(Struct, frozen=True, array_like=True, gc=False):
     seed: bool = False
     is_wanted: bool = False
     """As for a Rejection."""
+    guessed_in: str = ""
 
 
 class BadLink(Struct, frozen=True, array_like=True, gc=False):
@@ -338,6 +373,8 @@ class Result(Struct, frozen=True, array_like=True):
     revisit_template: bytes = b""
     page: bytes = b""
     """The page as a spider's callbacks get it, encoded."""
+    base: PageBase | None = None
+    """For the scripts among the outlinks."""
 
 
 class Finished(Struct, frozen=True, array_like=True, gc=False):

@@ -114,7 +114,9 @@ def _outlinks(pending: PendingCommit) -> Iterator[CrawlURI]:
             else:
                 if link.hop != Hop.GUESS:
                     pending.batch.confirmed.append(link.key)
-                yield page.leading_to(link.url, link.key, link.hop, link.seed)
+                yield page.leading_to(
+                    link.url, link.key, link.hop, link.seed, result.base, link.guessed_in
+                )
 
 
 def _gather_outlinks(pending: PendingCommit) -> None:

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from heritrixpy.engine.session import HostSession
 from heritrixpy.fetch.fetcher import for_probe
 from heritrixpy.model import Capture, CrawlURI, Hop, Outlink, Result, Trap
+from heritrixpy.policy.traps.guesses import learn_from_guess
 from heritrixpy.policy.traps.signals import shape
 from heritrixpy.settings.schema import Settings
 from heritrixpy.urls.parse import origin_of, target_of
@@ -30,8 +31,7 @@ def cut_traps(session: HostSession, result: Result) -> Result:
     """Learns from a page's signals, and rejects those of its links that lead deeper into a trap."""
     memory, config, uri = session.state.traps, session.context.config, result.outcome.uri
     if uri.hops.endswith(Hop.GUESS):
-        memory.wrong_guesses += result.outcome.status >= 400
-        memory.right_guesses += result.outcome.status < 300
+        learn_from_guess(memory, uri, result.outcome.status)
     if not result.signals and not memory.session_slots:
         return result
     settings, slots = config.settings.for_url(uri.url).traps, memory.session_slots

@@ -22,12 +22,12 @@ from heritrixpy.model import (
     CrawlURI,
     Failure,
     FetchStatus,
-    Hop,
     Outcome,
     Result,
     Trap,
 )
 from heritrixpy.policy.politeness import backoff, retry_after
+from heritrixpy.policy.traps.guesses import is_hopeless
 from heritrixpy.settings.schema import LimitSettings, Settings
 from heritrixpy.urls.parse import is_http, origin_of, target_of
 from heritrixpy.urls.surt import redirect_prefixes
@@ -197,7 +197,7 @@ class Visit:
             context.transaction.drop(uri)  # It was logged as a prerequisite.
             session.changed = True
             return _Step.SETTLED
-        if uri.hops.endswith(Hop.GUESS) and state.traps.guesses_fail(settings.traps):
+        if is_hopeless(state.traps, uri, settings.traps.failed_guesses):
             context.transaction.abandon_guess(uri)
             context.transaction.count_trap(Trap.GUESSES, uri.url)
             session.changed = True

@@ -14,7 +14,7 @@ from w3lib.encoding import (
 
 from heritrixpy.extract import dom
 from heritrixpy.http.codings import Partial
-from heritrixpy.model import CrawlURI, Hop
+from heritrixpy.model import CrawlURI, Hop, PageBase
 from heritrixpy.settings.schema import ExtractSettings
 from heritrixpy.urls.parse import path_of
 from heritrixpy.util.text import one_field
@@ -75,6 +75,8 @@ class Document:
         """The content of each meta tag that may hold robots directives, by its name."""
         self.charset = ""
         """A page's encoding, once it has been parsed."""
+        self.base: PageBase | None = None
+        """For the scripts that it loads, if they resolve URLs against anything but its own."""
         self.read = read
 
     @property

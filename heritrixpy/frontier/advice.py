@@ -28,7 +28,7 @@ _RULES = {
     Trap.SESSION: "its token has turned out to be a session id on this host",
     Trap.FACETS: "it is one more combination of a page's filters",
     Trap.SOFT_404: "it is on a page that the server gives for any path",
-    Trap.GUESSES: "it is a guess from a script, on a host where guesses keep failing",
+    Trap.GUESSES: "it is a guess from a script whose guesses keep failing",
 }
 _LOGIN = "give a login in login.sites, or a browser's cookies with --cookies"
 _CAUSES = {

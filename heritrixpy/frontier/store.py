@@ -20,7 +20,17 @@ from heritrixpy.frontier.interface import (
     Queue,
     UrlCount,
 )
-from heritrixpy.model import CrawlURI, Finished, Hop, Outcome, Rank, Rejection, RequestSpec, Trap
+from heritrixpy.model import (
+    CrawlURI,
+    Finished,
+    Hop,
+    Outcome,
+    PageBase,
+    Rank,
+    Rejection,
+    RequestSpec,
+    Trap,
+)
 from heritrixpy.urls.parse import host_of, origin_of, path_start
 
 # A ticket is a rank and then a serial number, so that tickets sort in the order of service.
@@ -44,6 +54,8 @@ class _Entry(Struct, array_like=True, gc=False):
     attempts: int
     earlier_cause: str = ""
     spec: RequestSpec | None = None
+    base: PageBase | None = None
+    guessed_in: str = ""
 
 
 _encode = msgpack.Encoder().encode
@@ -59,16 +71,16 @@ def pack_uri(uri: CrawlURI) -> bytes:
     via = uri.via[cut:] if uri.via.startswith(root) else uri.via
     source = uri.source[cut:] if uri.source.startswith(root) else uri.source
     fields = uri.url, uri.key, uri.hops, via, source, uri.seed, uri.attempts
-    rare = uri.earlier_cause, uri.spec
+    rare = uri.earlier_cause, uri.spec, uri.base, uri.guessed_in
     return _encode(fields + rare if any(rare) else fields)
 
 
 def unpack_uri(ticket: int, entry: bytes) -> CrawlURI:
-    url, key, hops, via, source, seed, attempts, cause, spec = astuple(_decode_entry(entry))
+    url, key, hops, via, source, seed, attempts, *rare = astuple(_decode_entry(entry))
     origin = origin_of(url)
     via = origin + via if via[:1] == "/" else via
     source = origin + source if source[:1] == "/" else source
-    return CrawlURI(url, key, hops, via, source, seed, attempts, ticket, None, cause, spec)
+    return CrawlURI(url, key, hops, via, source, seed, attempts, ticket, None, *rare)
 
 
 @dataclass(slots=True)

@@ -76,7 +76,7 @@ class LinkJudge:
         outlinks = []
         is_entry = uri.seed or (bool(uri.hops) and not uri.hops.strip(Hop.REDIRECT))
         reported = set() if is_entry else self._accepted.among(extraction.links)
-        for url, (hop, _) in extraction.links.items():
+        for url, (hop, context) in extraction.links.items():
             is_redirect = hop == Hop.REDIRECT
             if (url in reported and not is_redirect) or not is_fetchable(url):
                 continue
@@ -99,7 +99,8 @@ class LinkJudge:
             if self._remembers:
                 (self._unsettled if unsettled else self._accepted).add(unsettled or url)
             is_wanted = is_wanted and hop != Hop.GUESS
-            outlinks.append(Outlink(url, key, hop, rule, seed and not rule, is_wanted))
+            guessed_in = context[:80] if hop == Hop.GUESS else ""
+            outlinks.append(Outlink(url, key, hop, rule, seed and not rule, is_wanted, guessed_in))
         return _with_way_on(uri, outlinks) if is_entry else outlinks
 
     def _is_in_site(self, url: str, hop: str, page: CrawlURI) -> bool:

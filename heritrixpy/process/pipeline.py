@@ -175,6 +175,7 @@ class Pipeline:
             payload_key=response.payload_key,
             revisit_template=template,
             page=response.page,
+            base=response.base,
         )
         del work.response, work.entry
 

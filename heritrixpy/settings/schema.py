@@ -353,7 +353,7 @@ class TrapSettings(Section, frozen=True):
         bool, doc("Follow no relative link from a page that the server gives for any path.")
     ] = True
     failed_guesses: Annotated[
-        Count, doc("Wrong guesses, less four for each right one, after which a host gets no more.")
+        Count, doc("Wrong guesses, less four for each right one, at which a script is given up.")
     ] = 20
 
 

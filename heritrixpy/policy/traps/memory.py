@@ -40,6 +40,8 @@ class TrapMemory(Struct, array_like=True):
     """Deep pages in a row that have brought no new text and no new item."""
     deepest_item: int = 0
     """The hops of the deepest page that has led to a new item."""
+    guess_debts: dict[int, int] = {}
+    """By script: see guesses.py."""
 
     def cut(self, signal: TrapSignal, settings: TrapSettings) -> list[str]:
         """Learns from a signal. Returns the links that are not to be followed."""
@@ -115,7 +117,3 @@ class TrapMemory(Struct, array_like=True):
         for slot in self.session_slots:
             url = without_token(url, slot)
         return url
-
-    def guesses_fail(self, settings: TrapSettings) -> bool:
-        """Whether to stop guessing on this host. Each right guess allows four more wrong ones."""
-        return 0 < settings.failed_guesses <= self.wrong_guesses - 4 * self.right_guesses
