@@ -98,6 +98,7 @@ class HttpClient:
         self._idle_to: dict[str, dict[str, Connection]] = {}
         self._modes: dict[str, Mode] = {}
         self._dropped: dict[str, int] = {}
+        network.on_settings.append(self._close_surplus)
 
     async def fetch(self, request: Request, address: str) -> Capture | Failure:
         """Fetches from `address`. With a proxy, `address` only groups connections for limits."""
@@ -164,6 +165,7 @@ class HttpClient:
             else:
                 idle[origin] = connection
                 self._idle[connection] = origin
+                self._close_surplus()
         if isinstance(result, Failure):
             return result
         if throttle and throttle.until > clock.seconds():
@@ -240,7 +242,11 @@ class HttpClient:
         )
         if crowded and address in self._idle_to:
             next(iter(self._idle_to[address].values())).close()
-        if self._open >= self._network.settings.max_connections and self._idle:
+        self._close_surplus(to_open=1)
+
+    def _close_surplus(self, to_open: int = 0) -> None:
+        """Closes idle connections until all the open ones are within the limit, which may fall."""
+        while self._idle and self._open + to_open > self._network.settings.max_connections:
             # Hosts take turns, so the connection that went idle last will be needed last.
             next(reversed(self._idle)).close()
 

@@ -29,10 +29,22 @@ class ProtocolHandler(Protocol):
 class NetworkContext:
     def __init__(self, reactor: Reactor, settings: NetworkSettings, scratch: str) -> None:
         self.reactor = reactor
-        self.settings = settings
-        """Replaced whenever the job's settings change."""
+        self._settings = settings
+        self.on_settings: list[Callable[[], None]] = []
+        """Each is called after `settings` has been replaced."""
         self.scratch = scratch
         """The directory for bodies that are too large for memory."""
         self.allowance = Allowance(reactor.seconds())
         self.may_send: Callable[[], bool] | None = None
         """Called when a new connection is ready. If it returns False, the fetch is cancelled."""
+
+    @property
+    def settings(self) -> NetworkSettings:
+        """Replaced whenever the job's settings, or its share of the connections, change."""
+        return self._settings
+
+    @settings.setter
+    def settings(self, settings: NetworkSettings) -> None:
+        self._settings = settings
+        for listener in self.on_settings:
+            listener()

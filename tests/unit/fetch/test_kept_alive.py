@@ -1,0 +1,29 @@
+"""Kept-alive connections: the real client, on a fake clock and a fake wire."""
+
+from twisted.internet.address import IPv4Address
+from twisted.internet.defer import ensureDeferred
+from twisted.internet.testing import MemoryReactorClock, StringTransport
+
+from heritrixpy.fetch.protocols import Protocols
+from heritrixpy.http.request import build_request
+from heritrixpy.model import CrawlURI
+from heritrixpy.settings.schema import NetworkSettings, Settings
+
+EMPTY = b"HTTP/1.1 200 OK\r\nContent-Length: 0\r\n\r\n"
+
+
+def test_open_connections_come_down_to_a_lowered_limit(tmp_path):
+    clock, wires = MemoryReactorClock(), []
+    client = Protocols(clock, NetworkSettings(), str(tmp_path))
+    for number in range(10):
+        request = build_request(CrawlURI(f"http://h{number}.example/", b""), Settings(), "")
+        ensureDeferred(client.fetch(request, f"11.0.0.{number}"))
+        wires.append(clock.tcpClients[-1][2].buildProtocol(IPv4Address("TCP", "11.0.0.1", 80)))
+        wires[-1].makeConnection(StringTransport())
+    for wire in wires[:6]:
+        wire.dataReceived(EMPTY)
+    client.settings = NetworkSettings(max_connections=2)
+    assert [wire.is_open for wire in wires] == [False] * 6 + [True] * 4
+    for wire in wires[6:]:
+        wire.dataReceived(EMPTY)
+    assert sum(wire.is_open for wire in wires) == 2
