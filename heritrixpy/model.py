@@ -28,6 +28,8 @@ SESSION_EXPOSED = "session-exposed"
 """The site has written its session cookie where masking would break the capture."""
 WITHHELD = "cookies-withheld"
 """The server's certificate was bad, so the request went without its secrets."""
+NO_ROOM = "no-room"
+"""The cause of a response that does not fit on the disk."""
 LINKS_UNREAD = (
     "worker-died",
     "extract-timeout",
@@ -72,6 +74,7 @@ class FetchStatus(IntEnum):
     TOO_MANY_RETRIES = -8
     ROBOTS_PREREQUISITE_FAILED = -61
     PREREQUISITE_FAILED = -62
+    NO_ROOM = -3000
     TOO_MANY_LINK_HOPS = -4001
     TOO_MANY_EMBED_HOPS = -4002
     OUT_OF_SCOPE = -5000

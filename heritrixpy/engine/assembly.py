@@ -93,7 +93,8 @@ async def assemble(job: Job, runtime: Runtime, hooks: Hooks | None = None) -> As
         stack.callback(workers.close)
         workers.configure(config.settings, config.scope)
 
-        network = stack.enter_context(closing(runtime.network(within_reach(base.network), scratch)))
+        network = runtime.network(within_reach(base.network), scratch, lambda: context.config.room)
+        stack.callback(network.close)
         fetcher = Fetcher(
             clock,
             network,
@@ -102,7 +103,7 @@ async def assemble(job: Job, runtime: Runtime, hooks: Hooks | None = None) -> As
             has_room=lambda fetching: loop.has_room(fetching),
             on_cookies=jars.changed,
         )
-        context = CrawlContext(
+        context: CrawlContext = CrawlContext(
             clock=clock,
             config=config,
             fetcher=fetcher,

@@ -20,7 +20,7 @@ from heritrixpy.engine.stats import CrawlStats
 from heritrixpy.engine.visit import LONGEST_SLEEP, Visit, largest_window
 from heritrixpy.frontier.host import ROBOTS_METADATA, decode_state
 from heritrixpy.frontier.interface import Frontier
-from heritrixpy.model import LOGGED_OUT, Result
+from heritrixpy.model import LOGGED_OUT, NO_ROOM, Result
 
 LOOK_AHEAD = LONGEST_SLEEP / 2
 """A host is claimed this long before it is due."""
@@ -33,6 +33,7 @@ _ALERTS = {
     "runtime-error": "An error of ours is in runtime-errors.log",
     "worker-died": "A document has killed its worker",
     "extract-timeout": "A document took longer than extract.timeout-seconds",
+    NO_ROOM: "A response does not fit on the disk",
     LOGGED_OUT: "A site asks us to sign in despite its login or cookies",
 }
 

@@ -1,12 +1,15 @@
 """A crawl's access to threads, processes and the network. Jobs in one process share a Runtime."""
 
 import resource
+from collections.abc import Callable
 
 from msgspec.structs import replace
 
 from heritrixpy.fetch.dns import Resolver
+from heritrixpy.fetch.download import Scratch
 from heritrixpy.fetch.fetcher import NameResolver, Network
 from heritrixpy.fetch.protocols import Protocols
+from heritrixpy.fetch.room import Disks, RoomSettings
 from heritrixpy.fetch.slots import HostTurns
 from heritrixpy.process.messages import Answer
 from heritrixpy.process.workers import OnAnswer, WorkerProcess
@@ -21,12 +24,20 @@ class Runtime:
     def __init__(self, reactor: Reactor) -> None:
         self.reactor = reactor
         self.turns = HostTurns(reactor)
+        self.disks = Disks()
 
     def thread(self, name: str, size: int = 1) -> Offload:
         return Threads(self.reactor, name, size)
 
-    def network(self, settings: NetworkSettings, scratch: str) -> Network:
-        return Protocols(self.reactor, settings, scratch)
+    def network(
+        self,
+        settings: NetworkSettings,
+        scratch: str,
+        room: Callable[[], RoomSettings] = RoomSettings,
+    ) -> Network:
+        return Protocols(
+            self.reactor, settings, Scratch(scratch, self.thread("scratch"), self.disks, room)
+        )
 
     def names(self, settings: DnsSettings) -> NameResolver:
         return Resolver(self.reactor, settings)

@@ -12,6 +12,7 @@ from heritrixpy.engine.session import AfterFailure, HostSession
 from heritrixpy.engine.signed_in import SESSION_ENDED, fetch_page
 from heritrixpy.engine.traps import cut_traps, try_made_up_path
 from heritrixpy.extract.sign_in import is_sign_out
+from heritrixpy.fetch.download import ROOM_TAKEN
 from heritrixpy.fetch.fetcher import for_probe, refusal
 from heritrixpy.frontier.gaps import SET_ASIDE_METADATA
 from heritrixpy.frontier.host import Origin, encode
@@ -39,6 +40,7 @@ LONGEST_SLEEP = 30
 _SLOW_DOWN = (429, 503)
 _TRANSIENT = (408, 500, 502, 504, 520, 521, 522, 523, 524)
 """Statuses that are tried again. Those from 520 on are a CDN's, about its origin server."""
+_WAIT_FOR_ROOM = 2
 _SMALLEST_WINDOW = 4
 _LARGEST_WINDOW = 4000
 _SPARE_URLS = 10_000
@@ -291,6 +293,9 @@ class Visit:
     async def _conclude(
         self, uri: CrawlURI, fetched: Capture | Failure, origin: Origin, settings: Settings
     ) -> None:
+        if isinstance(fetched, Failure) and fetched.status == FetchStatus.NO_ROOM:
+            self._lacks_room(uri, fetched)
+            return
         failure, asked = _retryable_failure(fetched, settings)
         if failure:
             tries = uri.attempts + 1
@@ -319,6 +324,15 @@ class Visit:
             self._archive(uri, fetched)
         else:
             self._fail(uri, fetched)
+
+    def _lacks_room(self, uri: CrawlURI, failure: Failure) -> None:
+        """The server is not to blame. A URL that must wait goes behind its host's other URLs."""
+        if failure is not ROOM_TAKEN:
+            self._fail(uri, failure)
+            return
+        if uri.attempts:
+            self.session.hold(failure, _WAIT_FOR_ROOM)
+        self._context.transaction.retry(replace(uri, attempts=uri.attempts or 1))
 
     def _archive(self, uri: CrawlURI, capture: Capture) -> None:
         """Hands a capture to the workers. The next request does not wait for them."""

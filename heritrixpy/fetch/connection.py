@@ -1,11 +1,10 @@
 """One HTTP connection, which records each exchange on it."""
 
-import shutil
 import time
 from collections.abc import Callable
-from functools import cached_property
 from typing import Any
 
+from msgspec.structs import replace
 from twisted.internet import tcp
 from twisted.internet.defer import Deferred
 from twisted.internet.error import ConnectionDone
@@ -15,12 +14,12 @@ from twisted.python.failure import Failure as Reason
 from zope.interface import implementer
 
 from heritrixpy.fetch.bandwidth import Throttle
+from heritrixpy.fetch.download import Download, Scratch, failure_for
 from heritrixpy.fetch.tls import Handshake, Mode, fallback
 from heritrixpy.fetch.versions import DEFAULT_VERSION, VERSIONS
 from heritrixpy.http.request import Request
 from heritrixpy.http.response import BadResponse, ResponseParser
-from heritrixpy.model import WITHHELD, Capture, Failure, FetchStatus
-from heritrixpy.util.spool import Spool
+from heritrixpy.model import NO_ROOM, WITHHELD, Capture, Failure, FetchStatus
 from heritrixpy.util.threads import Reactor
 
 STALE = Failure(
@@ -36,38 +35,34 @@ _NO_STREAM_BYTES = 16_000_000
 
 class _Exchange:
     def __init__(
-        self, request: Request, scratch: str, throttle: Throttle | None, now: float
+        self, request: Request, body: Download, throttle: Throttle | None, now: float
     ) -> None:
         self.request = request
         self.throttle = throttle
         self.throttled = 0.0
         """Seconds spent waiting for bandwidth."""
+        self.stalled = 0.0
+        """Seconds spent waiting for the disk."""
         self.parser = ResponseParser(request.spec.method)
-        self.body = Spool(scratch)
-        self._scratch = scratch
+        self.body = body
         self.began = time.time()
         self.started = now
         self.answered = False
         self.result: Deferred[Capture | Failure]
 
-    @cached_property
-    def _fits(self) -> bool:
-        """True if the disk has room for both the declared body and its record."""
-        fits = 2 * (self.parser.length or 0) < shutil.disk_usage(self._scratch).free
-        if not fits:
-            self.parser.notes.append("no-room")
-        return fits
-
-    def _is_file(self) -> bool:
-        """True if the declared length is credible. Some endless streams declare a huge one."""
-        length = self.parser.length
-        most = self.request.settings.max_stream_bytes
-        return length is not None and (length <= most or self._fits)
+    def describe_body(self) -> None:
+        """Passes on what the head says of the room that the body will need."""
+        parser, settings, body = self.parser, self.request.settings, self.body
+        if (length := parser.length) is not None:
+            body.declared = min(length, settings.max_bytes or length)
+            body.may_be_stream = body.declared > settings.max_stream_bytes
+        elif not parser.head:  # HTTP/0.9 gets two records, which are copied together.
+            body.more_copies = 2
 
     def deadline(self) -> float:
         settings = self.request.settings
-        deadline = self.started + settings.timeout_seconds
-        is_file = self._is_file()
+        deadline = self.started + settings.timeout_seconds + self.stalled
+        is_file = self.body.declared is not None
         if is_file or self.body.size < _NO_STREAM_BYTES:
             deadline += self.throttled
         # A large file earns more time as it arrives. A stream earns none.
@@ -78,9 +73,9 @@ class _Exchange:
     def room(self) -> float:
         settings = self.request.settings
         most = settings.max_bytes or float("inf")
-        if not self._is_file():
+        if self.body.declared is None:
             most = min(most, settings.max_stream_bytes)
-        return most - self.body.size
+        return max(0, most - self.body.size)
 
 
 @implementer(IHandshakeListener)
@@ -94,7 +89,7 @@ class Connection(Protocol):
         clock: Reactor,
         address: str,
         handshake: Handshake | None,
-        scratch: str,
+        scratch: Scratch,
         on_close: Callable[["Connection"], None],
         may_send: Callable[[], bool] | None = None,
     ) -> None:
@@ -113,6 +108,8 @@ class Connection(Protocol):
         self._version = VERSIONS[DEFAULT_VERSION]()
         self._labels: tuple[str, ...] = ()
         self._paused_at: float | None = None
+        self._is_stalled = False
+        """The pause is for the disk, and not for bandwidth."""
         self._exchange: _Exchange | None = None
         self._used = False
         self._is_direct = False
@@ -121,8 +118,9 @@ class Connection(Protocol):
 
     def exchange(self, request: Request, throttle: Throttle | None) -> Deferred[Capture | Failure]:
         now = self._last_heard = self._clock.seconds()
-        exchange = self._exchange = _Exchange(request, self._scratch, throttle, now)
-        exchange.result = Deferred(lambda _: self._abandon())
+        body = Download(self._scratch, request.url, self._written)
+        exchange = self._exchange = _Exchange(request, body, throttle, now)
+        exchange.result = Deferred(lambda _: self._abandon(body))
         self._wake_by(self._due())
         if not self._handshake:
             self._send(exchange)
@@ -182,16 +180,14 @@ class Connection(Protocol):
             return
         self._last_heard = self._clock.seconds()
         exchange.answered = True
-        if throttle := exchange.throttle:
-            throttle.spend(len(data), self._last_heard)
-            if throttle.until > self._last_heard and self._paused_at is None:
-                self._paused_at = self._last_heard
-                self.transport.pauseProducing()
-                self._wake_by(throttle.until)
+        if exchange.throttle:
+            exchange.throttle.spend(len(data), self._last_heard)
         try:
             self._receive(exchange, exchange.parser.feed(self._version.receive(data, self._write)))
         except BadResponse as error:
             self._fail(Failure(FetchStatus.CONNECTION_LOST, error.cause, str(error)))
+        if exchange is self._exchange and self._paused_at is None:
+            self._pause_if_ahead(exchange)
 
     def connectionLost(self, reason: Reason = connectionDone) -> None:
         exchange = self._exchange
@@ -211,13 +207,13 @@ class Connection(Protocol):
             self._receive(exchange, rest, ended="" if whole else "disconnect")
 
     def _receive(self, exchange: _Exchange, body: bytes, ended: str | None = None) -> None:
-        try:
-            if len(body) > (room := exchange.room()):
-                body, ended = body[: int(room)], "length"
+        if body and not exchange.body.size:
+            exchange.describe_body()
+        if len(body) > (room := exchange.room()):
+            body, ended = body[: int(room)], "length"
+        if body:
             exchange.body.write(body)
-        except OSError:
-            self._abandon()
-            exchange.result.errback()
+        if exchange is not self._exchange:  # The write has failed already.
             return
         if ended is not None:
             self._finish(ended, keep=False)
@@ -232,48 +228,75 @@ class Connection(Protocol):
         assert exchange
         if not keep:
             self.close()
-        parser = exchange.parser
-        try:
-            body = exchange.body.finish()
-        except OSError:
-            exchange.body.abandon()
-            exchange.result.errback()
-            return
-        exchange.result.callback(
-            Capture(
-                status=parser.status,
-                began=exchange.began,
-                took=self._clock.seconds() - exchange.started - exchange.throttled,
-                address=self.address,
-                body=body,
-                request=exchange.request.record,
-                head=parser.head,
-                headers=parser.headers,
-                chunked=parser.chunked,
-                truncated=truncated,
-                interim=bytes(parser.interim),
-                annotations=(*self._labels, *parser.notes),
-                protocol=self._protocol,
-            )
+        parser, body = exchange.parser, exchange.body.finish()
+        if parser.length and exchange.body.may_be_stream and exchange.body.declared is None:
+            parser.notes.append(NO_ROOM)
+        capture = Capture(
+            status=parser.status,
+            began=exchange.began,
+            took=self._clock.seconds() - exchange.started - exchange.throttled - exchange.stalled,
+            address=self.address,
+            body=body if isinstance(body, bytes) else b"",
+            request=exchange.request.record,
+            head=parser.head,
+            headers=parser.headers,
+            chunked=parser.chunked,
+            truncated=truncated,
+            interim=bytes(parser.interim),
+            annotations=(*self._labels, *parser.notes),
+            protocol=self._protocol,
         )
+        if isinstance(body, bytes):
+            exchange.result.callback(capture)
+        else:
+            ended: Deferred[Any] = body.addCallback(lambda it: replace(capture, body=it))
+            ended.addErrback(failure_for).addErrback(self._close_on_error)
+            ended.chainDeferred(exchange.result)
+
+    def _close_on_error(self, reason: Reason) -> Reason:
+        self.close()
+        return reason
 
     def _fail(self, failure: Failure) -> None:
         exchange = self._exchange
         assert exchange
-        self._abandon()
+        self._abandon(exchange.body)
         exchange.result.callback(failure)
 
-    def _abandon(self) -> None:
-        exchange, self._exchange = self._exchange, None
-        if exchange:
-            exchange.body.abandon()
+    def _abandon(self, body: Download) -> None:
+        self._exchange = None
+        body.abandon()
         self.close()
+
+    def _written(self) -> None:
+        """The disk has taken a part of the body, or has refused it."""
+        if self._exchange and self._exchange.body.has_failed:
+            self._finish("", keep=False)
+        elif self._exchange and self._is_stalled:
+            self._resume()
+            self._pause_if_ahead(self._exchange)
+            self._wake_by(self._due())
+
+    def _pause_if_ahead(self, exchange: _Exchange) -> None:
+        """Stops reading this connection while it is ahead of its bandwidth or of the disk."""
+        throttle = exchange.throttle
+        if throttle and throttle.until > self._last_heard:
+            self._wake_by(throttle.until)
+        elif exchange.body.is_behind:
+            self._is_stalled = True
+        else:
+            return
+        self._paused_at = self._last_heard
+        self.transport.pauseProducing()
 
     def _resume(self) -> None:
         if self._paused_at is not None and self._exchange:
             self._last_heard = self._clock.seconds()
-            self._exchange.throttled += self._last_heard - self._paused_at
-            self._paused_at = None
+            if self._is_stalled:
+                self._exchange.stalled += self._last_heard - self._paused_at
+            else:
+                self._exchange.throttled += self._last_heard - self._paused_at
+            self._paused_at, self._is_stalled = None, False
             self.transport.resumeProducing()
 
     # One lazy timer serves every deadline: moving a timer on each read costs more than a read.
@@ -281,6 +304,8 @@ class Connection(Protocol):
     def _due(self) -> float:
         if not self._exchange:
             return self._last_heard + _KEEP_IDLE_SECONDS
+        if self._is_stalled:  # The server is not to blame, so no deadline comes nearer.
+            return float(self._clock.seconds()) + _KEEP_IDLE_SECONDS
         if self._paused_at is not None and self._exchange.throttle:
             return self._exchange.throttle.until
         idle = self._exchange.request.settings.idle_timeout_seconds
@@ -295,8 +320,9 @@ class Connection(Protocol):
 
     def _check_time(self) -> None:
         self._timer = None
-        if self._due() <= self._clock.seconds():
+        if self._exchange and self._paused_at is not None and self._due() <= self._clock.seconds():
             self._resume()
+            self._pause_if_ahead(self._exchange)
         if self._due() > self._clock.seconds():
             self._wake_by(self._due())
         elif not self._exchange:

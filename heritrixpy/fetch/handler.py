@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Protocol
 
 from heritrixpy.fetch.bandwidth import Allowance
+from heritrixpy.fetch.download import Scratch
 from heritrixpy.http.request import Request
 from heritrixpy.model import Capture, Failure
 from heritrixpy.settings.schema import NetworkSettings
@@ -27,13 +28,13 @@ class ProtocolHandler(Protocol):
 
 
 class NetworkContext:
-    def __init__(self, reactor: Reactor, settings: NetworkSettings, scratch: str) -> None:
+    def __init__(self, reactor: Reactor, settings: NetworkSettings, scratch: Scratch) -> None:
         self.reactor = reactor
         self._settings = settings
         self.on_settings: list[Callable[[], None]] = []
         """Each is called after `settings` has been replaced."""
         self.scratch = scratch
-        """The directory for bodies that are too large for memory."""
+        """The place for bodies that are too large for memory."""
         self.allowance = Allowance(reactor.seconds())
         self.may_send: Callable[[], bool] | None = None
         """Called when a new connection is ready. If it returns False, the fetch is cancelled."""

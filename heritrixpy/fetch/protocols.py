@@ -4,6 +4,7 @@ import socket
 from collections.abc import Callable
 
 from heritrixpy.fetch.client import HttpClient
+from heritrixpy.fetch.download import ROOM_TAKEN, Scratch
 from heritrixpy.fetch.handler import NetworkContext, ProtocolHandler
 from heritrixpy.http.request import Request
 from heritrixpy.model import Capture, Failure, FetchStatus
@@ -22,7 +23,7 @@ HANDLERS: dict[str, Callable[[NetworkContext], ProtocolHandler]] = {
 class Protocols(NetworkContext):
     """Passes each request to the handler of its scheme."""
 
-    def __init__(self, reactor: Reactor, settings: NetworkSettings, scratch: str) -> None:
+    def __init__(self, reactor: Reactor, settings: NetworkSettings, scratch: Scratch) -> None:
         if settings.bind_address:
             _check_bind_address(settings.bind_address)
         super().__init__(reactor, settings, scratch)
@@ -34,11 +35,14 @@ class Protocols(NetworkContext):
         if request.proxy and not handler.supports_proxy:
             detail = f"{scheme} cannot go through network.proxy"
             return Failure(FetchStatus.PREREQUISITE_FAILED, "proxy-unsupported", detail)
+        if request.url in self.scratch.put_off and await self.scratch.must_wait(request.url):
+            return ROOM_TAKEN
         return await handler.fetch(request, address)
 
     def close(self) -> None:
         for handler in self._handlers.values():
             handler.close()
+        self.scratch.close()
 
 
 def _check_bind_address(address: str) -> None:

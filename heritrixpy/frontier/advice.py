@@ -5,6 +5,7 @@ from heritrixpy.model import (
     LOGGED_OUT,
     LOGIN_ELSEWHERE,
     LOGIN_REQUIRED,
+    NO_ROOM,
     NOFOLLOW,
     SESSION_EXPOSED,
     SIGN_OUT,
@@ -40,6 +41,7 @@ _CAUSES = {
     WITHHELD: "the certificate is bad; any-certificate = true in login.sites sends them anyway",
     LOGIN_ELSEWHERE: "a seed with a login redirects here; make this a seed, and give it one too",
     SESSION_EXPOSED: "its URL or body holds the session's cookie; sign out before you publish",
+    NO_ROOM: "it does not fit on the disk; make room, and run patch",
     BOT_CHALLENGE: "a bot filter answered; ask the site's owner to let the crawler in",
 }
 

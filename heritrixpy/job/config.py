@@ -3,8 +3,10 @@
 import socket
 from collections.abc import Iterable
 
+from heritrixpy.archive.files import chosen_formats
 from heritrixpy.archive.format import Fields
 from heritrixpy.extract.links import EXTRACTORS
+from heritrixpy.fetch.room import RoomSettings
 from heritrixpy.http.cookies import Cookie
 from heritrixpy.http.request import from_address, user_agent
 from heritrixpy.model import CrawlURI, RequestSpec
@@ -41,6 +43,8 @@ class JobConfig:
         self.credentials = self.own_sites.credentials
         self.key = SeenKeys(self.base.frontier.canonicalize)
         self.about = self._about(name)
+        formats = max(len(chosen_formats(it.archive)) for it in settings)
+        self.room = RoomSettings(formats, self.base.engine.min_free_bytes)
         for each in settings:
             for extractor in set(each.extract.extractors) - set(EXTRACTORS):
                 raise UsageError(

@@ -14,7 +14,7 @@ from heritrixpy.model import Finished, Result, disposition
 from heritrixpy.settings.schema import ArchiveSettings
 from heritrixpy.util import disk
 from heritrixpy.util.errors import CrawlError
-from heritrixpy.util.spool import discard
+from heritrixpy.util.spool import Spooled, discard, wait_for_discards
 
 LOGS = (
     crawl_log.CRAWL,
@@ -59,6 +59,8 @@ class Output:
         for result in results:
             outcome, places = result.outcome, []
             for name, records in result.records.items():
+                if isinstance(records, Spooled):  # The copy takes the room that its body had.
+                    wait_for_discards()
                 places.append(self._archives[name].append(records, settings, about))
                 discard(records)
             finished.append(Finished(outcome, now, *(places[0] if places else ())))

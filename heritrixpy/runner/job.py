@@ -49,7 +49,13 @@ from heritrixpy.reports.why import why
 from heritrixpy.runner import webhook
 from heritrixpy.runner.owner import Owner
 from heritrixpy.runner.state import ACTIVE, ENDED, StateMachine
-from heritrixpy.runner.watch import Watch, check_room, is_worth_retrying, retry_pause
+from heritrixpy.runner.watch import (
+    Watch,
+    check_room,
+    has_room_again,
+    is_worth_retrying,
+    retry_pause,
+)
 from heritrixpy.settings.schema import Settings
 from heritrixpy.util.errors import CrawlError, UsageError, explain
 
@@ -430,14 +436,8 @@ class JobRunner:
             self.crawl.stop(self._embedding.grace_seconds if self._embedding else _GRACE_SECONDS)
 
     async def _has_room(self) -> bool:
-        """Asks for more than the minimum, so that the job does not pause again at once."""
-        try:
-            await self.owner.pool(
-                check_room, self.path, self._settings.engine.min_free_bytes * 3 // 2
-            )
-        except OSError:
-            return False
-        return True
+        least = self._settings.engine.min_free_bytes
+        return await self.owner.pool(has_room_again, self.path, least, self.error)
 
     async def _timed_checkpoint(self) -> None:
         try:

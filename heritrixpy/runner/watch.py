@@ -11,8 +11,8 @@ from twisted.internet.task import deferLater
 
 from heritrixpy.engine.crawl import Crawl
 from heritrixpy.engine.loop import Ending
+from heritrixpy.fetch.room import DiskFull, kept_free
 from heritrixpy.util.errors import OUT_OF_DESCRIPTORS
-from heritrixpy.util.text import byte_size
 from heritrixpy.util.threads import Offload
 
 _EVERY_SECONDS = 0.5
@@ -21,12 +21,20 @@ _SHORTAGES = (errno.ENOSPC, errno.EDQUOT, *OUT_OF_DESCRIPTORS)
 _LASTING = (errno.EACCES, errno.EPERM, errno.EROFS, errno.ENOENT, errno.ENOTDIR)
 
 
-def check_room(job: Path, wanted: int) -> None:
+def check_room(job: Path, min_free_bytes: int) -> None:
     usage = shutil.disk_usage(job)
-    wanted = min(wanted, usage.total // 20)
-    if usage.free < wanted:
-        amounts = f"{byte_size(usage.free)} free, {byte_size(wanted)} wanted"
-        raise OSError(errno.ENOSPC, f"the disk is nearly full ({amounts})", str(job))
+    if usage.free < (wanted := kept_free(min_free_bytes, usage.total)):
+        raise DiskFull(job, usage.free, wanted)
+
+
+def has_room_again(job: Path, min_free_bytes: int, error: Exception | None) -> bool:
+    """Asks for more than the minimum, so that the job does not pause again at once."""
+    try:
+        usage = shutil.disk_usage(job)
+    except OSError:
+        return False
+    wanted = error.wanted if isinstance(error, DiskFull) else 0
+    return usage.free >= max(wanted, kept_free(min_free_bytes, usage.total) * 3 // 2)
 
 
 def is_worth_retrying(error: Exception, faults: int) -> bool:

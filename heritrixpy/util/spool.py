@@ -3,13 +3,15 @@
 import os
 import tempfile
 from collections.abc import Iterator
-from contextlib import suppress
+from concurrent.futures import ThreadPoolExecutor
 from typing import IO
 
 from msgspec import Struct
 
 MAX_IN_MEMORY = 512 * 1024
 _BLOCK = 1024 * 1024
+# A file that it fails to delete goes with its scratch directory.
+_deleter = ThreadPoolExecutor(1, "discard")
 
 
 class Spooled(Struct, frozen=True, array_like=True, gc=False):
@@ -27,6 +29,8 @@ def size_of(blob: Blob) -> int:
 
 
 class Spool:
+    """Its writes block. The reactor uses `fetch/download.py` instead."""
+
     def __init__(self, directory: str) -> None:
         self.size = 0
         self._directory = directory
@@ -51,12 +55,6 @@ class Spool:
         self._file.close()
         return Spooled(self._file.name, self.size)
 
-    def abandon(self) -> None:
-        if self._file:
-            with suppress(OSError):  # Closing flushes, which fails if the disk is full.
-                self._file.close()
-            discard(Spooled(self._file.name, self.size))
-
 
 def blocks(blob: Blob) -> Iterator[bytes]:
     if isinstance(blob, bytes):
@@ -68,6 +66,11 @@ def blocks(blob: Blob) -> Iterator[bytes]:
 
 
 def discard(blob: Blob) -> None:
+    """Returns at once. Deleting a large file can take seconds, so a thread does it."""
     if isinstance(blob, Spooled):
-        with suppress(FileNotFoundError):
-            os.unlink(blob.path)
+        _deleter.submit(os.unlink, blob.path)
+
+
+def wait_for_discards() -> None:
+    """Blocks until the files that have been discarded so far have given their room back."""
+    _deleter.submit(int).result()

@@ -5,7 +5,8 @@ import pytest
 from heritrixpy.archive.format import ArchiveEntry
 from heritrixpy.archive.reader import read_records
 from heritrixpy.captures.archives import holds_capture
-from heritrixpy.fetch.protocols import HANDLERS, Protocols
+from heritrixpy.engine.runtime import Runtime
+from heritrixpy.fetch.protocols import HANDLERS
 from heritrixpy.frontier.store import pack_uri, unpack_uri
 from heritrixpy.http.request import build_request
 from heritrixpy.model import Capture, CrawlURI
@@ -50,7 +51,7 @@ def test_handler_without_proxy_support_never_connects_directly(reactor, wait, mo
     def fetch(proxy):
         settings = Settings(network=NetworkSettings(proxy=proxy))
         request = build_request(CrawlURI("ftp://a/x", b""), settings, "")
-        return wait(Protocols(reactor, settings.network, "").fetch, request, "127.0.0.1")
+        return wait(Runtime(reactor).network(settings.network, "").fetch, request, "127.0.0.1")
 
     assert fetch("http://127.0.0.1:1").cause == "proxy-unsupported"
     fetch("")

@@ -11,7 +11,8 @@ from contextlib import ExitStack
 import pytest
 from twisted.internet.defer import CancelledError, Deferred
 
-from heritrixpy.fetch.protocols import HANDLERS, Protocols
+from heritrixpy.engine.runtime import Runtime
+from heritrixpy.fetch.protocols import HANDLERS
 from heritrixpy.fetch.versions import VERSIONS
 from heritrixpy.http.payload import payload
 from heritrixpy.http.request import build_request
@@ -68,7 +69,7 @@ def server(kind, tmp_path_factory):
 
 @pytest.fixture
 def network(reactor, wait, tmp_path):
-    network = Protocols(reactor, NetworkSettings(), str(tmp_path))
+    network = Runtime(reactor).network(NetworkSettings(), str(tmp_path))
     yield network
     wait(network.close)
 
@@ -142,7 +143,7 @@ def test_cancelled_fetch_leaves_no_file(server, network, wait, tmp_path):
     until(lambda: list(tmp_path.iterdir()))
     with pytest.raises(CancelledError):
         wait(lambda: running[0].cancel() or running[0])
-    assert list(tmp_path.iterdir()) == []
+    until(lambda: not list(tmp_path.iterdir()))
 
 
 def test_node_that_has_lost_its_lease_sends_nothing(server, network, fetch):

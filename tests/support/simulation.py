@@ -81,7 +81,7 @@ class Web(Runtime):
     def thread(self, name, size=1):
         return Inline()
 
-    def network(self, settings, scratch):
+    def network(self, settings, scratch, room=None):
         return _Network(self, settings)
 
     def names(self, settings):

@@ -1,6 +1,6 @@
 import pytest
 
-from heritrixpy.fetch.protocols import Protocols
+from heritrixpy.engine.runtime import Runtime
 from heritrixpy.http.request import build_request
 from heritrixpy.model import CrawlURI
 from heritrixpy.settings.schema import FetchSettings, NetworkSettings, Settings
@@ -9,7 +9,7 @@ from heritrixpy.urls.parse import host_of
 
 @pytest.fixture
 def client(reactor, wait, tmp_path):
-    client = Protocols(reactor, NetworkSettings(), str(tmp_path))
+    client = Runtime(reactor).network(NetworkSettings(), str(tmp_path))
     yield client
     wait(client.close)
 

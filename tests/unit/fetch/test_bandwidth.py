@@ -7,12 +7,15 @@ from twisted.internet.address import IPv4Address
 from twisted.internet.defer import ensureDeferred
 from twisted.internet.testing import MemoryReactorClock, StringTransport
 
+from heritrixpy.fetch.download import Scratch
 from heritrixpy.fetch.protocols import Protocols
+from heritrixpy.fetch.room import Disks
 from heritrixpy.http.request import build_request
 from heritrixpy.model import CrawlURI
 from heritrixpy.settings.overrides import JobSettings
 from heritrixpy.settings.parse import assign, parse_assignment
 from heritrixpy.util.spool import size_of
+from tests.support.simulation import Inline
 
 TICK = 0.1
 OK = b"HTTP/1.1 200 OK\r\n"
@@ -27,7 +30,7 @@ def download(tmp_path, servers, *assignments):
     """Each server offers one piece a tick. Returns each result, and when it came."""
     settings = JobSettings(assign({}, list(map(parse_assignment, assignments)))).base
     clock, results, wires = MemoryReactorClock(), [], []
-    client = Protocols(clock, settings.network, str(tmp_path))
+    client = Protocols(clock, settings.network, Scratch(str(tmp_path), Inline(), Disks()))
     for number, pieces in enumerate(servers):
         request = build_request(CrawlURI(f"http://h{number}.example/", b""), settings, "")
         fetched = ensureDeferred(client.fetch(request, f"11.0.0.{number}"))

@@ -4,17 +4,20 @@ from twisted.internet.address import IPv4Address
 from twisted.internet.defer import ensureDeferred
 from twisted.internet.testing import MemoryReactorClock, StringTransport
 
+from heritrixpy.fetch.download import Scratch
 from heritrixpy.fetch.protocols import Protocols
+from heritrixpy.fetch.room import Disks
 from heritrixpy.http.request import build_request
 from heritrixpy.model import CrawlURI
 from heritrixpy.settings.schema import NetworkSettings, Settings
+from tests.support.simulation import Inline
 
 EMPTY = b"HTTP/1.1 200 OK\r\nContent-Length: 0\r\n\r\n"
 
 
 def test_open_connections_come_down_to_a_lowered_limit(tmp_path):
     clock, wires = MemoryReactorClock(), []
-    client = Protocols(clock, NetworkSettings(), str(tmp_path))
+    client = Protocols(clock, NetworkSettings(), Scratch(str(tmp_path), Inline(), Disks()))
     for number in range(10):
         request = build_request(CrawlURI(f"http://h{number}.example/", b""), Settings(), "")
         ensureDeferred(client.fetch(request, f"11.0.0.{number}"))

@@ -33,6 +33,7 @@ const MEANINGS = {
   "-8": "Too many retries",
   "-61": "robots.txt could not be fetched",
   "-62": "The login failed",
+  "-3000": "It does not fit on the disk",
   "-4001": "Too many hops",
   "-4002": "Too many embed hops",
   "-5000": "Out of scope",
