@@ -1,38 +1,190 @@
-"""Link annotations in PDF files."""
+"""Links in PDF files: the targets of actions, and the URLs that a reader finds in the text.
+
+qpdf reads the actions, since PDFium shows only the first action of a link or a bookmark. PDFium
+reads the text. Both are slow to load, and many crawls meet no PDF.
+"""
 
 import ctypes
+import io
+import re
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from heritrixpy.extract.document import BuiltInExtractor, Document, Links
+from heritrixpy.extract.targets import add_file_name, add_target, declared_base
 from heritrixpy.model import Hop
 
+if TYPE_CHECKING:
+    from pikepdf import Dictionary
 
-def _uris(pdfium: Any, pdf: Any, page: Any) -> Iterator[str]:
-    position, link = ctypes.c_int(0), pdfium.FPDF_LINK()
-    while pdfium.FPDFLink_Enumerate(page, ctypes.byref(position), ctypes.byref(link)):
-        action = pdfium.FPDFLink_GetAction(link)
-        if action and pdfium.FPDFAction_GetType(action) == pdfium.PDFACTION_URI:
-            size = pdfium.FPDFAction_GetURIPath(pdf, action, None, 0)
-            uri = ctypes.create_string_buffer(size)
-            pdfium.FPDFAction_GetURIPath(pdf, action, uri, size)
-            yield uri.value.decode(errors="replace")
+_HEADER = b"%PDF-"
+# After stray bytes an object must follow the header, since a web page may just mention it.
+_LATE_HEADER = re.compile(rb"%PDF-\d\.\d(?:\s|%[^\r\n]*+)*+\d++\s++\d++\s++obj")
+# The keys on the ways from the catalog to an action or a media file. /AA has one for each event.
+_TOWARDS_ACTIONS = frozenset(
+    {"/Pages", "/Kids", "/Annots", "/Outlines", "/First", "/Next", "/AcroForm", "/Fields"}
+    | {"/OpenAction", "/A", "/PA", "/AA", "/R", "/C", "/Movie"}
+)
+_OPEN_FILES = ("/GoToR", "/GoToE", "/Launch", "/Thread")
+_PROGRAMS = (".exe", ".bat", ".cmd")
+_OPENED_BY_SCRIPT = re.compile(
+    r"""\b(?:launchURL|getURL)\s*+\(\s*+(?:\{\s*+cURL\s*+:\s*+)?["']([^"'\s]++)["']\s*+[,)}]"""
+)
+_AFTER_URL = re.compile(r'["<>\xab\xbb\u2014\u2018-\u201f\u2026\u3001\u3002\uff08\uff09\uff0c]')
+# qpdf also warns of what it repairs without loss, such as a wrong offset or length.
+_LOST_OBJECTS = re.compile(
+    "error decoding stream|object stream|EOF|not found in file|too many errors|limits error"
+)
 
 
-def _accepts(document: Document) -> bool:
-    return document.start.startswith(b"%PDF-") or document.mime == "application/pdf"
+def _text(value: object) -> str:
+    """A string or a stream as text. Producers write UTF-8 where the standard allows only ASCII."""
+    import pikepdf
+
+    if isinstance(value, pikepdf.Stream):
+        value = pikepdf.String(value.read_bytes())
+    if not isinstance(value, pikepdf.String):
+        return ""
+    try:
+        return bytes(value).decode("utf-8-sig")
+    except UnicodeDecodeError:
+        return str(value)
+
+
+def _file_name(specification: object) -> str:
+    """The name in a file specification, or "" if the file is inside the PDF."""
+    import pikepdf
+
+    if not isinstance(specification, pikepdf.Dictionary):
+        return _text(specification) if isinstance(specification, pikepdf.String) else ""
+    names = (_text(specification.get(key)) for key in ("/UF", "/F", "/Unix", "/DOS"))
+    return "" if "/EF" in specification else next(filter(None, names), "")
+
+
+def _dictionaries(catalog: object) -> Iterator[tuple[str, "Dictionary"]]:
+    """Each dictionary that may be an action, once, with the key that led to it."""
+    import pikepdf
+
+    pending: list[tuple[str, Any]] = [("", catalog)]
+    seen = set()
+    while pending:
+        key, node = pending.pop()
+        if not isinstance(node, pikepdf.Dictionary | pikepdf.Array) or node.objgen in seen:
+            continue
+        if node.is_indirect:
+            seen.add(node.objgen)
+        if isinstance(node, pikepdf.Array):
+            pending += reversed([(key, it) for it in node])
+        else:
+            yield key, node
+            keys = node.keys() if key == "/AA" else _TOWARDS_ACTIONS.intersection(node.keys())
+            pending += [(it, node.get(it)) for it in sorted(keys, reverse=True) if it.isascii()]
+
+
+def _add_action(key: str, action: "Dictionary", base: str, links: Links) -> None:
+    kind = action.get("/S")
+    if kind == "/JavaScript":
+        for url in _OPENED_BY_SCRIPT.findall(_text(action.get("/JS"))):
+            add_target(url.replace("\\/", "/"), links, "pdf")
+    elif kind in _OPEN_FILES:
+        name = _file_name(action.get("/F")) or _file_name(action.get("/Win"))
+        if "://" in name or not name.lower().endswith(_PROGRAMS):
+            add_file_name(name, links, "pdf")
+    elif kind == "/MCD" or key == "/Movie":
+        name = _file_name(action.get("/D" if kind == "/MCD" else "/F"))
+        add_file_name(name, links, "pdf", Hop.EMBED)
+    elif "/FS" in action:
+        add_file_name(_file_name(action.get("/FS")), links, "pdf")
+    elif "/URI" in action:
+        add_target(_text(action.get("/URI")), links, "pdf", base=base)
+
+
+def _read_actions(content: bytes, links: Links) -> bool:
+    """Returns whether every object on the way could be read."""
+    import pikepdf
+
+    try:
+        with pikepdf.open(io.BytesIO(content), inherit_page_attributes=False) as pdf:
+            pdf.get_warnings()
+            uri = pdf.Root.get("/URI")
+            declared = _text(uri.get("/Base")) if isinstance(uri, pikepdf.Dictionary) else ""
+            base = declared_base(declared, links.base)
+            for key, action in _dictionaries(pdf.Root):
+                _add_action(key, action, base, links)
+            return not any(_LOST_OBJECTS.search(str(it)) for it in pdf.get_warnings())
+    except (pikepdf.PikepdfError, ValueError):
+        return False
+
+
+def _urls_in_text(page: Any) -> Iterator[str]:
+    from pypdfium2 import raw
+
+    found = raw.FPDFLink_LoadWebLinks(page.get_textpage())
+    try:
+        for index in range(raw.FPDFLink_CountWebLinks(found)):
+            size = raw.FPDFLink_GetURL(found, index, None, 0)
+            units = (ctypes.c_ushort * size)()
+            raw.FPDFLink_GetURL(found, index, units, size)
+            url = _without_punctuation(bytes(units)[:-2].decode("utf-16-le", "replace"))
+            # The text of a link may be wrapped or shortened, and a click goes to the link's target.
+            target = _target_over(page, found, index).partition("://")[2]
+            if not url.startswith("mailto:") and not target.startswith(_start_of(url)):
+                yield url
+    finally:
+        raw.FPDFLink_CloseWebLinks(found)
+
+
+def _without_punctuation(url: str) -> str:
+    """PDFium keeps most of a sentence's punctuation, and drops a bracket that ends the URL."""
+    url = _AFTER_URL.split(url, maxsplit=1)[0].rstrip(".,;:!?'")
+    return url + ")" * (url.count("(") > url.count(")"))
+
+
+def _start_of(url: str) -> str:
+    return url.partition("://")[2].partition("...")[0].rstrip("-")
+
+
+def _target_over(page: Any, found: Any, index: int) -> str:
+    """The URI of the link annotation that covers a URL in the text, if one does."""
+    from pypdfium2 import raw
+
+    left, top, right, bottom = sides = [ctypes.c_double() for _ in range(4)]
+    raw.FPDFLink_GetRect(found, index, 0, *sides)
+    middle = (left.value + right.value) / 2, (top.value + bottom.value) / 2
+    action = raw.FPDFLink_GetAction(raw.FPDFLink_GetLinkAtPoint(page, *middle))
+    uri = ctypes.create_string_buffer(raw.FPDFAction_GetURIPath(page.pdf, action, None, 0))
+    raw.FPDFAction_GetURIPath(page.pdf, action, uri, len(uri))
+    return uri.value.decode(errors="replace")
+
+
+def _read_text(content: bytes, links: Links) -> bool:
+    """Returns whether every page could be read."""
+    import pypdfium2
+
+    try:
+        with pypdfium2.PdfDocument(content) as pdf:
+            for page in pdf:
+                for url in _urls_in_text(page):
+                    links.add(url, Hop.LINK, "pdf/text")
+                page.close()
+    except pypdfium2.PdfiumError:
+        return False
+    return True
+
+
+def _accepts(document: Document) -> object:
+    start = document.start
+    if document.mime == "application/pdf" or start.startswith(_HEADER):
+        return start
+    # A ZIP file may hold a PDF uncompressed.
+    return _HEADER in start and not start.startswith(b"PK\3\4") and _LATE_HEADER.search(start)
 
 
 def _extract(document: Document, links: Links) -> None:
-    import pypdfium2  # Slow to load, and many crawls meet no PDF.
-
-    try:
-        with pypdfium2.PdfDocument(document.body) as pdf:
-            for page in pdf:
-                for uri in _uris(pypdfium2.raw, pdf, page):
-                    links.add(uri, Hop.LINK, "pdf")
-                page.close()
-    except pypdfium2.PdfiumError:
+    # Offsets count from the header, whatever a download script has printed before it.
+    content = document.body[max(document.body.find(_HEADER), 0) :]
+    is_whole = _read_actions(content, links) & _read_text(content, links)
+    if not is_whole and "extract-too-large" not in document.notes:
         document.note("extract-unreadable")
 
 
