@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from heritrixpy.extract import css, html, http, pdf, plugin, robots, script, xml
 from heritrixpy.extract.document import BuiltInExtractor, Document, Links
+from heritrixpy.extract.office import extractor as office
 from heritrixpy.extract.sign_in import sign_out_links
 from heritrixpy.model import NOFOLLOW, SIGN_OUT, BadLink, Hop
 from heritrixpy.plugins.registry import Registry
@@ -21,6 +22,7 @@ _OWN: dict[str, BuiltInExtractor] = {
     "css": css.EXTRACTOR,
     "xml": xml.EXTRACTOR,
     "pdf": pdf.EXTRACTOR,
+    "office": office.EXTRACTOR,
     "script": script.EXTRACTOR,
     "robots": robots.EXTRACTOR,
 }

@@ -320,7 +320,7 @@ class ExtractSettings(Section, frozen=True):
     """Finding links. A document past a limit is archived all the same."""
 
     extractors: Annotated[list[str], doc("The extractors to run.")] = field(
-        default_factory=lambda: ["http", "html", "css", "xml", "pdf", "script", "robots"]
+        default_factory=lambda: ["http", "html", "css", "xml", "pdf", "office", "script", "robots"]
     )
     guess: Annotated[bool, doc("Follow likely URLs in JavaScript and JSON strings.")] = True
     lazy_attributes: Annotated[

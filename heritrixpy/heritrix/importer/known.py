@@ -147,6 +147,7 @@ EXTRACTORS = {
     "ExtractorSitemap": "xml",
     "ExtractorRobotsTxt": "robots",
     "RobotsTxtSitemapExtractor": "robots xml",
+    "ExtractorDOC": "office",
     "ExtractorPDF": "pdf",
     "ExtractorPDFContent": "pdf",
 }
