@@ -17,6 +17,7 @@ from heritrixpy.engine.context import CrawlContext, Peers, Spent
 from heritrixpy.engine.crawl import Crawl
 from heritrixpy.engine.jars import Jars
 from heritrixpy.engine.loop import Loop
+from heritrixpy.engine.robots_cache import RobotsCache
 from heritrixpy.engine.runtime import Runtime, within_reach
 from heritrixpy.engine.stats import CrawlStats
 from heritrixpy.engine.transaction import Transaction
@@ -110,6 +111,7 @@ async def assemble(job: Job, runtime: Runtime, hooks: Hooks | None = None) -> As
             connectivity=ConnectivityCheck(clock, fetcher, stored),
             workers=workers,
             transaction=transaction,
+            robots=RobotsCache(frontier, transaction, helper, lambda error: loop.fail(error)),
             thread=helper,
             spent=Spent(crawl_stats.total("documents").urls, crawl_stats.total("succeeded").bytes),
             widened=widened,

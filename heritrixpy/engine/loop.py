@@ -18,7 +18,7 @@ from heritrixpy.engine.jars import Jars
 from heritrixpy.engine.session import HostSession
 from heritrixpy.engine.stats import CrawlStats
 from heritrixpy.engine.visit import LONGEST_SLEEP, Visit, largest_window
-from heritrixpy.frontier.host import ROBOTS_METADATA, decode_state
+from heritrixpy.frontier.host import decode_state
 from heritrixpy.frontier.interface import Frontier
 from heritrixpy.model import LOGGED_OUT, NO_ROOM, Result
 
@@ -165,7 +165,8 @@ class Loop:
         if self.peers and not self.peers.may_fetch(fetching):
             return False
         over = 0 < limits.max_bytes <= context.spent.bytes
-        return not (over or context.workers.congested or self._transaction.is_congested)
+        is_behind = context.workers.congested or context.robots.is_congested
+        return not (over or is_behind or self._transaction.is_congested)
 
     def alert(self, kind: str, text: str) -> None:
         if kind not in self._alerted:
@@ -258,6 +259,7 @@ class Loop:
             self.fail(error)
             raise
         self._crawl_stats.add(pending.batch.counts)
+        self.context.robots.committed(pending.batch)
 
     async def _supply(self, visits: list[Visit]) -> None:
         largest = largest_window(visits)
@@ -272,6 +274,7 @@ class Loop:
             visit = self.visits.pop(host)
             visit.dismiss()
             self._jars.give_back(visit.session.jar)
+            self.context.robots.forget(host)
         if done:
             await self._frontier.release(done)
 
@@ -286,7 +289,6 @@ class Loop:
         if not leases:
             return
         hosts = [lease.host for lease in leases]
-        robots = await self._frontier.metadata(ROBOTS_METADATA, hosts)
         visits = []
         for lease, jar in zip(
             leases, await self._jars.borrow(hosts, config.own_sites), strict=True
@@ -296,9 +298,7 @@ class Loop:
                 state.shift(lease.shift)
             if lease.abandoned:
                 state.last_ended = self._clock.seconds()
-            visits.append(
-                Visit(HostSession(self, lease.host, state, robots.get(lease.host, b""), jar))
-            )
+            visits.append(Visit(HostSession(self, lease.host, state, jar)))
         self.visits |= dict(zip(hosts, visits, strict=True))
         await self._supply(visits)
         for visit in visits:

@@ -9,15 +9,16 @@ from msgspec.structs import replace
 from heritrixpy.engine.session import AfterFailure, HostSession
 from heritrixpy.extract.http import redirect_target
 from heritrixpy.fetch.dns import NO_SUCH_HOST
-from heritrixpy.fetch.robots import MAX_ROBOTS_REDIRECTS, for_robots, robots_in
-from heritrixpy.frontier.host import ROBOTS_METADATA, Health, encode
+from heritrixpy.fetch.robots import MAX_ROBOTS_REDIRECTS, for_robots
+from heritrixpy.frontier.host import Health
+from heritrixpy.frontier.robots import ByOrigin
 from heritrixpy.model import Capture, CrawlURI, Failure, FetchStatus, Hop
 from heritrixpy.policy import robots
 from heritrixpy.policy.politeness import retry_after
 from heritrixpy.policy.scope.chain import EXCLUSION
 from heritrixpy.policy.scope.rule import Candidate
 from heritrixpy.settings.schema import RobotsSettings, Settings
-from heritrixpy.urls.parse import host_of, origin_of
+from heritrixpy.urls.parse import host_of, origin_of, target_of
 from heritrixpy.util.spool import discard
 
 
@@ -60,9 +61,11 @@ async def fetch_robots(session: HostSession, page: CrawlURI) -> bool:
     first = await session.fetch(uri, settings)
     rules, asked = await _read_robots(session, uri, first, settings)
 
+    has_any = any(it.robots_agent or it.robots_at for it in session.state.origins.values())
+    known = await session.context.robots.get(session.host) if has_any else {}
     obeys = settings.robots.policy == "obey"
     # RFC 9309 section 2.4: an old copy may serve while the file is unreachable.
-    has_old_copy = name in session.robots and health.failures + 1 >= settings.retry.attempts
+    has_old_copy = name in known and health.failures + 1 >= settings.retry.attempts
     if isinstance(rules, Failure) and obeys and not has_old_copy:
         decision = await session.back_off(health, rules, settings.retry, asked)
         if decision is not AfterFailure.DEAD:
@@ -75,14 +78,14 @@ async def fetch_robots(session: HostSession, page: CrawlURI) -> bool:
 
     if not isinstance(rules, Failure):
         session.succeed(health)
-    elif obeys and settings.robots.unreachable == "disallow" and name not in session.robots:
+    elif obeys and settings.robots.unreachable == "disallow" and name not in known:
         detail = f"its robots.txt could not be had: {rules.detail}"
         verdict = Failure(FetchStatus.ROBOTS_PREREQUISITE_FAILED, rules.cause, detail)
         session.give_up(health, verdict, settings.retry)
         return uri is page
     else:
-        rules, health.failures = session.robots.get(name, robots.Robots()), 0
-    _adopt(session, name, rules, settings)
+        rules, health.failures = known.get(name, robots.Robots()), 0
+    _adopt(session, name, rules, known, settings)
     return uri is page
 
 
@@ -99,16 +102,31 @@ def _reader(settings: RobotsSettings) -> str:
     return f"{settings.policy} {settings.agent}"
 
 
-def _adopt(session: HostSession, name: str, rules: robots.Robots, settings: Settings) -> None:
+def _adopt(
+    session: HostSession, name: str, rules: robots.Robots, known: ByOrigin, settings: Settings
+) -> None:
     state, origin = session.state, session.state.origin(name)
     origin.robots_agent = _reader(settings.robots)
     origin.crawl_delay = rules.crawl_delay if settings.robots.policy == "obey" else 0.0
     session.crawl_delay = state.crawl_delay
     # Its age counts from the next request, or a long Crawl-delay would expire it before any page.
     origin.robots_at = state.snooze_until(settings.politeness, session.crawl_delay)
-    session.robots = {it: session.robots[it] for it in state.origins if it in session.robots}
-    session.robots[name] = rules
-    session.context.transaction.set_metadata(ROBOTS_METADATA, session.host, encode(session.robots))
+    kept = {it: known[it] for it in state.origins if it in known}
+    session.context.robots.put(session.host, kept | {name: rules})
+    session.robots_verdict = None
+
+
+async def robots_refusal(session: HostSession, url: str, settings: Settings) -> Failure | None:
+    """Returns the failure, with the line, if we obey a robots.txt that forbids `url`."""
+    if settings.robots.policy != "obey":
+        return None
+    if not session.robots_verdict or session.robots_verdict[0] != url:
+        rules = (await session.context.robots.get(session.host)).get(origin_of(url))
+        session.robots_verdict = url, rules.forbidding(target_of(url)) if rules else None
+    if rule := session.robots_verdict[1]:
+        detail = f"robots.txt, line {rule.line}: Disallow: {rule.text}"
+        return Failure(FetchStatus.ROBOTS_FORBID, "robots-forbid", detail)
+    return None
 
 
 def expire_robots_of_other_settings(session: HostSession) -> None:
@@ -129,9 +147,9 @@ async def _read_robots(
             target = redirect_target(uri.url, fetched.status, fetched.headers)
             if not target or target in visited or len(visited) > MAX_ROBOTS_REDIRECTS:
                 asked = retry_after(settings.politeness, fetched.headers, fetched.began)
-                return await session.context.thread(
-                    robots_in, fetched, settings.robots.agent
-                ), asked
+                rules = await session.context.robots.parse(fetched, settings.robots.agent)
+                session.context.fetcher.connections.review()
+                return rules, asked
         finally:
             if fetched is not first:
                 discard(fetched.body)

@@ -6,11 +6,12 @@ from twisted.internet.defer import Deferred
 
 from heritrixpy.engine.context import VisitOwner
 from heritrixpy.fetch.slots import Activity
-from heritrixpy.frontier.host import Health, HostState, decode_robots
+from heritrixpy.frontier.host import Health, HostState
 from heritrixpy.http.cookies import Jar
 from heritrixpy.logs.crawl_log import LOCAL_ERRORS, error_entry
 from heritrixpy.model import Capture, CrawlURI, Failure, Outcome, Result
 from heritrixpy.policy.politeness import backoff
+from heritrixpy.policy.robots_rules import Rule
 from heritrixpy.settings.schema import RetrySettings, Settings
 from heritrixpy.urls.parse import address_in
 from heritrixpy.util.spool import size_of
@@ -27,14 +28,13 @@ class AfterFailure(Enum):
 
 
 class HostSession:
-    def __init__(
-        self, loop: VisitOwner, host: str, state: HostState, robots: bytes, jar: Jar
-    ) -> None:
+    def __init__(self, loop: VisitOwner, host: str, state: HostState, jar: Jar) -> None:
         self.loop = loop
         self.context = loop.context
         self.host = host
         self.state = state
-        self.robots = decode_robots(robots)
+        self.robots_verdict: tuple[str, Rule | None] | None = None
+        """The last URL that was checked. Each step for a URL asks, and rules may need a read."""
         self.jar = jar
         self.activity = Activity(self.context.clock)
         self.changed = False

@@ -69,6 +69,7 @@ class Transaction:
     def set_metadata(self, kind: str, name: str, value: bytes) -> None:
         """An empty value removes the entry."""
         self._changes.batch.metadata[kind, name] = value
+        self._weight += len(value)
 
     def count(self, kind: str, name: str) -> None:
         self._changes.batch.counts.setdefault((kind, name), UrlCount()).urls += 1

@@ -6,6 +6,7 @@ from urllib.parse import unquote
 
 from msgspec.structs import replace
 
+from heritrixpy.engine.prerequisites import robots_refusal
 from heritrixpy.engine.session import HostSession
 from heritrixpy.fetch.fetcher import for_probe
 from heritrixpy.model import Capture, CrawlURI, Hop, Outlink, Result, Trap
@@ -82,8 +83,7 @@ async def try_made_up_path(session: HostSession, settings: Settings) -> None:
     assert memory.to_test
     content, directory = memory.to_test
     url = f"{directory}no-such-page-{secrets.token_hex(4)}/"
-    robots = session.robots.get(origin_of(url))
-    if settings.robots.policy != "obey" or not (robots and robots.forbidding(target_of(url))):
+    if not await robots_refusal(session, url, settings):
         answer = await session.fetch(CrawlURI(url, b""), for_probe(settings))
         if isinstance(answer, Capture):
             discard(answer.body)

@@ -7,7 +7,12 @@ from enum import Enum, auto
 from msgspec.structs import replace
 from twisted.internet.defer import CancelledError, Deferred
 
-from heritrixpy.engine.prerequisites import expire_robots_of_other_settings, fetch_robots, look_up
+from heritrixpy.engine.prerequisites import (
+    expire_robots_of_other_settings,
+    fetch_robots,
+    look_up,
+    robots_refusal,
+)
 from heritrixpy.engine.session import AfterFailure, HostSession
 from heritrixpy.engine.signed_in import SESSION_ENDED, fetch_page
 from heritrixpy.engine.traps import cut_traps, try_made_up_path
@@ -30,7 +35,7 @@ from heritrixpy.model import (
 from heritrixpy.policy.politeness import backoff, retry_after
 from heritrixpy.policy.traps.guesses import is_hopeless
 from heritrixpy.settings.schema import LimitSettings, Settings
-from heritrixpy.urls.parse import is_http, origin_of, target_of
+from heritrixpy.urls.parse import is_http, origin_of
 from heritrixpy.urls.surt import redirect_prefixes
 from heritrixpy.util.spool import discard, size_of
 
@@ -205,7 +210,7 @@ class Visit:
             session.changed = True
             return _Step.SETTLED
         verdict = verdict or state.dns.current_verdict(now, context.failures_reset_at)
-        if verdict := self._rejected_by(uri, settings, name if is_fresh else "") or verdict:
+        if verdict := await self._rejected_by(uri, settings, is_fresh) or verdict:
             return self._fail(uri, verdict)
         if budget := self._spent_budget(settings.limits):
             self._retire(budget)
@@ -238,7 +243,9 @@ class Visit:
             return _Step.SETTLED
         return _Step.AGAIN
 
-    def _rejected_by(self, uri: CrawlURI, settings: Settings, robots_of: str) -> Failure | None:
+    async def _rejected_by(
+        self, uri: CrawlURI, settings: Settings, has_robots: bool
+    ) -> Failure | None:
         if rule := self._context.config.rejected_by(uri, is_its_turn=True):
             return Failure(FetchStatus.OUT_OF_SCOPE, "out-of-scope", f"by {rule}")
         # A page of another site may link to it, or it was queued before the login was given.
@@ -246,11 +253,7 @@ class Visit:
         avoids = jar.is_secret and jar.cookies and settings.login.avoid_sign_out and uri.hops
         if avoids and is_sign_out(uri.url):
             return Failure(FetchStatus.OUT_OF_SCOPE, "out-of-scope", f"by {SIGN_OUT}")
-        obeyed = self.session.robots.get(robots_of) if settings.robots.policy == "obey" else None
-        if obeyed and (line := obeyed.forbidding(target_of(uri.url))):
-            detail = f"robots.txt, line {line.line}: Disallow: {line.text}"
-            return Failure(FetchStatus.ROBOTS_FORBID, "robots-forbid", detail)
-        return None
+        return await robots_refusal(self.session, uri.url, settings) if has_robots else None
 
     def _spent_budget(self, limits: LimitSettings) -> str:
         if 0 < limits.max_host_documents <= self._documents:

@@ -5,11 +5,8 @@ from msgspec import Struct, field, msgpack
 from heritrixpy.frontier.database import decoding
 from heritrixpy.model import LOGGED_OUT, Failure
 from heritrixpy.policy.politeness import pause
-from heritrixpy.policy.robots import Robots
 from heritrixpy.policy.traps.memory import TrapMemory
 from heritrixpy.settings.schema import PolitenessSettings, RetrySettings
-
-ROBOTS_METADATA = "robots"
 
 # A page can link to every port of a host.
 _MOST_ORIGINS = 64
@@ -124,15 +121,8 @@ class HostState(Struct, array_like=True):
 
 encode = msgpack.Encoder().encode
 _decode_state = msgpack.Decoder(HostState).decode
-_decode_robots = msgpack.Decoder(dict[str, Robots]).decode
 
 
 @decoding()
 def decode_state(stored: bytes) -> HostState:
     return _decode_state(stored) if stored else HostState()
-
-
-@decoding()
-def decode_robots(stored: bytes) -> dict[str, Robots]:
-    """A host's rules by origin. They are large and seldom change, so they are stored apart."""
-    return _decode_robots(stored) if stored else {}

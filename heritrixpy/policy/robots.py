@@ -1,131 +1,115 @@
-"""robots.txt, by RFC 9309, with Crawl-delay and Sitemap lines."""
+"""robots.txt, by RFC 9309, with Crawl-delay and Sitemap lines, and the slips that authors make."""
 
 import re
-import string
 from collections.abc import Iterator
-from urllib.parse import quote_from_bytes
 
 from msgspec import Struct
 
+from heritrixpy.policy.robots_rules import Rule, deciding, pack
+
 # RFC 9309 section 2.5 asks for at least 500 KiB.
 MAX_BYTES = 1024 * 1024
-# Each wildcard rule searches the whole URL, and the crawl stands still meanwhile.
-MAX_SEARCHED = 5_000_000
 
 _DELAY = re.compile(rb"\d++\.?\d*+|\.\d++")
-_ESCAPE = re.compile(r"%([0-9a-fA-F]{2})")
-_UNRESERVED = frozenset(string.ascii_letters + string.digits + "-._~")
-_RESERVED = ":/?#[]@!&'()+,;=%"
+# The misspellings are those that search engines accept, so a site's owner never notices them.
+_RECORD = re.compile(
+    rb"""\s*+(?:
+        (?P<disallow>d(?:iss?all?ow|iasllow|isallaw|esallow|ssalow|sallow))
+      | (?P<allow>allow)
+      | (?P<agent>u?se[rg][-_ ]?agent)
+      | (?P<delay>c(?:rawl?|lawl)[-_ ]?del[ae]y)
+      | (?P<sitemap>site[-_ ]?map)
+    )(?:[\w-]*+\s*+:|\s|(?=\#|$))""",
+    re.I | re.X,
+)
+_SITEMAP_URL = re.compile(rb'[^<>"\s/.]*+[/.][^<>"]*+')
+# A file's first bytes show a wide encoding, by its byte-order mark or by the zeros in ASCII.
+_WIDE_ENCODINGS = {
+    "utf-32-le": re.compile(rb"(?:\xff\xfe|[^\0]\0)\0\0"),
+    "utf-32-be": re.compile(rb"\0\0(?:\xfe\xff|\0[^\0])"),
+    "utf-16-le": re.compile(rb"\xff\xfe[^\0]\0|(?:[^\0]\0){2}"),
+    "utf-16-be": re.compile(rb"\xfe\xff\0[^\0]|(?:\0[^\0]){2}"),
+}
+_NOT_ASCII = bytes(range(0x80, 0x100))
 
 
-class RobotsRule(Struct, frozen=True, array_like=True, gc=False):
-    pieces: tuple[str, ...]
-    """The text between the pattern's stars."""
-    anchored: bool
-    allow: bool
-    line: int
-    text: str
-
-    def matches(self, target: str) -> bool:
-        # Taking each piece at its first chance is never wrong, so nothing backtracks.
-        first, *rest = self.pieces
-        if not target.startswith(first):
-            return False
-        if not rest:
-            return not self.anchored or target == first
-        at = len(first)
-        for piece in rest[:-1] if self.anchored else rest:
-            at = target.find(piece, at)
-            if at < 0:
-                return False
-            at += len(piece)
-        return not self.anchored or target.endswith(rest[-1], at)
-
-
-class Robots(Struct, frozen=True, array_like=True):
+class Robots(Struct, frozen=True, array_like=True, gc=False):
     """The rules of one robots.txt that apply to one user agent."""
 
-    rules: list[RobotsRule] = []
-    """In order of precedence."""
+    rules: str = ""
+    """As `robots_rules` packs them."""
     crawl_delay: float = 0.0
     is_cut: bool = False
     """The file was longer than MAX_BYTES."""
 
-    def forbidding(self, target: str) -> RobotsRule | None:
+    def forbidding(self, target: str) -> Rule | None:
         """The rule that forbids `target`, a path and query."""
         if not self.rules or target == "/robots.txt":
             return None
-        target = _comparable(target.encode())
-        searches = MAX_SEARCHED // max(len(target), 1)
-        for rule in self.rules:
-            if target.startswith(rule.pieces[0]):
-                if rule.matches(target):
-                    return None if rule.allow else rule
-                searches -= 1
-                if not searches:
-                    return RobotsRule((), False, False, rule.line, "(too many wildcards to check)")
-        return None
+        rule = deciding(self.rules, target)
+        return None if rule and rule.allow else rule
 
 
-def _comparable(path: bytes) -> str:
-    """Normalize a path for comparison (section 2.2.2), with * and $ escaped."""
-
-    def unescape(match: re.Match[str]) -> str:
-        character = chr(int(match[1], 16))
-        return character if character in _UNRESERVED else match[0].upper()
-
-    return _ESCAPE.sub(unescape, quote_from_bytes(path, safe=_RESERVED))
-
-
-def _rule(pattern: bytes, allow: bool, line: int) -> RobotsRule:
-    pieces = tuple(map(_comparable, re.split(rb"\*+", pattern.removesuffix(b"$"))))
-    return RobotsRule(pieces, pattern.endswith(b"$"), allow, line, pattern.decode(errors="replace"))
+def _as_utf8(content: bytes) -> bytes:
+    """Also drops a byte-order mark, be it whole, cut off, doubled or encoded twice."""
+    for encoding, start in _WIDE_ENCODINGS.items():
+        if start.match(content):
+            content = content.decode(encoding, errors="replace").encode()
+            break
+    return content.lstrip(_NOT_ASCII)
 
 
-def _records(content: bytes) -> Iterator[tuple[int, bytes, bytes]]:
-    lines = content[:MAX_BYTES].removeprefix(b"\xef\xbb\xbf").splitlines()
+def _records(content: bytes) -> Iterator[tuple[int, str | None, bytes]]:
+    """Yields each record's line number, its kind as `_RECORD` names it, and its value."""
+    lines = _as_utf8(content[:MAX_BYTES]).splitlines()
     if len(content) > MAX_BYTES:
         del lines[-1:]  # Half a rule could forbid more than the whole.
     for number, line in enumerate(lines, 1):
-        if text := line.partition(b"#")[0].strip():
-            name, value = [*re.split(rb"[:\s]", text, maxsplit=1), b""][:2]
-            yield number, name.lower(), value.strip().removeprefix(b":").strip()
+        if match := _RECORD.match(line):
+            yield number, match.lastgroup, line[match.end() :].partition(b"#")[0].strip()
+        elif b":" in line.partition(b"#")[0]:
+            yield number, None, b""
 
 
 def parse(content: bytes, agent: str) -> Robots:
-    """Merge the groups for any of the names in `agent` or, if there is none, those for *."""
+    """Merges the groups for any of the names in `agent` or, if there is none, those for *.
+
+    Only a rule ends a group (section 2.2.4). But a Crawl-delay is for the agents that are named
+    right above it, since a group of nothing else would otherwise get the next robot's delay too.
+    """
     agent = agent.lower()
     names = agent.split()
-    rules: dict[str, list[RobotsRule]] = {}
+    rules: dict[str, list[tuple[int, bytes, bool]]] = {}
     delays: dict[str, float] = {}
     group: set[str] = set()
-    has_rules = False
-    for number, name, value in _records(content):
-        if name == b"user-agent":
+    named_last: set[str] = set()
+    has_rules, previous = False, None
+    for number, kind, value in _records(content):
+        if kind == "agent":
             if has_rules:
                 group, has_rules = set(), False
+            if previous != "agent":
+                named_last = set()
             named = value.decode("latin-1").lower()
             token = "*" if named.split()[:1] == ["*"] else re.split(r"[^a-z_-]", named)[0]
             token = agent if token in names else token
             if token in (agent, "*"):
                 group.add(token)
+                named_last.add(token)
                 rules.setdefault(token, [])
-        elif name in (b"allow", b"disallow"):
+        elif kind in ("allow", "disallow"):
             has_rules = True
             for token in group if value else ():
-                rules[token].append(_rule(value, name == b"allow", number))
-        elif name == b"crawl-delay" and _DELAY.fullmatch(value):
-            for token in group:
+                rules[token].append((number, value, kind == "allow"))
+        elif kind == "delay" and _DELAY.fullmatch(value):
+            for token in named_last:
                 delays[token] = max(float(value), delays.get(token, 0))
+        previous = kind
     chosen = agent if agent in rules else "*"
-    by_precedence = sorted(
-        rules.get(chosen, []),
-        key=lambda rule: (len("*".join(rule.pieces)) + rule.anchored, rule.allow),
-        reverse=True,
-    )
-    return Robots(by_precedence, delays.get(chosen, 0.0), len(content) > MAX_BYTES)
+    return Robots(pack(rules.get(chosen, [])), delays.get(chosen, 0.0), len(content) > MAX_BYTES)
 
 
 def sitemaps(content: bytes) -> list[str]:
-    records = _records(content)
-    return [value.decode(errors="replace") for _, name, value in records if name == b"sitemap"]
+    """The Sitemap lines, but not the word in a page that is served in place of the file."""
+    values = (value for _, kind, value in _records(content) if kind == "sitemap")
+    return [it.decode(errors="replace") for it in values if _SITEMAP_URL.fullmatch(it)]

@@ -71,6 +71,66 @@ def test_no_bytes_can_undo_a_group_that_names_us(noise, path):
     assert robots.parse(noise, "heritrixpy").crawl_delay >= 0
 
 
+@pytest.mark.parametrize(
+    "content",
+    [
+        *(
+            (mark + "User-agent: *\r\nDisallow: /é\r\n").encode(encoding)
+            for mark in ("", "\ufeff")
+            for encoding in ("utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be")
+        ),
+        "\ufeffUser-agent: *\nDisallow: /é\n#".encode("utf-16-le")[:-1],
+        *(
+            mark + "User-agent: *\nDisallow: /é".encode()
+            for mark in (b"\xef", b"\xef\xbb", b"\xbb\xbf", b"\xef\xbb\xbf" * 2, "ï»¿".encode())
+        ),
+        b"\xff\xfeUser-agent: *\nDisallow: /\xc3\xa9",
+        *(
+            f"{name} *\nDisallow: /é".encode()
+            for name in ("useragent:", "User agent :", "User Agent", "user_agent:", "User-agents:")
+        ),
+        *(
+            f"User-agent: *\n{name}: /é".encode()
+            for name in ("Dissallow", "dissalow", "DISALOW", "diasllow", "disallaw", "Disallowed")
+        ),
+    ],
+)
+def test_imperfect_files(content):
+    rules = robots.parse(content, "heritrixpy")
+    assert rules.forbidding("/%C3%A9") == (2, "/é", False)
+    assert not rules.forbidding("/e")
+
+
+@pytest.mark.parametrize(
+    "text, delay",
+    [
+        (ALL + "Crawl-delay: 2\n\nUser-agent: other\nCrawl-delay: 90", 2),
+        (ALL + "Sitemap: /map.xml\nUser-agent: other\nCrawl-delay: 90", 0),
+        (ALL + "Host: a.example\nUser-agent: other\nCrawl-delay: 90", 0),
+        ("User-agent: other\nCrawl-delay: 90\n" + ALL + "Disallow: /a", 0),
+        (ALL + "Crawl-delay: 90\nUser-agent: heritrixpy\nCrawl-delay: 3", 3),
+        (ALL + "# and: this one\n\nUser-agent: other\nDisallow: /a\nCrawl delay: 4", 4),
+    ],
+)
+def test_crawl_delay_is_for_the_agents_right_above_it(text, delay):
+    assert robots.parse(text.encode(), "heritrixpy").crawl_delay == delay
+
+
+def test_sitemap_lines():
+    text = "Site-map: /a\nsitemaps : http://b.example/b.xml # c\nSitemap <a href=/c>\nSitemap:"
+    assert robots.sitemaps(text.encode("utf-16")) == ["/a", "http://b.example/b.xml"]
+
+
+def test_many_rules_take_the_room_of_their_file_and_keep_their_lines():
+    lines = [f"Disallow: /shelf/{number}/*.pdf$" for number in range(4000)]
+    text = "\n".join(["User-agent: *", *lines])
+    rules = robots.parse(text.encode(), "heritrixpy")
+    assert len(rules.rules) < 1.2 * len(text)
+    for number in range(0, 4000, 37):
+        assert rules.forbidding(f"/shelf/{number}/a.pdf")[:2] == (number + 2, lines[number][10:])
+        assert not rules.forbidding(f"/shelf/{number}/a.pdf?b")
+
+
 def test_hostile_robots_txt():
     def parse_delay(digits):
         return robots.parse(b"User-agent: *\nCrawl-delay: " + b"1" * digits + b"x", "a")
