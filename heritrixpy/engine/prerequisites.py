@@ -4,19 +4,26 @@ The host's state and the prerequisite's result go into the same transaction. So 
 repeat a prerequisite in the archive nor lose one.
 """
 
+from functools import partial
+
 from msgspec.structs import replace
 
 from heritrixpy.engine.session import AfterFailure, HostSession
+from heritrixpy.extract.document import Document
 from heritrixpy.extract.http import redirect_target
+from heritrixpy.extract.links import extract
 from heritrixpy.fetch.dns import NO_SUCH_HOST
 from heritrixpy.fetch.robots import MAX_ROBOTS_REDIRECTS, for_robots
 from heritrixpy.frontier.host import Health
 from heritrixpy.frontier.robots import ByOrigin
-from heritrixpy.model import Capture, CrawlURI, Failure, FetchStatus, Hop
+from heritrixpy.http.payload import decoded
+from heritrixpy.job.config import JobConfig
+from heritrixpy.model import Capture, CrawlURI, Failure, FetchStatus, Hop, Outlink
 from heritrixpy.policy import robots
 from heritrixpy.policy.politeness import retry_after
 from heritrixpy.policy.scope.chain import EXCLUSION
 from heritrixpy.policy.scope.rule import Candidate
+from heritrixpy.process.outlinks import LinkJudge
 from heritrixpy.settings.schema import RobotsSettings, Settings
 from heritrixpy.urls.parse import host_of, origin_of, target_of
 from heritrixpy.util.spool import discard
@@ -59,7 +66,7 @@ async def fetch_robots(session: HostSession, page: CrawlURI) -> bool:
     settings = for_robots(session.context.config.settings.for_url(url))
     uri = page if page.url == url and page.seed else _prerequisite(session, url, page, health)
     first = await session.fetch(uri, settings)
-    rules, asked = await _read_robots(session, uri, first, settings)
+    rules, asked, sitemaps = await _read_robots(session, uri, first, settings)
 
     has_any = any(it.robots_agent or it.robots_at for it in session.state.origins.values())
     known = await session.context.robots.get(session.host) if has_any else {}
@@ -74,7 +81,8 @@ async def fetch_robots(session: HostSession, page: CrawlURI) -> bool:
             return False
     if isinstance(rules, robots.Robots) and isinstance(first, Capture):
         first = replace(first, annotations=(*first.annotations, *_past_limits(rules, settings)))
-    session.submit(await session.result_of(uri, first))
+    result = await session.result_of(uri, first)
+    session.submit(replace(result, outlinks=[*result.outlinks, *sitemaps]))
 
     if not isinstance(rules, Failure):
         session.succeed(health)
@@ -139,24 +147,40 @@ def expire_robots_of_other_settings(session: HostSession) -> None:
 
 async def _read_robots(
     session: HostSession, uri: CrawlURI, first: Capture | Failure, settings: Settings
-) -> tuple[robots.Robots | Failure, float]:
-    """Follows redirects, unarchived. Returns the rules, and any pause that the server asked for."""
-    fetched, visited = first, {uri.url}
+) -> tuple[robots.Robots | Failure, float, list[Outlink]]:
+    """Follows redirects, unarchived.
+
+    Returns the rules, any pause that the server asked for, and the sitemaps that the end of the
+    redirects names, which no worker sees.
+    """
+    context, url, fetched, visited = session.context, uri.url, first, {uri.url}
     while isinstance(fetched, Capture):
         try:
-            target = redirect_target(uri.url, fetched.status, fetched.headers)
+            target = redirect_target(url, fetched.status, fetched.headers)
             if not target or target in visited or len(visited) > MAX_ROBOTS_REDIRECTS:
                 asked = retry_after(settings.politeness, fetched.headers, fetched.began)
-                rules = await session.context.robots.parse(fetched, settings.robots.agent)
-                session.context.fetcher.connections.review()
-                return rules, asked
+                rules = await context.robots.parse(fetched, settings.robots.agent)
+                context.fetcher.connections.review()
+                if fetched is first:
+                    return rules, asked, []
+                return rules, asked, await context.thread(_sitemaps, context.config, uri, fetched)
         finally:
             if fetched is not first:
                 discard(fetched.body)
         visited.add(target)
-        uri = replace(uri, url=target)
-        fetched = await _fetch_redirect_target(session, uri, settings)
-    return fetched, 0.0
+        url = target
+        fetched = await _fetch_redirect_target(session, replace(uri, url=url), settings)
+    return fetched, 0.0, []
+
+
+def _sitemaps(config: JobConfig, uri: CrawlURI, capture: Capture) -> list[Outlink]:
+    """Reads and judges the Sitemap lines of `capture`, as if `uri` had answered with it."""
+    settings = config.settings.for_url(uri.url)
+    extractors = [name for name in settings.extract.extractors if name == "robots"]
+    reading = replace(settings.extract, extractors=extractors, max_bytes=robots.MAX_BYTES + 1)
+    document = Document(uri, capture.status, capture.headers, partial(decoded, capture), reading)
+    judge = LinkJudge(config.scope, config.key, remembers=False)
+    return judge.outlinks(uri, extract(document), settings, {}, "")
 
 
 async def _fetch_redirect_target(

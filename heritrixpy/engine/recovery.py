@@ -24,10 +24,10 @@ from heritrixpy.logs import journal
 from heritrixpy.logs.journal import JournalEvent, find_journal, read_journal
 from heritrixpy.logs.lines import Warn, ignore
 from heritrixpy.model import CrawlURI, Finished, Hop, Outcome, Rejection
+from heritrixpy.policy.scope.widening import redirect_prefixes
 from heritrixpy.seeds.parse import SeedList, parse_lines
 from heritrixpy.urls.parse import BadURL, is_fetchable, normalize
 from heritrixpy.urls.seen_keys import REDIRECT_SALT, fingerprint
-from heritrixpy.urls.surt import redirect_prefixes
 from heritrixpy.util import disk
 from heritrixpy.util.errors import CrawlError
 from heritrixpy.util.text import counted
@@ -137,7 +137,7 @@ class _Import:
 
     def _widen(self, tag: str, uri: CrawlURI) -> None:
         self._transaction.queue([uri])
-        for prefix in redirect_prefixes(uri.via, uri.url):
+        for prefix in redirect_prefixes(uri.source, uri.via, uri.url):
             self._context.widened.append(prefix)
             self._context.workers.widen(prefix)
             self._transaction.set_metadata(PREFIX_METADATA, prefix, uri.url.encode())

@@ -33,10 +33,10 @@ from heritrixpy.model import (
     Trap,
 )
 from heritrixpy.policy.politeness import backoff, retry_after
+from heritrixpy.policy.scope.widening import redirect_prefixes
 from heritrixpy.policy.traps.guesses import is_hopeless
 from heritrixpy.settings.schema import LimitSettings, Settings
 from heritrixpy.urls.parse import is_http, origin_of
-from heritrixpy.urls.surt import redirect_prefixes
 from heritrixpy.util.spool import discard, size_of
 
 LONGEST_SLEEP = 30
@@ -354,8 +354,9 @@ class Visit:
         self._with_workers -= 1
         session.state.documents += 1
         session.state.bytes += outcome.size + outcome.head_size
-        for link in result.outlinks if outcome.uri.seed else ():
-            for prefix in redirect_prefixes(outcome.uri.url, link.url) if link.seed else ():
+        uri = outcome.uri
+        for link in result.outlinks if uri.seed else ():
+            for prefix in redirect_prefixes(uri.source, uri.url, link.url) if link.seed else ():
                 context.widened.append(prefix)
                 context.workers.widen(prefix)
                 context.transaction.set_metadata(PREFIX_METADATA, prefix, link.url.encode())

@@ -18,6 +18,7 @@ _RULES = {
     "scope.exclude": "it matches scope.exclude",
     "scope.deny": "its host is in scope.deny",
     "scope.max-hops": "it is too many hops from its seed",
+    "scope.max-trans-hops": "it is nested in embeds that seem to have no end",
     "scope.max-redirects": "it is at the end of too many redirects",
     "scope.max-repetitions": "its path repeats itself",
     "scope.max-path-depth": "its path is too deep",
@@ -52,7 +53,7 @@ def meaning_of(rule: str) -> str:
 
 def change_for(rule: str, url: str, hops: str) -> str:
     """The change of settings after which `rule` would let `url` through."""
-    if rule in ("scope.max-hops", "scope.max-redirects"):
+    if rule in ("scope.max-hops", "scope.max-trans-hops", "scope.max-redirects"):
         return f"{rule}={len(hops)}"
     if rule in ("scope.max-repetitions", "scope.max-path-depth"):
         return f"{rule}={url.count('/')}"

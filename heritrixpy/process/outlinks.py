@@ -1,5 +1,6 @@
 """Judges a page's links by the scope, and reports each to the frontier once."""
 
+import re
 from collections.abc import Collection
 
 from msgspec.structs import replace
@@ -14,6 +15,8 @@ from heritrixpy.model import (
 )
 from heritrixpy.policy.scope.chain import Scope
 from heritrixpy.policy.scope.rule import Candidate
+from heritrixpy.policy.scope.widening import is_profile
+from heritrixpy.process.nesting import NESTING_HOPS, TOO_DEEP, Nesting
 from heritrixpy.settings.schema import Settings
 from heritrixpy.urls.parse import host_of, is_fetchable, site_of
 from heritrixpy.urls.seen_keys import REDIRECT_SALT, SeenKeys, fingerprint
@@ -22,6 +25,7 @@ from heritrixpy.urls.surt import surt
 _PATH_LIMITS = ("scope.max-repetitions", "scope.max-path-depth")
 _LIMITS = ("scope.max-hops", "scope.max-redirects", *_PATH_LIMITS)
 _REMEMBERED_LINKS = 25_000
+_SITEMAP_NAME = re.compile(r"\.xml(?:\.gz)?$|sitemap[^/]{0,100}\.(?:txt|gz)$", re.I)
 
 
 class _Recent:
@@ -55,6 +59,7 @@ class LinkJudge:
         self._remembers = remembers
         self._accepted = _Recent()
         self._unsettled = _Recent()
+        self._nesting = Nesting()
 
     def forget(self, urls: set[str]) -> None:
         """Lets the next page that links to these URLs report them again."""
@@ -83,6 +88,8 @@ class LinkJudge:
             # Many sites redirect every path to their front page, which is a seed's to find.
             if is_redirect and uri.is_prerequisite and not url.endswith(".txt"):
                 continue
+            if uri.is_prerequisite and hop == Hop.SITEMAP and self._shuns_sitemaps(uri):
+                continue
             seed = is_redirect and uri.seed and settings.scope.seed_redirects
             rule = self._scope.against_fetching(Candidate(url, uri.hops + hop, uri.url, seed))
             is_wanted = rule in _LIMITS and self._is_in_site(url, hop, uri)
@@ -101,7 +108,25 @@ class LinkJudge:
             is_wanted = is_wanted and hop != Hop.GUESS
             guessed_in = context[:80] if hop == Hop.GUESS else ""
             outlinks.append(Outlink(url, key, hop, rule, seed and not rule, is_wanted, guessed_in))
+        if settings.scope.max_trans_hops is None:
+            outlinks = self._without_endless_nesting(uri, outlinks)
         return _with_way_on(uri, outlinks) if is_entry else outlinks
+
+    def _shuns_sitemaps(self, robots: CrawlURI) -> bool:
+        """Whether a robots.txt names the sitemaps of far more than the seed asks for.
+
+        A platform's would take days to read. And if the seed is an index, one of its sitemaps that
+        came by way of robots.txt would no longer count as the seed's.
+        """
+        is_narrow = is_profile(robots.source, robots.via) or _SITEMAP_NAME.search(robots.source)
+        return bool(is_narrow) and not self._scope.prefixes.longest(surt(robots.url))
+
+    def _without_endless_nesting(self, uri: CrawlURI, outlinks: list[Outlink]) -> list[Outlink]:
+        embeds = {it.url for it in outlinks if it.hop in NESTING_HOPS and not it.rejected_by}
+        if not embeds or self._nesting.admits(uri):
+            return outlinks
+        self.forget(embeds)
+        return [replace(it, rejected_by=TOO_DEEP) if it.url in embeds else it for it in outlinks]
 
     def _is_in_site(self, url: str, hop: str, page: CrawlURI) -> bool:
         """Whether the scope would take this link from a seed, the limits on its path aside."""

@@ -71,8 +71,12 @@ class ScopeSettings(Section, frozen=True):
         doc("The longest hop path from a seed, embeds apart. Unset, `traps.chain-pages` decides."),
     ] = None
     max_trans_hops: Annotated[
-        Count, doc("Embeds in a row that may leave the scope. 0 allows none, nor any redirect.")
-    ] = 3
+        Count | None,
+        doc(
+            "Embeds in a row that may leave the scope. 0 allows none, nor any redirect. "
+            "Unset, only [endless nesting](scope.md#embeds) is cut."
+        ),
+    ] = None
     max_speculative_hops: Annotated[Count, doc("How many of those may be guesses.")] = 1
     max_redirects: Annotated[Count, doc("Redirects in a row.")] = 20
     max_repetitions: Annotated[

@@ -5,7 +5,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
-from heritrixpy.urls.parse import address_in, authority_of, host_of, origin_of, path_of, path_start
+from heritrixpy.urls.parse import address_in, authority_of, host_of, path_start
 
 
 def surt(url: str) -> str:
@@ -39,15 +39,6 @@ def domain_prefixes(url: str) -> list[str]:
     return [origin + ")"] if has_port else [origin + ")", origin + ":"]
 
 
-def redirect_prefixes(seed: str, target: str) -> list[str]:
-    """The prefixes that a seed's redirect adds to the scope. They never include subdomains."""
-    prefixes = [directory_prefix(target)]
-    if host_of(seed).removeprefix("www.") == host_of(target).removeprefix("www."):
-        # The site has moved to or from www., even if its front page is in a subdirectory.
-        prefixes.append(directory_prefix(origin_of(target) + path_of(seed)))
-    return prefixes
-
-
 class Prefixes:
     """A set of SURT prefixes that finds the longest match in logarithmic time."""
 
@@ -67,11 +58,15 @@ class Prefixes:
         origin = _surt_origin(f"http://{host}/").removesuffix(")")
         if self.longest(origin) == origin:
             return True
-        for start in (origin + ")", origin + ":"):
-            place = bisect_left(self._sorted, start)
-            if place < len(self._sorted) and self._sorted[place].startswith(start):
-                return True
-        return False
+        return self._has_under(origin + ")") or self._has_under(origin + ":")
+
+    def overlaps(self, prefix: str) -> bool:
+        """Whether some URL is under both `prefix` and one of these."""
+        return bool(self.longest(prefix)) or self._has_under(prefix)
+
+    def _has_under(self, start: str) -> bool:
+        place = bisect_left(self._sorted, start)
+        return place < len(self._sorted) and self._sorted[place].startswith(start)
 
     def longest(self, text: str) -> str | None:
         while place := bisect_right(self._sorted, text):

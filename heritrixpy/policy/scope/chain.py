@@ -5,7 +5,7 @@ from functools import lru_cache, partial
 from typing import NamedTuple
 
 from heritrixpy.plugins.registry import Registry
-from heritrixpy.policy.scope import denylist, hops, paths, patterns, places, rule
+from heritrixpy.policy.scope import denylist, hops, paths, patterns, places, rule, sitemaps
 from heritrixpy.policy.scope.rule import Candidate, Context, Decide, HopsRule, Predicate, RuleError
 from heritrixpy.settings.overrides import JobSettings
 from heritrixpy.settings.parse import convert, nearest
@@ -22,6 +22,7 @@ _OWN: dict[str, type[rule.Rule]] = {
     "on-domains": places.OnDomains,
     "on-denylist": denylist.OnDenylist,
     "scope-plus-one": places.ScopePlusOne,
+    "sitemap-accept": sitemaps.SitemapAccept,
     "too-many-hops": hops.TooManyHops,
     "transclusion": hops.Transclusion,
     "too-many-redirects": hops.TooManyRedirects,
@@ -71,6 +72,7 @@ def _scope_steps(settings: ScopeSettings, exclusions: list[str]) -> list[Step]:
         return [("scope.rules", {"rule": "reject"}), *own]
     return [
         ("scope.include", {"rule": "reject"}),
+        ("scope.include", {"rule": "sitemap-accept"}),
         ("scope.include", {"rule": "surt-prefixed"}),
         ("scope.max-hops", {"rule": "too-many-hops"}),
         ("scope.max-trans-hops", {"rule": "transclusion"}),

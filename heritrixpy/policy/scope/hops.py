@@ -26,8 +26,9 @@ class Transclusion(HopsRule, frozen=True):
     max_speculative_hops: Count | None = None
 
     def bind(self, context: Context) -> Decide:
-        embeds, guesses = self.max_trans_hops, self.max_speculative_hops
-        most_embeds = context.settings.max_trans_hops if embeds is None else embeds
+        limits = self.max_trans_hops, context.settings.max_trans_hops, _MOST_HOPS
+        most_embeds = next(limit for limit in limits if limit is not None)
+        guesses = self.max_speculative_hops
         most_guesses = context.settings.max_speculative_hops if guesses is None else guesses
 
         def decide(candidate: Candidate) -> bool | None:

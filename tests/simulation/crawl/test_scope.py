@@ -1,0 +1,178 @@
+"""The scope as people mean it: www., redirects to a profile, nested embeds and sitemaps."""
+
+import gzip
+
+import pytest
+
+from heritrixpy.job.directory import Job
+from heritrixpy.reports.why import why
+from tests.support.simulation import Web
+from tests.support.web import page, redirect, response
+
+A, WWW, B = "http://a.example/", "http://www.a.example/", "http://b.example/"
+QUICK = "politeness.delay-seconds=0"
+
+
+def fetched(tmp_path, pages, *arguments):
+    web = Web(pages)
+    web.crawl(tmp_path, *arguments, QUICK)
+    urls = [url for url in web.urls if not url.endswith(("/robots.txt", "/favicon.ico"))]
+    assert len(urls) == len(set(urls))
+    return set(urls)
+
+
+def text(*lines):
+    return response("\n".join(lines), mime="text/plain")
+
+
+def sheet(*imports):
+    return response("".join(f'@import "{it}";' for it in imports), mime="text/css")
+
+
+def sitemap(*urls, root="urlset", entry="url"):
+    entries = "".join(f"<{entry}><loc>{url}</loc></{entry}>" for url in urls)
+    return response(f"<{root}>{entries}</{root}>", mime="text/xml")
+
+
+def index(*urls):
+    return sitemap(*urls, root="sitemapindex", entry="sitemap")
+
+
+@pytest.mark.parametrize("own, other", [(A, WWW), (WWW, A)])
+def test_seed_covers_its_host_with_and_without_www(tmp_path, own, other):
+    pages = {
+        own + "d/": page(*(other + it for it in ("d/1", "d/old/1", "e")), "//sub.a.example/d/"),
+        other + "d/1": page("2"),
+    }
+    urls = fetched(tmp_path, pages, own + "d/", f"-{own}d/old/")
+    assert urls == {own + "d/", other + "d/1", other + "d/2"}
+
+
+def test_other_name_can_be_excluded_and_brings_no_subdomains(tmp_path):
+    pages = {A: page(WWW + "1"), "http://www.b.example/": page(B + "1", "//sub.b.example/")}
+    urls = fetched(tmp_path, pages, A, "-www.a.example", "www.b.example")
+    assert urls == {*pages, B + "1"}
+
+
+@pytest.mark.parametrize(
+    "seed, chain, inside, outside",
+    [
+        (A, ["choir"], ["choir/photos", "choir?tab=2"], ["choirs", "other", ""]),
+        (A, ["the.choir"], ["the.choir/1"], ["other"]),
+        (A, ["groups/choir?ref=a"], ["groups/choir/1"], ["groups/other"]),
+        (A, ["@choir/videos"], ["@choir/about"], ["@other"]),
+        (A, ["profile.php?id=12"], ["profile.php?id=12&tab=2"], ["profile.php?id=123", "other"]),
+        (A, ["choir", "choir/"], ["choir/1"], ["other"]),
+        (A, ["choir", "signin.php"], ["choir/1"], ["other"]),
+        (A, ["choir", "?next=choir"], ["choir/1"], ["other"]),
+        (A + "choir", ["choir"], ["choir/1"], ["other"]),
+        ("http://choir.b.example/", ["choir/posts"], ["choir/1"], ["other"]),
+        (B + "choir/", ["choir"], ["choir/1"], ["other"]),
+        # These sites have moved.
+        (A, [""], ["other"], []),
+        (A, ["home"], ["other"], []),
+        (A, ["en-gb"], ["other"], []),
+        (A, ["index.php?page=1"], ["other"], []),
+        (A, ["wiki/Main_Page"], ["wiki/other"], ["other"]),
+        (A, ["town/news.html"], ["town/other"], ["other"]),
+        (A + "town/news", ["town/news"], ["town/other"], ["other"]),
+        ("http://b.test/", ["residents"], ["other"], []),
+    ],
+)
+def test_seed_that_redirects_takes_in_a_profile_or_a_moved_site(
+    tmp_path, seed, chain, inside, outside
+):
+    chain, inside, outside = ([B + it for it in each] for each in (chain, inside, outside))
+    pages = dict(zip([seed, *chain], [*map(redirect, chain), page(*inside, *outside)], strict=True))
+    assert fetched(tmp_path, pages, seed) == {seed, *chain, *inside}
+
+
+def test_profile_comes_without_the_sitemaps_of_its_platform(tmp_path):
+    pages = {
+        A: response('<meta http-equiv="refresh" content="0; url=//b.example/choir">'),
+        B + "robots.txt": text(f"Sitemap: {B}all.xml"),
+        B + "choir": page("/other", "//www.b.example/choir/1"),
+    }
+    assert fetched(tmp_path, pages, A) == {A, B + "choir", "http://www.b.example/choir/1"}
+
+
+def test_embeds_are_fetched_however_deep_they_nest(tmp_path):
+    sheets = {f"{B}{depth}.css": sheet(f"{depth + 1}.css") for depth in range(40)}
+    pages = {A: page(embeds=[B + "0.css"]), **sheets}
+    assert fetched(tmp_path / "all", pages, A) == {*pages, B + "40.css"}
+    assert len(fetched(tmp_path / "some", pages, A, "scope.max-trans-hops=3")) == 4
+
+
+@pytest.mark.parametrize("root", [A, B])
+@pytest.mark.parametrize("branches, most", [("a", 101), ("ab", 120)])
+def test_endless_nesting_ends_as_a_gap(tmp_path, monkeypatch, root, branches, most):
+    monkeypatch.setattr("heritrixpy.process.nesting._ALLOWANCE", 200 if branches == "a" else 50)
+
+    def pages(url):
+        if url.endswith(".css"):
+            return sheet(*(url.replace(".css", f"{it}.css") for it in branches))
+        return page(embeds=[root + "s.css"]) if url == A else None
+
+    urls = fetched(tmp_path, pages, A)
+    assert 100 < len(urls) <= most
+    answer = why(Job(tmp_path), max(urls, key=len).replace(".css", "a.css"))
+    assert answer.setting.startswith("scope.max-trans-hops=")
+
+
+def test_many_pages_may_each_have_deep_embeds(tmp_path, monkeypatch):
+    monkeypatch.setattr("heritrixpy.process.nesting._ALLOWANCE", 0)
+    pages = {A: page(*"abcdefgh")}
+    for name in "abcdefgh":
+        pages[A + name] = page(embeds=[f"{B}{name}0.css"], text=name)
+        pages |= {f"{B}{name}{it}.css": sheet(f"{name}{it + 1}.css") for it in range(6)}
+    assert fetched(tmp_path, pages, A) > set(pages)
+
+
+@pytest.mark.parametrize("place", [A, B])
+@pytest.mark.parametrize("moved_to", ["", A + "index.php?robots", "http://c.example/rules"])
+def test_sitemaps_are_read_wherever_they_are_and_their_pages_judged(tmp_path, place, moved_to):
+    rules = text("User-agent: *", "Disallow: /d/closed", f"Sitemap: {place}index")
+    pages = {
+        A + "d/": page(),
+        moved_to: rules,
+        A + "robots.txt": redirect(moved_to) if moved_to else rules,
+        place + "index": index(place + "part"),
+        place + "part": sitemap(A + "d/orphan", A + "d/closed", A + "other", B + "page"),
+    }
+    wanted = {A + "d/", place + "index", place + "part", A + "d/orphan"}
+    assert fetched(tmp_path, pages, A + "d/") - {moved_to} == wanted
+
+
+def test_sitemaps_of_a_host_that_only_serves_embeds_are_not_read(tmp_path):
+    pages = {A: page(embeds=[B + "x.png"]), B + "robots.txt": text(f"Sitemap: {B}map.xml")}
+    assert fetched(tmp_path, pages, A) == {A, B + "x.png"}
+
+
+@pytest.mark.parametrize("setting", ["scope.max-trans-hops=0", "scope.deny=b.example"])
+def test_sitemap_on_a_host_that_is_ruled_out_is_not_read(tmp_path, setting):
+    pages = {A: page(), A + "robots.txt": text(f"Sitemap: {B}map.xml")}
+    assert fetched(tmp_path, pages, A, setting) == {A}
+
+
+LISTED = A + "1", B + "news/2"
+
+
+@pytest.mark.parametrize(
+    "name, answer",
+    [
+        ("pages.xml", sitemap(*LISTED)),
+        ("index.xml", index(B + "maps/part.xml")),
+        ("moved.xml", redirect(B + "maps/part.xml")),
+        ("sitemap.txt", text(*LISTED)),
+        ("urls.gz", response(gzip.compress("\n".join(LISTED).encode()), mime="application/gzip")),
+    ],
+)
+def test_sitemap_as_the_seed_means_the_pages_that_it_lists(tmp_path, name, answer):
+    seed, part = f"{B}maps/{name}", B + "maps/part.xml"
+    pages = {
+        seed: answer,
+        part: sitemap(*LISTED),
+        B + "robots.txt": text(f"Sitemap: {part}"),
+        A + "1": page("unlisted", embeds=["x.png"]),
+    }
+    assert fetched(tmp_path, pages, seed) - {part} == {seed, *LISTED, A + "x.png"}
