@@ -5,6 +5,7 @@ from importlib import import_module
 from pathlib import Path
 
 import benchmarks
+from benchmarks import rig
 
 WORKLOADS = {
     module.name.replace("_", "-"): import_module(f"benchmarks.{module.name}")
@@ -19,7 +20,9 @@ parser = argparse.ArgumentParser(
 )
 parser.add_argument("workloads", nargs="*", metavar="WORKLOAD", help="default: manual")
 parser.add_argument("--rounds", type=int, default=3, help="runs of each side; default: 3")
+parser.add_argument("--pages", type=Path, metavar="FOLDER", help="real pages, named *.html")
 arguments = parser.parse_args()
+rig.pages_folder = arguments.pages
 if arguments.rounds < 1:
     parser.error("--rounds must be at least 1")
 for name in set(arguments.workloads) - set(WORKLOADS):

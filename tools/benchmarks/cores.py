@@ -1,4 +1,7 @@
-"""The same as `manual`, on two cores and on one, by wall time. nginx shares the two."""
+"""`manual`, or `pages` if --pages is given, on two cores and on one, by wall time.
+
+nginx shares the two.
+"""
 
 import os
 import shutil
@@ -10,6 +13,7 @@ from pathlib import Path
 from statistics import median
 
 from benchmarks import manual, rig
+from benchmarks.pages import served
 
 
 def side_by_side(directory: Path, urls: list[str]) -> float:
@@ -37,7 +41,8 @@ def run(directory: Path, rounds: int) -> None:
         sys.exit("this workload needs two cores")
     os.sched_setaffinity(0, rig.CORES[:2])
     pages, apart = None, []
-    with rig.nginx(directory, rig.MANUAL, manual.HOSTS) as urls:
+    site = served(directory) if rig.pages_folder else rig.nginx(directory, rig.MANUAL, manual.HOSTS)
+    with site as urls:
         for _ in range(rounds):
             for cores, its in usages.items():
                 its.append(manual.heritrixpy(directory / "out", urls, cores))

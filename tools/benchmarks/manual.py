@@ -19,18 +19,9 @@ def heritrixpy(out: Path, urls: list[str], cores: int = 1) -> rig.Usage:
     return rig.timed([*rig.crawl_command(out, urls), CONFINED], rig.CORES[:cores])
 
 
-def wget(out: Path, urls: list[str]) -> rig.Usage:
+def wget(out: Path, urls: list[str], reach: str = "--page-requisites") -> rig.Usage:
     with tempfile.TemporaryDirectory(dir="/dev/shm") as scratch:
-        command = [
-            rig.program("wget"),
-            "-q",
-            "-r",
-            "-l",
-            "inf",
-            "-p",
-            "--delete-after",
-            "--no-proxy",
-        ]
+        command = [rig.program("wget"), "-q", "-r", "-linf", reach, "--delete-after", "--no-proxy"]
         command += ["--no-check-certificate", f"--warc-tempdir={scratch}", "-P", scratch]
         return rig.timed([*command, f"--warc-file={out}/wget", *urls], rig.CORES[:1], ok=(0, 8))
 

@@ -20,6 +20,8 @@ BIN = Path(sys.executable).parent
 MANUAL = Path("/usr/share/doc/postgresql-doc-15/html")
 PARTS = Path(__file__).parent / "parts"
 CORES = sorted(os.sched_getaffinity(0))
+pages_folder: Path | None = None
+"""The value of --pages."""
 
 
 class Usage(NamedTuple):
@@ -31,6 +33,13 @@ class Usage(NamedTuple):
 def program(name: str) -> str:
     path = shutil.which(name) or shutil.which(name, path="/usr/sbin")
     return path or sys.exit(f"this workload needs {name}")
+
+
+def real_pages() -> list[bytes]:
+    paths = sorted(pages_folder.rglob("*.html")) if pages_folder else []
+    if not paths:
+        sys.exit("this workload needs --pages FOLDER, with saved web pages named *.html")
+    return [path.read_bytes() for path in paths]
 
 
 def timed(
@@ -82,7 +91,9 @@ def certificate(directory: Path) -> Path:
 
 
 @contextmanager
-def nginx(directory: Path, root: Path, hosts: int, scheme: str = "http") -> Iterator[list[str]]:
+def nginx(
+    directory: Path, root: Path, hosts: int, scheme: str = "http", rules: str = ""
+) -> Iterator[list[str]]:
     """Serves `root` on so many loopback addresses, and gives their URLs."""
     if not root.is_dir():
         sys.exit(f"this workload needs {root}")
@@ -99,7 +110,7 @@ def nginx(directory: Path, root: Path, hosts: int, scheme: str = "http") -> Iter
             {"".join(f"{kind}_temp_path {directory};" for kind in kinds)}
             server {{
                 {"".join(f"listen {it}:{port} {'ssl' if tls else ''};" for it in addresses)}
-                root {root};
+                {rules or f"root {root};"}
             }}
         }}""")
     command = [program("nginx"), "-e", "/dev/null", "-c", str(directory / "nginx.conf")]
