@@ -160,6 +160,23 @@ class PageBase(Struct, frozen=True, array_like=True, gc=False):
     """Entries of its import map, each a specifier or a prefix with its URL."""
 
 
+class Destination:
+    """What a page embeds a file as. The names are those of the Fetch standard."""
+
+    STYLE: Final = "style"
+    SCRIPT: Final = "script"
+    FRAME: Final = "frame"
+    MANIFEST: Final = "manifest"
+
+
+class Embedding(Struct, frozen=True, array_like=True, gc=False):
+    """How a file is embedded, which decides its type and encoding if its server does not."""
+
+    destination: str
+    charset: str = ""
+    """That of the document which embeds it, unless it is UTF-8."""
+
+
 class CrawlURI(Struct, frozen=True, array_like=True, gc=False):
     """A URL, and how the crawl came to it."""
 
@@ -185,6 +202,7 @@ class CrawlURI(Struct, frozen=True, array_like=True, gc=False):
     """That of the page which loads it, unless `via` says as much."""
     guessed_in: str = ""
     """For a guess, its context in `via`, which tells one script of a page from another."""
+    embedding: Embedding | None = None
 
     @property
     def request(self) -> RequestSpec:
@@ -215,12 +233,23 @@ class CrawlURI(Struct, frozen=True, array_like=True, gc=False):
         seed: bool = False,
         base: PageBase | None = None,
         guessed_in: str = "",
+        embedding: Embedding | None = None,
     ) -> "CrawlURI":
         if hop not in (Hop.EMBED, Hop.GUESS):
             base = self.loaded_by if hop == Hop.REDIRECT else None
+        if hop == Hop.REDIRECT:
+            embedding = self.embedding
         hops = self.hops + hop
         return CrawlURI(
-            url, key, hops, self.url, self.source, seed, base=base, guessed_in=guessed_in
+            url,
+            key,
+            hops,
+            self.url,
+            self.source,
+            seed,
+            base=base,
+            guessed_in=guessed_in,
+            embedding=embedding,
         )
 
 
@@ -334,6 +363,7 @@ class Outlink(Struct, frozen=True, array_like=True, gc=False):
     is_wanted: bool = False
     """As for a Rejection."""
     guessed_in: str = ""
+    embedding: Embedding | None = None
 
 
 class BadLink(Struct, frozen=True, array_like=True, gc=False):

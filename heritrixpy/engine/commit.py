@@ -115,7 +115,13 @@ def _outlinks(pending: PendingCommit) -> Iterator[CrawlURI]:
                 if link.hop != Hop.GUESS:
                     pending.batch.confirmed.append(link.key)
                 yield page.leading_to(
-                    link.url, link.key, link.hop, link.seed, result.base, link.guessed_in
+                    link.url,
+                    link.key,
+                    link.hop,
+                    link.seed,
+                    result.base,
+                    link.guessed_in,
+                    link.embedding,
                 )
 
 

@@ -1,67 +1,118 @@
-"""Links in style sheets, <style> elements and style attributes."""
+"""Links in style sheets, <style> elements and style attributes.
+
+Few of a sheet's tokens can name a file. So one pattern passes over all the others, comments and
+strings included, and stops at each that can (CSS Syntax, "tokenization").
+"""
 
 import re
+from collections.abc import Iterator
 
-import tinycss2
-from tinycss2.bytes import decode_stylesheet_bytes
-from w3lib.encoding import html_to_unicode, http_content_type_encoding
+from w3lib.encoding import resolve_encoding
 
 from heritrixpy.extract.document import BuiltInExtractor, Document, Links
-from heritrixpy.model import Hop
+from heritrixpy.extract.placeholders import is_unfilled
+from heritrixpy.model import Destination, Hop
 
-# Tokenising is slow, and most CSS has none of these. A backslash may be hiding one.
-_WORTH_READING = re.compile(r"url\(|src\(|image-set\(|@import|\\", re.I)
-# A token takes a hundred times its size in memory. So a sheet is read a rule at a time, and most
-# rules need no reading at all.
-_STRING = r""""(?:[^"\\\n\r\f]|\\\r\n|\\.)*+"?|'(?:[^'\\\n\r\f]|\\\r\n|\\.)*+'?"""
-_RULE = re.compile(
-    r"""(?:[^"'/\\(}]{1,256}+(?:(?<=[uU][rR][lL])\(\s*+(?!["'])(?:[^)\\]|\\.)*+)?"""
-    rf"""|/\*.*?(?:\*/|\Z)|{_STRING}|\\.?|[/(]){{0,4096}}+\}}?""",
-    re.S,
+_HEX = r"[0-9a-fA-F]{1,6}+(?:\r\n|\s)?+"
+_ESCAPE = rf"\\(?:{_HEX}|\r\n|.|\Z)"
+_STRING = rf""""(?:[^"\\\n\r\f]++|{_ESCAPE})*+"?|'(?:[^'\\\n\r\f]++|{_ESCAPE})*+'?"""
+_COMMENT = r"/\*.*?(?:\*/|\Z)"
+_BLANK = rf"(?:\s++|{_COMMENT})*+"
+_TAKES_URL = r"(?i:(?<=(?<![\w-])url)|(?<=(?<![\w-])src)|(?<=image-set))\("
+_AT_RULE = r"@(?i:import|namespace|(?:-moz-)?document)(?![\w-])"
+# A set that is written as ranges becomes a bitmap, which is twice as fast as a negated one.
+_PLAIN = r"[\0-!#-&)-.0-?A-\[\]-\U0010ffff]*+"
+_NEXT = re.compile(
+    rf"{_PLAIN}(?:(?:{_STRING}|{_COMMENT}|/|\\.?|(?!{_TAKES_URL})\(|(?!{_AT_RULE})@){_PLAIN})*+(?:"
+    rf"(?i:(?<=set))\((?P<set>)"
+    rf"|\(\s*+(?P<string>{_STRING})"
+    rf"|(?<=[lL])\(\s*+(?P<bare>(?:[^)\\]++|{_ESCAPE})*+)"
+    rf"|@(?i:import){_BLANK}(?:(?P<sheet>{_STRING})|(?P<imports>))"
+    rf"|@(?:[^;{{\"']++|{_STRING})*+|\(|\Z)",
+    re.S | re.A,
 )
-_TAKE_URL_STRINGS = frozenset({"url", "src", "image-set", "-webkit-image-set"})
+_WHOLE_BARE = re.compile(rf"""((?:[^\0- "'(\\\x7f]++|{_ESCAPE})*+)\s*+""", re.S | re.A)
+# One image of an image-set(), which may be a string, with its resolution and type.
+_OPTION = re.compile(
+    rf"""{_BLANK}({_STRING})?+(?:[^,()"']++|{_STRING}|\((?:[^()"']++|{_STRING})*+\))*+(,?)""",
+    re.S | re.A,
+)
+_ESCAPED = re.compile(rf"\\(?:({_HEX})|\r\n|[\n\r\f]|(.)|\Z)", re.S | re.A)
+_ESCAPED_LETTER = re.compile(r"\\(?:0{0,4}+[4-7][0-9a-f](?![0-9a-f])|[ilmopr-u])", re.I)
+_CHARSET_RULE = re.compile(rb'@charset "([ !#-~]{1,100})";')
+
+
+def _character(escape: re.Match[str]) -> str:
+    if not escape[1]:
+        return escape[2] or ""
+    code = int(escape[1], 16)
+    return chr(code) if 0 < code <= 0x10FFFF and not 0xD800 <= code <= 0xDFFF else "\ufffd"
+
+
+def _as_letter(escape: re.Match[str]) -> str:
+    """Undoes an escape if it stands for a letter, as one in a function's name may."""
+    character = _character(escape)
+    if character.isascii() and character.isalpha():
+        return character
+    return f"\\{ord(character):x} " if escape[1] else escape[0]
+
+
+def _unescaped(text: str) -> str:
+    return _ESCAPED.sub(_character, text) if "\\" in text else text
+
+
+def _value(string: str) -> str:
+    """A string's text, or "" if its end is missing."""
+    return _unescaped(string[1:-1]) if string[-1] == string[0] else ""
+
+
+def _image_set(text: str, at: int) -> Iterator[str]:
+    while option := _OPTION.match(text, at):
+        if option[1]:
+            yield _value(option[1])
+        if not option[2]:
+            return
+        at = option.end()
+
+
+def _references(text: str) -> Iterator[tuple[str, bool]]:
+    """Each URL, and whether it is a sheet that is imported."""
+    imports_at = -1
+    for token in _NEXT.finditer(text):
+        kind = token.lastgroup
+        is_imported = token.start() == imports_at and token[0][:4].lower() == "url("
+        if kind == "string" or kind == "sheet":
+            yield _value(token[kind]), is_imported or kind == "sheet"
+        elif kind == "bare" and (bare := _WHOLE_BARE.fullmatch(token[kind])):
+            yield _unescaped(bare[1]), is_imported
+        elif kind == "imports":
+            imports_at = token.end()
+        elif kind == "set":
+            yield from ((url, False) for url in _image_set(text, token.end()))
 
 
 def add_css_links(text: str, links: Links, context: str) -> None:
-    if not _WORTH_READING.search(text):
-        return
-    for rule in _RULE.finditer(text):
-        if _WORTH_READING.search(rule[0]):
-            _add_links(rule[0], links, context)
-
-
-def _add_links(text: str, links: Links, context: str) -> None:
-    # A stack, not recursion: blocks may nest without limit.
-    pending = [(tinycss2.parse_component_value_list(text, skip_comments=True), False)]
-    while pending:
-        tokens, strings_are_urls = pending.pop()
-        at_rule = ""
-        inner = []
-        for token in tokens:
-            if token.type == "at-keyword":
-                at_rule = token.lower_value
-            elif token.type == "{} block" or token == ";":
-                at_rule = ""
-            if at_rule in ("namespace", "document", "-moz-document"):
-                continue
-            is_string = token.type == "string" and (strings_are_urls or at_rule == "import")
-            if (is_string or token.type == "url") and token.value.partition("#")[0]:
-                links.add(token.value, Hop.EMBED, context)
-            elif token.type == "function":
-                inner.append((token.arguments, token.lower_name in _TAKE_URL_STRINGS))
-            elif token.type.endswith(" block"):
-                inner.append((token.content, False))
-        pending += reversed(inner)
+    if "\\" in text and _ESCAPED_LETTER.search(text):
+        text = _ESCAPED.sub(_as_letter, text)
+    for url, is_sheet in _references(text):
+        if not url or url.startswith(("#", "data:")):
+            continue
+        if not (("{" in url or "<" in url) and is_unfilled(url)):
+            links.add(url, Hop.EMBED, context)
+            if is_sheet:
+                links.mark(url, Destination.STYLE)
 
 
 def _accepts(document: Document) -> bool:
-    return document.mime == "text/css" or document.named_like(".css")
+    is_labelled = document.mime == "text/css" or document.named_like(".css")
+    return is_labelled or document.embedded_as == Destination.STYLE
 
 
 def _extract(document: Document, links: Links) -> None:
-    declared = http_content_type_encoding(document.content_type)
-    _, encoding = decode_stylesheet_bytes(document.start, protocol_encoding=declared)
-    links.charset, text = html_to_unicode(f"text/css; charset={encoding.name}", document.body)
+    rule = _CHARSET_RULE.match(document.start)
+    own = (resolve_encoding(rule[1].decode()) if rule else None) or ""
+    own = "utf-8" if own.startswith("utf") else own  # The rule was just read as ASCII.
+    links.charset, text = document.decoded(own or document.inherited_charset or "utf-8")
     add_css_links(text, links, "css")
 
 

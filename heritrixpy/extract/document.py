@@ -14,7 +14,7 @@ from w3lib.encoding import (
 
 from heritrixpy.extract import dom
 from heritrixpy.http.codings import Partial
-from heritrixpy.model import CrawlURI, Hop, PageBase
+from heritrixpy.model import CrawlURI, Destination, Embedding, Hop, PageBase
 from heritrixpy.settings.schema import ExtractSettings
 from heritrixpy.urls.parse import path_of
 from heritrixpy.util.text import one_field
@@ -22,6 +22,7 @@ from heritrixpy.util.text import one_field
 _SNIFFED_BYTES = 2048
 _MEDIA_TYPE = re.compile(r"[\w.+-]{1,100}/[\w.+-]{1,100}", re.A)
 UNKNOWN_TYPES = frozenset({"", "unknown/unknown", "application/unknown"})
+_MEDIA = ("image/", "audio/", "video/", "font/")
 _VAGUE_TYPES = UNKNOWN_TYPES | {"text/plain", "application/octet-stream"}
 _LOOKS_LIKE_HTML = re.compile(
     rb"(?:\xef\xbb\xbf)?\s*<(?:!--|(?:!doctype html|html|head|body|script|iframe|h1|div|font"
@@ -29,6 +30,9 @@ _LOOKS_LIKE_HTML = re.compile(
     re.I,
 )
 _XHTML = re.compile(rb"<html\s[^<>]*/1999/xhtml")
+_OPENS_AS_MARKUP = re.compile(
+    rb"(?:\xef\xbb\xbf)?(?:\s++|<!--.*?-->)*+<(?!!--|style\b)", re.S | re.I
+)
 _NOT_PROSE = ",".join(["script", "style", "title", *sorted(dom.MARKUP_AS_TEXT)])
 
 
@@ -87,8 +91,34 @@ class Document:
     def body(self) -> bytes:
         return self.capped(self.read(self.settings.max_bytes + 1))
 
+    @property
+    def embedded_as(self) -> str:
+        """The `Destination` that says what it is, whatever its label. An error page has none."""
+        embedding = self.uri.embedding
+        if not embedding or self.mime.startswith(_MEDIA) or _OPENS_AS_MARKUP.match(self.start):
+            return ""
+        return embedding.destination
+
+    @property
+    def inherited_charset(self) -> str:
+        """The encoding of the document that embeds it, unless that is UTF-8."""
+        return self.uri.embedding.charset if self.uri.embedding else ""
+
+    @property
+    def is_script(self) -> bool:
+        is_labelled = self.mime.endswith("script") and "postscript" not in self.mime
+        is_embedded = self.embedded_as == Destination.SCRIPT
+        return is_labelled or is_embedded or self.named_like(".js", ".mjs")
+
+    def decoded(self, fallback: str = "") -> tuple[str, str]:
+        """Its encoding and text, by a byte-order mark, the header, `fallback` or the body."""
+        label = http_content_type_encoding(self.content_type) or fallback
+        return html_to_unicode(label and f"text/html; charset={label}", self.body, url=self.url)
+
     @cached_property
     def is_html(self) -> bool:
+        if self.embedded_as in (Destination.STYLE, Destination.SCRIPT, Destination.MANIFEST):
+            return False
         if self.mime in ("text/html", "application/xhtml+xml"):
             return True
         if self.mime in UNKNOWN_TYPES:
@@ -103,7 +133,7 @@ class Document:
         if label == "utf-8" and not is_xml and not read_bom(body)[0]:
             self.charset = label
             return dom.parse(body)
-        self.charset, text = html_to_unicode(self.content_type, body, url=self.url)
+        self.charset, text = self.decoded(label or self.inherited_charset)
         return dom.parse(dom.with_end_tags(text) if is_xml else text)
 
     def take_tree(self) -> dom.Tree:
@@ -142,6 +172,12 @@ class Document:
         return self.mime in _VAGUE_TYPES and path_of(self.uri.url).lower().endswith(endings)
 
 
+def _without_fragment(reference: str) -> str:
+    start, mark, _ = reference.partition("#")
+    # The mark stays where it keeps a space before it from being trimmed.
+    return start if start[-1:] > " " else start + mark
+
+
 class Links:
     """References as they were written. They are resolved last, since <base> may come late."""
 
@@ -151,12 +187,18 @@ class Links:
         self.dropped = 0
         self.charset = "utf-8"
         self.found: dict[tuple[str, str], str] = {}
+        self.embeddings: dict[str, Embedding] = {}
+
+    def mark(self, reference: str, destination: str, charset: str = "") -> None:
+        """Notes what an embed is embedded as. It inherits `charset`, or else the document's."""
+        charset = charset or self.charset
+        if len(self.embeddings) < self.most:
+            embedding = Embedding(destination, "" if charset.startswith("utf") else charset)
+            self.embeddings.setdefault(_without_fragment(reference), embedding)
 
     def add(self, reference: str, hop: str = Hop.LINK, context: str = "") -> None:
         if "#" in reference:
-            # The mark stays where it keeps a space before it from being trimmed.
-            start = reference.partition("#")[0]
-            reference = start if start[-1:] > " " else start + "#"
+            reference = _without_fragment(reference)
         if len(self.found) < self.most:
             self.found.setdefault((reference, hop), context)
         elif (reference, hop) not in self.found:

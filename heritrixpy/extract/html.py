@@ -2,18 +2,20 @@
 
 import fnmatch
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import lru_cache, partial
+
+from w3lib.encoding import resolve_encoding
 
 from heritrixpy.extract import dom
 from heritrixpy.extract.css import add_css_links
 from heritrixpy.extract.document import BuiltInExtractor, Document, Links
-from heritrixpy.extract.http import hop_for_relation, refresh_target
+from heritrixpy.extract.http import destination_of, hop_for_relation, refresh_target
 from heritrixpy.extract.inline_scripts import InlineScripts
-from heritrixpy.extract.placeholders import has_placeholder
-from heritrixpy.extract.svg import SVG_EMBEDS, SVG_PAINTS
+from heritrixpy.extract.placeholders import has_placeholder, is_unfilled
+from heritrixpy.extract.svg import SVG_EMBEDS, SVG_PAINTS, Element, is_svg, svg_elements
 from heritrixpy.extract.values import is_likely_url, srcset_urls
-from heritrixpy.model import Hop
+from heritrixpy.model import Destination, Hop, PageBase
 from heritrixpy.urls.parse import origin_of
 
 _MAX_FRAGMENT_DEPTH = 3
@@ -38,11 +40,9 @@ _HOPS = {
 }
 _URL_ATTRIBUTES = frozenset(attribute for _, attribute in _HOPS)
 _SPECIAL = dom.MARKUP_AS_TEXT | {"base", "form", "link", "meta", "option", "param"}
-_SPECIAL |= {"script", "style", "template"}
+_SPECIAL |= {"animate", "frame", "script", "set", "style", "template"}
 _SHARED_MEDIA = frozenset({"og:image", "og:audio", "og:video", "twitter:image"})
 _LAZY_URL = re.compile(r"\s*+[^\s{}<>./]*+[./][^\s{}<>]*+\s*+")
-# Outside a template, only these marks are sure to be no part of a real URL.
-_UNFILLED = re.compile(r"\{[{%]|\$\{|<[%?]")
 
 _Attributes = Mapping[str, str | None]
 
@@ -58,37 +58,34 @@ class _Reader:
         self._templates: list[dom.Node] = []
         self._scripts: list[tuple[Callable[[InlineScripts, str, str], None], str, str]] = []
 
-    def read(self, tree: dom.Tree) -> None:
-        self._walk(tree.root)
+    def read(self, elements: Iterable[dom.Node | Element]) -> None:
+        self._walk(elements)
         self._is_template = self._has_base = True
         for template in self._templates:  # It grows as templates within templates are found.
-            self._walk(template)
+            self._walk(dom.elements(template))
         if self._scripts:  # They come last, since <base> may come late.
             quoted = partial(add_markup_links, self._document, depth=self._depth + 1)
             scripts = InlineScripts(self._document, self._links, quoted)
             for read, source, detail in self._scripts:
                 read(scripts, source, detail)
 
-    def _walk(self, root: dom.Node | None) -> None:
+    def _walk(self, elements: Iterable[dom.Node | Element]) -> None:
         readers = _attribute_readers(tuple(self._document.settings.lazy_attributes))
-        has_templates = False
-        for element in dom.elements(root):
+        for element in elements:
             tag, attributes = element.tag or "", element.attributes
             for name in attributes:
                 if (read := readers[name]) and (value := attributes[name]):
                     read(self, tag, name, value)
             if tag in _SPECIAL:
-                has_templates |= tag == "template"
                 self._special(element, tag, attributes)
-        if root and has_templates:
-            self._templates += root.template_fragments()
 
     def _add(self, reference: str, hop: str, context: str) -> None:
-        is_suspect = self._is_template or (
-            ("{" in reference or "<" in reference) and _UNFILLED.search(reference)
-        )
-        if not (is_suspect and has_placeholder(reference)):
-            self._links.add(reference, hop, context)
+        if self._is_template:
+            if has_placeholder(reference):
+                return
+        elif ("{" in reference or "<" in reference) and is_unfilled(reference):
+            return
+        self._links.add(reference, hop, context)
 
     def url(self, tag: str, name: str, value: str) -> None:
         if not (known := _HOPS.get((tag, name))):
@@ -133,10 +130,16 @@ class _Reader:
         elif self._document.settings.guess:
             for url in _candidates(value):
                 if is_likely_url(url, name, self._links.base) and not has_placeholder(url):
-                    self._links.add(url, Hop.GUESS, context)
+                    # A guess may leave the scope, and a menu of other sites must not.
+                    is_link = name == "value" and url.startswith(("http:", "https:", "//"))
+                    self._links.add(url, Hop.LINK if is_link else Hop.GUESS, context)
 
-    def _special(self, element: dom.Node, tag: str, attributes: _Attributes) -> None:
+    def _special(self, element: dom.Node | Element, tag: str, attributes: _Attributes) -> None:
         if tag == "script":
+            if src := attributes.get("src") or attributes.get("href"):
+                is_module = attributes.get("type") == "module"
+                charset = "utf-8" if is_module else _charset(attributes)
+                self._links.mark(src, Destination.SCRIPT, charset)
             if source := element.text():
                 self._scripts.append((InlineScripts.element, source, attributes.get("type") or ""))
         elif tag == "meta":
@@ -146,15 +149,24 @@ class _Reader:
             self.has_icon |= "icon" in rel.lower().split()
             if href and (hop := hop_for_relation(rel)):
                 self._add(href, hop, "link/@href")
+                if destination := destination_of(rel, attributes.get("as") or ""):
+                    self._links.mark(href, destination, _charset(attributes))
         elif tag == "style":
             add_css_links(element.text(), self._links, "style")
-        elif tag in dom.MARKUP_AS_TEXT:
+        elif tag == "frame" or tag in dom.MARKUP_AS_TEXT:
+            if (src := attributes.get("src")) and not self._links.charset.startswith("utf"):
+                self._links.mark(src, Destination.FRAME)
             self._markup(element.text(deep=False))
+        elif tag == "template" and isinstance(element, dom.Node) and not element.first_child:
+            self._templates += element.template_fragments()
+        elif tag in ("animate", "set"):
+            self._animation(tag, attributes)
         elif tag == "option":
             self.data(tag, "value", attributes.get("value") or "")
         elif tag == "base" and "href" in attributes and not self._has_base:
             self._has_base, links = True, self._links
             links.base = dom.resolved_base(attributes["href"] or "", links.base, links.charset)
+            self._document.base = PageBase(links.base)
         elif tag == "form":
             action = attributes.get("action")
             if action and (attributes.get("method") or "get").lower() == "get":
@@ -163,6 +175,16 @@ class _Reader:
             name, value = attributes.get("name") or "", attributes.get("value")
             if value and name.lower() in ("movie", "src", "filename", "url"):
                 self._add(value, Hop.EMBED, "param/@value")
+
+    def _animation(self, tag: str, attributes: _Attributes) -> None:
+        """Reads the values that SVG's animation gives another element's attribute in turn."""
+        is_href = (attributes.get("attributeName") or "").endswith("href")
+        for name in ("from", "to", "values"):
+            for value in map(str.strip, (attributes.get(name) or "").split(";")):
+                if not is_href:
+                    self.style(tag, name, value)
+                elif value[:1] not in "#":
+                    self._add(value, Hop.EMBED, f"{tag}/@{name}")
 
     def _meta(self, attributes: _Attributes) -> None:
         content = attributes.get("content") or ""
@@ -178,6 +200,11 @@ class _Reader:
 
     def _markup(self, text: str) -> None:
         _read_fragment(self._document, text, self._links, self._depth + 1, not self._is_template)
+
+
+def _charset(attributes: _Attributes) -> str:
+    label = attributes.get("charset")
+    return (resolve_encoding(label) if label else None) or ""
 
 
 _SRCSET = re.compile(r"\S\s++[\d.]++[wx]\s*+(?:,|\Z)")
@@ -224,7 +251,7 @@ def _read_fragment(document: Document, text: str, links: Links, depth: int, is_p
     if "<" in text and depth > _MAX_FRAGMENT_DEPTH:
         document.note("extract-too-deep")
     elif "<" in text:
-        _Reader(document, links, depth, is_page).read(dom.parse(text))
+        _Reader(document, links, depth, is_page).read(dom.elements(dom.parse(text).root))
 
 
 def add_markup_links(document: Document, markup: str, links: Links, depth: int = 1) -> None:
@@ -233,14 +260,17 @@ def add_markup_links(document: Document, markup: str, links: Links, depth: int =
 
 
 def _extract(document: Document, links: Links) -> None:
+    if not document.is_html:
+        _Reader(document, links, depth=1, is_page=True).read(svg_elements(document))
+        return
     uri, tree = document.uri, document.tree
     links.charset = document.charset
     reader = _Reader(document, links, depth=0, is_page=True)
-    reader.read(tree)
+    reader.read(dom.elements(tree.root))
     # Browsers request the favicon without a link. Add it once for each entry to a site.
     root = origin_of(uri.url) + "/"
     if not reader.has_icon and document.status == 200 and (uri.seed or uri.url == root):
         links.add(root + "favicon.ico", Hop.INFERRED, "favicon")
 
 
-EXTRACTOR = BuiltInExtractor(lambda document: document.is_html, _extract)
+EXTRACTOR = BuiltInExtractor(lambda document: document.is_html or is_svg(document), _extract)

@@ -5,7 +5,7 @@ from functools import lru_cache
 from urllib.parse import quote_from_bytes
 
 from heritrixpy.extract.document import BuiltInExtractor, Document, Links
-from heritrixpy.model import Hop
+from heritrixpy.model import Destination, Hop
 from heritrixpy.urls.parse import BadURL, is_http, normalize
 
 # WHATWG HTML, "shared declarative refresh steps".
@@ -33,6 +33,18 @@ def hop_for_relation(rel: str) -> str | None:
     if any(name in _EMBEDDED or "icon" in name for name in relations):
         return Hop.EMBED
     return Hop.LINK if _NOT_DOCUMENTS.isdisjoint(relations) else None
+
+
+def destination_of(rel: str, kind: str = "") -> str:
+    """What a <link> or Link header with this rel and "as" embeds, if its type follows from it."""
+    relations = rel.lower().split()
+    if "stylesheet" in relations:
+        return Destination.STYLE
+    if "modulepreload" in relations:
+        return Destination.SCRIPT
+    if "manifest" in relations:
+        return Destination.MANIFEST
+    return kind if kind in (Destination.STYLE, Destination.SCRIPT) else ""
 
 
 def _header(headers: dict[str, str], name: str) -> str:
@@ -68,8 +80,11 @@ def _extract(document: Document, links: Links) -> None:
         links.add(target, Hop.REDIRECT, "Refresh:")
     for target, parameters in _LINK.findall(_header(document.headers, "link")):
         rel = _REL.search(parameters)
-        if hop := hop_for_relation((rel[1] or rel[2] or "") if rel else ""):
+        relations = (rel[1] or rel[2] or "") if rel else ""
+        if hop := hop_for_relation(relations):
             links.add(target, hop, "Link:")
+            if destination := destination_of(relations):
+                links.mark(target, destination)
 
 
 EXTRACTOR = BuiltInExtractor(_accepts, _extract)

@@ -11,10 +11,11 @@ from heritrixpy.extract import css, html, http, pdf, plugin, robots, script, xml
 from heritrixpy.extract.document import BuiltInExtractor, Document, Links
 from heritrixpy.extract.office import extractor as office
 from heritrixpy.extract.sign_in import sign_out_links
-from heritrixpy.model import NOFOLLOW, SIGN_OUT, BadLink, Hop
+from heritrixpy.model import NOFOLLOW, SIGN_OUT, BadLink, Embedding, Hop
 from heritrixpy.plugins.registry import Registry
 from heritrixpy.settings.schema import RobotsSettings, Settings
-from heritrixpy.urls.parse import MAX_LENGTH, PLAIN_PATH, BadURL, TooLong, normalize, origin_of
+from heritrixpy.urls.parse import BadURL, TooLong
+from heritrixpy.urls.resolve import NoPlace, resolver
 
 _OWN: dict[str, BuiltInExtractor] = {
     "http": http.EXTRACTOR,
@@ -31,11 +32,6 @@ EXTRACTORS = Registry("extractor", plugin.Extractor, _OWN)
 NOFOLLOW_HOPS = (Hop.LINK, Hop.GUESS)
 """The links that nofollow rules out. A page's embeds are still needed to show it."""
 
-_NAMES_NO_PLACE = re.compile(r"[\x00-\x20]*(?:data|javascript|about|blob):", re.I)
-# The pages of a directory repeat each other's links, and these resolve alike on all of them.
-_IGNORES_FILE_NAME = re.compile(r"https?://.+|[\w./][^:]*")
-_LONGEST_REMEMBERED = 200
-_ONLY_APPENDED = re.compile(rf"(?=.)/?{PLAIN_PATH}", re.A)
 _MAX_BAD_LINKS = 100
 
 # When a page names one URL twice, the hop that reaches furthest counts.
@@ -51,15 +47,6 @@ class Link(NamedTuple):
 _link = lru_cache(maxsize=256)(Link)
 
 
-@lru_cache(maxsize=32_768)
-def _in_directory(reference: str, directory: str, charset: str) -> str:
-    """Resolves a reference against a directory. Returns "" if it needs the whole base URL."""
-    if _ONLY_APPENDED.fullmatch(reference) and len(directory) + len(reference) <= MAX_LENGTH:
-        return (origin_of(directory) if reference[0] == "/" else directory) + reference
-    is_enough = _IGNORES_FILE_NAME.fullmatch(reference)
-    return normalize(reference, directory, charset) if is_enough else ""
-
-
 @dataclass
 class Extraction:
     links: dict[str, Link] = field(default_factory=dict)
@@ -68,6 +55,7 @@ class Extraction:
     dropped: int = 0
     has_long_url: bool = False
     traceback: str = ""
+    embeddings: dict[str, Embedding] = field(default_factory=dict)
 
     @cached_property
     def link_bytes(self) -> int:
@@ -75,31 +63,40 @@ class Extraction:
 
     def resolve(self, links: Links, most: int) -> None:
         self.dropped += links.dropped
-        directory = links.base.partition("?")[0].rpartition("/")[0] + "/"
+        resolve, found, embeddings = (
+            resolver(links.base, links.charset),
+            self.links,
+            links.embeddings,
+        )
         for (reference, hop), context in links.found.items():
             try:
-                is_short = len(reference) <= _LONGEST_REMEMBERED
-                url = _in_directory(reference, directory, links.charset) if is_short else ""
-                if not url and _NAMES_NO_PLACE.match(reference):
-                    continue
-                url = url or normalize(reference, links.base, links.charset)
+                url = resolve(reference)
             except BadURL as error:
-                self.has_long_url |= isinstance(error, TooLong)
-                if hop != Hop.GUESS and len(self.bad_links) < _MAX_BAD_LINKS:
-                    self.bad_links.append(BadLink(reference[:500], str(error)))
+                self._refuse(reference, hop, error)
                 continue
-            known = self.links.get(url)
-            if known is None and len(self.links) >= most:
-                self.dropped += 1
-            elif known is None or _REACH[hop] > _REACH[known.hop]:
-                self.links[url] = _link(hop, context)
+            if url not in found:
+                if len(found) < most:
+                    found[url] = _link(hop, context)
+                else:
+                    self.dropped += 1
+            elif _REACH[hop] > _REACH[found[url].hop]:
+                found[url] = _link(hop, context)
+            if reference in embeddings:
+                self.embeddings.setdefault(url, embeddings[reference])
+
+    def _refuse(self, reference: str, hop: str, error: BadURL) -> None:
+        if isinstance(error, NoPlace):
+            return
+        self.has_long_url |= isinstance(error, TooLong)
+        if hop != Hop.GUESS and len(self.bad_links) < _MAX_BAD_LINKS:
+            self.bad_links.append(BadLink(reference[:500], str(error)))
 
 
 def extract(document: Document, plug_ins: Mapping[str, plugin.Extractor] = {}) -> Extraction:
     """Finds the links. If an extractor fails, its links so far are kept and the others run."""
     extraction = Extraction()
-    # An error page's links are either the site's usual ones, or lead to more errors.
-    if document.status >= 400:
+    is_error = document.status >= 400
+    if is_error and not _is_shown(document):
         return extraction
     # Several references may be one URL, so it takes more of them to fill the limit.
     most = 3 * document.settings.max_links + 1000
@@ -115,6 +112,9 @@ def extract(document: Document, plug_ins: Mapping[str, plugin.Extractor] = {}) -
             document.note("extract-error")
             extraction.traceback += traceback.format_exc()
         before = len(extraction.links)
+        if links and is_error:
+            # An error page's other links are either the site's usual ones, or lead to more errors.
+            links.found = {key: it for key, it in links.found.items() if key[1] == Hop.EMBED}
         if links:
             extraction.resolve(links, document.settings.max_links)
         extraction.counts[name] = len(extraction.links) - before
@@ -123,6 +123,12 @@ def extract(document: Document, plug_ins: Mapping[str, plugin.Extractor] = {}) -
     if extraction.dropped:
         document.note(f"dol:{extraction.dropped}")
     return extraction
+
+
+def _is_shown(error_page: Document) -> bool:
+    """Whether a visitor sees it. One in place of an embed would only embed more of its kind."""
+    hops = error_page.uri.hops.rstrip(Hop.REDIRECT)
+    return hops[-1:] in ("", Hop.LINK, Hop.SITEMAP) and error_page.is_html
 
 
 def barred_links(

@@ -9,8 +9,14 @@ _PLACEHOLDER = re.compile(
 )
 # Braces that are part of real URLs: a GUID, and JSON in a query.
 _LITERAL = re.compile(r"\{[0-9a-f]{8}-[0-9a-f-]{27}\}|=[\[{]+(?:\"|%22)[^&]*", re.I)
+_UNFILLED = re.compile(r"\{[{%]|\$\{|<[%?]")
 
 
 def has_placeholder(reference: str) -> bool:
     """Whether a reference holds the likes of {{id}}, ${id}, {id} or <%= id %>."""
     return bool(_PLACEHOLDER.search(reference) and _PLACEHOLDER.search(_LITERAL.sub("", reference)))
+
+
+def is_unfilled(reference: str) -> bool:
+    """The same outside a template, where only some marks are sure to be no part of a real URL."""
+    return bool(_UNFILLED.search(reference)) and has_placeholder(reference)

@@ -17,10 +17,11 @@ _FILE = re.compile(
     r"|pdf|docx?|xlsx?|pptx?|od[pst]|rtf|epub|csv|txt|zip|(s?html?|php|aspx?|jsp|cfm|cgi))\Z",
     re.I,
 )
-_HOST_AS_PATH = re.compile(r"(?:[\w-]++\.)++[a-z]{2,}/|[^/]*[:=@]", re.I)
+_HOST_AS_PATH = re.compile(r"(?:[\w-]++\.)++[a-z]{2,}/|[^/]*(?:[:=@]|%2F)", re.I)
 _NAMES_A_PLACE = re.compile(r"ur[il]|href|link|src|source|file|image|img|page|path|value")
-# A GET of such an address may change something on the server.
-_NAMES_AN_ACTION = re.compile(r"action|delete|remove|vote|like|submit|track|logout|cart")
+# A GET of such an address may change something on the server, or it is only part of one.
+_NAMES_AN_ACTION = re.compile(r"action|delete|remove|vote|like|submit|track|logout|cart|prefix")
+_NAMES_NO_URL = re.compile(r"(?:alt|title|caption|name|label|id)\Z")
 _LONGEST = 2048
 
 
@@ -43,6 +44,8 @@ def is_likely_url(value: str, name: str, base: str) -> bool:
     origin, path = match.groups()
     is_rooted = path.startswith(("/", "./", "../"))
     if not (origin or is_rooted) and (path[:1] == "." or _HOST_AS_PATH.match(path)):
+        return False
+    if "/" not in path and _NAMES_NO_URL.search(name):
         return False
     file = _FILE.search(path, max(0, len(path) - 10))
     if file and not file[1]:  # "Node.js" and "See report.pdf" are prose.

@@ -22,6 +22,7 @@ from heritrixpy.frontier.interface import (
 )
 from heritrixpy.model import (
     CrawlURI,
+    Embedding,
     Finished,
     Hop,
     Outcome,
@@ -56,6 +57,7 @@ class _Entry(Struct, array_like=True, gc=False):
     spec: RequestSpec | None = None
     base: PageBase | None = None
     guessed_in: str = ""
+    embedding: Embedding | None = None
 
 
 _encode = msgpack.Encoder().encode
@@ -71,7 +73,7 @@ def pack_uri(uri: CrawlURI) -> bytes:
     via = uri.via[cut:] if uri.via.startswith(root) else uri.via
     source = uri.source[cut:] if uri.source.startswith(root) else uri.source
     fields = uri.url, uri.key, uri.hops, via, source, uri.seed, uri.attempts
-    rare = uri.earlier_cause, uri.spec, uri.base, uri.guessed_in
+    rare = uri.earlier_cause, uri.spec, uri.base, uri.guessed_in, uri.embedding
     return _encode(fields + rare if any(rare) else fields)
 
 

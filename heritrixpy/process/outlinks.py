@@ -107,7 +107,10 @@ class LinkJudge:
                 (self._unsettled if unsettled else self._accepted).add(unsettled or url)
             is_wanted = is_wanted and hop != Hop.GUESS
             guessed_in = context[:80] if hop == Hop.GUESS else ""
-            outlinks.append(Outlink(url, key, hop, rule, seed and not rule, is_wanted, guessed_in))
+            embedding = extraction.embeddings.get(url)
+            outlinks.append(
+                Outlink(url, key, hop, rule, seed and not rule, is_wanted, guessed_in, embedding)
+            )
         if settings.scope.max_trans_hops is None:
             outlinks = self._without_endless_nesting(uri, outlinks)
         return _with_way_on(uri, outlinks) if is_entry else outlinks

@@ -129,7 +129,7 @@ class Pipeline:
         """Also notes what the page shows of traps, and which of its links it rules out."""
         uri, response, settings = work.uri, work.response, work.settings
         links = response.extraction.links
-        if response.charset:
+        if response.charset and response.status < 400:
             work.signals = trap_signals(uri, links, lambda: response.body)
         if len(uri.hops) > DEEP and settings.scope.max_hops is None and settings.traps.chain_pages:
             chain = chain_signal(uri, links, lambda: response.body)

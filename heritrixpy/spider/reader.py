@@ -48,7 +48,7 @@ class PageReader(Processor, frozen=True):
     scratch: str
 
     def process(self, response: Response) -> None:  # type: ignore[override]
-        found, is_html = _ByKind(response.url), bool(html.EXTRACTOR.accepts(response))
+        found, is_html = _ByKind(response.url), response.is_html
         if is_html and 200 <= response.status < 300:
             html.EXTRACTOR.extract(response, found)
         for url, (hop, context) in response.extraction.links.items():

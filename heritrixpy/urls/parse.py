@@ -15,9 +15,6 @@ from heritrixpy.util.text import one_field
 
 MAX_LENGTH = 8192
 
-PLAIN_PATH = r"(?:[\w~-][\w.~-]{0,99}+/?){0,20}+"
-"""With re.ASCII, a relative path that a URL parser would leave as it is."""
-
 DEFAULT_PORTS = {"http": 80, "https": 443}
 """The schemes that are crawled. `normalize` gives a path only to those that browsers know."""
 

@@ -8,9 +8,12 @@ from heritrixpy.settings.schema import ExtractSettings
 ORIGIN = "http://a.example"
 
 
-def found(body, mime="text/html", status=200, hops="L", via="", **headers):
+def found(body, mime="text/html", status=200, hops="L", via="", embedding=None, **headers):
     body = body.encode() if isinstance(body, str) else body
-    uri, read = CrawlURI(ORIGIN + "/d/p", b"", hops, via), lambda most: body[:most]
+    uri, read = (
+        CrawlURI(ORIGIN + "/d/p", b"", hops, via, embedding=embedding),
+        lambda most: body[:most],
+    )
     extraction = extract(
         Document(uri, status, {"content-type": mime} | headers, read, ExtractSettings())
     )

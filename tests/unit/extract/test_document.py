@@ -1,3 +1,4 @@
+import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
@@ -7,7 +8,7 @@ from heritrixpy.urls.parse import MAX_LENGTH, BadURL, normalize
 
 BASES = ["http://a.test/", "https://a.test:81/b/c.html?d=/e", "http://[::1]//b;c/%7e/"]
 PIECES = st.sampled_from(
-    ["a", "B", "9", "_", "-", "~", ".", "..", "/", "/", "?", "%2e", "\\", "é", ":", " "]
+    [*"aB9_-~.//?\\é: ", "..", "%2e", "//b.test/", "https://b.test/", "http://xn--a.", "//1."]
 )
 
 
@@ -26,3 +27,11 @@ def test_shortcuts_resolve_a_link_as_the_parser_does(base, reference):
     except BadURL:
         expected = []
     assert list(extraction.links) == expected
+
+
+@pytest.mark.parametrize("form", ["/a%sb", "a%sb", "%s", "a?b%s", "//a%sb.test/", "http://a.b/%s"])
+def test_shortcuts_spell_each_character_as_the_parser_does(form):
+    for code in range(0x100):
+        test_shortcuts_resolve_a_link_as_the_parser_does.hypothesis.inner_test(
+            BASES[1], form % chr(code)
+        )

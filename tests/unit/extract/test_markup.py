@@ -1,0 +1,99 @@
+"""Links that only a browser's reading of the markup shows, and files as they are embedded."""
+
+from unittest.mock import patch
+
+import pytest
+from selectolax.lexbor import SelectolaxError
+
+from heritrixpy.extract import dom
+from heritrixpy.extract.forms import fill
+from heritrixpy.model import Destination, Embedding
+from tests.support.links import ORIGIN, found
+
+
+@pytest.mark.parametrize(
+    "html, links",
+    [
+        (
+            "<p data-big=/b.jpg data-x='c/d.webp?w=1' data-doc=e.pdf>",
+            "X:/b.jpg X:/d/c/d.webp?w=1 X:/d/e.pdf",
+        ),
+        ("<p data-set='/a.png 1x, /b.png 2x' data-s='url(/c)'>", "X:/a.png X:/b.png E:/c"),
+        (f"<tr data-href=/row/5 data-to={ORIGIN}/6>", "X:/row/5 X:/6"),
+        ("<p data-f='/my files/a b.pdf'>", "X:/my%20files/a%20b.pdf"),
+        ("<p data-url=https://b.example/story data-slot=/123/news data-delete-url=/rm/1>", ""),
+        ("<p data-v=1.5 data-d=1/2/2020 data-t=text/html data-lib=Node.js data-q=.a.css>", ""),
+        ("<p data-h=www.b.example/a.png data-u='/i/{id}.png' data-e=x%2Fa.png data-alt=a.jpg>", ""),
+        ("""<p data-o='{"v": "\\/m.mp4"}'>""", "X:/m.mp4"),
+        ("<my-player src=/v.mp4 poster=/p.jpg>", "X:/v.mp4 X:/p.jpg"),
+        ("<select><option value=a.html><option value=/b/><option value=3.5>", "X:/d/a.html X:/b/"),
+        ("<option value=Europe/Oslo><option value=//b.example/>", "L:http://b.example/"),
+        ("<svg><feImage href=/a /><g mask='url(/b#m)' fill='url(#c)'/>", "E:/a E:/b"),
+        ("<svg><textPath xlink:href=/a#p /><pattern href=/b /><use href=#c />", "E:/a E:/b"),
+        ("<svg><image><set attributeName=href to=/a /></image>", "E:/a"),
+        ("<svg><style><![CDATA[a{b:url(/a)}]]></style><script href=/b /></svg>", "E:/a E:/b"),
+        ("<noscript><iframe src=/a></noscript>" * 5 + "<img src=/b>", "E:/a E:/b"),
+        (
+            "<table><a href=/a><tr><b><td><img src=/b></b></table></body><img src=/c>",
+            "L:/a E:/b E:/c",
+        ),
+        ("<template><img src=/a><img src='/${b}'><template><img src=/c>", "E:/a E:/c"),
+        ("<a href='/{{a}}'><p style='b:url(/{{c}})'><a href='/?q={\"d\":1}'>", "L:/?q={%22d%22:1}"),
+        ("<b>" * 20_000 + "<a href=/deep>", "L:/deep"),
+    ],
+    ids=lambda value: value[:30],
+)
+def test_html(html, links):
+    assert found(html) == links
+
+
+def test_an_empty_script_in_xhtml_ends_where_it_begins():
+    page = "<html><script src='/a/b.js'/><title/><body><a href='/c'/></body></html>"
+    assert found(page, "application/xhtml+xml") == "E:/a/b.js L:/c"
+
+
+@pytest.mark.parametrize("mime", ["image/svg+xml", "text/plain", "text/xml", ""])
+def test_svg_file(mime):
+    svg = """<?xml version="1.0"?><?xml-stylesheet href="/a.css"?>
+    <!DOCTYPE svg [<!ENTITY dir "/in">]>
+    <s:svg xmlns:s="http://www.w3.org/2000/svg" xmlns:l="http://www.w3.org/1999/xlink">
+    <s:feImage l:href="&dir;/b?c&amp;d"/><s:g style="fill:url(/e#f)" marker-end="url(/g#h)"/>
+    <s:style>@import "/i";</s:style><s:a l:href="/j"/>
+    <s:foreignObject><img xmlns="http://www.w3.org/1999/xhtml" src="/k"/></s:foreignObject>
+    </s:svg>"""
+    assert found(svg, mime) == "E:/a.css E:/in/b?c&d E:/e E:/g E:/i L:/j E:/k"
+
+
+@pytest.mark.parametrize(
+    "body, mime, links",
+    [
+        (b"a{b:url(/\xe6)}", "text/html", "E:/%D0%B6"),
+        (b"a{b:url(/\xe6)}", "text/css; charset=latin1", "E:/%C3%A6"),
+        (b'@charset "latin1";a{b:url(/\xe6)}', "", "E:/%C3%A6"),
+        (b"<!-- a{b:url(/c)} -->", "text/html", "E:/c"),
+        (b"<!-- Not found --><a href=/home>url(/no)</a>", "text/html", "L:/home"),
+    ],
+)
+def test_style_sheet_as_it_is_embedded(body, mime, links):
+    assert found(body, mime, hops="E", embedding=Embedding(Destination.STYLE, "cp1251")) == links
+
+
+@pytest.mark.parametrize("hops, links", [("", "E:/d/i"), ("LR", "E:/d/i"), ("LE", ""), ("P", "")])
+def test_error_page_has_embeds_if_a_visitor_sees_it(hops, links):
+    assert found("<img src=i><a href=l>", status=404, hops=hops) == links
+
+
+def test_a_parser_that_runs_out_of_memory_says_so():
+    with patch.object(dom, "Tree", side_effect=SelectolaxError), pytest.raises(MemoryError):
+        dom.parse("<p>")
+
+
+def test_outside_a_worker_a_tree_grows_no_faster_than_its_markup():
+    markup = "".join(f"<p><b id={number}></p>" for number in range(2000))
+    assert len(dom.parse_start(markup).css("*")) < 5000
+    assert len(dom.parse_start("<br>" * 100_000).css("br")) == 30_000
+
+
+def test_a_form_between_table_rows_has_the_controls_that_follow():
+    page = b"<table><form action=/in><tr><td><input name=t value=1><input type=password name=p>"
+    assert fill(page, "text/html", ORIGIN + "/", {"p": "x"}) == (ORIGIN + "/in", b"t=1&p=x")
