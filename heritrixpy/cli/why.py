@@ -6,9 +6,9 @@ from pathlib import Path
 import click
 import msgspec
 
-from heritrixpy.cli.nodes import ask_node
+from heritrixpy.cli.nodes import ask_job, ask_node
 from heritrixpy.cli.results import why_text
-from heritrixpy.job.directory import Job
+from heritrixpy.job.directory import Job, in_use
 from heritrixpy.job.observe import require_job
 from heritrixpy.job.paths import JobPaths
 from heritrixpy.job.status import Why
@@ -38,4 +38,6 @@ def command(job: Path, url: str, as_json: bool) -> None:
         answer = ask_node(job, "why", url=url) or _ask_redis(Job(job), url)
     else:
         answer = why(Job(job), url)
+        if answer.waiting_for and in_use(job):
+            answer = ask_job(job, "why", url=url) or answer
     click.echo(msgspec.json.encode(answer) if as_json else why_text(answer))

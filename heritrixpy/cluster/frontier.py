@@ -86,18 +86,20 @@ class RedisFrontier(Reader):
     def _offset(self, place: int) -> float:
         return self._lease.offsets[place].likely
 
-    async def claim(self, most: int, due_by: float) -> list[Lease]:
+    async def claim(self, most: int, due_by: float, favoured: bool = False) -> list[Lease]:
         leases: list[Lease] = []
         for place, link in enumerate(self.servers.links):
             if len(leases) < most:
                 its_due_by, ahead = due_by - self._offset(place), self._lease.offsets[place].most
                 rows = await link.call(
-                    "claim", self._lease.holder(), most - len(leases), its_due_by
+                    "claim", self._lease.holder(), most - len(leases), its_due_by, favoured
                 )
-                for name, state, abandoned, writer, offset in rows:
+                for name, state, abandoned, writer, offset, wake in rows:
                     host, is_ours = name.decode(), writer.decode() in ("", self._lease.epoch)
                     # Round the time of the last request up, to stay polite.
-                    leases.append(Lease(host, state, abandoned, 0.0 if is_ours else ahead - offset))
+                    shift = 0.0 if is_ours else ahead - offset
+                    added_at = max(0.0, -wake)
+                    leases.append(Lease(host, state, abandoned, shift, added_at))
                     ranks = (Rank.URGENT, Rank.LINK, Rank.RETRY)
                     self._taken[place][host] = [rank << _RANK_SHIFT for rank in ranks]
         if leases and not await self.catch_up():

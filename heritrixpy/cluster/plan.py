@@ -54,6 +54,7 @@ class _Part:
     retried: Rows = field(default_factory=list)
     abandoned: Rows = field(default_factory=list)
     hosts: Rows = field(default_factory=list)
+    added: Rows = field(default_factory=list)
     outcomes: Rows = field(default_factory=list)
     embeds: Rows = field(default_factory=list)
     notes: Rows = field(default_factory=list)
@@ -124,7 +125,9 @@ class _Planner:
             snooze_until = (
                 False if it.snooze_until is None else it.snooze_until - self._offsets[place]
             )
-            self._ends[place].hosts.append((it.host, it.state, snooze_until))
+            self._ends[place].hosts.append((it.host, it.state, snooze_until, it.is_favoured))
+        for host in batch.added:
+            self._ends[self._servers.place_of(host)].added.append(host)
 
     def _plan_entries(self) -> None:
         batch, servers = self._batch, self._servers

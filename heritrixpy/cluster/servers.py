@@ -18,8 +18,11 @@ from heritrixpy.util.errors import CrawlError, UsageError
 from heritrixpy.util.stores import FieldsStep, StoreFormat, migrated
 from heritrixpy.util.threads import Reactor
 
-FORMAT = StoreFormat[FieldsStep]("cluster", version=2, steps=[name_key_rules])
-"""The steps convert the root key. Version 2 also keeps login cookies out of Redis."""
+FORMAT = StoreFormat[FieldsStep]("cluster", version=3, steps=[name_key_rules, lambda root: {}])
+"""The steps convert the root key. Version 2 also keeps login cookies out of Redis.
+
+Version 3 adds the set of favoured hosts and packed robots.txt rules, which need no conversion.
+"""
 
 T = TypeVar("T")
 

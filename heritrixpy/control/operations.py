@@ -9,6 +9,7 @@ from msgspec import Meta
 
 from heritrixpy.control import queries
 from heritrixpy.control.declaring import OnJob, declared_in
+from heritrixpy.engine.queues import with_present_wait
 from heritrixpy.job.events import Event
 from heritrixpy.job.status import Checkpoint, HostQueue, NodeRow, Stats, Why
 from heritrixpy.service.config import SERVICE
@@ -229,7 +230,9 @@ class WhyQuery(OnJob, frozen=True, kw_only=True):
     url: Annotated[str, argument("URL")]
 
     async def run(self, service: "Service") -> Why:
-        return await service.job(self.job).why(self.url)
+        job = service.job(self.job)
+        answer = await job.why(self.url)
+        return with_present_wait(answer, job.crawl.loop.visits) if job.crawl else answer
 
 
 class PatchCommand(OnJob, frozen=True):

@@ -18,7 +18,7 @@ from heritrixpy.engine.crawl import Crawl
 from heritrixpy.engine.jars import Jars
 from heritrixpy.engine.loop import Loop
 from heritrixpy.engine.robots_cache import RobotsCache
-from heritrixpy.engine.runtime import Runtime, within_reach
+from heritrixpy.engine.runtime import Runtime
 from heritrixpy.engine.stats import CrawlStats
 from heritrixpy.engine.transaction import Transaction
 from heritrixpy.engine.updater import FAILURES_RESET
@@ -88,13 +88,13 @@ async def assemble(job: Job, runtime: Runtime, hooks: Hooks | None = None) -> As
         if base.dedup.is_on and base.dedup.since and hooks.revalidates:
             revalidation = await helper(Revalidation, job.path, helper)
             stack.push_async_callback(revalidation.close)
-        count = base.engine.workers or runtime.default_workers()
+        count = base.engine.workers or runtime.shares.cores
         workers = Workers(clock, runtime.spawn, count, scratch, lambda error: loop.fail(error))
         workers.processors = processors
         stack.callback(workers.close)
         workers.configure(config.settings, config.scope)
 
-        network = runtime.network(within_reach(base.network), scratch, lambda: context.config.room)
+        network = runtime.network(base.network, scratch, lambda: context.config.room)
         stack.callback(network.close)
         fetcher = Fetcher(
             clock,
@@ -110,6 +110,7 @@ async def assemble(job: Job, runtime: Runtime, hooks: Hooks | None = None) -> As
             fetcher=fetcher,
             connectivity=ConnectivityCheck(clock, fetcher, stored),
             workers=workers,
+            shares=runtime.shares,
             transaction=transaction,
             robots=RobotsCache(frontier, transaction, helper, lambda error: loop.fail(error)),
             thread=helper,
@@ -120,6 +121,7 @@ async def assemble(job: Job, runtime: Runtime, hooks: Hooks | None = None) -> As
             else 0,
             revalidation=revalidation,
         )
+        stack.enter_context(runtime.shares.including(context))
         committer = Committer(frontier, output, thread, hooks.review)
         loop: Loop = Loop(context, frontier, committer, jars, crawl_stats, hooks.on_alert)
         if clock.seconds() < crawl_stats.times.last:  # The clock has been set back since.

@@ -6,6 +6,7 @@ from typing import Protocol
 from heritrixpy.dedup.revalidation import Revalidation
 from heritrixpy.engine.connectivity import ConnectivityCheck
 from heritrixpy.engine.robots_cache import RobotsCache
+from heritrixpy.engine.shares import Shares
 from heritrixpy.engine.transaction import Transaction
 from heritrixpy.fetch.fetcher import Fetcher
 from heritrixpy.job.config import JobConfig
@@ -30,6 +31,7 @@ class CrawlContext:
     fetcher: Fetcher
     connectivity: ConnectivityCheck
     workers: Workers
+    shares: Shares
     transaction: Transaction
     robots: RobotsCache
     thread: Offload

@@ -6,7 +6,6 @@ from pathlib import Path
 from heritrixpy.engine.context import CrawlContext
 from heritrixpy.engine.loop import LIMITS, RAN_OUT, Ending, Loop
 from heritrixpy.engine.recovery import recover
-from heritrixpy.engine.runtime import within_reach
 from heritrixpy.engine.stats import CrawlStats
 from heritrixpy.engine.updater import FrontierUpdater
 from heritrixpy.frontier.census import take_census
@@ -107,7 +106,8 @@ class Crawl:
         config = await context.thread(job.config, context.widened[:])
         for prefix in context.widened:  # A seed may have redirected meanwhile.
             config.scope.prefixes.add(prefix)
-        context.config, context.fetcher.network.settings = config, within_reach(config.base.network)
+        context.config = config
+        context.shares.divide()
         context.workers.configure(config.settings, config.scope)
         self.crawl_stats.interval = config.base.engine.progress_seconds
         self.loop.recall()

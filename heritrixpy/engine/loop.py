@@ -8,6 +8,7 @@ that are done and claims new ones. It runs about once a second, and sooner on re
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from enum import StrEnum
+from math import ceil
 
 from twisted.internet.defer import Deferred, DeferredLock
 from twisted.internet.interfaces import IDelayedCall
@@ -166,7 +167,9 @@ class Loop:
             return False
         over = 0 < limits.max_bytes <= context.spent.bytes
         is_behind = context.workers.congested or context.robots.is_congested
-        return not (over or is_behind or self._transaction.is_congested)
+        return (
+            not (over or is_behind or self._transaction.is_congested) and context.shares.has_room()
+        )
 
     def alert(self, kind: str, text: str) -> None:
         if kind not in self._alerted:
@@ -218,6 +221,7 @@ class Loop:
         began, self._is_needed = self._clock.seconds(), False
         if not self.ending and (limit := self.limit_reached()):
             self.stop(limit, _GRACE_AT_LIMIT)
+        self.context.shares.divide()
         await self.commit()
         await self._supply(list(self.visits.values()))
         await self._release()
@@ -279,13 +283,15 @@ class Loop:
             await self._frontier.release(done)
 
     async def _claim(self) -> None:
-        context, config, now = self.context, self.context.config, self._clock.seconds()
+        config, now = self.context.config, self._clock.seconds()
         if not 0 <= now - self._retired_retried_at < config.base.retry.forget_seconds:
             self._retired_retried_at = now
             await self._frontier.reconsider(only_retired=True)
-        room = min(context.config.base.frontier.active_hosts - len(self.visits), _CLAIMS_PER_CYCLE)
-        due_by = now + LOOK_AHEAD
-        leases = await self._frontier.claim(room, due_by) if room > 0 else []
+        room = min(config.base.frontier.active_hosts - len(self.visits), _CLAIMS_PER_CYCLE)
+        for_any, due_by = min(room, self._room_for_unproven()), now + LOOK_AHEAD
+        leases = await self._frontier.claim(for_any, due_by) if for_any > 0 else []
+        if len(leases) >= for_any and len(leases) < room:
+            leases += await self._frontier.claim(room - len(leases), due_by, favoured=True)
         if not leases:
             return
         hosts = [lease.host for lease in leases]
@@ -298,7 +304,7 @@ class Loop:
                 state.shift(lease.shift)
             if lease.abandoned:
                 state.last_ended = self._clock.seconds()
-            visits.append(Visit(HostSession(self, lease.host, state, jar)))
+            visits.append(Visit(HostSession(self, lease.host, state, jar, lease.added_at)))
         self.visits |= dict(zip(hosts, visits, strict=True))
         await self._supply(visits)
         for visit in visits:
@@ -309,8 +315,21 @@ class Loop:
 
     def _dismiss_if_others_wait(self, next_due: float | None) -> None:
         settings = self.context.config.base.frontier
-        others_wait = next_due is not None and next_due <= self._clock.seconds()
-        if others_wait and len(self.visits) >= settings.active_hosts:
+        if next_due is None or next_due > self._clock.seconds():
+            return
+        is_full = len(self.visits) >= settings.active_hosts
+        if is_full or self._room_for_unproven() <= 0:
             for visit in self.visits.values():
-                if visit.served >= settings.host_turn:
+                has_had_turn = visit.served >= settings.host_turn
+                if visit.session.activity.was_silent or (
+                    has_had_turn and (is_full or not visit.is_quick)
+                ):
                     visit.dismiss()
+
+    def _room_for_unproven(self) -> int:
+        """Hosts that have not shown that they answer promptly get only half of the places.
+
+        Otherwise a host that does could wait in the frontier behind any number of silent ones.
+        """
+        places = ceil(self.context.config.base.frontier.active_hosts / 2)
+        return places - sum(not visit.is_quick for visit in self.visits.values())

@@ -2,12 +2,15 @@
 
 from collections.abc import AsyncIterator, Mapping
 
+from msgspec.structs import replace
+
 from heritrixpy.engine.loop import Loop
 from heritrixpy.engine.visit import Visit
 from heritrixpy.frontier.host import decode_state
 from heritrixpy.frontier.interface import Frontier, Queue, Queues
-from heritrixpy.job.status import HostQueue
+from heritrixpy.job.status import HostQueue, Why
 from heritrixpy.model import CrawlURI, Failure, FetchStatus, Outcome, Result
+from heritrixpy.urls.parse import host_of
 from heritrixpy.util.errors import UsageError
 from heritrixpy.util.patterns import Pattern
 from heritrixpy.util.text import iso_second
@@ -33,6 +36,16 @@ def describe_visit(visit: Visit, length: int = 0) -> HostQueue:
     reason = activity.waiting_for or ("a response" if url else "the next commit")
     until = iso_second(activity.until) if activity.until else ""
     return HostQueue(visit.session.host, length, reason, until, url)
+
+
+def with_present_wait(why: Why, visits: Mapping[str, Visit]) -> Why:
+    """Says what a queued URL's host waits for at this moment, which the last commit cannot tell."""
+    if not (why.waiting_for and (visit := visits.get(host_of(why.url)))):
+        return why
+    now = describe_visit(visit)
+    waits = now.waiting_for + (f", until {now.until}" if now.until else "")
+    reason = why.reason.replace(f"waits for {why.waiting_for}", f"waits for {waits}")
+    return replace(why, reason=reason, waiting_for=waits)
 
 
 async def all_queues(frontier: Queues) -> AsyncIterator[Queue]:

@@ -1,10 +1,8 @@
 """A crawl's access to threads, processes and the network. Jobs in one process share a Runtime."""
 
-import resource
 from collections.abc import Callable
 
-from msgspec.structs import replace
-
+from heritrixpy.engine.shares import Shares
 from heritrixpy.fetch.dns import Resolver
 from heritrixpy.fetch.download import Scratch
 from heritrixpy.fetch.fetcher import NameResolver, Network
@@ -17,14 +15,13 @@ from heritrixpy.settings.schema import DnsSettings, NetworkSettings
 from heritrixpy.util import pool
 from heritrixpy.util.threads import Offload, Reactor, Threads
 
-_OTHER_FILES = 40
-
 
 class Runtime:
     def __init__(self, reactor: Reactor) -> None:
         self.reactor = reactor
         self.turns = HostTurns(reactor)
         self.disks = Disks()
+        self.shares = Shares(pool.default_size())
 
     def thread(self, name: str, size: int = 1) -> Offload:
         return Threads(self.reactor, name, size)
@@ -44,18 +41,3 @@ class Runtime:
 
     def spawn(self, on_answer: OnAnswer) -> WorkerProcess:
         return pool.Child(self.reactor, "heritrixpy.process.worker", Answer, on_answer)
-
-    def default_workers(self) -> int:
-        return pool.default_size()
-
-
-def within_reach(settings: NetworkSettings) -> NetworkSettings:
-    """Lowers `max_connections` to fit the limit on open files.
-
-    A fetch may hold a spool file beside its socket, and a DNS look-up holds two sockets.
-    """
-    descriptors = resource.getrlimit(resource.RLIMIT_NOFILE)[0]
-    most = (
-        max(1, (descriptors - _OTHER_FILES) // 3) if descriptors > 0 else settings.max_connections
-    )
-    return replace(settings, max_connections=min(settings.max_connections, most))

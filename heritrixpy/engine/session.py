@@ -28,7 +28,9 @@ class AfterFailure(Enum):
 
 
 class HostSession:
-    def __init__(self, loop: VisitOwner, host: str, state: HostState, jar: Jar) -> None:
+    def __init__(
+        self, loop: VisitOwner, host: str, state: HostState, jar: Jar, added_at: float
+    ) -> None:
         self.loop = loop
         self.context = loop.context
         self.host = host
@@ -36,7 +38,7 @@ class HostSession:
         self.robots_verdict: tuple[str, Rule | None] | None = None
         """The last URL that was checked. Each step for a URL asks, and rules may need a read."""
         self.jar = jar
-        self.activity = Activity(self.context.clock)
+        self.activity = Activity(self.context.clock, state.standing, added_at)
         self.changed = False
         self.crawl_delay = state.crawl_delay
         self.reachable: list[str] = []

@@ -66,6 +66,10 @@ class Transaction:
     def update_hosts(self, updates: Iterable[HostUpdate]) -> None:
         self._changes.batch.hosts.extend(updates)
 
+    def put_ahead(self, hosts: Iterable[str]) -> None:
+        """Has hosts that the operator has added claimed before all others."""
+        self._changes.batch.added.extend(hosts)
+
     def set_metadata(self, kind: str, name: str, value: bytes) -> None:
         """An empty value removes the entry."""
         self._changes.batch.metadata[kind, name] = value

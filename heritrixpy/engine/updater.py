@@ -8,6 +8,7 @@ from collections.abc import AsyncIterator, Callable, Iterable
 from contextlib import asynccontextmanager
 from hashlib import blake2b
 from itertools import islice, takewhile
+from math import ceil
 
 from msgspec import msgpack
 from msgspec.structs import replace
@@ -34,6 +35,7 @@ from heritrixpy.urls.parse import host_of, site_of
 
 FAILURES_RESET = "amnesty"
 PAGE = 5000
+_MOST_HOSTS_AHEAD = 100
 _LOGIN_CAUSES = (*WANTS_LOGIN, "login-failed", "login-untrusted")
 
 
@@ -84,14 +86,30 @@ class FrontierUpdater:
             await self._loop.commit()
         self._loop.request_commit()
 
-    async def queue(self, uris: Iterable[CrawlURI], forced: bool = False) -> None:
-        """Queues the URLs. The iterable is read in a thread, since it may be slow."""
-        remaining = iter(uris)
+    async def queue(
+        self, uris: Iterable[CrawlURI], forced: bool = False, is_urgent: bool = False
+    ) -> None:
+        """Queues the URLs. The iterable is read in a thread, since it may be slow.
+
+        If `is_urgent`, their first hosts start at once, however many others are waiting.
+        """
+        remaining, settings = iter(uris), self._loop.context.config.base.frontier
+        room = min(ceil(settings.active_hosts / 10), _MOST_HOSTS_AHEAD) if is_urgent else 0
         while page := await self._loop.context.thread(list, islice(remaining, PAGE)):
             if forced and await self._frontier.counts(CAUSE):
                 page = [await self._with_earlier_cause(uri) for uri in page]
             async with self._committing() as transaction:
+                if room:
+                    hosts = await self._hosts_with_news(page, forced)
+                    transaction.put_ahead(hosts[:room])
+                    room -= len(hosts[:room])
                 transaction.queue(page, even_if_seen=forced)
+
+    async def _hosts_with_news(self, page: list[CrawlURI], forced: bool) -> list[str]:
+        """Returns the hosts that are not active, and for which `page` has a URL to fetch."""
+        unseen = await self._frontier.unseen([uri.key for uri in page])
+        hosts = dict.fromkeys(host_of(uri.url) for uri in page if forced or uri.key in unseen)
+        return [host for host in hosts if host not in self._loop.visits]
 
     async def _with_earlier_cause(self, uri: CrawlURI) -> CrawlURI:
         for last in (await self._frontier.history(uri.key)).outcomes[-1:]:
@@ -153,7 +171,7 @@ class FrontierUpdater:
         if "seeds" in changed:
             urls = [seed.url for seed in seeds.seeds]
             uris = (CrawlURI(url, config.key(url), source=url, seed=True) for url in urls)
-            await self.queue(takewhile(lambda _: not self._loop.ending, uris))
+            await self.queue(takewhile(lambda _: not self._loop.ending, uris), is_urgent=True)
         if "scope" in changed:
             await self._judge_again(config)
         if "addresses" in changed and ADDRESS_REFUSED in await frontier.counts(CAUSE):

@@ -34,6 +34,7 @@ from heritrixpy.model import (
 )
 from heritrixpy.policy.politeness import backoff, retry_after
 from heritrixpy.policy.scope.widening import redirect_prefixes
+from heritrixpy.policy.standing import Lane
 from heritrixpy.policy.traps.guesses import is_hopeless
 from heritrixpy.settings.schema import LimitSettings, Settings
 from heritrixpy.urls.parse import is_http, origin_of
@@ -106,9 +107,19 @@ class Visit:
         idle = self.is_over or self._waiting_for_urls is not None
         return idle and not self._with_workers and not self.session.changed
 
+    @property
+    def is_quick(self) -> bool:
+        return self.session.state.standing.lane is Lane.QUICK
+
     def update(self) -> HostUpdate:
-        self.session.changed = False
-        return HostUpdate(self.session.host, encode(self.session.state), self._snooze_until)
+        session, snooze_until = self.session, self._snooze_until
+        session.changed = False
+        standing, added_at = session.state.standing, session.activity.added_at
+        is_due = snooze_until is not None and snooze_until <= self._context.clock.seconds()
+        if added_at and is_due and standing.lane is Lane.UNTRIED:
+            snooze_until = -added_at
+        is_favoured = standing.is_answering or bool(added_at)
+        return HostUpdate(session.host, encode(session.state), snooze_until, is_favoured)
 
     def withdraw(self, uri: CrawlURI) -> bool:
         """Takes a queued URL out of the window. Returns False if its fetch has begun."""

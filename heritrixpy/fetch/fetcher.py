@@ -2,13 +2,15 @@
 
 import time
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Protocol
 
 from msgspec.structs import replace
 
 from heritrixpy.fetch.connection import STALE
+from heritrixpy.fetch.connections import Connections, Slot
 from heritrixpy.fetch.dns import Lookup
-from heritrixpy.fetch.slots import Activity, HostTurns, Slots
+from heritrixpy.fetch.slots import Activity, HostTurns
 from heritrixpy.http.cookies import Jar
 from heritrixpy.http.credentials import Keyring
 from heritrixpy.http.masking import without_secrets
@@ -16,6 +18,7 @@ from heritrixpy.http.request import Request, Secrets, build_request
 from heritrixpy.model import Capture, CrawlURI, Failure, FetchStatus
 from heritrixpy.policy.addresses import AddressRule
 from heritrixpy.policy.politeness import pause
+from heritrixpy.policy.standing import Lane
 from heritrixpy.settings.schema import NetworkSettings, Settings
 from heritrixpy.urls.parse import address_in, host_of
 from heritrixpy.util.spool import discard
@@ -73,6 +76,37 @@ def _secrets(
     return Secrets(headers, cookies_if_untrusted=plain if headers or plain != cookies else None)
 
 
+def _slot(activity: Activity, lane: Lane, limit: Callable[[], int]) -> Slot:
+    cohort = 0.0 if lane is Lane.QUICK else activity.added_at
+    return Slot(lane, limit, cohort, activity.answered_at)
+
+
+@dataclass(slots=True)
+class _Turn:
+    """One request's turn at its host."""
+
+    turns: HostTurns
+    host: str
+    asker: object
+    activity: Activity
+    pause: float
+    is_held: bool = False
+
+    async def take(self) -> None:
+        if not self.is_held:
+            await self.turns.begin(self.host, self.asker, self.activity, self.pause)
+            self.is_held = True
+
+    def step_aside(self) -> None:
+        if self.is_held:
+            self.is_held = False
+            self.turns.step_aside(self.host)
+
+    def end(self, pause: float) -> None:
+        if self.is_held:
+            self.turns.end(self.host, self.asker, pause)
+
+
 class Fetcher:
     def __init__(
         self,
@@ -87,16 +121,10 @@ class Fetcher:
         self.network = network
         self.names = names
         self._started = 0
-        self.connections = Slots(
+        self.connections = Connections(
             clock,
-            lambda held: (
-                held < network.settings.max_connections
-                and self._started < _STARTS_BETWEEN_POLLS
-                and has_room(held)
-            ),
-        )
-        self._addresses = Slots(
-            clock, lambda held: held < network.settings.max_connections_per_address
+            spares_from=16,
+            has_room=lambda held: self._started < _STARTS_BETWEEN_POLLS and has_room(held),
         )
         self._clock = clock
         self._turns = turns
@@ -104,11 +132,17 @@ class Fetcher:
 
     async def look_up(self, host: str, activity: Activity) -> Lookup | Failure:
         activity.check()
-        await self._take_slot(activity)
+        lane = activity.standing.lane
+        slot = self._ask_for_connection(activity, Lane.LOOK_UP if lane is Lane.UNTRIED else lane)
         try:
-            return await self.names.look_up(host)
+            await self._connection(slot, activity)
+            began = self._clock.seconds()
+            found = await self.names.look_up(host)
         finally:
-            self.connections.give_back()
+            self.connections.give_back(slot)
+        if isinstance(found, Failure):
+            activity.note(began, was_answered=False)
+        return found
 
     async def addresses_of(
         self, host: str, rule: AddressRule, activity: Activity
@@ -169,21 +203,22 @@ class Fetcher:
         secrets: Secrets | None,
     ) -> Capture | Failure:
         activity.check()
-        host, asker, rest = host_of(uri.url), self if rested else None, 0.0
+        own_pause, rest = pause(settings.politeness, 0, crawl_delay), None
+        turn = _Turn(self._turns, host_of(uri.url), self if rested else None, activity, own_pause)
         jar = jar if settings.fetch.cookies else None
-        await self._turns.begin(host, asker, activity)
+        await turn.take()
         try:
             cookies = jar.header(uri.url, time.time()) if jar else ""
             request = build_request(uri, settings, cookies, secrets)
             for _ in addresses[: 1 if request.proxy else _ADDRESSES_PER_TRY]:
-                result = await self._exchange(request, addresses[0], activity)
+                result = await self._exchange(request, addresses[0], activity, turn)
                 if isinstance(result, Capture) or result.status != FetchStatus.CONNECT_FAILED:
                     break
                 addresses.append(addresses.pop(0))
             took = result.took if isinstance(result, Capture) else 0.0
             rest = pause(settings.politeness, took, crawl_delay)
         finally:
-            self._turns.end(host, asker, rest)
+            turn.end(own_pause if rest is None else rest)
         return result
 
     def _take_cookies(
@@ -213,11 +248,23 @@ class Fetcher:
         """Keeps other callers off a host that has asked for a pause."""
         self._turns.hold(host, self, seconds)
 
-    async def _take_slot(self, activity: Activity) -> None:
-        """Waits for a connection slot. A host gets 25 in a row, so it reuses its connection."""
+    def _most_in_all(self) -> int:
+        return self.network.settings.max_connections
+
+    def _most_to_an_address(self) -> int:
+        return self.network.settings.max_connections_per_address
+
+    def _ask_for_connection(self, activity: Activity, lane: Lane) -> Slot:
+        """A host that answers gets 25 requests in a row, so it reuses its connection."""
         activity.requests += 1
-        if turn := self.connections.take(ahead=activity.requests % _REQUESTS_IN_A_ROW != 1):
-            await activity.wait(turn, "room to fetch")
+        is_ahead = activity.standing.is_answering and activity.requests % _REQUESTS_IN_A_ROW != 1
+        return self.connections.take(_slot(activity, lane, self._most_in_all), is_ahead)
+
+    async def _connection(self, slot: Slot, activity: Activity) -> None:
+        if slot.turn:
+            await activity.wait(
+                slot.turn, lambda: f"a connection ({self.connections.explain(slot)})"
+            )
         self._started += 1
         if self._started == _STARTS_BETWEEN_POLLS:
             self._clock.callLater(0, self._start_more)
@@ -227,16 +274,39 @@ class Fetcher:
         self.connections.review()
 
     async def _exchange(
-        self, request: Request, address: str, activity: Activity
+        self, request: Request, address: str, activity: Activity, turn: _Turn
     ) -> Capture | Failure:
-        if turn := self._addresses.take(address):
-            await activity.wait(turn, "a connection to its address")
+        """Sends the request once it has a connection to the address, and one of the job's.
+
+        It does not keep the host's turn while it waits for those, since another job may want it.
+        """
+        pools, lane = self._turns.addresses, activity.standing.lane
+        pool = pools.get(address) or pools.setdefault(
+            address, Connections(self._clock, spares_from=4)
+        )
+        to_address = pool.take(_slot(activity, lane, self._most_to_an_address))
+        slot = None
         try:
-            await self._take_slot(activity)
-            try:
+            if to_address.turn:
+                turn.step_aside()
+                await activity.wait(
+                    to_address.turn,
+                    lambda: f"a connection to {address} ({pool.explain(to_address)})",
+                )
+            slot = self._ask_for_connection(activity, lane)
+            if slot.turn:
+                turn.step_aside()
+            await self._connection(slot, activity)
+            await turn.take()
+            began = self._clock.seconds()
+            result = await self.network.fetch(request, address)
+            if result is STALE:
                 result = await self.network.fetch(request, address)
-                return await self.network.fetch(request, address) if result is STALE else result
-            finally:
-                self.connections.give_back()
         finally:
-            self._addresses.give_back(address)
+            if slot:
+                self.connections.give_back(slot)
+            pool.give_back(to_address)
+            if pool.is_idle:
+                del pools[address]
+        activity.note(began, isinstance(result, Capture))
+        return result

@@ -26,7 +26,10 @@ _ERRNOS = {
 # Otherwise sqlite3 searches for an adapter for each BLOB, which doubles the cost of binding it.
 sqlite3.register_adapter(bytes, bytes)
 
-_SCHEMA = """
+_FAVOURED_INDEX = (
+    "CREATE INDEX hosts_favoured ON hosts (wake) WHERE NOT held AND queued > 0 AND favoured"
+)
+_SCHEMA = f"""
 CREATE TABLE hosts (
     id INTEGER PRIMARY KEY,
     name TEXT NOT NULL UNIQUE,
@@ -34,8 +37,10 @@ CREATE TABLE hosts (
     wake REAL,
     held INTEGER NOT NULL DEFAULT 0,
     abandoned INTEGER NOT NULL DEFAULT 0,
-    state BLOB NOT NULL DEFAULT x''
+    state BLOB NOT NULL DEFAULT x'',
+    favoured INTEGER NOT NULL DEFAULT 0
 );
+{_FAVOURED_INDEX};
 CREATE INDEX hosts_waiting ON hosts (wake) WHERE NOT held AND queued > 0;
 CREATE TABLE queue (
     host INTEGER, ticket INTEGER, entry BLOB NOT NULL, PRIMARY KEY (host, ticket)
@@ -83,10 +88,19 @@ def _rank_rejections(connection: sqlite3.Connection) -> None:
     )
 
 
+def _add_favoured(connection: sqlite3.Connection) -> None:
+    """Version 3 also allows longer queue entries, more host state and packed robots.txt rules."""
+    connection.execute("ALTER TABLE hosts ADD favoured INTEGER NOT NULL DEFAULT 0")
+    connection.execute(_FAVOURED_INDEX)
+
+
 FORMAT = SqliteFormat(
     "job's state",
-    version=2,
-    steps=[Step(_rank_rejections, is_needed_to_read=False)],
+    version=3,
+    steps=[
+        Step(_rank_rejections, is_needed_to_read=False),
+        Step(_add_favoured, is_needed_to_read=False),
+    ],
     application_id=b"HxPy",
     schema=_SCHEMA,
 )

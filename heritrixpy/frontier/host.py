@@ -5,6 +5,7 @@ from msgspec import Struct, field, msgpack
 from heritrixpy.frontier.database import decoding
 from heritrixpy.model import LOGGED_OUT, Failure
 from heritrixpy.policy.politeness import pause
+from heritrixpy.policy.standing import Standing
 from heritrixpy.policy.traps.memory import TrapMemory
 from heritrixpy.settings.schema import PolitenessSettings, RetrySettings
 
@@ -74,6 +75,7 @@ class HostState(Struct, array_like=True):
     documents: int = 0
     bytes: int = 0
     traps: TrapMemory = field(default_factory=TrapMemory)
+    standing: Standing = field(default_factory=Standing)
 
     def origin(self, name: str) -> Origin:
         origin = self.origins.get(name)
@@ -113,7 +115,7 @@ class HostState(Struct, array_like=True):
         if snooze_until is None:
             return "a higher limits.max-host-documents or limits.max-host-bytes"
         if snooze_until <= now:
-            return "its turn"
+            return f"its turn among {self.standing.lane.value}"
         if snooze_until == self.held_until:
             return f"a retry after {self.held_for}"
         return "its Crawl-delay" if self.crawl_delay else "politeness"

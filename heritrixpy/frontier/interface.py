@@ -32,13 +32,20 @@ class Lease(Struct, frozen=True):
     """Its last holder died, and may have asked the host for something a moment ago."""
     shift: float = 0.0
     """Seconds to add to the state's times, if another machine's clock wrote them."""
+    added_at: float = 0.0
+    """When the operator added the host, if that has put it ahead of the others."""
 
 
 class HostUpdate(Struct, frozen=True):
     host: str
     state: bytes
     snooze_until: float | None
-    """When the host may get its next request. None retires it until `reconsider`."""
+    """When the host may get its next request. None retires it until `reconsider`.
+
+    Minus a lease's `added_at` keeps the host ahead of the others.
+    """
+    is_favoured: bool = False
+    """The host can be claimed without waiting for those that are not. See `Frontier.claim`."""
 
 
 class UrlCount(Struct, array_like=True, gc=False):
@@ -68,6 +75,8 @@ class Batch(Struct, kw_only=True):
     """Guesses that leave their queue and the seen-set. A confirmed one is queued as a link."""
     rejections: list[Rejection] = []
     hosts: list[HostUpdate] = []
+    added: list[str] = []
+    """Hosts that the operator has just added. They are favoured, and due before all others."""
     metadata: dict[tuple[str, str], bytes] = {}
     """By kind and name. A value replaces the stored one, and an empty value removes it."""
     counts: dict[tuple[str, str], UrlCount] = {}
@@ -122,8 +131,11 @@ class Queues(Protocol):
 
 
 class Frontier(Queues, Protocol):
-    def claim(self, most: int, due_by: float) -> Awaitable[list[Lease]]:
-        """Claims the hosts that have URLs queued and have been due the longest."""
+    def claim(self, most: int, due_by: float, favoured: bool = False) -> Awaitable[list[Lease]]:
+        """Claims the hosts that have URLs queued and have been due the longest.
+
+        With `favoured`, it passes over all but the favoured hosts.
+        """
 
     def take(self, wanted: dict[str, int]) -> Awaitable[dict[str, list[CrawlURI]]]:
         """Returns more URLs for claimed hosts, best rank first, that this lease has not had yet."""

@@ -43,8 +43,8 @@ class LocalFrontier:
     async def open(cls, path: Path, thread: Offload, writable: bool = True) -> "LocalFrontier":
         return cls(await thread(Store, path, writable), thread)
 
-    def claim(self, most: int, due_by: float) -> Awaitable[list[Lease]]:
-        return self._thread(self._store.claim, most, due_by)
+    def claim(self, most: int, due_by: float, favoured: bool = False) -> Awaitable[list[Lease]]:
+        return self._thread(self._store.claim, most, due_by, favoured)
 
     def take(self, wanted: dict[str, int]) -> Awaitable[dict[str, list[CrawlURI]]]:
         return self._thread(self._store.take, wanted)

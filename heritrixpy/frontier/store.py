@@ -106,10 +106,11 @@ class Store:
     def close(self) -> None:
         self._db.connection.close()
 
-    def claim(self, most: int, due_by: float) -> list[Lease]:
+    def claim(self, most: int, due_by: float, favoured: bool = False) -> list[Lease]:
         rows = self._db.run(
-            "SELECT id, name, state, abandoned FROM hosts "
-            "WHERE NOT held AND queued > 0 AND wake <= ? ORDER BY wake LIMIT ?",
+            "SELECT id, name, state, abandoned, max(0.0, -wake) FROM hosts "
+            f"WHERE NOT held AND queued > 0 {'AND favoured' if favoured else ''} "
+            "AND wake <= ? ORDER BY wake LIMIT ?",
             due_by,
             most,
         )
@@ -117,8 +118,11 @@ class Store:
             with self._db.transaction():
                 ids = [row[:1] for row in rows]
                 self._db.run_with("UPDATE hosts SET held = 1 WHERE id IN ({})", ids)
-        self._held |= {name: _Held(id) for id, name, _, _ in rows}
-        return [Lease(name, state, bool(abandoned)) for _, name, state, abandoned in rows]
+        self._held |= {name: _Held(id) for id, name, *_ in rows}
+        return [
+            Lease(name, state, bool(abandoned), added_at=added_at)
+            for _, name, state, abandoned, added_at in rows
+        ]
 
     @decoding()
     def take(self, wanted: dict[str, int]) -> dict[str, list[CrawlURI]]:
@@ -267,9 +271,14 @@ class Store:
 
     def _annotate(self, batch: Batch) -> None:
         self._db.run_with(
-            "INSERT INTO hosts (name, state, wake) {} ON CONFLICT (name) "
-            "DO UPDATE SET state = excluded.state, wake = excluded.wake, abandoned = 0",
-            [(update.host, update.state, update.snooze_until) for update in batch.hosts],
+            "INSERT INTO hosts (name, state, wake, favoured) {} ON CONFLICT (name) DO UPDATE SET "
+            "state = excluded.state, wake = excluded.wake, favoured = excluded.favoured, "
+            "abandoned = 0",
+            [(it.host, it.state, it.snooze_until, it.is_favoured) for it in batch.hosts],
+        )
+        self._db.run_with(
+            "UPDATE hosts SET favoured = 1, wake = column2 FROM ({}) WHERE name = column1",
+            [(host, -batch.now) for host in batch.added],
         )
         self._db.run_with(
             "INSERT OR REPLACE INTO notes {}",
@@ -287,8 +296,8 @@ class Store:
         )
 
     def reconsider(self, only_retired: bool = False) -> None:
-        retired = " AND wake IS NULL" if only_retired else ""
-        self._db.run(f"UPDATE hosts SET wake = 0 WHERE NOT held AND queued > 0{retired}")
+        which = "wake IS NULL" if only_retired else "(wake IS NULL OR wake > 0)"
+        self._db.run(f"UPDATE hosts SET wake = 0 WHERE NOT held AND queued > 0 AND {which}")
 
     def frontier_counts(self) -> FrontierCounts:
         waiting = "FROM hosts WHERE NOT held AND queued > 0 AND wake"

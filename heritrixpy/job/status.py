@@ -70,6 +70,8 @@ class Why(Struct, frozen=True, kw_only=True):
     path: list[str] = []
     """From the seed: a hop letter, a space and a URL."""
     ahead: int | None = None
+    waiting_for: str = ""
+    """If it is queued: what its host waits for."""
     is_gap: bool = False
 
 

@@ -8,6 +8,7 @@ from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
+from math import inf
 from typing import Protocol
 
 from msgspec.structs import replace
@@ -28,6 +29,7 @@ _TASK_WEIGHT = 8_000
 _BATCH_WEIGHT = 1_000_000
 _LINGER_SECONDS = 0.01
 _BACKLOG_BATCHES = 8
+_BACKLOG_SECONDS = 30
 _SLOWEST_BYTES_PER_SECOND = 2_000_000
 _FAILED_STARTS = 5
 
@@ -82,6 +84,8 @@ class Workers:
         self._weight = 0
         self._linger: IDelayedCall | None = None
         self._failed_starts = 0
+        self._allowed = count
+        self._backlog_at = -inf
         self.processors: dict[str, Table] = {}
         """See `Setup.processors`. Set this before the first worker starts."""
 
@@ -92,6 +96,19 @@ class Workers:
     @property
     def congested(self) -> bool:
         return self._weight > (_BACKLOG_BATCHES + len(self._slots)) * _BATCH_WEIGHT
+
+    @property
+    def wanted(self) -> int:
+        """The number of workers that the job could keep busy, going by the last half minute."""
+        is_behind = self._clock.seconds() - self._backlog_at < _BACKLOG_SECONDS
+        return len(self._slots) if is_behind else 1
+
+    def keep_to(self, count: int) -> None:
+        """Uses no more than `count` workers, and ends the others once they are idle."""
+        self._allowed = count
+        for slot in self._slots[count:]:
+            if slot.batch is None:
+                self._kill_worker(slot)
 
     def configure(self, settings: JobSettings, scope: Scope) -> None:
         self._settings, self._scope = settings, scope
@@ -134,7 +151,9 @@ class Workers:
         self._slots.clear()
 
     def _dispatch(self, at_least: int) -> None:
-        for slot in self._slots:
+        if self._queued_weight > 2 * _BATCH_WEIGHT:
+            self._backlog_at = self._clock.seconds()
+        for slot in self._slots[: self._allowed]:
             if self._queued_weight < at_least:
                 break
             if slot.batch is None and slot.is_set_up:

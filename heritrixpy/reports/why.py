@@ -160,7 +160,7 @@ class _Explainer:
         reason = (
             f"it is behind {counted(ahead, 'URL')} on {queue.host}, which waits for {waits}{tried}"
         )
-        return replace(self._about(url, "queued", reason, uri), ahead=ahead)
+        return replace(self._about(url, "queued", reason, uri), ahead=ahead, waiting_for=waits)
 
     def _finished(self, url: str, finished: Finished) -> Why:
         outcome, setting = finished.outcome, ""

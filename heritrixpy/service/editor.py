@@ -101,7 +101,7 @@ class Editor:
             if force:
                 await crawl.updater.reset_host_failures()
             if force or not as_seeds:
-                await crawl.updater.queue(uris, force)
+                await crawl.updater.queue(uris, force, is_urgent=True)
         message = f"Imported {counted(len(found.seeds), 'seed' if as_seeds else 'URL')}"
         await self._job.events.write(message)
         return Done(message, len(found.seeds), skipped(found) + self._needs_start())

@@ -159,3 +159,23 @@ def test_large_batches_and_paging(frontier):
     assert frontier.frontier_counts() == FrontierCounts(discovered=3001)
     first = frontier.outcomes(0, 2000)
     assert len(first) + len(frontier.outcomes(first[-1][0], 2000)) == 3001 - 429
+
+
+def test_a_favoured_host_can_be_claimed_past_the_others(frontier):
+    frontier.store(now=1, discovered=[uri(f"{host}/") for host in "abcdef"])
+    frontier.store(hosts=[HostUpdate(it, b"", 50, is_favoured=True) for it in "bcd"])
+    frontier.store(hosts=[HostUpdate("c", b"", 50), HostUpdate("d", b"", 200, is_favoured=True)])
+    assert [lease.host for lease in frontier.claim(9, 100, True)] == ["b"]
+    assert frontier.claim(9, 100, True) == []
+    frontier.release(["b"])
+    assert [lease.host for lease in frontier.claim(9, 100, True)] == ["b"]
+    assert sorted(frontier.claimed()) == list("acef")
+
+
+def test_an_added_host_is_favoured_and_says_when_it_came(frontier):
+    frontier.store(now=1, discovered=[uri("old/")])
+    frontier.store(now=70, discovered=[uri("new/")], added=["new"])
+    frontier.reconsider()
+    (lease,) = frontier.claim(9, -1, True)
+    assert (lease.host, lease.added_at) == ("new", pytest.approx(70, abs=1))
+    assert [(it.host, it.added_at) for it in frontier.claim(9, 100)] == [("old", 0)]

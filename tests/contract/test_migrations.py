@@ -20,7 +20,7 @@ from tests.support.commands import ROOT
 from tests.support.released import unpack
 
 COPIES = 2000
-WHOLLY_OLD, WHOLLY_NEW = (1, COPIES + 1, 0), (2, 0, COPIES + 1)
+WHOLLY_OLD, WHOLLY_NEW = (1, COPIES + 1, 0), (FORMAT.version, 0, COPIES + 1)
 
 
 def migrate(path, fatal_tick=0, most_bytes=resource.RLIM_INFINITY):
@@ -38,7 +38,7 @@ def migrate(path, fatal_tick=0, most_bytes=resource.RLIM_INFINITY):
         FORMAT.steps[0].run(connection)
 
     resource.setrlimit(resource.RLIMIT_FSIZE, (most_bytes, most_bytes))
-    sqlite.open_writable(Path(path), replace(FORMAT, steps=[sqlite.Step(step)]))
+    sqlite.open_writable(Path(path), replace(FORMAT, steps=[sqlite.Step(step), *FORMAT.steps[1:]]))
     os.kill(os.getpid(), signal.SIGKILL)
 
 
@@ -88,14 +88,14 @@ def test_a_full_disk_in_a_later_step_undoes_the_earlier(old):
         connection.execute("PRAGMA max_page_count = 1")
         connection.execute("INSERT INTO seen VALUES (zeroblob(1000000))")
 
-    later = replace(FORMAT, version=3, steps=[*FORMAT.steps, sqlite.Step(fill)])
+    later = replace(FORMAT, version=FORMAT.version + 1, steps=[*FORMAT.steps, sqlite.Step(fill)])
     with pytest.raises(sqlite3.OperationalError, match="disk is full"):
         sqlite.open_writable(old, later)
     assert summary(sqlite3.connect(old)) == WHOLLY_OLD
 
 
 def test_a_reader_that_needs_a_step_gets_a_copy(old):
-    needed = replace(FORMAT, steps=[sqlite.Step(FORMAT.steps[0].run)])
+    needed = replace(FORMAT, steps=[sqlite.Step(it.run) for it in FORMAT.steps])
     assert summary(sqlite.open_readable(old, needed)) == WHOLLY_NEW
     assert summary(sqlite.open_readable(old, FORMAT)) == WHOLLY_OLD
 

@@ -76,7 +76,7 @@ def test_a_killed_job_is_migrated_and_resumes(tmp_path, site):
     assert asked(site) == PAGES[6:]
     assert {it.headers["cookie"] for it in site.requests} == {"session=made-up"}
     check_whole(job)
-    assert version_of(job) == 2
+    assert version_of(job) == 3
     with closing(Store(JobPaths(job).frontier)) as store:
         rank = "SELECT embed FROM rejected WHERE instr(entry, ?)"
         assert [store.database.value(rank, url.encode()) for url in (EMBED, LINK)] == [3, 0]
@@ -203,7 +203,7 @@ def test_a_cluster_is_migrated_and_resumes(cluster, site):
     heritrixpy("crawl", "--job", node, "--redis", redis.url(), *through(site))
     assert asked(site) == PAGES[6:]
     check_whole(node)
-    assert root(redis, "format") == "2"
+    assert root(redis, "format") == "3"
     assert "strip-session-ids" in root(redis, "settings")
 
 
@@ -224,7 +224,7 @@ def test_a_full_redis_stays_wholly_old(cluster, migrate):
     migrate()
     redis.kill()
     redis.start()
-    assert root(redis, "format") == "2"
+    assert root(redis, "format") == "3"
     assert "strip-session-ids" in root(redis, "settings")
 
 

@@ -42,6 +42,8 @@ class Inline:
 
 
 class InlineWorker:
+    is_killed = False
+
     def __init__(self, web, on_answer):
         self._web, self._worker, self._on_answer = web, Worker(), on_answer
 
@@ -57,6 +59,7 @@ class InlineWorker:
             self._web.clock.callLater(delay, lambda: self._on_answer(answer))
 
     def kill(self):
+        self.is_killed = True
         self._on_answer = lambda answer: None
 
 
@@ -153,7 +156,8 @@ class _Network:
         web = self._web
         asked = Asked(request.url, address, request.wire, web.clock.seconds())
         web.asked.append(asked)
-        await task.deferLater(web.clock, web.latency)
+        latency = web.latency(request.url) if callable(web.latency) else web.latency
+        await task.deferLater(web.clock, latency)
         asked.ended = web.clock.seconds()
         answer = REFUSED if address in web.down else web.answer(request.url)
         if isinstance(answer, Failure):
@@ -161,7 +165,7 @@ class _Network:
         parser = ResponseParser(request.spec.method)
         body = parser.feed(answer)
         return Capture(
-            *(parser.status, asked.began, web.latency, address, body),
+            *(parser.status, asked.began, latency, address, body),
             *(request.record, parser.head, parser.headers, parser.chunked),
         )
 

@@ -23,7 +23,8 @@ from heritrixpy.batch.hostdb.store import AGGREGATE, HostDb
 from heritrixpy.batch.hostdb.totals import Fields, host_totals
 from heritrixpy.batch.properties import Properties
 from heritrixpy.batch.sources import briefs, look_up, merge_into, open_crawldb
-from heritrixpy.engine.runtime import Runtime, within_reach
+from heritrixpy.engine.runtime import Runtime
+from heritrixpy.engine.shares import within_reach
 from heritrixpy.fetch.dns import Resolver
 from heritrixpy.fetch.fetcher import ADDRESS_REFUSED, Fetcher
 from heritrixpy.fetch.tunnel import PROXY_FAILED

@@ -85,9 +85,9 @@ local function move(leaving, joining, updates, writer, now)
     growth[name] = (growth[name] or 0) + call_with('ZADD', 'queue:' .. name, its)
   end
 
-  local wakes, states = {}, {}
+  local updated, states = {}, {}
   for _, it in ipairs(updates) do
-    wakes[it[1]], growth[it[1]] = it[3], growth[it[1]] or 0
+    updated[it[1]], growth[it[1]] = it, growth[it[1]] or 0
     append(states, it[1], it[2])
   end
   call_with('HSET', 'states', states)
@@ -95,8 +95,9 @@ local function move(leaving, joining, updates, writer, now)
     total = total + change
     change_host(name, function(host)
       host.length = host.length + change
-      if wakes[name] ~= nil then
-        host.wake, host.abandoned = wakes[name], false
+      if updated[name] then
+        host.wake, host.abandoned = updated[name][3], false
+        host.is_favoured = updated[name][4] or false
         host.writer, host.offset = writer.epoch, writer.offset
       end
     end, now)
@@ -150,6 +151,9 @@ function operations.commit(writer, sequence, is_last, part)
   abandon(part.abandoned, joining)
   for _, uri in ipairs(part.retried) do joining[#joining + 1] = uri end
   move(part.leaving, joining, part.hosts, writer, part.now)
+  for _, name in ipairs(part.added or {}) do
+    change_host(name, function(host) host.wake, host.is_favoured = -part.now, true end)
+  end
   annotate(part)
   if part.documents > 0 then call('HINCRBY', 'fetched', writer.node, part.documents) end
   return true

@@ -5,6 +5,7 @@
 --   queue:NAME  sorted set of packed URLs, by ticket
 --   lengths     sorted set of the hosts that have URLs queued, by how many; `names` has them by name
 --   waiting     those of them that nobody holds, by wake time; retired ones are at infinity
+--   favoured    those in `waiting` that are favoured, by wake time
 --   held:NODE   set of the hosts that a node holds
 
 local RANK = 2 ^ 51
@@ -16,7 +17,7 @@ local function load_host(name, wake)
   return {
     length = it[1], wake = it[2], is_held = it[3], abandoned = it[4],
     -- Whose clock the times in its state are on, and how far ahead of ours that was at least.
-    writer = it[5], offset = it[6],
+    writer = it[5], offset = it[6], is_favoured = it[7] or false,
   }
 end
 
@@ -24,19 +25,25 @@ local function place_of(host)
   return host.length > 0 and not host.is_held and (host.wake or NEVER)
 end
 
+local function move_in(set, name, place, new_place)
+  if new_place and new_place ~= place then
+    call('ZADD', set, new_place, name)
+  elseif place and not new_place then
+    call('ZREM', set, name)
+  end
+end
+
 local function change_host(name, change, wake)
   local host = load_host(name, wake)
   local length, place = host.length, place_of(host)
+  local favoured_place = host.is_favoured and place
   change(host)
   local new_place = place_of(host)
   call('HSET', 'hosts', name, cmsgpack.pack({
-    host.length, host.wake, host.is_held, host.abandoned, host.writer, host.offset,
+    host.length, host.wake, host.is_held, host.abandoned, host.writer, host.offset, host.is_favoured,
   }))
-  if new_place and new_place ~= place then
-    call('ZADD', 'waiting', new_place, name)
-  elseif place and not new_place then
-    call('ZREM', 'waiting', name)
-  end
+  move_in('waiting', name, place, new_place)
+  move_in('favoured', name, favoured_place, host.is_favoured and new_place)
   count('retired', (new_place == NEVER and host.length or 0) - (place == NEVER and length or 0))
   if host.length == 0 and length > 0 then
     call('ZREM', 'lengths', name)

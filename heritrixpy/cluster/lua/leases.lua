@@ -103,14 +103,15 @@ function operations.leave(holder)
   if call('HLEN', 'leases') == 0 then redis.call('HDEL', ROOT, 'crawled') end
 end
 
-function operations.claim(holder, most, due_by)
+function operations.claim(holder, most, due_by, favoured)
   local mine = shares(renew(holder, fenced(holder)), due_by, holder.node)[holder.node]
   local claimed, room = {}, math.max(0, math.min(most, mine.share - mine.held))
-  for index, name in ipairs(call('ZRANGEBYSCORE', 'waiting', -NEVER, due_by, 'LIMIT', 0, room)) do
+  local set = favoured and 'favoured' or 'waiting'
+  for index, name in ipairs(call('ZRANGEBYSCORE', set, -NEVER, due_by, 'LIMIT', 0, room)) do
     local host = change_host(name, function(host) host.is_held = true end)
     call('SADD', 'held:' .. holder.node, name)
     local state = call('HGET', 'states', name) or ''
-    claimed[index] = {name, state, host.abandoned, host.writer, host.offset}
+    claimed[index] = {name, state, host.abandoned, host.writer, host.offset, host.wake}
   end
   return claimed
 end
