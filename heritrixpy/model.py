@@ -30,7 +30,10 @@ WITHHELD = "cookies-withheld"
 """The server's certificate was bad, so the request went without its secrets."""
 NO_ROOM = "no-room"
 """The cause of a response that does not fit on the disk."""
+OUT_OF_MEMORY = "extract-out-of-memory"
+"""The cause of a capture whose reading took more than `engine.worker-memory-bytes`."""
 LINKS_UNREAD = (
+    OUT_OF_MEMORY,
     "worker-died",
     "extract-timeout",
     "extract-error",

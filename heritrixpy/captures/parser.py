@@ -18,7 +18,7 @@ from heritrixpy.model import Outcome
 from heritrixpy.settings.overrides import JobSettings
 from heritrixpy.settings.schema import Settings, Table
 from heritrixpy.urls.parse import is_fetchable
-from heritrixpy.util.child import serve
+from heritrixpy.util.child import limit_memory, serve
 from heritrixpy.util.errors import CrawlError, explain
 from heritrixpy.util.text import one_line
 
@@ -117,11 +117,14 @@ class _Parser:
         if not isinstance(request, ParseTask):
             self._settings = JobSettings(request)
             self._plug_ins = EXTRACTORS.plug_ins(self._settings.base.plugins.extractors)
+            limit_memory(self._settings.base.engine.worker_memory_bytes)
             return True
         try:
             return parse_page(request, self._settings.for_url(request.capture.url), self._plug_ins)
         except (CrawlError, OSError) as error:
             problem = f"{NO_RECORD}: {one_line(explain(error))}"
+        except MemoryError:
+            problem = "it takes more than engine.worker-memory-bytes"
         except Exception as error:
             problem = ascii(error)
         return ParseResult(ParsedPage(request.capture.finished, problem=problem))

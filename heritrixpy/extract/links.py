@@ -108,6 +108,8 @@ def extract(document: Document, plug_ins: Mapping[str, plugin.Extractor] = {}) -
                 continue
             links = (plugin.CheckedLinks if name in plug_ins else Links)(document.url, most)
             extractor.extract(document, links)
+        except MemoryError:
+            raise
         except Exception:
             document.note("extract-error")
             extraction.traceback += traceback.format_exc()

@@ -7,6 +7,7 @@ from heritrixpy.model import (
     LOGIN_REQUIRED,
     NO_ROOM,
     NOFOLLOW,
+    OUT_OF_MEMORY,
     SESSION_EXPOSED,
     SIGN_OUT,
     WITHHELD,
@@ -43,6 +44,7 @@ _CAUSES = {
     LOGIN_ELSEWHERE: "a seed with a login redirects here; make this a seed, and give it one too",
     SESSION_EXPOSED: "its URL or body holds the session's cookie; sign out before you publish",
     NO_ROOM: "it does not fit on the disk; make room, and run patch",
+    OUT_OF_MEMORY: "its links were not read; raise engine.worker-memory-bytes, and run patch",
     BOT_CHALLENGE: "a bot filter answered; ask the site's owner to let the crawler in",
 }
 

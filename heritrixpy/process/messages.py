@@ -45,5 +45,9 @@ class WorkerOSError(Struct, frozen=True, tag=True, array_like=True):
     path: str
 
 
+class OutOfMemory(Struct, frozen=True, tag=True, array_like=True):
+    """One of the tasks took more memory than a worker may have."""
+
+
 Command = Setup | Tasks
-Answer = Results | WorkerOSError
+Answer = Results | WorkerOSError | OutOfMemory

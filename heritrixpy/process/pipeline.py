@@ -64,11 +64,11 @@ class _Work:
 
 class Pipeline:
     def __init__(self, setup: Setup, number: int) -> None:
-        self._settings = JobSettings(setup.settings)
-        self.scope = Scope(self._settings, setup.prefixes, setup.exclusions)
+        self.settings = JobSettings(setup.settings)
+        self.scope = Scope(self.settings, setup.prefixes, setup.exclusions)
         self._scratch = setup.scratch
         self._number = number
-        base = self._settings.base
+        base = self.settings.base
         # A spider is told of every link, and may refuse on one page what it takes on the next.
         remembers = SPIDER not in setup.processors
         self._links = LinkJudge(self.scope, SeenKeys(base.frontier.canonicalize), remembers)
@@ -81,7 +81,7 @@ class Pipeline:
         A page with many links goes through its remaining steps at once, so memory stays flat.
         """
         steps = self._digest, self._review, self._find_links, self._encode, self._conclude
-        batch = [_Work(task, self._settings.for_url(task.uri.url)) for task in tasks]
+        batch = [_Work(task, self.settings.for_url(task.uri.url)) for task in tasks]
         for number, step in enumerate(steps, 1):
             for work in batch:
                 _take_step(step, work)
@@ -186,6 +186,8 @@ class Pipeline:
             response.counters = {}
             try:
                 processor.process(response)
+            except MemoryError:
+                raise
             except Exception:
                 response.note("processor-error")
                 errors += traceback.format_exc()
@@ -201,12 +203,12 @@ class Pipeline:
 
 
 def _take_step(step: Callable[[_Work], None], work: _Work) -> None:
-    """An error of ours costs that URL alone. An OSError is the machine's, and ends the run."""
+    """An error of ours costs that URL alone. The worker deals with those of the machine."""
     if work.result:
         return
     try:
         step(work)
-    except OSError:
+    except (OSError, MemoryError):
         raise
     except Exception as error:
         failure = Failure(FetchStatus.RUNTIME_ERROR, "runtime-error", repr(error))

@@ -1,7 +1,7 @@
 """Hands captures to the workers in batches, and sees that each one comes back as a result.
 
-When a worker dies or hangs, its batch is tried again one task at a time. A task that does it
-again is archived without links, and if even that fails, it is logged as lost.
+When a worker dies, hangs or runs out of memory, its batch is tried again one task at a time. A task
+that does it again is archived without links, and if even that fails, it is logged as lost.
 """
 
 from collections import deque
@@ -15,9 +15,17 @@ from msgspec.structs import replace
 from twisted.internet.interfaces import IDelayedCall
 from twisted.internet.task import deferLater
 
-from heritrixpy.model import Capture, CrawlURI, Failure, FetchStatus, Outcome, Result
+from heritrixpy.model import OUT_OF_MEMORY, Capture, CrawlURI, Failure, FetchStatus, Outcome, Result
 from heritrixpy.policy.scope.chain import Scope
-from heritrixpy.process.messages import Answer, Command, Setup, Task, Tasks, WorkerOSError
+from heritrixpy.process.messages import (
+    Answer,
+    Command,
+    OutOfMemory,
+    Setup,
+    Task,
+    Tasks,
+    WorkerOSError,
+)
 from heritrixpy.settings.overrides import JobSettings
 from heritrixpy.settings.schema import Table
 from heritrixpy.util.errors import CrawlError
@@ -202,6 +210,8 @@ class Workers:
     def _answered(self, slot: _WorkerSlot, answer: Answer | None) -> None:
         if answer is None:
             self._lost(slot, "worker-died")
+        elif isinstance(answer, OutOfMemory):
+            self._lost(slot, OUT_OF_MEMORY)
         elif isinstance(answer, WorkerOSError):
             self._kill_worker(slot)
             self._on_fault(OSError(answer.errno, answer.text, answer.path or self._scratch))

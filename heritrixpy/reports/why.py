@@ -172,8 +172,10 @@ class _Explainer:
             facts = [f"status {outcome.status}", outcome.mime, counted(outcome.size, "byte")]
             facts += [outcome.redirect and f"redirects to {outcome.redirect}", *outcome.annotations]
             reason = ", ".join(filter(None, facts))
+            if advice := advice_on(outcome.cause):
+                reason += f": {advice}"
             if outcome.cause in WANTS_LOGIN:
-                reason, setting = f"{reason}: {advice_on(outcome.cause)}", "login.sites"
+                setting = "login.sites"
             unwritten = [it for it in outcome.annotations if it.startswith("unwritten:")]
             if unwritten:
                 verdict, setting = "rejected", unwritten[0].partition(":")[2]

@@ -489,6 +489,9 @@ class EngineSettings(Section, frozen=True):
         Annotated[int, Meta(ge=0, le=256)],
         doc("Processes that parse and compress (`--workers`). 0 means one a core, up to 8."),
     ] = 0
+    worker_memory_bytes: Annotated[
+        Count, doc("Memory that documents may take in one worker, on Linux. 0 means no limit.")
+    ] = 500_000_000
     commit_seconds: Annotated[Deadline, doc("The longest time between two commits.")] = 1
     progress_seconds: Annotated[Deadline, doc("Time between rows of progress-statistics.log.")] = 20
     min_free_bytes: Annotated[

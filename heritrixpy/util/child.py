@@ -2,11 +2,13 @@
 
 import gc
 import os
+import resource
 import signal
 import socket
 import sys
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from msgspec import msgpack
@@ -31,6 +33,18 @@ def _read(connection: socket.socket, size: int) -> bytearray:
 
 def receive(connection: socket.socket) -> bytearray:
     return _read(connection, int.from_bytes(_read(connection, 4)))
+
+
+def limit_memory(size: int) -> None:
+    """Makes allocations fail once this process has grown by `size` bytes. 0 lifts the limit."""
+    if sys.platform != "linux":  # Elsewhere the limit does not cover mapped memory.
+        return
+    soft = hard = resource.getrlimit(resource.RLIMIT_DATA)[1]
+    if size:
+        pages = int(Path("/proc/self/statm").read_text().split()[5])
+        soft = pages * resource.getpagesize() + size
+    is_allowed = hard == resource.RLIM_INFINITY or soft < hard
+    resource.setrlimit(resource.RLIMIT_DATA, (soft if is_allowed else hard, hard))
 
 
 def serve(answer: Callable[[Any], object], request_type: Any) -> None:
