@@ -6,6 +6,7 @@ reads the text. Both are slow to load, and many crawls meet no PDF.
 
 import ctypes
 import io
+import logging
 import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
@@ -35,6 +36,9 @@ _AFTER_URL = re.compile(r'["<>\xab\xbb\u2014\u2018-\u201f\u2026\u3001\u3002\uff0
 _LOST_OBJECTS = re.compile(
     "error decoding stream|object stream|EOF|not found in file|too many errors|limits error"
 )
+
+# Otherwise qpdf's remarks on damaged files go to the crawl's standard error.
+logging.getLogger("pikepdf").addHandler(logging.NullHandler())
 
 
 def _text(value: object) -> str:

@@ -1,79 +1,36 @@
-"""Links in sitemaps, RSS and Atom feeds, and SVG images."""
+"""Recognizes and parses sitemaps, RSS and Atom feeds, and the XSLT that styles them."""
 
 import re
-from collections.abc import Mapping
 
 from lxml import etree
-from w3lib.encoding import html_to_unicode
+from w3lib.encoding import html_to_unicode, read_bom
 
-from heritrixpy.extract.css import add_css_links
 from heritrixpy.extract.document import BuiltInExtractor, Document, Links
+from heritrixpy.extract.feeds import FeedReader
+from heritrixpy.extract.svg import is_svg
+from heritrixpy.extract.xml_repair import repaired
 from heritrixpy.http.codings import GZIP, MAX_LAYERS, undo
 from heritrixpy.model import Hop
+from heritrixpy.urls.parse import target_of
 
 # A licence or a generator's notes may come before the root element.
 _SNIFFED_BYTES = 16_384
-_ROOT = re.compile(rb"<(?:\w++:)?(?:urlset|sitemapindex|rss|feed|RDF|svg)[\s>]|<\?xml-stylesheet")
+_XML_TYPES = ("/xml", "/xsl", "rss+xml", "atom+xml", "rdf+xml", "xslt+xml")
+_ROOT_NAME = r"(?:\w++:)?(?:urlset|sitemapindex|rss|feed|RDF|opml)|xsl:(?:stylesheet|transform)"
+_ROOT = re.compile(
+    rf"<(?:{_ROOT_NAME})[\s>]|<\?xml-stylesheet|<entry\s[^<>]*/2005/Atom".encode(),
+)
 _OPENS_AS_XML = re.compile(
     rb"(?:\xef\xbb\xbf)?\s*+(?:<\?xml\s[^>]*+>\s*+(?=<))?+<(?!!doctype html|html)", re.I
 )
-_DECLARATION = re.compile(
-    r"(?:(?!<(?:urlset|sitemapindex|rss|feed|svg)).){0,4096}?<\?xml\s[^>]*+>|\s*", re.S
-)
-# libxml2 recovers from a bare & by dropping text, which would make a wrong URL.
-_BARE_AMPERSAND = re.compile(
-    r"(<!\[CDATA\[.*?(?:\]\]>|\Z))|&(?!(?:amp|lt|gt|quot|apos|#\w+);)", re.S
-)
-_STYLESHEET = re.compile(r"""href\s*=\s*["']([^"']*)""")
-
-_URL_ELEMENTS = {
-    **dict.fromkeys(("loc", "content_loc", "thumbnail_loc", "player_loc"), Hop.SITEMAP),
-    **dict.fromkeys(("link", "comments"), Hop.LINK),
-    **dict.fromkeys(("url", "icon", "logo"), Hop.EMBED),
-}
-_URL_ATTRIBUTES = {
-    **dict.fromkeys((("link", "href"), ("a", "href"), ("content", "src")), Hop.LINK),
-    **dict.fromkeys((("enclosure", "url"), ("content", "url"), ("thumbnail", "url")), Hop.EMBED),
-    **dict.fromkeys((("image", "href"), ("use", "href"), ("script", "href")), Hop.EMBED),
-}
+_AFTER_NOTICE = re.compile(rb"<\?xml\s[^<>]*+>\s*+<(?:urlset|sitemapindex|rss|feed)[\s>]")
+_DECLARATION = re.compile(r"\s*+(?:<\?xml\s[^<>]*+>)?")
+_URL_LINE = re.compile(r"\s*+https?://[^<>]++", re.I)
+_LISTED = re.compile(r"^[ \t]*+((?:https?://|/)[^\t\r\n<>]++)", re.I | re.M)
 
 
-def _local(name: str) -> str:
-    return name.rpartition("}")[2].rpartition(":")[2]
-
-
-class _Reader:
-    """An lxml parser target, so that no tree is built for a sitemap of 50,000 URLs."""
-
-    def __init__(self, links: Links) -> None:
-        self._links = links
-        self._text: list[str] = []
-        self._is_leaf = False
-
-    def start(self, tag: str, attributes: Mapping[str, str]) -> None:
-        tag = _local(tag)
-        self._text, self._is_leaf = [], True
-        for name, value in attributes.items():
-            hop = _URL_ATTRIBUTES.get((tag, _local(name)))
-            if hop and value.partition("#")[0]:
-                # Without entity resolution, libxml2 hands &amp; over in this form.
-                self._links.add(value.replace("&#38;", "&"), hop, f"{tag}/@{_local(name)}")
-
-    def data(self, text: str) -> None:
-        self._text.append(text)
-
-    def end(self, tag: str) -> None:
-        tag = _local(tag)
-        text = "".join(self._text).strip() if self._is_leaf else ""
-        self._text, self._is_leaf = [], False
-        if text and tag in _URL_ELEMENTS:
-            self._links.add(text, _URL_ELEMENTS[tag], tag)
-        elif tag == "style":
-            add_css_links(text, self._links, "style")
-
-    def pi(self, target: str, text: str) -> None:
-        if target == "xml-stylesheet" and (href := _STYLESHEET.search(text)):
-            self._links.add(href[1], Hop.EMBED, target)
+class _Ignorer:
+    """A parser target that takes no events."""
 
     def close(self) -> None:
         pass
@@ -87,39 +44,72 @@ def _gunzipped(content: bytes, most: int) -> bytes:
     return content
 
 
-def _is_text_sitemap(document: Document, start: bytes) -> bool:
-    listed = document.uri.hops.rstrip(Hop.REDIRECT).endswith(Hop.PREREQUISITE + Hop.SITEMAP)
-    return listed and start.lstrip(b"\xef\xbb\xbf \r\n").startswith(b"http")
-
-
-def _accepts(document: Document) -> object:
+def _start(document: Document, is_xml: bool) -> bytes:
+    """The first bytes, unpacked and in UTF-8."""
     start = document.start
-    is_xml = document.mime.endswith(("/xml", "rss+xml", "atom+xml"))
-    if is_xml or start.startswith(GZIP):
+    if is_xml or start.startswith(GZIP) or read_bom(start)[0]:
         start = _gunzipped(document.read(_SNIFFED_BYTES), _SNIFFED_BYTES)
         if start.startswith(GZIP) and start != document.read(_SNIFFED_BYTES):
             document.note("extract-too-deep")
-        start = html_to_unicode("text/xml; charset=utf-8", start)[1].encode()
+        return html_to_unicode("text/xml; charset=utf-8", start)[1].encode()
+    return start
+
+
+def _is_text_sitemap(document: Document, start: bytes) -> bool:
+    """A list of URLs is a sitemap if it was named as one, is a seed, or has that in its name."""
+    hops = document.uri.hops.replace(Hop.REDIRECT, "")
+    is_named = hops.endswith((Hop.PREREQUISITE + Hop.SITEMAP, Hop.INFERRED))
+    is_linked = hops and not hops.endswith((Hop.SITEMAP, Hop.INFERRED))
+    if (is_linked and "sitemap" not in target_of(document.url).lower()) or b"<" in start[:2048]:
+        return False
+    lines = start[:2048].decode(errors="replace").splitlines()
+    lines = [it for it in lines if it.strip() and not it.startswith("#")]
+    if is_named:
+        return any(map(_URL_LINE.fullmatch, lines))
+    # The last line may be cut.
+    return bool(lines) and all(map(_URL_LINE.fullmatch, lines[:-1] or lines))
+
+
+def _accepts(document: Document) -> object:
+    is_xml = document.mime.endswith(_XML_TYPES)
+    start = _start(document, is_xml)
     # A script's warnings may come before the XML that it prints.
-    opens_well = is_xml or _OPENS_AS_XML.match(start)
-    is_known_xml = opens_well and _ROOT.search(start)
-    return is_known_xml or _is_text_sitemap(document, start)
+    is_known_xml = _ROOT.search(start) if is_xml or _OPENS_AS_XML.match(start) else None
+    if is_known_xml:
+        return not is_svg(document)
+    return _AFTER_NOTICE.search(start) or _is_text_sitemap(document, start)
+
+
+def _parse(text: str, target: object, recover: bool) -> bool:
+    """Returns whether the text is well-formed. Entities are never read from other files."""
+    parser = etree.XMLParser(  # type: ignore[call-overload]
+        target=target, recover=recover, resolve_entities="internal", huge_tree=True
+    )
+    try:
+        etree.fromstring(text.encode(errors="replace"), parser)
+    except etree.XMLSyntaxError:
+        return False
+    return True
 
 
 def _extract(document: Document, links: Links) -> None:
     content = document.capped(_gunzipped(document.body, document.settings.max_bytes + 1))
+    is_cut = not {"extract-too-large", "extract-unreadable"}.isdisjoint(document.notes)
     _, text = html_to_unicode(document.content_type, content)
-    if _is_text_sitemap(document, content[:2048]):
-        for line in text.splitlines():
-            links.add(line, Hop.SITEMAP, "sitemap")
+    if _is_text_sitemap(document, text[:2048].encode(errors="replace")):
+        text = text.replace("\r", "\n")
+        for line in _LISTED.finditer(text.rpartition("\n")[0] if is_cut else text):
+            links.add(line[1], Hop.SITEMAP, "sitemap")
         return
-    text = _BARE_AMPERSAND.sub(lambda it: it[1] or "&amp;", _DECLARATION.sub("", text, count=1))
-    parser = etree.XMLParser(  # type: ignore[call-overload]
-        target=_Reader(links), recover=True, resolve_entities=False, huge_tree=True
-    )
-    try:
-        etree.fromstring(text.encode(), parser)
-    except etree.XMLSyntaxError:
+    text = _DECLARATION.sub("", text, count=1)
+    unclosed: list[str] = []
+    if not _parse(text, _Ignorer(), recover=False):
+        text, unclosed = repaired(text)
+    reader = FeedReader(document, links)
+    # Recovery lets a prefix go undeclared.
+    is_read = _parse(text, reader, recover=True) and reader.is_finished
+    has_end = not any(re.fullmatch(_ROOT_NAME, name) for name in unclosed)
+    if not (is_read and has_end) and not is_cut:
         document.note("extract-unreadable")
 
 

@@ -47,7 +47,7 @@ def test_past_a_limit(tmp_path, answer, annotation):
 @pytest.mark.parametrize("layers, annotation", [(3, "-"), (4, "extract-too-deep")])
 @pytest.mark.parametrize("is_declared", [True, False])
 def test_layers_of_compression(tmp_path, layers, annotation, is_declared):
-    body = SITEMAP
+    body = SITEMAP + b"</urlset>"
     for _ in range(layers):
         body = gzip.compress(body)
     coding = ", ".join(["gzip"] * layers * is_declared)
