@@ -1,35 +1,81 @@
 """Links in the scripts and the JSON that stand in a page's markup."""
 
-from collections.abc import Callable
+import re
 from urllib.parse import unquote
 
 from heritrixpy.extract.document import Document, Links
-from heritrixpy.extract.script import add_script_links
+from heritrixpy.extract.js.imports import map_entries, with_entries
+from heritrixpy.extract.js.reader import ReadMarkup, ScriptReader, fingerprinted
+from heritrixpy.extract.js.redirects import redirects
+from heritrixpy.extract.js.shapes import is_pattern
+from heritrixpy.model import Hop, PageBase
+
+_RUNS = re.compile(r"|module|(?:text|application)/(?:x-)?(?:java|ecma|j)script[\d.]*")
+_TEMPLATE_TYPE = re.compile(r"html|template|tmpl|tpl")
+_STARTS_AS_MARKUP = re.compile(r"\s*+(?:<(?!!--)|\{[{%#])")
 
 
 class InlineScripts:
     """Reads one page's scripts. `read_markup` adds the links of HTML that a script holds."""
 
-    def __init__(
-        self, document: Document, links: Links, read_markup: Callable[[str, Links], None]
-    ) -> None:
+    def __init__(self, document: Document, links: Links, read_markup: ReadMarkup) -> None:
         self._is_on = document.settings.guess
+        self._document = document
         self._links = links
-        self._read_markup = read_markup
+        self._reader = ScriptReader(links, PageBase(links.base), links.base, read_markup)
+        if links.base != document.url and not document.base:
+            document.base = self._reader.page
 
     def element(self, source: str, type: str) -> None:
-        """Reads the text of a script element, whose type attribute is `type`."""
-        self.handler(source, "script")
+        """Reads the text of a script element, whose type attribute is `type`.
+
+        Any unknown type may be a script that the page runs later, say once the visitor consents.
+        """
+        if not self._is_on:
+            return
+        type = type.strip().lower()
+        runs = _RUNS.fullmatch(type)
+        if type == "importmap":
+            self._import_map(source)
+        elif not runs and (
+            _STARTS_AS_MARKUP.match(source) or (_TEMPLATE_TYPE.search(type) and "<" in source)
+        ):
+            self._add(self._reader.read_template(source), source)
+        else:
+            if runs:
+                self._redirects(source, "script")
+            self._add(self._reader.read(source), source)
 
     def handler(self, source: str, context: str) -> None:
         """Reads an attribute such as onclick."""
-        if self._is_on:
-            add_script_links(source, self._links, context)
+        if self._is_on and context == "body/@onload":
+            self._redirects(source, context)
+        self.data(source, context)
 
     def url(self, url: str, context: str) -> None:
         """Reads a javascript: URL."""
-        self.handler(unquote(url.partition(":")[2]), context)
+        self.data(unquote(url.partition(":")[2]), context)
 
     def data(self, source: str, context: str) -> None:
         """Reads an attribute that holds JSON or an object literal."""
-        self.handler(source, context)
+        if self._is_on:
+            for reference, hop in self._reader.read(source):
+                self._links.add(reference, hop, context)
+
+    def _add(self, found: list[tuple[str, str]], source: str) -> None:
+        context = fingerprinted(source) if found else ""
+        for reference, hop in found:
+            self._links.add(reference, hop, context)
+
+    def _redirects(self, source: str, context: str) -> None:
+        if "location" in source:
+            for target in redirects(source):
+                if not is_pattern(target) and target[:1] != "#":
+                    self._links.add(target, Hop.REDIRECT, context)
+
+    def _import_map(self, source: str) -> None:
+        entries = list(map_entries(source, self._links.base))
+        for _, url in entries:
+            if not url.endswith("/"):
+                self._links.add(url, Hop.EMBED, "script")
+        self._document.base = self._reader.page = with_entries(self._reader.page, entries)

@@ -1,105 +1,60 @@
-"""Guesses at URLs in JavaScript and JSON.
-
-A wrong guess is a 404 in somebody's log, and site owners block crawlers over those. So a string
-counts only if it is a whole URL of a kind that a page loads, or is plainly navigated to.
-"""
+"""Links in JavaScript and JSON files."""
 
 import re
-from html import unescape
-
-from w3lib.encoding import html_to_unicode
+from functools import partial
 
 from heritrixpy.extract.document import BuiltInExtractor, Document, Links
-from heritrixpy.model import Hop
-from heritrixpy.urls.parse import BadURL, is_http, normalize, origin_of
+from heritrixpy.extract.html import add_markup_links
+from heritrixpy.extract.js.reader import ScriptReader, fingerprinted
+from heritrixpy.model import SCRIPT_FILE, Destination, Hop, PageBase
+from heritrixpy.urls.parse import is_http
 
-# The closing quote is not consumed, so text between two strings cannot hide the second.
-_STRING = re.compile(r"""(["'`])([^\s"'`<>{}|^*]{2,2048}+)(?=\1)""")
-_ESCAPE = re.compile(r"\\(?:u([0-9a-fA-F]{4})|x([0-9a-fA-F]{2})|(/))")
-_AMPERSAND = re.compile(r"&(?:amp|#38|#x26);", re.I)
-_FILE = re.compile(
-    r"[^?#]*[^/?#.]\.(?:(m?js|json|css)|html?|php|aspx?|jsp|pdf|xml|png|jpe?g|gif|svg|webp|avif"
-    r"|ico|mp[34]|webm|og[agv]|wav|m3u8|vtt|woff2?|ttf|otf|eot|wasm)(?:[?#].*)?",
-    re.I,
+_WORKER = re.compile(
+    r"""importScripts\(\s*["'`]|onmessage\s*=|self\.addEventListener\(\s*["'](?:message|install)"""
 )
-_URL_TEXT = re.compile(r"(?:https?://[^/]+|(?![^/]*:))[\w./~%][\w./~%@+,:;=?&#!()\[\]-]*")
-_IMPORTED = re.compile(r"\b(?:from|import)\s*\(?\s*\Z")
-_REQUIRED = re.compile(r"\b(?:require|define)\s*\(\s*\[?\s*\Z")
-_NAVIGATED = re.compile(
-    r"\b(?:location(?:\.href)?\s*=|(?:location\.(?:assign|replace)|window\.open)\s*\()\s*\Z"
-)
-_JOINED_BEFORE = re.compile(r"\+=?\s*\Z")
-_JOINED_AFTER = re.compile(r"\s*(?:\+|\.concat\b)")
-_NEARBY = 40
-
-
-def _unescape(literal: str) -> str:
-    def character(match: re.Match[str]) -> str:
-        return match[3] or chr(int(match[1] or match[2], 16))
-
-    # The final backslash belongs to an escaped quote, as in "<img src=\"a.png\">".
-    plain = _ESCAPE.sub(character, literal.removesuffix("\\"))
-    return _AMPERSAND.sub(lambda entity: unescape(entity[0]), plain)
-
-
-def _guess(text: str, before: str, page: str) -> bool:
-    if _NAVIGATED.search(before):
-        return True
-    if _REQUIRED.search(before) or text.endswith("="):
-        return False
-    if text.startswith(("http://", "https://", "//")):
-        path = "/" + text.partition("//")[2].partition("/")[2]
-        return bool(_FILE.fullmatch(path)) or text.startswith(origin_of(page) + "/")
-    file = _FILE.fullmatch(text)
-    if not file or (text.startswith(".") and not text.startswith(("./", "../"))):
-        return False
-    # "Node.js" is prose and "./util.js" a bundler's module name. Neither is on the server.
-    return not file[1] or ("/" in text and not text.startswith(".") and "node_modules/" not in text)
-
-
-def add_script_links(
-    source: str, links: Links, context: str, page: str = "", is_data: bool = False
-) -> None:
-    """Add likely URLs. Imports resolve against the script, and the rest against `page`."""
-    for match in _STRING.finditer(source):
-        if "." not in match[2] and "/" not in match[2]:
-            continue
-        text = _unescape(match[2])
-        # Markup inside JSON is meant for some page, and only that page knows the base.
-        if is_data and match[2].endswith("\\") and not text.startswith(("/", "http")):
-            continue
-        before = source[max(0, match.start() - _NEARBY) : match.start()]
-        if not _URL_TEXT.fullmatch(text) or _JOINED_BEFORE.search(before):
-            continue
-        if _JOINED_AFTER.match(source, match.end() + 1):
-            continue
-        if _IMPORTED.search(before):
-            if text.startswith(("./", "../", "/", "http")) and _FILE.fullmatch(text):
-                links.add(text, Hop.EMBED, context)
-        elif _guess(text, before, page or links.base):
-            try:
-                links.add(normalize(text, page) if page else text, Hop.GUESS, context)
-            except BadURL:
-                continue
 
 
 def _is_json(document: Document) -> bool:
-    return document.mime.endswith(("/json", "+json")) or document.named_like(".json")
-
-
-def _accepts(document: Document) -> bool:
-    is_script = document.mime.endswith("script") and "postscript" not in document.mime
-    return document.settings.guess and (
-        is_script or _is_json(document) or document.named_like(".js", ".mjs")
+    return (
+        document.mime.endswith(("/json", "+json"))
+        or document.embedded_as == Destination.MANIFEST
+        or document.named_like(".json", ".geojson", ".webmanifest", ".gltf")
     )
 
 
+def _accepts(document: Document) -> bool:
+    return document.settings.guess and (document.is_script or _is_json(document))
+
+
+def _page(document: Document, source: str) -> PageBase | None:
+    """The page whose base the file's strings have, or None if they have the file's own.
+
+    A worker has no page. JSON that a page links to, such as a manifest, is read by the browser,
+    whereas JSON that a script asks for ends up in the page.
+    """
+    page = document.uri.loaded_by
+    if not page or not is_http(page.url):
+        return None
+    if _is_json(document):
+        is_asked_for = document.uri.hops.rstrip(Hop.REDIRECT).endswith(Hop.GUESS)
+        return page if is_asked_for else None
+    has_window = "document." in source or "window." in source
+    return page if has_window or not _WORKER.search(source) else None
+
+
 def _extract(document: Document, links: Links) -> None:
-    _, source = html_to_unicode(document.content_type, document.body)
-    uri = document.uri
-    # A script runs in the page that embeds it, so that page is the base of its strings.
-    embedded = uri.hops.endswith(Hop.EMBED) and is_http(uri.via) and not _is_json(document)
-    add_script_links(source, links, "script", uri.via if embedded else "", _is_json(document))
+    _, source = document.decoded("" if _is_json(document) else document.inherited_charset)
+    document.base = _page(document, source)
+    page = document.base or PageBase(document.url)
+    links.base = page.url
+    reader = ScriptReader(links, page, document.url, partial(add_markup_links, document))
+    if _is_json(document):
+        # An API has as many documents as a site has pages, so they are judged as inline scripts.
+        found, context = reader.read_data(source), fingerprinted(source)
+    else:
+        found, context = reader.read_file(source), SCRIPT_FILE
+    for reference, hop in found:
+        links.add(reference, hop, context)
 
 
 EXTRACTOR = BuiltInExtractor(_accepts, _extract)

@@ -1,0 +1,1 @@
+"""Finding URLs in JavaScript and JSON without running them."""

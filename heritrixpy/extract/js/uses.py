@@ -1,0 +1,93 @@
+"""What a script does with a string, going by the code just before it."""
+
+import re
+from enum import IntEnum
+from functools import lru_cache
+
+
+class Use(IntEnum):
+    NOT_A_URL = 0
+    """It is compared, taken apart, posted to, or a bundler's name for a module."""
+    JOINED = 1
+    """It is appended to something."""
+    LABEL = 2
+    """It is a name to show, or to save a file under."""
+    BASE = 3
+    """Paths are appended to it, or data is sent to it."""
+    UNKNOWN = 4
+    HINTED = 5
+    """Its key or function often has a URL, and as often has something else."""
+    LINKED = 6
+    """It is the URL of a page, or of anything."""
+    EMBEDDED = 7
+    """It is the URL of something that the page shows."""
+    FETCHED = 8
+    RESOLVED = 9
+    """It is passed to the URL constructor."""
+    IMPORTED = 10
+
+
+_NEARBY = 56
+# This reads backwards from the opening quote, since a match at a fixed place is much faster than
+# a search for one that ends there.
+_LEAD_IN = re.compile(
+    r"""\\*+\s*+
+    (?: ,\s*+["'][\w-]++["']\s*+\([\w$]*+
+      | (?:\[\s*+)?+ (?:==?[=!]?|=?\+|[:(])?+ \s*+ (?:\]?["']\\*+)?+ [\w$.-]*+
+    )""",
+    re.X | re.A,
+)
+_NOT_A_URL = (
+    r"(?:[=!]=|\bcase|\b(?:require|define|(?:last)?indexof|includes|(?:starts|ends)with|split|match"
+    r"|test|search|regexp|(?<!location\.)replace|replaceall|post|put|patch|delete|sendbeacon"
+    r"|queryselector(?:all)?|\w+ns)\(\[?|open\((?:post|put|patch|delete),)$"
+)
+_USES = [
+    (Use.NOT_A_URL, _NOT_A_URL),
+    (Use.JOINED, r"\+=?$"),
+    (Use.IMPORTED, r"(?:^from|^(?:\.\.\.)?import\(?|\bimport\.meta\.resolve\()$"),
+    (Use.RESOLVED, r"\burl\($"),
+    (
+        Use.FETCHED,
+        r"(?:fetch|\bimportscripts|worker|worker\.register|\baddmodule|\bajax|\baxios|\brequest"
+        r"|\baudio|\b(?:get|load|fetch)(?:json|script|js|css|image|source|file|url))\($"
+        r"|open\(get,$|\$ref:$",
+    ),
+    (
+        Use.LINKED,
+        r"(?:^(?:(?:window|document|top|self|parent)\.)*location=|location\.(?:assign|replace)\("
+        r"|^(?:window\.)?open\()$",
+    ),
+    (
+        Use.BASE,
+        r"(?:base|root|prefix|ajax|plugins?|theme|template|assets?|static|cdn|public|beacon|track"
+        r"|tracking|namespace)[_-]?(?:url|uri|href|path|dir)?[:=]$",
+    ),
+    (Use.LABEL, r"(?:download|name|title|alt|label|caption)[:=]$"),
+    (
+        Use.EMBEDDED,
+        r"(?:src|srcset|(?:image|img|poster|thumb|thumbnail|icon|logo|avatar|photo|video|audio"
+        r"|embed)[_-]?ur[li])s?(?:[:=]\[?|,)$",
+    ),
+    (Use.LINKED, r"(?:url|uri|href|link)s?(?:[:=]\[?|,)$"),
+    (
+        Use.HINTED,
+        r"(?:file|image|img|poster|thumb|thumbnail|source|\bto|\bdata|\blocation)[:=]$"
+        r"|(?:\bget|load|\bopen|\bjson|\bcsv|popup|navigate)\($",
+    ),
+]
+_PATTERNS = [(use, re.compile(pattern)) for use, pattern in _USES]
+_NOISE = re.compile(r"""[\s"'\\\]]""")
+
+
+@lru_cache(maxsize=8192)
+def _use(backwards: str) -> tuple[Use, str]:
+    code = _NOISE.sub("", backwards[::-1])
+    lower = code.lower()
+    return next((use for use, it in _PATTERNS if it.search(lower)), Use.UNKNOWN), code
+
+
+def use_at(source: str, quote: int) -> tuple[Use, str]:
+    """The use of the string that opens at `quote`, and the code that shows it, such as a.src=."""
+    lead_in = _LEAD_IN.match(source[quote : quote - _NEARBY if quote >= _NEARBY else None : -1], 1)
+    return _use(lead_in[0] if lead_in else "")
