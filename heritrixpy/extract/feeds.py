@@ -165,7 +165,7 @@ class FeedReader:
             self._write(element, f"</{element.name}>")
         elif "<" in text:
             kind = element.attributes.get("type", "text" if element.name == "title" else "html")
-            if "html" in kind.lower() and element.is_leaf:
+            if kind.lower() not in ("text", "text/plain") and element.is_leaf:
                 self._write(element, text)
         elif text and (hop := _text_hop(element, parent, text)):
             self._add(text, element.base, hop, element.name)

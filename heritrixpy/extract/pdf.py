@@ -8,6 +8,7 @@ import ctypes
 import io
 import logging
 import re
+import time
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
@@ -21,16 +22,20 @@ if TYPE_CHECKING:
 _HEADER = b"%PDF-"
 # After stray bytes an object must follow the header, since a web page may just mention it.
 _LATE_HEADER = re.compile(rb"%PDF-\d\.\d(?:\s|%[^\r\n]*+)*+\d++\s++\d++\s++obj")
+_ENDS = (b"%%EOF", b"startxref", b"trailer")
+_OBJECT = re.compile(rb" obj\b")
 # The keys on the ways from the catalog to an action or a media file. /AA has one for each event.
 _TOWARDS_ACTIONS = frozenset(
     {"/Pages", "/Kids", "/Annots", "/Outlines", "/First", "/Next", "/AcroForm", "/Fields"}
-    | {"/OpenAction", "/A", "/PA", "/AA", "/R", "/C", "/Movie"}
+    | {"/OpenAction", "/A", "/PA", "/AA", "/R", "/C", "/Movie", "/Names", "/JavaScript"}
 )
-_OPEN_FILES = ("/GoToR", "/GoToE", "/Launch", "/Thread")
+_OPEN_FILES = ("/GoToR", "/GoToE", "/Launch", "/Thread", "/ImportData")
 _PROGRAMS = (".exe", ".bat", ".cmd")
 _OPENED_BY_SCRIPT = re.compile(
     r"""\b(?:launchURL|getURL)\s*+\(\s*+(?:\{\s*+cURL\s*+:\s*+)?["']([^"'\s]++)["']\s*+[,)}]"""
 )
+# Some converters from XSL-FO copy its way of writing a URL.
+_XSL_FO_URL = re.compile(r"""url\(["']?(.*?)["']?\)""")
 _AFTER_URL = re.compile(r'["<>\xab\xbb\u2014\u2018-\u201f\u2026\u3001\u3002\uff08\uff09\uff0c]')
 # qpdf also warns of what it repairs without loss, such as a wrong offset or length.
 _LOST_OBJECTS = re.compile(
@@ -100,13 +105,19 @@ def _add_action(key: str, action: "Dictionary", base: str, links: Links) -> None
     elif "/FS" in action:
         add_file_name(_file_name(action.get("/FS")), links, "pdf")
     elif "/URI" in action:
-        add_target(_text(action.get("/URI")), links, "pdf", base=base)
+        target = _text(action.get("/URI"))
+        wrapped = _XSL_FO_URL.fullmatch(target)
+        add_target(wrapped[1] if wrapped else target, links, "pdf", base=base)
 
 
-def _read_actions(content: bytes, links: Links) -> bool:
+def _read_actions(content: bytes, links: Links, max_bytes: int) -> bool:
     """Returns whether every object on the way could be read."""
     import pikepdf
 
+    most = min(max_bytes, 2**32 - 1)
+    pikepdf.settings.set_qpdf_limits(
+        flate_max_memory=most, png_max_memory=most, run_length_max_memory=most, tiff_max_memory=most
+    )
     try:
         with pikepdf.open(io.BytesIO(content), inherit_page_attributes=False) as pdf:
             pdf.get_warnings()
@@ -123,7 +134,8 @@ def _read_actions(content: bytes, links: Links) -> bool:
 def _urls_in_text(page: Any) -> Iterator[str]:
     from pypdfium2 import raw
 
-    found = raw.FPDFLink_LoadWebLinks(page.get_textpage())
+    text = page.get_textpage()  # It needs a name, or it would be freed while `found` points to it.
+    found = raw.FPDFLink_LoadWebLinks(text)
     try:
         for index in range(raw.FPDFLink_CountWebLinks(found)):
             size = raw.FPDFLink_GetURL(found, index, None, 0)
@@ -161,13 +173,16 @@ def _target_over(page: Any, found: Any, index: int) -> str:
     return uri.value.decode(errors="replace")
 
 
-def _read_text(content: bytes, links: Links) -> bool:
-    """Returns whether every page could be read."""
+def _read_text(document: Document, content: bytes, links: Links, deadline: float) -> bool:
+    """Returns whether the pages that there was time for could be read."""
     import pypdfium2
 
     try:
         with pypdfium2.PdfDocument(content) as pdf:
             for page in pdf:
+                if time.monotonic() > deadline:
+                    document.note("extract-timeout")
+                    break
                 for url in _urls_in_text(page):
                     links.add(url, Hop.LINK, "pdf/text")
                 page.close()
@@ -184,11 +199,23 @@ def _accepts(document: Document) -> object:
     return _HEADER in start and not start.startswith(b"PK\3\4") and _LATE_HEADER.search(start)
 
 
+def _is_cut_short(content: bytes) -> bool:
+    """Such a file may still open, as its first page or as it was before an update."""
+    return bool(_OBJECT.search(content, max(0, *map(content.rfind, _ENDS))))
+
+
+def from_header(body: bytes) -> bytes:
+    """Offsets count from the header, whatever a download script has printed before it."""
+    return body[max(body.find(_HEADER), 0) :]
+
+
 def _extract(document: Document, links: Links) -> None:
-    # Offsets count from the header, whatever a download script has printed before it.
-    content = document.body[max(document.body.find(_HEADER), 0) :]
-    is_whole = _read_actions(content, links) & _read_text(content, links)
-    if not is_whole and "extract-too-large" not in document.notes:
+    # Text is slow to read, and a worker that runs out of time loses all the links that it found.
+    deadline = time.monotonic() + document.settings.timeout_seconds / 2
+    content = from_header(document.body)
+    is_whole = _read_actions(content, links, document.settings.max_bytes)
+    is_whole &= _read_text(document, content, links, deadline)
+    if (not is_whole or _is_cut_short(content)) and "extract-too-large" not in document.notes:
         document.note("extract-unreadable")
 
 

@@ -20,6 +20,7 @@ _ROOT_NAME = r"(?:\w++:)?(?:urlset|sitemapindex|rss|feed|RDF|opml)|xsl:(?:styles
 _ROOT = re.compile(
     rf"<(?:{_ROOT_NAME})[\s>]|<\?xml-stylesheet|<entry\s[^<>]*/2005/Atom".encode(),
 )
+_CUT_IN_ROOT_TAG = re.compile(rf"<(?:{_ROOT_NAME})\s[^<>]*+\Z")
 _OPENS_AS_XML = re.compile(
     rb"(?:\xef\xbb\xbf)?\s*+(?:<\?xml\s[^>]*+>\s*+(?=<))?+<(?!!doctype html|html)", re.I
 )
@@ -102,13 +103,14 @@ def _extract(document: Document, links: Links) -> None:
             links.add(line[1], Hop.SITEMAP, "sitemap")
         return
     text = _DECLARATION.sub("", text, count=1)
-    unclosed: list[str] = []
+    has_end = True
     if not _parse(text, _Ignorer(), recover=False):
+        has_end = not _CUT_IN_ROOT_TAG.search(text)
         text, unclosed = repaired(text)
+        has_end &= not any(re.fullmatch(_ROOT_NAME, name) for name in unclosed)
     reader = FeedReader(document, links)
     # Recovery lets a prefix go undeclared.
     is_read = _parse(text, reader, recover=True) and reader.is_finished
-    has_end = not any(re.fullmatch(_ROOT_NAME, name) for name in unclosed)
     if not (is_read and has_end) and not is_cut:
         document.note("extract-unreadable")
 

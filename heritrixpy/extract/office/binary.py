@@ -9,7 +9,7 @@ import struct
 from collections.abc import Iterator
 
 from heritrixpy.extract.document import Links
-from heritrixpy.extract.office.fields import add_field
+from heritrixpy.extract.office.fields import add_field, add_formula_target
 from heritrixpy.extract.targets import add_file_name, add_target
 from heritrixpy.urls.parse import MAX_LENGTH
 
@@ -26,9 +26,11 @@ _FILE_MONIKER = re.compile(
 # MS-PPT 2.10: an ExHyperlinkAtom, perhaps the link's name, and then its target.
 _SLIDE_LINK = re.compile(rb"\0\0\xd3\x0f\x04\0\0\0.{4}", re.S)
 _SLIDE_NAME, _SLIDE_TARGET = b"\0\0\xba\x0f", b"\x10\0\xba\x0f"
-# MS-XLS 2.5.198: in a formula, a string and perhaps a second one, and the call of HYPERLINK.
-_FORMULA_STRING = re.compile(rb"\x17(.)\0(?=https?://)|\x17(.)\x01(?=h\0t\0t\0p\0)", re.S)
-_FORMULA_CALL = re.compile(rb"(?:\x19\x40..)*+[\x22\x42\x62][\x01\x02]\x67\x01", re.S)
+# MS-XLS 2.5.198: in a formula, the arguments of HYPERLINK come before its call, which has their
+# count. The second may be a string, a cell or a whole number. Spaces are tokens too.
+_FORMULA_STRING = re.compile(rb"(?:\x19\x40..)?\x17(.)([\0\x01])", re.S)
+_FORMULA_VALUE = re.compile(rb"(?:\x19\x40..)?(?:[\x24\x44\x64].{4}|\x1e..)", re.S)
+_FORMULA_CALL = re.compile(rb"(?:\x19\x40..){0,3}[\x22\x42\x62]([\x01\x02])\x67\x01", re.S)
 # MS-DOC 2.8.25: a field's instruction stands between two marks, in Windows-1252 or UTF-16.
 _FIELDS = {
     "cp1252": re.compile(rb"\x13([^\0\x01\x13-\x15]++)[\x01\x14\x15]"),
@@ -56,14 +58,20 @@ def _slide_targets(stream: bytes) -> Iterator[str]:
             yield _utf16(stream, at + 8, _number(stream, at + 4))
 
 
+def _end_of(string: re.Match[bytes]) -> int:
+    return string.end() + string[1][0] * (1 + string[2][0])
+
+
 def _formula_targets(stream: bytes) -> Iterator[str]:
     for string in _FORMULA_STRING.finditer(stream):
-        size = string[1][0] if string[1] else 2 * string[2][0]
-        end = after = string.end() + size
-        if len(label := stream[end : end + 3]) == 3 and label[0] == 0x17:
-            after += 3 + label[1] * (2 if label[2] else 1)
-        if _FORMULA_CALL.match(stream, after, after + 100):
-            codec = "latin-1" if string[1] else "utf-16-le"
+        end = after = _end_of(string)
+        if label := _FORMULA_STRING.match(stream, end):
+            after = _end_of(label)
+        elif value := _FORMULA_VALUE.match(stream, end):
+            after = value.end()
+        call = _FORMULA_CALL.match(stream, after)
+        if call and call[1][0] == 1 + (after > end):
+            codec = "utf-16-le" if string[2][0] else "latin-1"
             yield stream[string.end() : end].decode(codec, "replace")
 
 
@@ -81,7 +89,7 @@ def _add_links(name: str, stream: bytes, links: Links) -> None:
         add_target(_utf16(stream, url.end() + 4, _number(stream, url.end())), links, "hyperlink")
     if name == "Workbook":
         for target in _formula_targets(stream):
-            add_target(target, links, "HYPERLINK")
+            add_formula_target(target, links)
         for file in _FILE_MONIKER.finditer(stream):
             long_name = _utf16(stream, file.end(), int.from_bytes(file[3] or b"", "little"))
             path = long_name or file[2].decode("cp1252", "replace")

@@ -4,6 +4,7 @@ import re
 
 from heritrixpy.extract.document import BuiltInExtractor, Document, Links
 from heritrixpy.extract.office.binary import add_binary_links
+from heritrixpy.extract.office.parts import FlatFile, read_part
 from heritrixpy.extract.office.rtf import add_rtf_links
 from heritrixpy.extract.office.zipped import add_zipped_links
 from heritrixpy.urls.parse import path_of
@@ -12,6 +13,10 @@ _ZIP, _COMPOUND, _RTF = b"PK\3\4", b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1", b"{\\rtf
 # A download script may print blank lines or a byte-order mark first.
 _SIGNATURE = re.compile(
     rb"(?:\xef\xbb\xbf|\s)*+(%b)" % b"|".join(map(re.escape, (_ZIP, _COMPOUND, _RTF)))
+)
+_FLAT_FILE = re.compile(
+    rb"(?:\xef\xbb\xbf)?\s*+(?:<\?xml\s[^>]*+>\s*+)?<(?:\?mso-application|office:document\s"
+    rb"|w:wordDocument\s|(?:ss:)?Workbook\s[^>]*office:spreadsheet)"
 )
 # Other ZIP files are not read, so that a large one is no gap.
 _FIRST_PART = re.compile(
@@ -25,6 +30,8 @@ _INSTALLERS = (".msi", ".msp")
 
 
 def _accepts(document: Document) -> object:
+    if _FLAT_FILE.match(document.start):
+        return True
     is_labelled = document.mime.startswith(_ZIPPED_TYPES)
     if not (signature := _SIGNATURE.match(document.start)):
         # It is damaged, unless it is some other format under the wrong label.
@@ -38,7 +45,9 @@ def _accepts(document: Document) -> object:
 
 def _extract(document: Document, links: Links) -> None:
     signature = _SIGNATURE.match(document.start)
-    if not signature or signature[1] == _ZIP:
+    if _FLAT_FILE.match(document.start):
+        is_whole = read_part(document.body.lstrip(), FlatFile(links))
+    elif not signature or signature[1] == _ZIP:
         is_whole = add_zipped_links(document, links)
     else:
         add_links = add_rtf_links if signature[1] == _RTF else add_binary_links

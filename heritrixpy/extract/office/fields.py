@@ -24,11 +24,15 @@ def add_field(instruction: str, links: Links) -> None:
             add_file_name(target, links, name, Hop.EMBED)
 
 
+def add_formula_target(target: str, links: Links) -> None:
+    if not target.startswith("["):  # [Book.xlsx]Sheet!A1 is a place in an open workbook.
+        add_target(target, links, "HYPERLINK")
+
+
 def add_formula(formula: str, result: str, links: Links) -> None:
     """Add the targets of HYPERLINK(). One that is computed is known only if the cell shows it."""
     targets = _FORMULA.findall(formula)
     for target in targets:
-        if not target.startswith("["):  # [Book.xlsx]Sheet!A1 is a place in an open workbook.
-            add_target(target.replace('""', '"'), links, "HYPERLINK")
+        add_formula_target(target.replace('""', '"'), links)
     if not targets and "HYPERLINK(" in formula.upper() and re.fullmatch(r"https?://\S++", result):
         add_target(result, links, "HYPERLINK")

@@ -149,6 +149,7 @@ def test_sitemap_index_and_translations():
 def test_sitemap_that_is_cut_short_is_a_gap_and_gives_no_half_url():
     cut = "<urlset><url><loc>/whole</loc></url><url><loc>/hal"
     assert (found(cut, XML), notes(cut, XML)) == ("M:/whole", ["extract-unreadable"])
+    assert notes(ATOM, XML) == ["extract-unreadable"]
     assert notes(rss("<a>" * 5000), XML) == ["extract-unreadable"]
 
 

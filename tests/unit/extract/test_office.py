@@ -92,6 +92,33 @@ def test_open_document():
     assert notes(zipped(parts | {"content.xml": b"\x93encrypted"})) == UNREADABLE
 
 
+@pytest.mark.parametrize(
+    "file, links",
+    [
+        (
+            '<office:document xmlns:office="a:b"><a href="../x"/><image href="i.png"/>'
+            "</office:document>",
+            "L:/x E:/d/i.png",
+        ),
+        (
+            '<?mso-application progid="Word.Document"?><w:d xmlns:w="a:b"><w:hlink w:dest="/x"/>'
+            f"{relationships(('hyperlink', '/r'))}{_field('HYPERLINK /f')}</w:d>",
+            "L:/x L:/r L:/f",
+        ),
+        (
+            '<Workbook xmlns="urn:schemas-microsoft-com:office:spreadsheet"><Cell HRef="/x"/>'
+            """<Cell Formula='=HYPERLINK("/f")'/></Workbook>""",
+            "L:/x L:/f",
+        ),
+    ],
+    ids=range(3),
+)
+def test_file_saved_as_xml(file, links):
+    file = '<?xml version="1.0"?>\n' + file
+    assert (found(file, "application/vnd.ms-excel"), notes(file)) == (links, [])
+    assert notes(file[:-3]) == UNREADABLE
+
+
 def test_rich_text():
     rtf = (
         r"{\rtf1\ansicpg1251{\field{\*\fldinst{\b HYPERLINK }{"
@@ -115,6 +142,8 @@ STREAMS = [
     ("WordDocument", bytes(32) + FIELD.encode("utf-16-le")),
     ("Workbook", bytes(32) + MONIKER),
     ("Workbook", b"\x17\x12\0http://a.example/x\x17\1\0t\x42\2\x67\1\x17\x09\0http://no"),
+    ("Workbook", b"\x17\2\0/x\x42\1\x67\1\x44\0\0\0\0\x17\5\0label\x42\2\x67\1"),
+    ("Workbook", b"\x17\2\1/\0x\0\x44\0\0\0\0\x42\2\x67\1"),
     ("PowerPoint Document", SLIDE_LINK % (_counted("name"), _counted("/x"))),
 ]
 

@@ -1,8 +1,12 @@
 import io
+import itertools
+import zlib
+from types import SimpleNamespace
 
 import pikepdf
 import pytest
 
+from heritrixpy.extract import pdf as extractor
 from tests.support.documents import pdf, pdf_link, zipped
 from tests.support.links import found
 from tests.support.notes import notes
@@ -20,6 +24,7 @@ LINKED = pdf(pdf_link("/S/URI/URI(/x)"))
         ("/S/URI/URI(www.b.example/x)", "L:http://www.b.example/x"),
         ("/S/URI/URI(example.org)", "L:http://example.org/"),
         ("/S/URI/URI(b.example:81/x)", "L:http://b.example:81/x"),
+        ("/S/URI/URI(url('http://a.example/fo'))", "L:/fo"),
         ("/S/URI/URI(data.zip)", "L:/d/data.zip"),
         ("/S/URI/URI(clerk@b.example)", ""),
         ("/S/URI/URI(file:///C:/x.pdf)", ""),
@@ -48,8 +53,9 @@ def test_actions_of_bookmarks_buttons_and_the_document():
         6 0 obj <</A<</S/GoToR/F(/2)>>/Next 5 0 R>> endobj"""
     button = "<</Subtype/Widget/AA<</U<</S/URI/URI(/3)>>>>>>"
     catalog = "/Outlines<</First 5 0 R>>/OpenAction<</S/URI/URI(/4)>>"
+    catalog += "/Names<</JavaScript<</Names[(a)<</S/JavaScript/JS(getURL('/5'))>>]>>>>"
     links = found(pdf(button, catalog, objects=bookmarks), PDF)
-    assert sorted(links.split()) == ["L:/1", "L:/2", "L:/3", "L:/4"]
+    assert sorted(links.split()) == ["L:/1", "L:/2", "L:/3", "L:/4", "L:/5"]
 
 
 @pytest.mark.parametrize(
@@ -69,7 +75,7 @@ def test_urls_in_the_text():
 
 
 def test_text_that_shows_the_start_of_its_link_is_no_url():
-    link = pdf_link("/S/URI/URI(http://a.example/long/path)")
+    link = "<</Subtype/Link/Rect[10 45 90 60]/A<</S/URI/URI(http://a.example/long/path)>>>>"
     assert found(pdf(link, text="http://a.example/lo"), PDF) == "L:/long/path"
 
 
@@ -92,6 +98,21 @@ def _saved(**options):
     return file.getvalue()
 
 
+def test_text_that_takes_too_long_leaves_the_other_links(monkeypatch):
+    clock = SimpleNamespace(monotonic=itertools.count(step=31).__next__)
+    monkeypatch.setattr(extractor, "time", clock)
+    slow = pdf(pdf_link("/S/URI/URI(/x)"), text="http://a.example/text")
+    assert (found(slow, PDF), notes(slow, PDF)) == ("L:/x", ["extract-timeout"])
+
+
+def test_stream_that_unpacks_past_the_limit_is_a_gap():
+    packed = zlib.compress(b" " * 500_000).hex()
+    script = f"""5 0 obj <</Filter[/ASCIIHexDecode/FlateDecode]/Length {len(packed)}>> stream
+{packed}\nendstream endobj"""
+    file = pdf(pdf_link("/S/JavaScript/JS 5 0 R"), objects=script)
+    assert (notes(file, PDF), notes(file, PDF, max_bytes=100_000)) == ([], ["extract-unreadable"])
+
+
 def test_encryption():
     assert found(_saved(encryption=pikepdf.Encryption(owner="o")), PDF) == "L:/x"
     assert notes(_saved(encryption=pikepdf.Encryption(user="u")), PDF) == ["extract-unreadable"]
@@ -101,4 +122,6 @@ def test_file_that_is_cut_short_is_a_gap():
     cut = LINKED[: LINKED.index(b"endstream")]
     assert found(cut, PDF) == "L:/x"
     assert notes(cut, PDF) == notes(_saved()[:-200], PDF) == ["extract-unreadable"]
+    assert notes(_saved() + b"9 0 obj <</Subtype/Link", PDF) == ["extract-unreadable"]
+    assert notes(_saved() + b"<p>A footer", PDF) == []
     assert notes(LINKED, PDF, max_bytes=99) == ["extract-too-large"]
