@@ -107,7 +107,7 @@ def _past_limits(rules: robots.Robots, settings: Settings) -> list[str]:
 
 
 def _reader(settings: RobotsSettings) -> str:
-    return f"{settings.policy} {settings.agent}"
+    return f"{settings.policy} {settings.agent} {robots.EDITION}"
 
 
 def _adopt(

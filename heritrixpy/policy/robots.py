@@ -10,10 +10,14 @@ from heritrixpy.policy.robots_rules import Rule, deciding, pack
 # RFC 9309 section 2.5 asks for at least 500 KiB.
 MAX_BYTES = 1024 * 1024
 
+EDITION = 2
+"""Goes up when `parse` reads some file differently, so that rules stored earlier expire."""
+
 _DELAY = re.compile(rb"\d++\.?\d*+|\.\d++")
 # The misspellings are those that search engines accept, so a site's owner never notices them.
+# Any line may start with a byte-order mark, be it whole, cut off, doubled or encoded twice.
 _RECORD = re.compile(
-    rb"""\s*+(?:
+    rb"""[\s\x80-\xff]*+(?:
         (?P<disallow>d(?:iss?all?ow|iasllow|isallaw|esallow|ssalow|sallow))
       | (?P<allow>allow)
       | (?P<agent>u?se[rg][-_ ]?agent)
@@ -27,7 +31,7 @@ _SITEMAP_URL = re.compile(rb'[^<>"\s/.]*+[/.][^<>"]*+')
 _WIDE_ENCODINGS = {
     "utf-32-le": re.compile(rb"(?:\xff\xfe|[^\0]\0)\0\0"),
     "utf-32-be": re.compile(rb"\0\0(?:\xfe\xff|\0[^\0])"),
-    "utf-16-le": re.compile(rb"\xff\xfe[^\0]\0|(?:[^\0]\0){2}"),
+    "utf-16-le": re.compile(rb"\xff\xfe[^\0]\0|(?:[\t-~]\0){2}"),
     "utf-16-be": re.compile(rb"\xfe\xff\0[^\0]|(?:\0[^\0]){2}"),
 }
 _NOT_ASCII = bytes(range(0x80, 0x100))
@@ -51,12 +55,11 @@ class Robots(Struct, frozen=True, array_like=True, gc=False):
 
 
 def _as_utf8(content: bytes) -> bytes:
-    """Also drops a byte-order mark, be it whole, cut off, doubled or encoded twice."""
-    for encoding, start in _WIDE_ENCODINGS.items():
-        if start.match(content):
-            content = content.decode(encoding, errors="replace").encode()
-            break
-    return content.lstrip(_NOT_ASCII)
+    for text in (content, content.lstrip(_NOT_ASCII)):  # The byte-order mark may be damaged.
+        for encoding, start in _WIDE_ENCODINGS.items():
+            if start.match(text):
+                return text.decode(encoding, errors="replace").encode()
+    return content
 
 
 def _records(content: bytes) -> Iterator[tuple[int, str | None, bytes]]:

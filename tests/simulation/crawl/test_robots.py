@@ -82,6 +82,18 @@ def test_rules_that_cannot_be_read_end_the_run_and_lose_no_url(tmp_path, monkeyp
     assert web.urls.count(A + "1") == 1
 
 
+def test_rules_that_an_earlier_parser_read_are_fetched_again(tmp_path, monkeypatch):
+    rules = response("User-agent: *\nDisallow: /a".encode("utf-16"), mime="text/plain")
+    web = Web({A: page("a", "b"), A + "robots.txt": rules})
+    with monkeypatch.context() as patched:
+        patched.setattr("heritrixpy.policy.robots.EDITION", 1)
+        patched.setattr("heritrixpy.policy.robots._WIDE_ENCODINGS", {})
+        web.crawl(tmp_path, A, "limits.max-documents=1")
+    web.asked.clear()
+    web.crawl(tmp_path, "limits.max-documents=0")
+    assert set(web.urls) - {A + "favicon.ico"} == {A + "robots.txt", A + "b"}
+
+
 def test_unpacked_rules_of_an_earlier_release_are_obeyed(tmp_path):
     web = Web({A: page("a/1.gif", "a/open.gif", "%FF", "b")})
     web.crawl(tmp_path, A, "limits.max-documents=1")

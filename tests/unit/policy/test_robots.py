@@ -85,6 +85,10 @@ def test_no_bytes_can_undo_a_group_that_names_us(noise, path):
             for mark in (b"\xef", b"\xef\xbb", b"\xbb\xbf", b"\xef\xbb\xbf" * 2, "ï»¿".encode())
         ),
         b"\xff\xfeUser-agent: *\nDisallow: /\xc3\xa9",
+        "\ufeffUser-agent: *\nDisallow: /é".encode("utf-16-le")[1:],
+        "\ufeffUser-agent: *\nDisallow: /é".encode("utf-16-be")[1:],
+        "User-agent: *\n\ufeffDisallow: /é".encode(),
+        "User-agent: *\n\u00a0 Disallow: /é".encode(),
         *(
             f"{name} *\nDisallow: /é".encode()
             for name in ("useragent:", "User agent :", "User Agent", "user_agent:", "User-agents:")
