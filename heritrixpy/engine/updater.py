@@ -30,6 +30,8 @@ from heritrixpy.model import (
     Rejection,
     Trap,
 )
+from heritrixpy.policy.scope import chain
+from heritrixpy.process.nesting import TOO_DEEP
 from heritrixpy.seeds.parse import SeedList
 from heritrixpy.urls.parse import host_of, site_of
 
@@ -55,6 +57,8 @@ def _now_accepted(config: JobConfig, rejections: list[Rejection]) -> list[CrawlU
             return False
         if link.rule.startswith("traps."):
             return bool(getattr(settings.traps, link.rule[6:].replace("-", "_")))
+        if link.rule == TOO_DEEP:
+            return settings.scope.max_trans_hops is None
         if link.rule == SIGN_OUT:
             return settings.login.avoid_sign_out
         robots = settings.robots
@@ -161,7 +165,7 @@ class FrontierUpdater:
         new = {
             "seeds": of_seeds,
             "settings": _digest(table),
-            "scope": _digest([scopes, of_seeds]),
+            "scope": _digest([scopes, of_seeds, chain.EDITION]),
             "addresses": _digest(config.addresses.exceptions()),
             "logins": _digest([config.base.login.sites, config.own_sites.cookies, headers]),
         }

@@ -14,7 +14,7 @@ from heritrixpy.policy.addresses import AddressRule
 from heritrixpy.policy.own_sites import OwnSites
 from heritrixpy.policy.scope.chain import Scope
 from heritrixpy.policy.scope.rule import Candidate
-from heritrixpy.policy.scope.widening import with_twins
+from heritrixpy.policy.scope.widening import twinned, with_twins
 from heritrixpy.seeds.parse import SeedList
 from heritrixpy.settings.overrides import JobSettings
 from heritrixpy.settings.parse import nearest
@@ -41,7 +41,7 @@ class JobConfig:
         given, exclusions = [*of_seeds, *seeds.prefixes], seeds.exclusions
         if self.base.scope.default_rules:
             given, exclusions = with_twins(of_seeds, seeds.prefixes, exclusions)
-        self.scope = Scope(settings, [*given, *prefixes], exclusions)
+        self.scope = Scope(settings, [*given, *twinned(prefixes)], exclusions)
         self.addresses = AddressRule(self.base, {host_of(it.url) for it in seeds.seeds})
         self.own_sites = OwnSites(settings, seeds, cookies)
         self.credentials = self.own_sites.credentials

@@ -1,19 +1,24 @@
 """Ends embeds that nest for ever, as when each style sheet or frame names new ones.
 
 A limit on depth ends a chain, but not a tree, which doubles at each level. So each seed also has an
-allowance of deep embeds that bring further ones, which grows with its pages. Each worker keeps its
-own count, which starts again with each run.
+allowance of deep embeds that bring further ones, which grows with its shallow documents.
+
+Each worker keeps its own count, which starts again with each run. A cluster's node, or a later run,
+may get a site's deep embeds without ever seeing the pages. So an embed from another site adds to
+the allowance too, unless it is very deep.
 """
 
 from heritrixpy.model import CrawlURI, Hop
+from heritrixpy.urls.parse import host_of, site_of
 
 TOO_DEEP = "scope.max-trans-hops"
 NESTING_HOPS = (Hop.EMBED, Hop.INFERRED)
 
 _USUAL_DEPTH = 3
+_DEEPEST_ARRIVAL = 6
 _MOST_DEPTH = 100
 _ALLOWANCE = 500
-_FOR_EACH_PAGE = 5
+_EARNED = 5
 _MOST_SEEDS = 10_000
 
 
@@ -21,6 +26,12 @@ def depth_of(hops: str) -> int:
     """The embeds since the last link."""
     tail = hops.rpartition(Hop.LINK)[2].rpartition(Hop.SITEMAP)[2]
     return sum(map(tail.count, NESTING_HOPS))
+
+
+def _earns(uri: CrawlURI, depth: int) -> bool:
+    if depth < _USUAL_DEPTH:
+        return True
+    return depth <= _DEEPEST_ARRIVAL and site_of(host_of(uri.url)) != site_of(host_of(uri.via))
 
 
 class Nesting:
@@ -31,7 +42,7 @@ class Nesting:
     def admits(self, uri: CrawlURI) -> bool:
         """Counts a document that has new embeds. Returns whether they may be fetched."""
         depth = depth_of(uri.hops)
-        left = self._left.pop(uri.source, _ALLOWANCE) + (0 if depth else _FOR_EACH_PAGE)
+        left = self._left.pop(uri.source, _ALLOWANCE) + _EARNED * _earns(uri, depth)
         is_paid = _USUAL_DEPTH <= depth < _MOST_DEPTH and left > 0
         self._left[uri.source] = left - is_paid
         if len(self._left) > _MOST_SEEDS:

@@ -15,7 +15,6 @@ from heritrixpy.model import (
 )
 from heritrixpy.policy.scope.chain import Scope
 from heritrixpy.policy.scope.rule import Candidate
-from heritrixpy.policy.scope.widening import is_profile
 from heritrixpy.process.nesting import NESTING_HOPS, TOO_DEEP, Nesting
 from heritrixpy.settings.schema import Settings
 from heritrixpy.urls.parse import host_of, is_fetchable, site_of
@@ -88,10 +87,10 @@ class LinkJudge:
             # Many sites redirect every path to their front page, which is a seed's to find.
             if is_redirect and uri.is_prerequisite and not url.endswith(".txt"):
                 continue
-            if uri.is_prerequisite and hop == Hop.SITEMAP and self._shuns_sitemaps(uri):
-                continue
             seed = is_redirect and uri.seed and settings.scope.seed_redirects
             rule = self._scope.against_fetching(Candidate(url, uri.hops + hop, uri.url, seed))
+            if hop == Hop.SITEMAP and uri.is_prerequisite and self._leaves_sitemaps_to_seed(uri):
+                rule = rule or "scope.include"
             is_wanted = rule in _LIMITS and self._is_in_site(url, hop, uri)
             if barred and url in barred:
                 rule, is_wanted = barred[url], not rule and barred[url] == NOFOLLOW
@@ -115,14 +114,14 @@ class LinkJudge:
             outlinks = self._without_endless_nesting(uri, outlinks)
         return _with_way_on(uri, outlinks) if is_entry else outlinks
 
-    def _shuns_sitemaps(self, robots: CrawlURI) -> bool:
-        """Whether a robots.txt names the sitemaps of far more than the seed asks for.
+    def _leaves_sitemaps_to_seed(self, robots: CrawlURI) -> bool:
+        """Whether the seed is a sitemap in a directory, which asks for no others.
 
-        A platform's would take days to read. And if the seed is an index, one of its sitemaps that
-        came by way of robots.txt would no longer count as the seed's.
+        If it is an index, one of its sitemaps that came by way of robots.txt would no longer count
+        as the seed's.
         """
-        is_narrow = is_profile(robots.source, robots.via) or _SITEMAP_NAME.search(robots.source)
-        return bool(is_narrow) and not self._scope.prefixes.longest(surt(robots.url))
+        is_sitemap = bool(_SITEMAP_NAME.search(robots.source))
+        return is_sitemap and not self._scope.prefixes.longest(surt(robots.url))
 
     def _without_endless_nesting(self, uri: CrawlURI, outlinks: list[Outlink]) -> list[Outlink]:
         embeds = {it.url for it in outlinks if it.hop in NESTING_HOPS and not it.rejected_by}

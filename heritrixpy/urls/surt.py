@@ -4,6 +4,7 @@ import os
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
+from itertools import chain
 
 from heritrixpy.urls.parse import address_in, authority_of, host_of, path_start
 
@@ -56,17 +57,22 @@ class Prefixes:
     def touches(self, host: str) -> bool:
         """Whether a prefix names this very host, whatever its port and path."""
         origin = _surt_origin(f"http://{host}/").removesuffix(")")
-        if self.longest(origin) == origin:
-            return True
-        return self._has_under(origin + ")") or self._has_under(origin + ":")
+        return self.longest(origin) == origin or any(self.on_host(host))
+
+    def on_host(self, host: str) -> Iterator[str]:
+        """The prefixes that name this very host, and a port or a path on it."""
+        origin = _surt_origin(f"http://{host}/").removesuffix(")")
+        return chain(self._under(origin + ")"), self._under(origin + ":"))
 
     def overlaps(self, prefix: str) -> bool:
         """Whether some URL is under both `prefix` and one of these."""
-        return bool(self.longest(prefix)) or self._has_under(prefix)
+        return bool(self.longest(prefix)) or any(self._under(prefix))
 
-    def _has_under(self, start: str) -> bool:
+    def _under(self, start: str) -> Iterator[str]:
         place = bisect_left(self._sorted, start)
-        return place < len(self._sorted) and self._sorted[place].startswith(start)
+        while place < len(self._sorted) and self._sorted[place].startswith(start):
+            yield self._sorted[place]
+            place += 1
 
     def longest(self, text: str) -> str | None:
         while place := bisect_right(self._sorted, text):

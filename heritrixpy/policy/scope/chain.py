@@ -40,6 +40,8 @@ _OWN: dict[str, type[rule.Rule]] = {
 RULES = Registry("rule", rule.Rule, _OWN)
 EXCLUSION = "seeds.txt"
 """The setting name that is reported when a - line of the seeds rejects a URL."""
+EDITION = 2
+"""Goes up when the default rules accept more, so that a begun job judges its rejections again."""
 _REMEMBERED_HOP_PATHS = 256
 
 # A step is the setting that it stems from, which explains a rejection, and a rule's table.

@@ -4,11 +4,17 @@ A sitemap that robots.txt names has the hops PM, one that an index names has I, 
 sitemap lists has M. So the `transclusion` rule takes an index's sitemaps, like a page's embeds.
 """
 
+import re
+
 from heritrixpy.model import Hop
 from heritrixpy.policy.scope.places import prefixes_of
 from heritrixpy.policy.scope.rule import Candidate, Context, Decide, Rule
+from heritrixpy.policy.scope.widening import is_platform
 from heritrixpy.urls.parse import host_of
 from heritrixpy.urls.surt import surt
+
+# A sitemap may list others as if they were pages, which gives one more M.
+_FROM_SEED = re.compile(r"[RI]*+(?:M[RI]*+)?M")
 
 
 class SitemapAccept(Rule, frozen=True):
@@ -19,13 +25,17 @@ class SitemapAccept(Rule, frozen=True):
         may_leave = context.settings.max_trans_hops != 0
 
         def decide(candidate: Candidate) -> bool | None:
-            if not candidate.hops.endswith(Hop.SITEMAP):
+            hops, via = candidate.hops, candidate.via
+            if not hops.endswith(Hop.SITEMAP):
                 return None
-            before, via = candidate.hops[:-1], candidate.via
-            if not before.strip(Hop.REDIRECT + Hop.INFERRED):
+            if _FROM_SEED.fullmatch(hops):
                 return True
-            if not may_leave or not before.endswith(Hop.PREREQUISITE):
+            if not may_leave or not hops.endswith(Hop.PREREQUISITE + Hop.SITEMAP):
                 return None
-            return any(it.longest(surt(via)) or it.touches(host_of(via)) for it in places) or None
+            if any(it.longest(surt(via)) for it in places):
+                return True
+            if is_platform(context.seeds, host_of(via)):  # Its sitemaps would take days to read.
+                return None
+            return any(it.touches(host_of(via)) for it in places) or None
 
         return decide

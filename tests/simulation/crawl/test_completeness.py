@@ -224,7 +224,7 @@ def test_resumed_job_keeps_its_keys(tmp_path):
             ["scope.seed-redirects=false"],
             f"add {A}new/ to scope.include",
         ),
-        ({"d/": page("http://www.a.example/d/x")}, [], "scope.include"),
+        ({"d/": page("http://news.a.example/d/x")}, [], "scope.include"),
         ({"d/": page()}, ["scope.deny=a.example"], "scope.deny"),
     ],
 )

@@ -6,10 +6,11 @@ import pytest
 
 from heritrixpy.job.directory import Job
 from heritrixpy.reports.why import why
+from tests.support import scope_sites
+from tests.support.scope_sites import WWW, A, B, index, sheet, sitemap, text
 from tests.support.simulation import Web
 from tests.support.web import page, redirect, response
 
-A, WWW, B = "http://a.example/", "http://www.a.example/", "http://b.example/"
 QUICK = "politeness.delay-seconds=0"
 
 
@@ -19,23 +20,6 @@ def fetched(tmp_path, pages, *arguments):
     urls = [url for url in web.urls if not url.endswith(("/robots.txt", "/favicon.ico"))]
     assert len(urls) == len(set(urls))
     return set(urls)
-
-
-def text(*lines):
-    return response("\n".join(lines), mime="text/plain")
-
-
-def sheet(*imports):
-    return response("".join(f'@import "{it}";' for it in imports), mime="text/css")
-
-
-def sitemap(*urls, root="urlset", entry="url"):
-    entries = "".join(f"<{entry}><loc>{url}</loc></{entry}>" for url in urls)
-    return response(f"<{root}>{entries}</{root}>", mime="text/xml")
-
-
-def index(*urls):
-    return sitemap(*urls, root="sitemapindex", entry="sitemap")
 
 
 @pytest.mark.parametrize("own, other", [(A, WWW), (WWW, A)])
@@ -68,6 +52,10 @@ def test_other_name_can_be_excluded_and_brings_no_subdomains(tmp_path):
         (A + "choir", ["choir"], ["choir/1"], ["other"]),
         ("http://choir.b.example/", ["choir/posts"], ["choir/1"], ["other"]),
         (B + "choir/", ["choir"], ["choir/1"], ["other"]),
+        (A, ["?user=choir"], ["?user=choir&tab=2"], ["?user=other", "other"]),
+        ("http://choir.pl/", ["choir.pl"], ["choir.pl/1"], ["other"]),
+        ("http://choir.test/", ["choir.html"], ["choir.html?page=2"], ["other.html"]),
+        ("http://b.choir.test/", ["choir"], ["choir/1"], ["other"]),
         # These sites have moved.
         (A, [""], ["other"], []),
         (A, ["home"], ["other"], []),
@@ -87,6 +75,20 @@ def test_seed_that_redirects_takes_in_a_profile_or_a_moved_site(
     assert fetched(tmp_path, pages, seed) == {seed, *chain, *inside}
 
 
+def test_member_with_a_host_of_its_own_gets_all_of_it(tmp_path):
+    own = "http://a.blogs.test/"
+    pages = {A: redirect(own + "news"), own + "news": page("/1", "//other.blogs.test/")}
+    assert fetched(tmp_path, pages, A) == {*pages, own + "1"}
+
+
+def test_script_that_redirects_to_a_profile_counts_as_a_redirect(tmp_path):
+    pages = {
+        A: response(f'<script>location.href = "{B}choir"</script>'),
+        B + "choir": page("/other", "/choir/1"),
+    }
+    assert fetched(tmp_path, pages, A) == {*pages, B + "choir/1"}
+
+
 def test_profile_comes_without_the_sitemaps_of_its_platform(tmp_path):
     pages = {
         A: response('<meta http-equiv="refresh" content="0; url=//b.example/choir">'),
@@ -94,6 +96,18 @@ def test_profile_comes_without_the_sitemaps_of_its_platform(tmp_path):
         B + "choir": page("/other", "//www.b.example/choir/1"),
     }
     assert fetched(tmp_path, pages, A) == {A, B + "choir", "http://www.b.example/choir/1"}
+    assert why(Job(tmp_path), B + "all.xml").verdict == "rejected"
+    assert fetched(tmp_path, pages, "scope.max-hops=50") == set()
+
+
+def test_included_directory_of_another_host_gets_the_sitemaps_of_that_host(tmp_path):
+    pages = {
+        A: page(B + "d/news"),
+        B + "robots.txt": text(f"Sitemap: {B}all.xml"),
+        B + "all.xml": sitemap(B + "d/orphan", B + "other"),
+    }
+    urls = fetched(tmp_path, pages, A, f"scope.include={B}d/")
+    assert urls == {A, B + "d/news", B + "all.xml", B + "d/orphan"}
 
 
 def test_embeds_are_fetched_however_deep_they_nest(tmp_path):
@@ -104,7 +118,7 @@ def test_embeds_are_fetched_however_deep_they_nest(tmp_path):
 
 
 @pytest.mark.parametrize("root", [A, B])
-@pytest.mark.parametrize("branches, most", [("a", 101), ("ab", 120)])
+@pytest.mark.parametrize("branches, most", [("a", 101), ("ab", 300)])
 def test_endless_nesting_ends_as_a_gap(tmp_path, monkeypatch, root, branches, most):
     monkeypatch.setattr("heritrixpy.process.nesting._ALLOWANCE", 200 if branches == "a" else 50)
 
@@ -117,6 +131,7 @@ def test_endless_nesting_ends_as_a_gap(tmp_path, monkeypatch, root, branches, mo
     assert 100 < len(urls) <= most
     answer = why(Job(tmp_path), max(urls, key=len).replace(".css", "a.css"))
     assert answer.setting.startswith("scope.max-trans-hops=")
+    assert fetched(tmp_path, pages, "scope.max-redirects=9") == set()
 
 
 def test_many_pages_may_each_have_deep_embeds(tmp_path, monkeypatch):
@@ -126,6 +141,18 @@ def test_many_pages_may_each_have_deep_embeds(tmp_path, monkeypatch):
         pages[A + name] = page(embeds=[f"{B}{name}0.css"], text=name)
         pages |= {f"{B}{name}{it}.css": sheet(f"{name}{it + 1}.css") for it in range(6)}
     assert fetched(tmp_path, pages, A) > set(pages)
+
+
+def test_deep_embeds_need_no_pages_in_the_same_run(tmp_path, monkeypatch):
+    """A node of a cluster is in the same position if it has none but the last host."""
+    monkeypatch.setattr("heritrixpy.process.nesting._ALLOWANCE", 3)
+    pages = {A: page(embeds=["1.css"]), A + "1.css": sheet("2.css")}
+    pages[A + "2.css"] = sheet(*(f"{B}{name}0.css" for name in "abc"))
+    pages |= {f"{B}{name}{n}.css": sheet(f"{name}{n + 1}.css") for name in "abc" for n in range(4)}
+    web = Web(pages)
+    web.crawl(tmp_path, A, "limits.max-documents=4")
+    web.crawl(tmp_path, "limits.max-documents=0")
+    assert set(web.urls) >= {*pages, B + "a4.css", B + "b4.css", B + "c4.css"}
 
 
 @pytest.mark.parametrize("place", [A, B])
@@ -162,6 +189,7 @@ LISTED = A + "1", B + "news/2"
     [
         ("pages.xml", sitemap(*LISTED)),
         ("index.xml", index(B + "maps/part.xml")),
+        ("mislabelled.xml", sitemap(B + "maps/part.xml")),
         ("moved.xml", redirect(B + "maps/part.xml")),
         ("sitemap.txt", text(*LISTED)),
         ("urls.gz", response(gzip.compress("\n".join(LISTED).encode()), mime="application/gzip")),
@@ -176,3 +204,12 @@ def test_sitemap_as_the_seed_means_the_pages_that_it_lists(tmp_path, name, answe
         A + "1": page("unlisted", embeds=["x.png"]),
     }
     assert fetched(tmp_path, pages, seed) - {part} == {seed, *LISTED, A + "x.png"}
+
+
+def test_scope_is_the_same_when_the_job_stops_after_every_page(tmp_path):
+    web = Web(scope_sites.PAGES)
+    for documents in range(1, len(scope_sites.WANTED) + 8):
+        web.crawl(tmp_path, *scope_sites.SEEDS, f"limits.max-documents={documents}")
+    assert scope_sites.documents(web.urls) == sorted(scope_sites.WANTED)
+    for url in scope_sites.OUTSIDE:
+        assert why(Job(tmp_path), url).reason == "it is under no seed, nor under scope.include"
