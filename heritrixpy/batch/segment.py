@@ -4,7 +4,6 @@ So any crawl job is a segment too: one that has no fetchlist.
 """
 
 import calendar
-import shutil
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
@@ -17,8 +16,9 @@ from heritrixpy.job.directory import Job
 from heritrixpy.model import CrawlURI
 from heritrixpy.urls.parse import host_of
 from heritrixpy.util import disk
+from heritrixpy.util.drafts import draft_of
 from heritrixpy.util.errors import UsageError
-from heritrixpy.util.files import empty, locked, sync_tree, visible
+from heritrixpy.util.files import locked, sync_tree, visible
 from heritrixpy.util.text import digits14
 
 _ROWS_AT_ONCE = 2000
@@ -122,15 +122,9 @@ def new_segments(directory: Path) -> Iterator[Drafts]:
     if is_segment(directory) or directory.is_file():
         raise UsageError(f"{directory} is not a directory for segments; give another")
     disk.make_directory(directory)
-    with locked(directory):
-        hidden = directory / ".new"
-        hidden.mkdir(exist_ok=True)
-        try:
-            empty(hidden)
-            yield (drafts := Drafts(hidden))
-            sync_tree(hidden)
-            for moment, place in enumerate(sorted(drafts.paths), _next_moment(directory)):
-                drafts.published[place] = directory / digits14(moment)
-                disk.rename(drafts.paths[place], drafts.published[place])
-        finally:
-            shutil.rmtree(hidden, ignore_errors=True)
+    with locked(directory), draft_of(directory / "segments", is_directory=True) as hidden:
+        yield (drafts := Drafts(hidden))
+        sync_tree(hidden)
+        for moment, place in enumerate(sorted(drafts.paths), _next_moment(directory)):
+            drafts.published[place] = directory / digits14(moment)
+            disk.rename(drafts.paths[place], drafts.published[place])

@@ -7,6 +7,7 @@ from importlib import import_module
 import click
 
 from heritrixpy.cli.running import run_command
+from heritrixpy.util.drafts import remove_drafts_when_terminated
 from heritrixpy.util.tempdb import require_sqlite
 from heritrixpy.util.version import VERSION
 
@@ -60,4 +61,5 @@ def heritrixpy() -> None:
 
 
 def main() -> None:
+    remove_drafts_when_terminated()
     sys.exit(run_command(heritrixpy, "heritrixpy"))

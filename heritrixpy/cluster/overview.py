@@ -5,7 +5,7 @@ are gaps. It is made anew for a report and at the end of a run, so a node that h
 report without Redis.
 """
 
-import secrets
+from contextlib import ExitStack
 from pathlib import Path
 
 from msgspec import msgpack
@@ -22,6 +22,7 @@ from heritrixpy.frontier.progress import CENSUS, TIMES, Times
 from heritrixpy.frontier.store import Store, pack_uri
 from heritrixpy.job.paths import JobPaths
 from heritrixpy.model import CrawlURI, Finished, Rejection
+from heritrixpy.util.drafts import draft_of
 from heritrixpy.util.sqlite import replace_database
 from heritrixpy.util.threads import Offload
 
@@ -107,13 +108,15 @@ async def _fill(draft: _Draft, reader: Reader, times: Times, thread: Offload) ->
 
 async def write_overview(servers: Servers, job: Path, times: Times, thread: Offload) -> None:
     """Rebuilds the job's overview from Redis. `times` are this node's."""
-    path = JobPaths(job).cluster_overview.with_name(f".cluster-{secrets.token_hex(4)}.sqlite")
+    final, stack = JobPaths(job).cluster_overview, ExitStack()
     try:
+        directory = await thread(lambda: stack.enter_context(draft_of(final, is_directory=True)))
+        path = directory / final.name
         draft = await thread(_Draft, path)
         try:
             await _fill(draft, Reader(servers), times, thread)
         finally:
             await thread(draft.close)
-        await thread(replace_database, JobPaths(job).cluster_overview, path)
+        await thread(replace_database, final, path)
     finally:
-        await thread(replace_database, path, None)
+        await thread(stack.close)

@@ -17,7 +17,6 @@ from heritrixpy.logs.crawl_log import CRAWL
 from heritrixpy.util import disk
 from heritrixpy.util.errors import CrawlError, UsageError
 from heritrixpy.util.lock import Lock
-from heritrixpy.util.sqlite import draft_of
 from heritrixpy.util.text import counted
 
 _LOCK = "lock"
@@ -114,16 +113,20 @@ def _files_of(source: Path, reads_log: bool | None, wants_etags: bool) -> tuple[
     return files, bool(reads_log)
 
 
+def _is_foreign(name: str) -> bool:
+    """Whether a file is neither an index's lock nor a draft of one."""
+    return name != _LOCK and not name.startswith(f".{FILE}.")
+
+
 @contextmanager
 def _locked(target: Path) -> Iterator[About | None]:
     """Locks the index directory. Yields the description of the index in it, if there is one."""
     path, is_new, about = target / FILE, not target.exists(), None
-    ours = {FILE, draft_of(path).name, _LOCK}
     if path.exists():
         with closing(DigestIndex(path)) as index:
             about = index.about
     elif not is_new and (
-        not target.is_dir() or any(it.name not in ours for it in target.iterdir())
+        not target.is_dir() or any(_is_foreign(it.name) for it in target.iterdir())
     ):
         raise UsageError(f"{target} is not an index, and is left as it is; give a new directory")
     disk.make_directory(target.absolute())

@@ -6,7 +6,7 @@ a copy, and never changes the checkpoint, a closed archive or what the logs hold
 
 import shutil
 import time
-from contextlib import closing
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 from msgspec import msgpack
@@ -23,6 +23,7 @@ from heritrixpy.job.repair import close_archive
 from heritrixpy.job.status import Checkpoint
 from heritrixpy.logs.journal import JOURNAL
 from heritrixpy.util import disk
+from heritrixpy.util.drafts import draft_of
 from heritrixpy.util.errors import DamagedState, UsageError
 from heritrixpy.util.sqlite import replace_database
 from heritrixpy.util.stores import FieldsStep, StoreFormat, read_record, write_record
@@ -52,11 +53,10 @@ def write_checkpoint(job: Job, snapshot: FrontierSnapshot, keep: int) -> Checkpo
     """Writes a checkpoint, and then keeps only the latest `keep`. 0 keeps all."""
     directory, earlier = job.paths.checkpoints, _paths(job.path)
     name = f"{int(earlier[-1].name) + 1 if earlier else 1:05d}"
-    draft = directory / ".draft"
-    try:
-        shutil.rmtree(draft, ignore_errors=True)
+    with ExitStack() as stack:
+        stack.callback(snapshot.close)
         disk.make_directory(directory, private=True)
-        disk.make_directory(draft, private=True)
+        draft = stack.enter_context(draft_of(directory / name, is_directory=True, private=True))
         snapshot.write(draft / _STATE)
         with closing(Store(draft / _STATE)) as store:
             progress = stored_progress(store)
@@ -72,12 +72,10 @@ def write_checkpoint(job: Job, snapshot: FrontierSnapshot, keep: int) -> Checkpo
             disk.sync_path(path)
         disk.sync_path(draft)
         disk.rename(draft, directory / name)
-        for old in _paths(job.path)[:-keep] if keep else ():
-            disk.rename(old, draft)
-            shutil.rmtree(draft)
-    finally:
-        snapshot.close()
-        shutil.rmtree(draft, ignore_errors=True)
+    for old in _paths(job.path)[:-keep] if keep else ():
+        with draft_of(old, is_directory=True, private=True) as discarded:
+            old.rename(discarded / old.name)
+            disk.sync_directory(directory)
     return about
 
 
@@ -95,17 +93,14 @@ def find_checkpoint(job: Path, name: str) -> Path:
 def go_back(job: Job, name: str) -> str:
     """Restores a checkpoint, and returns its full name. The job must be locked and stopped."""
     source = find_checkpoint(job.path, name)
-    draft = job.paths.frontier.with_name(".restored.sqlite")
-    try:
-        replace_database(draft, None)
+    with draft_of(job.paths.frontier, is_directory=True, private=True) as directory:
+        draft = directory / _STATE
         disk.create_private(draft)
         shutil.copyfile(source / _STATE, draft)
         with closing(Store(draft, writable=True)) as store:
             offsets = msgpack.encode(close_output(job))
             store.commit(Batch(now=time.time(), metadata={(JOB_METADATA, OFFSETS): offsets}))
         replace_database(job.paths.frontier, draft)
-    finally:
-        replace_database(draft, None)
     return source.name
 
 

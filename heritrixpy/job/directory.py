@@ -1,6 +1,7 @@
 """A job directory: its settings, its seeds, and the lock that keeps a second crawl out."""
 
 import re
+import shutil
 from collections.abc import Callable
 from contextlib import closing, suppress
 from dataclasses import dataclass, field, replace
@@ -9,6 +10,7 @@ from typing import Any
 
 import tomlkit
 
+from heritrixpy.archive.files import FORMATS
 from heritrixpy.frontier.interface import JOB_METADATA
 from heritrixpy.frontier.store import Store
 from heritrixpy.http.cookie_file import parse_cookie_file
@@ -23,6 +25,7 @@ from heritrixpy.settings.schema import FORMAT_VERSION, FrontierSettings, Table
 from heritrixpy.settings.secrets import holds_secret
 from heritrixpy.settings.slips import refuse_slips
 from heritrixpy.util import disk
+from heritrixpy.util.drafts import sweep
 from heritrixpy.util.errors import CrawlError, UsageError
 from heritrixpy.util.lock import Lock, is_held
 from heritrixpy.util.tempdb import require_sqlite
@@ -179,10 +182,19 @@ class Job:
         disk.make_directory(self.paths.state, private=True)
         advice = "stop that crawl first, or use another job directory"
         self._lock = Lock(self.paths.lock, f"{self.path} is in use by process {{}}; {advice}")
+        self._remove_leftovers()
         # They hold session cookies, and a copy or an earlier release may have left them open.
         for private in (self.paths.state, self.paths.checkpoints, self.paths.cookies):
             disk.make_private(private)
         self._read()
+
+    def _remove_leftovers(self) -> None:
+        """What killed commands have left may be all that keeps a run from having room to start."""
+        paths = self.paths
+        archives = [self.path / it.directory for it in FORMATS.values()]
+        for it in (self.path, paths.state, paths.checkpoints, paths.reports, paths.logs, *archives):
+            sweep(it)
+        shutil.rmtree(paths.scratch, ignore_errors=True)
 
     def unlock(self) -> None:
         if self._lock:

@@ -1,7 +1,6 @@
 """Making a job from its options: in a service's home, or for a foreground crawl."""
 
 import re
-import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -23,6 +22,7 @@ from heritrixpy.settings.schema import Table
 from heritrixpy.urls.parse import host_of
 from heritrixpy.util import disk
 from heritrixpy.util.arguments import option
+from heritrixpy.util.drafts import draft_of
 from heritrixpy.util.errors import UsageError
 from heritrixpy.util.text import counted
 
@@ -53,7 +53,7 @@ def _inherit(
 
 def create_in_home(path: Path, options: JobOptions, base: Path | None) -> Done:
     """Builds the job under a hidden name and then renames it, so that it appears whole."""
-    changes, draft, home = options.changes(), path.with_name(".draft"), path.parent.parent
+    changes, home = options.changes(), path.parent.parent
     changes.settings = anchored(changes.settings, path, path.parent, home=home)
     if options.since and not (base or options.urls or options.seeds):
         base = path.parent / options.since
@@ -62,11 +62,12 @@ def create_in_home(path: Path, options: JobOptions, base: Path | None) -> Done:
     if not changes.seeds.seeds and (options.urls or options.seeds or not options.redis):
         problems = changes.seeds.problems[:3] or ["give a URL, or --seeds FILE"]
         raise UsageError("; ".join(["there is no usable seed", *problems]))
-    shutil.rmtree(draft, ignore_errors=True)
     warnings, count = skipped(changes.seeds), len(changes.seeds.seeds)
-    with changed_job(Job(draft), changes, warnings.append):
-        pass
-    disk.rename(draft, path)
+    disk.make_directory(path.parent)
+    with draft_of(path, is_directory=True) as draft:
+        with changed_job(Job(draft), changes, warnings.append):
+            pass
+        disk.rename(draft, path)
     return Done(f"Added {path.name}, with {counted(count, 'seed')}", count, warnings)
 
 

@@ -1,6 +1,5 @@
 """Changing a job, running or not: its settings, and what is queued."""
 
-import tempfile
 from pathlib import Path
 
 from heritrixpy.engine.queues import delete_matching
@@ -19,6 +18,7 @@ from heritrixpy.settings.paths import anchored
 from heritrixpy.settings.secrets import masked_value
 from heritrixpy.urls.parse import is_fetchable
 from heritrixpy.util.arguments import File
+from heritrixpy.util.drafts import temporary_directory
 from heritrixpy.util.errors import CrawlError, UsageError
 from heritrixpy.util.text import counted, one_line
 
@@ -44,8 +44,8 @@ def _read_urls(urls: list[str], files: list[File], style: str) -> SeedList:
 
 
 def _logged(file: File, style: str) -> SeedList:
-    with tempfile.TemporaryDirectory() as directory:
-        path = Path(directory, "upload")
+    with temporary_directory("upload") as directory:
+        path = directory / "upload"
         path.write_bytes(file.content)
         try:
             if style == "journal":

@@ -1,6 +1,5 @@
 """The part of a traversal that runs in the reactor's thread."""
 
-import tempfile
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import ExitStack, closing
 from pathlib import Path
@@ -21,6 +20,7 @@ from heritrixpy.settings.parse import KeyPath, flatten
 from heritrixpy.settings.paths import anchored
 from heritrixpy.spider.callbacks import Callbacks
 from heritrixpy.spider.page import PageInfo
+from heritrixpy.util.drafts import temporary_directory
 
 Call = Callable[[Iterator[PageInfo]], Awaitable[None]]
 """Has the caller's thread run an iterator to its end, or until the spider stops."""
@@ -41,7 +41,7 @@ _NO_ARCHIVE: KeyPath = ("archive", "rules")
 
 
 def _prepare(stack: ExitStack, directory: Path | None, wanted: Changes) -> Job:
-    path = directory or Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="spider-")))
+    path = directory or stack.enter_context(temporary_directory("spider")) / "spider"
     job = Job(path)
     defaults = flatten(_DEFAULTS) | ({} if directory else {_NO_ARCHIVE: [{"rule": "reject"}]})
     stored = flatten(job.settings.table)

@@ -4,10 +4,11 @@ import errno
 import fcntl
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
+from heritrixpy.util.drafts import draft_of
 from heritrixpy.util.spool import Blob, blocks, size_of
 
 _UNSUPPORTED = (errno.ENOTSUP, errno.EOPNOTSUPP, errno.EINVAL, errno.ENOTTY)
@@ -74,16 +75,21 @@ def rename(old: Path, new: Path) -> None:
 
 def replace_file(path: Path, content: bytes, private: bool = False) -> None:
     """After a crash, the file is either as it was or whole. Only we can read a private one."""
-    draft = path.with_name(f".{path.name}.new")
-    if private:
-        create_private(draft)
-    file = AppendFile(draft, keep=0)
-    try:
-        file.append(content)
-        file.sync()
-    finally:
-        file.close()
-    rename(draft, path)
+    with draft_of(path, private=private) as draft:
+        with closing(AppendFile(draft, keep=0)) as file:
+            file.append(content)
+            file.sync()
+        rename(draft, path)
+
+
+def overwrite(path: Path, content: bytes) -> None:
+    """Replaces a small text file's content where it is, which needs no room on most disks.
+
+    A disk writes a sector whole, so a crash leaves the old text or the new, if that fits in one.
+    """
+    with open(path, "r+b", buffering=0) as file:
+        file.write(content.ljust(os.fstat(file.fileno()).st_size))
+        sync(file.fileno())
 
 
 @contextmanager
@@ -94,20 +100,16 @@ def replacing(path: Path, private: bool = False) -> Iterator[IO[bytes]]:
             yield file
         return
     path = path.resolve()
-    draft = path.with_name(f".{path.name}.{os.getpid()}.new")
     try:
-        if private:
-            create_private(draft)
-        with open(draft, "wb") as file:
-            yield file
-            file.flush()
-            sync(file.fileno())
-        rename(draft, path)
+        with draft_of(path, private=private) as draft:
+            with open(draft, "wb") as file:
+                yield file
+                file.flush()
+                sync(file.fileno())
+            rename(draft, path)
     except OSError as error:
-        error.filename = str(path) if error.filename in (None, str(draft)) else error.filename
+        error.filename = error.filename or str(path)
         raise
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 class AppendFile:

@@ -3,7 +3,6 @@
 import errno
 import io
 import os
-import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -14,7 +13,8 @@ from typing import Any, TypeVar
 import webencodings
 
 from heritrixpy.util import disk
-from heritrixpy.util.errors import UsageError
+from heritrixpy.util.drafts import draft_of, is_being_drafted, sweep
+from heritrixpy.util.errors import CrawlError, UsageError
 from heritrixpy.util.lock import Lock
 
 T = TypeVar("T")
@@ -22,15 +22,19 @@ T = TypeVar("T")
 _LONGEST_LINE = 4_000_000
 
 
+def _busy(path: Path) -> str:
+    return f"another command is writing {path}; wait until it has ended"
+
+
 @contextmanager
-def locked(directory: Path, name: Path | None = None, wait: bool = False) -> Iterator[None]:
-    """Keeps other commands from writing `directory`, which the refusal calls `name`."""
+def locked(directory: Path, wait: bool = False) -> Iterator[None]:
+    """Keeps other commands from writing `directory`, and removes the drafts of killed ones."""
     if not directory.is_dir():
         code = errno.ENOTDIR if directory.exists() else errno.ENOENT
         raise OSError(code, os.strerror(code), str(directory))
-    refusal = f"another command is writing {name or directory}; wait until it has ended"
-    lock = Lock(directory, refusal, wait)
+    lock = Lock(directory, _busy(directory), wait)
     try:
+        sweep(directory)
         yield
     finally:
         lock.release()
@@ -46,11 +50,6 @@ def refuse_existing(path: Path) -> None:
         raise UsageError(f"{path} exists already; remove it, or give another name")
 
 
-def empty(directory: Path) -> None:
-    for path in directory.iterdir():
-        shutil.rmtree(path) if path.is_dir() else path.unlink()
-
-
 def sync_tree(directory: Path) -> None:
     for path in [*directory.rglob("*"), directory]:
         disk.sync_path(path)
@@ -61,18 +60,14 @@ def new_directory(path: Path) -> Iterator[Path]:
     """Yields a hidden directory, which is renamed to `path` on success."""
     refuse_existing(path)
     final = path.resolve()
-    draft = final.with_name(f".{final.name}.new")
-    disk.make_directory(draft)
-    with locked(draft, path):
-        try:
-            refuse_existing(path)
-            empty(draft)
-            yield draft
-            sync_tree(draft)
-            disk.rename(draft, final)
-        except BaseException:
-            shutil.rmtree(draft, ignore_errors=True)
-            raise
+    disk.make_directory(final.parent)
+    if is_being_drafted(final):
+        raise CrawlError(_busy(path))
+    with draft_of(final, is_directory=True) as draft:
+        yield draft
+        sync_tree(draft)
+        refuse_existing(path)  # Another command may have begun at the same moment.
+        disk.rename(draft, final)
 
 
 def input_files(path: Path) -> list[Path]:

@@ -3,6 +3,7 @@
 import fcntl
 import os
 import time
+from contextlib import suppress
 from pathlib import Path
 
 from heritrixpy.util.errors import CrawlError
@@ -25,7 +26,7 @@ class Lock:
     def __init__(self, path: Path, refusal: str, wait: bool = False) -> None:
         """For a lock file, the holder's process id replaces the last {} in `refusal`."""
         is_file = not path.is_dir()
-        flags = os.O_RDWR | os.O_CREAT | os.O_APPEND if is_file else os.O_RDONLY
+        flags = os.O_RDWR | os.O_CREAT if is_file else os.O_RDONLY
         self._descriptor = descriptor = os.open(path, flags, 0o666)
         if wait:
             fcntl.flock(descriptor, fcntl.LOCK_EX)
@@ -39,10 +40,10 @@ class Lock:
             self.sign()
 
     def sign(self) -> None:
-        """Writes this process's id to the lock file."""
+        """Writes this process's id to the lock file. On a full disk the lock holds without it."""
         assert self._descriptor is not None
-        os.ftruncate(self._descriptor, 0)
-        os.write(self._descriptor, b"%d\n" % os.getpid())
+        with suppress(OSError):
+            os.ftruncate(self._descriptor, os.pwrite(self._descriptor, b"%d\n" % os.getpid(), 0))
 
     def release(self) -> None:
         descriptor, self._descriptor = self._descriptor, None
@@ -54,10 +55,13 @@ class Lock:
 
 def is_held(path: Path) -> bool:
     try:
-        with open(path) as file:
-            return not _try_lock(file.fileno(), fcntl.LOCK_SH)
+        descriptor = os.open(path, os.O_RDONLY)
     except FileNotFoundError:
         return False
+    try:
+        return not _try_lock(descriptor, fcntl.LOCK_SH)
+    finally:
+        os.close(descriptor)
 
 
 def last_holder(path: Path) -> str | None:

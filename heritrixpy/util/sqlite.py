@@ -14,9 +14,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from heritrixpy.util import disk
+from heritrixpy.util.drafts import draft_of
 from heritrixpy.util.errors import CrawlError
 from heritrixpy.util.stores import StoreFormat
 from heritrixpy.util.tempdb import require_sqlite
+
+_NO_ROOM_FOR_INDEX = (sqlite3.SQLITE_IOERR_SHMOPEN, sqlite3.SQLITE_IOERR_SHMSIZE)
 
 
 @dataclass(frozen=True)
@@ -95,6 +98,19 @@ def open_writable(path: Path, format: SqliteFormat) -> sqlite3.Connection:
     return connection
 
 
+def _reader(path: Path) -> sqlite3.Connection:
+    """On a full disk the -shm file cannot grow, so the log's index is then kept in memory."""
+    connection = _connect(path, "mode=ro")
+    try:
+        connection.execute("PRAGMA user_version")
+    except sqlite3.Error as error:
+        connection.close()
+        if error.sqlite_errorcode not in _NO_ROOM_FOR_INDEX:
+            raise
+        return _connect(path, "mode=ro&readonly_shm=1")
+    return connection
+
+
 def open_readable(path: Path, format: SqliteFormat, immutable: bool = False) -> sqlite3.Connection:
     """Opens a file, or a migrated temporary copy if its version cannot be read as it is."""
     _require_access(path)
@@ -106,8 +122,8 @@ def open_readable(path: Path, format: SqliteFormat, immutable: bool = False) -> 
         elif not Path(f"{path}-shm").exists():
             raise CrawlError(f"{log} cannot be read on read-only storage; copy {path.parent} first")
     with ExitStack() as on_error:
-        options = "mode=ro&immutable=1" if immutable else "mode=ro"
-        connection = on_error.enter_context(closing(_connect(path, options)))
+        connection = _connect(path, "mode=ro&immutable=1") if immutable else _reader(path)
+        on_error.enter_context(closing(connection))
         if any(step.is_needed_to_read for step in _pending(connection, format, path)):
             with closing(connection) as original:
                 connection = on_error.enter_context(closing(_connect(None)))
@@ -141,10 +157,6 @@ def _copied(path: Path, format: SqliteFormat, copy: Path) -> Iterator[sqlite3.Co
         yield connection
 
 
-def draft_of(path: Path) -> Path:
-    return path.with_name(f".{path.name}.new")
-
-
 @contextmanager
 def creating(
     path: Path,
@@ -158,9 +170,8 @@ def creating(
 
     If `extending`, the draft starts as a copy of the immutable file at `path`.
     """
-    draft = draft_of(path)
-    replace_database(draft, None)
-    try:
+    with draft_of(path, is_directory=True, private=True) as directory:
+        draft = directory / path.name
         if private:  # SQLite gives the -wal and -shm files the same mode.
             disk.create_private(draft)
         with _copied(path, format, draft) if extending else temporary(format, draft) as connection:
@@ -169,16 +180,11 @@ def creating(
             if not immutable:  # Switching later would need a rollback journal.
                 connection.execute("PRAGMA journal_mode = WAL")
         replace_database(path, draft)
-    finally:
-        replace_database(draft, None)
 
 
-def replace_database(path: Path, new: Path | None) -> None:
-    """Replaces or removes a database, with its logs, which SQLite would replay into a new file."""
+def replace_database(path: Path, new: Path) -> None:
+    """Also removes the old database's logs, which SQLite would replay into the new one."""
     for leftover in ("-wal", "-shm", "-journal"):
         path.with_name(path.name + leftover).unlink(missing_ok=True)
-    if new:
-        disk.sync_path(new)
-        disk.rename(new, path)
-    else:
-        path.unlink(missing_ok=True)
+    disk.sync_path(new)
+    disk.rename(new, path)

@@ -8,7 +8,6 @@ from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from msgspec import Struct
@@ -34,6 +33,7 @@ from heritrixpy.policy.scope.denylist import host_name
 from heritrixpy.settings.overrides import JobSettings
 from heritrixpy.settings.schema import Settings
 from heritrixpy.urls.parse import BadURL, host_of
+from heritrixpy.util.drafts import temporary_directory
 from heritrixpy.util.errors import UsageError
 from heritrixpy.util.files import input_files, text_lines
 from heritrixpy.util.progress import SILENT, ProgressListener
@@ -205,7 +205,7 @@ class _Update:
 
     def open_prober(self, stack: ExitStack) -> Prober:
         runtime, options = Runtime(self._reactor), self._options
-        scratch = stack.enter_context(TemporaryDirectory(prefix="heritrixpy-"))
+        scratch = str(stack.enter_context(temporary_directory("hostdb")))
         network = runtime.network(within_reach(self._base.network), scratch)
         stack.callback(network.close)
         fetcher = Fetcher(
