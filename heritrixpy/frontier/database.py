@@ -1,6 +1,7 @@
 """The SQLite file behind a frontier: its tables, its version, and statements of many rows."""
 
 import errno
+import os
 import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
@@ -146,7 +147,10 @@ class StateDatabase:
         try:
             yield
         except sqlite3.Error as error:
-            code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+            code = getattr(error, "sqlite_errorcode", 0)
+            if code == sqlite3.SQLITE_IOERR_SHMSIZE:  # The -shm file could not grow.
+                raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(self.path)) from error
+            code &= 0xFF
             if code in _ERRNOS:
                 raise OSError(_ERRNOS[code], str(error), str(self.path)) from error
             if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):

@@ -11,7 +11,8 @@ from heritrixpy.frontier.store import Store
 from heritrixpy.job.directory import in_use, is_job, refuse_heritrix_job
 from heritrixpy.job.output import refuse_foreign_output
 from heritrixpy.job.paths import JobPaths
-from heritrixpy.job.status import JobState, JobStatus, Stats, read_status, stats_of
+from heritrixpy.job.status import RETRIES, JobState, JobStatus, Stats, read_status, stats_of
+from heritrixpy.util import lock
 from heritrixpy.util.errors import UsageError
 
 KILLED = "Killed before it could stop"
@@ -31,6 +32,10 @@ def _status(job: Path, is_held: bool, times: Times) -> JobStatus:
                 JobState.STOPPED if "operator" in times.ending else JobState.FINISHED, times.ending
             )
         status = JobStatus(JobState.RUNNING)
+    if status.state == JobState.RUNNING and status.message:
+        if lock.is_held(JobPaths(job).state):  # By the process that waits to try it again.
+            return JobStatus(JobState.PAUSED, f"{status.message}; {RETRIES}")
+        return JobStatus(JobState.STOPPED, status.message)
     if status.state in (JobState.RUNNING, JobState.PAUSING) and not is_held:
         return JobStatus(JobState.STOPPED, KILLED)
     return status

@@ -1,5 +1,6 @@
 """A job's status, and the records that describe it, whether or not it is running."""
 
+import errno
 from contextlib import closing
 from enum import StrEnum
 from pathlib import Path
@@ -14,6 +15,8 @@ from heritrixpy.util import disk
 from heritrixpy.util.stores import FieldsStep, StoreFormat, read_record, write_record
 
 FORMAT = StoreFormat[FieldsStep]("job status")
+RETRIES = "it goes on by itself once it can"
+_SECTOR = 512
 
 
 class JobState(StrEnum):
@@ -32,6 +35,7 @@ class JobStatus(Struct, frozen=True, rename="kebab"):
 
     state: JobState = JobState.CREATED
     message: str = ""
+    """With `running`, why the job has had to break off. A service starts such a job again."""
     since: float = 0.0
     format_version: int = FORMAT.version
 
@@ -89,8 +93,17 @@ def read_status(job: Path) -> JobStatus:
 
 
 def write_status(job: Path, status: JobStatus) -> None:
-    disk.make_directory(JobPaths(job).state, private=True)
-    write_record(JobPaths(job).status, status, private=True)
+    """It works on a full disk too, where an operator is most likely to stop a job."""
+    path = JobPaths(job).status
+    disk.make_directory(path.parent, private=True)
+    try:
+        write_record(path, status, private=True)
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT) or not path.exists():
+            raise
+        while len(content := msgspec.json.encode(status)) > _SECTOR:
+            status = msgspec.structs.replace(status, message=status.message[50:])
+        disk.overwrite(path, content)
 
 
 def read_progress(job: Path) -> Progress:

@@ -17,6 +17,7 @@ from contextlib import (
 from functools import partial
 from pathlib import Path
 
+from msgspec import DecodeError
 from msgspec.structs import replace
 from twisted.internet import defer
 from twisted.internet.defer import Deferred, DeferredLock
@@ -125,6 +126,8 @@ class JobRunner:
         self._lock, self._copying = DeferredLock(), DeferredLock()
         self._is_reporting = False
         self._settings = Settings()
+        self._progress = Progress()
+        """The last figures that could be read."""
         self._done_at_launch: int | None = None
         self._faults = 0
         """Runs in a row that a fault has ended, with nothing gained in between."""
@@ -148,10 +151,14 @@ class JobRunner:
             )
             return stats_of(self.name, status, progress, fetching=fetching, active_hosts=hosts)
         try:
-            progress = await self.owner.pool(read_progress, self.path)
+            progress = self._progress = await self.owner.pool(read_progress, self.path)
             stored = await self.owner.pool(read_status, self.path)
-        except CrawlError as error:
+        except (CrawlError, DecodeError) as error:
             return stats_of(self.name, JobStatus(JobState.FAILED, str(error)), Progress())
+        except OSError as error:  # Raising it would hide the other jobs from a list of them.
+            unread = f"its figures could not be read ({explain(error)})"
+            message = "; ".join(filter(None, (self.status.message, unread)))
+            return stats_of(self.name, replace(self.status, message=message), self._progress)
         if not self._job:
             self.machine.adopt(stored)
         status = (
@@ -171,11 +178,12 @@ class JobRunner:
         await self.machine.until(lambda: not (self.machine.desired_state or self._is_reporting))
         self._check_present()
         if self.state == JobState.PAUSED:
-            await self.launch()
+            self.launch()
         elif self.state not in (JobState.RUNNING, JobState.QUEUED):
-            stored = self.machine.become(JobState.QUEUED)
+            self.machine.become(JobState.QUEUED)
             self.owner.schedule()
-            await stored
+        # Nothing starts a foreground crawl again by itself, so its start need not be stored.
+        await (self.machine.flushed() if self._job else self.machine.confirm())
         return await self.stats()
 
     async def resume(self) -> Stats:
@@ -226,7 +234,7 @@ class JobRunner:
         self.launch()
         stop.addCallback(lambda _: self.request_stop())
         await self.machine.until(lambda: not self.machine.is_running)
-        if isinstance(self.error, OSError) and self.error.errno == errno.ENOSPC:
+        if isinstance(self.error, OSError) and self.error.errno in (errno.ENOSPC, errno.EDQUOT):
             raise CrawlError(f"{explain(self.error)}; make room, and run it again") from self.error
         if self.error:
             raise self.error
@@ -261,7 +269,7 @@ class JobRunner:
             if any(self.path.glob("*/*.open")) and job.paths.frontier.exists():
                 with suppress(CrawlError):  # They stay .open, for verify --repair.
                     await self.owner.pool(close_output, job)
-        await self.machine.flushed()
+        await self.machine.stop_storing()
 
     async def checkpoint(self) -> Checkpoint:
         return await self.checkpoint_here()
@@ -350,11 +358,10 @@ class JobRunner:
         finally:
             job.unlock()
 
-    def launch(self) -> Deferred[None]:
+    def launch(self) -> None:
         self.error, self.was_already_finished, self._done_at_launch = None, False, None
-        stored = self.machine.begin_run()
+        self.machine.begin_run()
         self.machine.in_background(self._supervise())
-        return stored
 
     async def _supervise(self) -> None:
         machine, will_retry = self.machine, False
@@ -386,7 +393,7 @@ class JobRunner:
             async with AsyncExitStack() as stack:
                 async with self._lock:
                     job = await stack.enter_async_context(self._locked())
-                    self._settings = job.settings.base
+                    self._settings = await self.owner.pool(lambda: job.settings.base)
                     await self.owner.pool(
                         check_room, self.path, self._settings.engine.min_free_bytes
                     )
@@ -420,7 +427,7 @@ class JobRunner:
         try:
             ending = await watch.over(crawl.run(self.tell))
         finally:
-            self._settings = crawl.context.config.base
+            self._settings, self._progress = crawl.context.config.base, crawl.crawl_stats.progress()
             if crawl.crawl_stats.total("succeeded").urls > before:
                 self._faults = 0
         if embedding and embedding.after_run:
@@ -474,7 +481,7 @@ class JobRunner:
 
     async def _settled(self) -> Stats:
         await self.machine.until(lambda: not self.machine.desired_state)
-        await self.machine.flushed()
+        await self.machine.confirm()
         return await self.stats()
 
 

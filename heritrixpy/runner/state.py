@@ -18,8 +18,9 @@ from twisted.logger import Logger
 
 from heritrixpy.engine.loop import Ending
 from heritrixpy.job.events import Events
-from heritrixpy.job.status import JobState, JobStatus, read_status, write_status
+from heritrixpy.job.status import RETRIES, JobState, JobStatus, read_status
 from heritrixpy.runner.owner import Owner
+from heritrixpy.runner.stored import StoredStatus
 from heritrixpy.util.errors import CrawlError, explain
 
 ENDED = (JobState.STOPPED, JobState.FINISHED, JobState.FAILED)
@@ -27,6 +28,7 @@ ACTIVE = (JobState.RUNNING, JobState.PAUSING, JobState.PAUSED)
 """Jobs in these states count towards a service's max-running."""
 
 _RECHECK_SECONDS = 2
+_SHUT_DOWN = "Shut down while it was running"
 _log = Logger(namespace="heritrixpy")
 
 
@@ -48,7 +50,8 @@ class StateMachine:
         """Paused or stopped, once the current run has been asked to end."""
         self.is_leaving = False
         """The process is shutting down."""
-        self._owner, self._path, self._name, self._on_change = owner, path, name, on_change
+        self._owner, self._name, self._on_change = owner, name, on_change
+        self._stored = StoredStatus(owner, path, name)
         self._clock = owner.runtime.reactor
         self._waiters: dict[Deferred[None], Callable[[], object]] = {}
         self._tasks: set[Deferred[None]] = set()
@@ -74,19 +77,18 @@ class StateMachine:
         """Whether the job has paused itself after a fault, and will try again."""
         return self._retry is not None
 
-    def become(self, state: JobState, message: str = "") -> Deferred[None]:
-        """Changes the state at once. The result fires when the state is stored."""
+    def become(self, state: JobState, message: str = "") -> None:
+        """Changes the state at once. `confirm` tells whether it has been stored."""
         self._cancel_retry()
         self.status = JobStatus(state, message, self._clock.seconds())
         why = message.removeprefix("Finished").removeprefix(" - ")
         text = f"{state.title()}: {why}" if why else state.title()
         self.events.write(text, alert=state == JobState.FAILED)
-        stored = self._store(self.status)
+        self._stored.write(self.status)
         self._on_change(state)
         self.notify()
         if state in ENDED:
             self._owner.schedule()
-        return stored
 
     def adopt(self, stored: JobStatus) -> None:
         """Takes over a later ending, which a foreground crawl of the same directory has stored."""
@@ -102,9 +104,9 @@ class StateMachine:
         self.status = replace(self.status, message=message)
         self.notify()
 
-    def begin_run(self) -> Deferred[None]:
+    def begin_run(self) -> None:
         self.is_running = True
-        return self.become(JobState.RUNNING)
+        self.become(JobState.RUNNING)
 
     def request_pause(self) -> None:
         self.desired_state = JobState.PAUSED
@@ -112,7 +114,7 @@ class StateMachine:
 
     def request_stop(self) -> None:
         # Stored first, so that a crash while the run drains does not start the job again.
-        self._store(JobStatus(JobState.STOPPED, Ending.STOPPED, self._clock.seconds()))
+        self._stored.write(JobStatus(JobState.STOPPED, Ending.STOPPED, self._clock.seconds()))
         self.desired_state = JobState.STOPPED
 
     def leave(self) -> None:
@@ -129,6 +131,8 @@ class StateMachine:
             state, message = JobState.STOPPED, message or Ending.STOPPED
         self.is_running, self.desired_state, self.previous_state = False, None, state
         if self.is_leaving and state != JobState.FINISHED:
+            if self._stored.latest and self._stored.latest.state == JobState.RUNNING:
+                self._stored.write(JobStatus(JobState.RUNNING, _SHUT_DOWN, self._clock.seconds()))
             self.notify()
         else:
             self.become(state, message)
@@ -159,8 +163,8 @@ class StateMachine:
                 wait(_RECHECK_SECONDS)
 
         self.is_running = False
-        message = f"{reason}; it goes on by itself once it can"
-        self.status = JobStatus(JobState.PAUSED, message, self._clock.seconds())
+        self.status = JobStatus(JobState.PAUSED, f"{reason}; {RETRIES}", self._clock.seconds())
+        self._stored.write(JobStatus(JobState.RUNNING, reason, self.status.since), will_retry=True)
         wait(seconds)
         self.notify()
 
@@ -169,14 +173,13 @@ class StateMachine:
             self._retry.cancel()
         self._retry = None
 
-    def _store(self, status: JobStatus) -> Deferred[None]:
-        def store() -> None:
-            try:
-                write_status(self._path, status)
-            except OSError as error:  # A full disk must not keep a job from stopping.
-                _log.warn("{job}: {reason}", job=self._name, reason=explain(error))
-
-        return self._owner.thread(store)
+    async def confirm(self) -> None:
+        """Raises unless the state is stored, since a restart would then undo the last command."""
+        if error := await self._stored.settle():
+            raise CrawlError(
+                f"{self._name} is {self.state} for now, but a restart would undo that "
+                f"({explain(error)}); put that right, and it is stored by itself"
+            )
 
     def flushed(self) -> Deferred[None]:
         """Fires once every status and event so far is on disk."""
@@ -206,4 +209,9 @@ class StateMachine:
         """Waits for the background tasks, and for what they write."""
         while self._tasks:
             await defer.DeferredList(list(self._tasks))
-        await self.flushed()
+        await self.events.flush()
+        await self.stop_storing()
+
+    async def stop_storing(self) -> None:
+        """Waits for the writes so far, and no longer repeats one that fails."""
+        await self._stored.close()

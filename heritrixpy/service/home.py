@@ -27,7 +27,8 @@ from heritrixpy.service.results import Attribute, Done
 from heritrixpy.service.searcher import Searcher
 from heritrixpy.settings.parse import flatten, nearest
 from heritrixpy.settings.secrets import masked
-from heritrixpy.util.errors import CrawlError, UsageError
+from heritrixpy.util.drafts import sweep
+from heritrixpy.util.errors import CrawlError, UsageError, explain
 from heritrixpy.util.text import one_line
 from heritrixpy.util.version import VERSION
 
@@ -74,6 +75,8 @@ class Service(Owner):
 
     def begin(self) -> None:
         """Relaunches the jobs that were running when the last process ended."""
+        for directory in (self._home, self._home / "jobs") if self._home else ():
+            self.pool(sweep, directory)
         for job in self.jobs(resume_if_running=True):
             if job.state == JobState.RUNNING:
                 job.launch()
@@ -94,10 +97,10 @@ class Service(Owner):
     def jobs(self, resume_if_running: bool = False) -> list[JobRunner]:
         """Lists the jobs, including any directory that someone has copied into the home."""
         for path in self._home.glob("jobs/*") if self._home else ():
-            if path.name not in self._jobs and _NAME.fullmatch(path.name) and is_job(path):
+            if path.name not in self._jobs and _NAME.fullmatch(path.name) and _may_be_job(path):
                 self._jobs[path.name] = _runner_for(self, path, resume_if_running=resume_if_running)
         for name, job in list(self._jobs.items()):
-            if not job.is_deleted and job.state not in ACTIVE and not is_job(job.path):
+            if not job.is_deleted and job.state not in ACTIVE and not _may_be_job(job.path):
                 del self._jobs[name]
         return [job for _, job in sorted(self._jobs.items()) if not job.is_deleted]
 
@@ -162,8 +165,8 @@ class Service(Owner):
             facts = msgspec.to_builtins(await job.stats()) | {"directory": str(job.path)}
             try:
                 settings = await self.pool(_effective_settings, job.path)
-            except UsageError as error:
-                facts, settings = facts | {"settings-error": str(error)}, {}
+            except (UsageError, OSError) as error:
+                facts, settings = facts | {"settings-error": explain(error)}, {}
         return [Attribute(key, value, key in settings) for key, value in (facts | settings).items()]
 
     async def get(self, name: str, keys: list[str]) -> dict[str, Any]:
@@ -186,8 +189,9 @@ class Service(Owner):
         number = re.fullmatch(r"max-running=(\d{1,6})", " ".join(assignments))
         if not number or not self._home:
             raise UsageError("only max-running=N can be set, and only on a service")
-        self._settings = msgspec.structs.replace(self._settings, max_running=int(number[1]))
-        await self.thread(write_service_settings, self._home, self._settings)
+        settings = msgspec.structs.replace(self._settings, max_running=int(number[1]))
+        await self.thread(write_service_settings, self._home, settings)
+        self._settings = settings
         self.schedule()
         return Done(f"Set max-running = {number[1]}", 1)
 
@@ -198,11 +202,20 @@ def _effective_settings(job: Path) -> dict[str, Any]:
     return {".".join(f'"{it}"' if "." in it else it for it in path): flat[path] for path in flat}
 
 
+def _may_be_job(path: Path) -> bool:
+    """A directory that cannot be read is listed with its error, and hides no other job."""
+    try:
+        return is_job(path)
+    except OSError:
+        return True
+
+
 def _runner_for(
     owner: Owner, path: Path, locked: Job | None = None, resume_if_running: bool = False
 ) -> JobRunner:
-    is_node = JobPaths(path).node_info.exists()
+    is_node = False
     with suppress(CrawlError, OSError):  # The job's first run will report the error.
+        is_node = JobPaths(path).node_info.exists()
         is_node = is_node or bool((locked or Job(path)).settings.base.cluster.redis)
     if not is_node:
         return JobRunner(owner, path, locked, resume_if_running)
@@ -217,6 +230,7 @@ def _remove(job: Path, everything: bool) -> Path | None:
         target = job.resolve()
         job.unlink()
         return target
+    sweep(job)
     for name in _NOT_OUTPUT:
         for path in (job / name, job / f".{name}.new"):
             if path.is_dir() and not path.is_symlink():
