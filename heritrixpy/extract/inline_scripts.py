@@ -8,6 +8,7 @@ from heritrixpy.extract.js.imports import map_entries, with_entries
 from heritrixpy.extract.js.reader import ReadMarkup, ScriptReader, fingerprinted
 from heritrixpy.extract.js.redirects import redirects
 from heritrixpy.extract.js.shapes import is_pattern
+from heritrixpy.extract.js.spots import Spot
 from heritrixpy.model import Hop, PageBase
 
 _RUNS = re.compile(r"|module|(?:text|application)/(?:x-)?(?:java|ecma|j)script[\d.]*")
@@ -42,9 +43,11 @@ class InlineScripts:
         ):
             self._add(self._reader.read_template(source), source)
         else:
-            if runs:
+            found = self._reader.read(source)
+            if runs and Spot.NAVIGATION in self._reader.spots:
                 self._redirects(source, "script")
-            self._add(self._reader.read(source), source)
+            if found:
+                self._add(found, source)
 
     def handler(self, source: str, context: str) -> None:
         """Reads an attribute such as onclick."""
@@ -68,10 +71,9 @@ class InlineScripts:
             self._links.add(reference, hop, context)
 
     def _redirects(self, source: str, context: str) -> None:
-        if "location" in source:
-            for target in redirects(source):
-                if not is_pattern(target) and target[:1] != "#":
-                    self._links.add(target, Hop.REDIRECT, context)
+        for target in redirects(source):
+            if not is_pattern(target) and target[:1] != "#":
+                self._links.add(target, Hop.REDIRECT, context)
 
     def _import_map(self, source: str) -> None:
         entries = list(map_entries(source, self._links.base))

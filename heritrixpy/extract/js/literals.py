@@ -1,34 +1,8 @@
-"""Finds the strings of a script that may hold a URL, and undoes their escapes.
-
-The script is not tokenized: one regular expression that passed for a division would hide the rest
-of a minified file, and strings inside strings hold URLs too. Each pattern starts with a fixed
-character instead, which `re` searches for ten times as fast as for one of a set.
-"""
+"""Undoes the escapes in a script's strings."""
 
 import re
-from collections.abc import Iterator
 from html import unescape
-from itertools import chain
 
-# Each set is one of listed characters, since \w or a negation takes twice as long to test.
-_NAME = r"a-zA-Z0-9_ ~%@\-"
-_REST = rf"{_NAME}./\\:?=&#!$()+,;\[\]\x80-\U0010ffff"
-
-
-def _path_like(quote: str) -> re.Pattern[str]:
-    """The closing quote is not consumed, so text between two strings cannot hide the second."""
-    rest = _REST if quote == "'" else _REST + "'"
-    return re.compile(
-        rf"""{quote}( [{_NAME}]*+
-            (?: [./] | :(?=\\*+[/u]) | \\++(?=/|u00|x[2-7]) | \?\w++=
-              | (?: (?<=\w)[(,&{"" if quote == "'" else "'"}] | \\u | [^\x00-\x7f] )
-                [\w (),&\\-]{{0,200}}+ [./] )
-            [{rest}]*+ ) (?<![ ,:;!.]) (?={quote})""",
-        re.X,
-    )
-
-
-_STRINGS = {quote: _path_like(quote) for quote in "\"'`"}
 _ESCAPED_DELIMITER = re.compile(r"\\(?:(?:u00|x)(22|27|3[cCeE])|u\{([0-9a-fA-F]{1,5})\})")
 _DELIMITERS = {"22": '\\"', "27": "\\'", "3c": "<", "3C": "<", "3e": ">", "3E": ">"}
 _ESCAPE = re.compile(r"\\(?:u([0-9a-fA-F]{4})|x([0-9a-fA-F]{2})|(\r\n|.))", re.S)
@@ -39,12 +13,17 @@ _MOST_NESTED = 3
 
 def with_plain_delimiters(source: str) -> str:
     """Writes out the quotes and angle brackets escaped by number, and escapes in braces."""
-    return _ESCAPED_DELIMITER.sub(lambda it: _DELIMITERS.get(it[1]) or chr(int(it[2], 16)), source)
+    at = 0
+    while escape := _ESCAPED_DELIMITER.search(source, at):
+        if not escape[1]:
+            return _ESCAPED_DELIMITER.sub(_delimiter, source)
+        # Few spellings exist, and each may occur thousands of times.
+        source, at = source.replace(escape[0], _DELIMITERS[escape[1]]), escape.start()
+    return source
 
 
-def path_like_strings(source: str) -> Iterator[re.Match[str]]:
-    """Matches each string that has a dot, a slash or a query, from its opening quote."""
-    return chain(*[it.finditer(source) for quote, it in _STRINGS.items() if quote in source])
+def _delimiter(escape: re.Match[str]) -> str:
+    return _DELIMITERS.get(escape[1]) or chr(int(escape[2], 16))
 
 
 def _character(escape: re.Match[str]) -> str:
@@ -69,5 +48,5 @@ def url_text(literal: str) -> str:
     """The URL that a string spells. Final backslashes belong to an escaped closing quote."""
     text = literal
     if "\\" in text and "\\" in (text := text.rstrip("\\").replace("\\/", "/")):
-        text = unescaped(text)
+        text = unescaped(text.replace("\\\\/", "/"))
     return _AMPERSAND.sub(lambda it: unescape(it[0]), text) if ";" in text else text

@@ -4,21 +4,18 @@ import re
 
 from heritrixpy.extract.js.literals import unescaped
 
-_TAG = re.compile(
-    r"""<(?i:(a|area|audio|embed|i?frame|img|link|object|param|source|track|video
-              |s(?:["']\s?\+\s?["'])?c(?:["']\s?\+\s?["'])?r(?:["']\s?\+\s?["'])?i
-               (?:["']\s?\+\s?["'])?pt))
-        (?:\s|\\[nt])[^<>]{5,10000}+>""",
-    re.X,
-)
+_TAG = re.compile(r"<[^<>]{5,10000}+>")
 _JOINT = re.compile(r"""(?<!\\)(["'])\s*+\+\s*+\1""")
 _EXPRESSION = re.compile(r"""(?<!\\)["'](?:\s*+\+|\)?\.concat\().*?(?:[+,]\s*+["']|$)""", re.S)
 
 
-def tags_in(source: str) -> str:
-    """Returns the tags that may refer to a URL, with {{}} for each part that is computed."""
-    tags = []
-    for match in _TAG.finditer(source):
+def tags_at(source: str, places: list[int]) -> str:
+    """Returns the tags around `places`, with {{}} for each part that is computed."""
+    tags, after = [], 0
+    for place in places:
+        start, after = source.rfind("<", after, place), place
+        if start < 0 or not (match := _TAG.match(source, start)):
+            continue
         tag = match[0]
         if "+" in tag or ".concat(" in tag:
             tag = _EXPRESSION.sub("{{}}", _JOINT.sub("", tag))

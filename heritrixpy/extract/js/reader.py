@@ -13,9 +13,10 @@ from zlib import crc32
 from heritrixpy.extract.document import Links
 from heritrixpy.extract.js.chunks import chunk_names
 from heritrixpy.extract.js.imports import module_url
-from heritrixpy.extract.js.literals import path_like_strings, url_text, with_plain_delimiters
-from heritrixpy.extract.js.markup import tags_in
+from heritrixpy.extract.js.literals import url_text, with_plain_delimiters
+from heritrixpy.extract.js.markup import tags_at
 from heritrixpy.extract.js.shapes import Kind, has_extension, is_type_or_date, kind_of, parts
+from heritrixpy.extract.js.spots import POST_METHOD, SPOTS, Spot
 from heritrixpy.extract.js.uses import Use, use_at
 from heritrixpy.model import SCRIPT_FILE, Hop, PageBase
 from heritrixpy.urls.parse import BadURL, authority_of, normalize, origin_of, path_of
@@ -23,16 +24,13 @@ from heritrixpy.urls.parse import BadURL, authority_of, normalize, origin_of, pa
 ReadMarkup = Callable[[str, Links], None]
 """Adds the links of a fragment of HTML."""
 
-_ONE_WORD = [
-    re.compile(rf"""{start}\s*+(["'`])([\w-]++)(?=\1)""")
-    for start in (r"fetch\(", r"location(?:(?:\.href)?\s*+=|\.(?:assign|replace)\()")
-]
-_CSS_URL = re.compile(r"""url\(([\w./\\~%:-][^\s"'`()<>{}]*+)\)""")
+_IS_OTHERS = re.compile(r"(?:\b(?:var|let|const) location\s*+=|(?<!window)\.fetch\()\s*+\Z")
+_LAST_NAME = re.compile(r"\s*+([\w$]*+)")
 _CONTINUED = re.compile(
     r"""\\*+.\s*+(?:\+(?!\s*+(?:\w++\.)?location\.(?:search|hash))|\.concat\b|[=!]=)"""
 )
 _IS_KEY = re.compile(r""".\s*+:\s*+(?:function\b|\(|\d|\[|\{|"\./)""")
-_POSTS = re.compile(r"""(?:method["']?|\btype)\s*+:\s*+["'`](?i:post|put|patch|delete)""")
+_POSTS = re.compile(POST_METHOD)
 _POSTS_AFTER = re.compile(rf".\s*+,[^;]{{0,200}}?{_POSTS.pattern}")
 _SECOND_ARGUMENT = re.compile(r""".\s*+,\s*+(?:""\s*+\+\s*+)?([\w$.]*+)""")
 _IN_MARKUP = re.compile(r'=\\"([^"]*+)')
@@ -42,6 +40,7 @@ _PERCENT_ENCODED = ("http%3A%2F%2F", "https%3A%2F%2F", "%2F")
 # Looking a member up in its class would cost a tenth of the time that a string takes.
 _JOINED, _BASE, _UNKNOWN = Use.JOINED, Use.BASE, Use.UNKNOWN
 _LINKED, _EMBEDDED, _FETCHED = Use.LINKED, Use.EMBEDDED, Use.FETCHED
+_GUESS, _LINK = Hop.GUESS, Hop.LINK
 _ROOTED = ("/", "./", "../")
 _PUBLIC_PATH = ".p"
 """The property in which a bundle keeps the directory of its files."""
@@ -68,7 +67,14 @@ class ScriptReader:
         self._own_url = own_url
         self._read_markup = read_markup
         self._authority = "//" + authority_of(page.url)
+        self.spots: dict[int, list[int]] = {}
+        """Those of the script that was read last."""
+        self._is_file = False
+        self._taken: set[str] = set()
+        """Literals that were URLs. A page's JSON repeats half of them."""
         self._source = ""
+        self._passed: set[str] = set()
+        """The variables that the script uses as URLs."""
         self._names_own_url: bool | None = None
         self._found: list[tuple[str, str]] = []
         self._directories: dict[str, str | None] = {}
@@ -78,30 +84,57 @@ class ScriptReader:
         """Returns each reference with its hop."""
         if "\\" in source:
             source = with_plain_delimiters(source)
-        self._source, self._found, self._directories = source, [], {}
-        self._names_own_url = None
-        joined = []
-        for match in path_like_strings(source):
-            use, code = use_at(source, match.start())
-            text = url_text(match[1])
-            if text[-1:] == "/" and code[-1:] in "=:":
-                self._note_directory(code[:-1], text, match.end())
-            if use is _JOINED:
-                joined.append((text, code, match.end()))
-            elif use > _UNKNOWN or (use and (kind_of(text) or self._may_be_url(text))):
-                self._string(text, use, code, match.end())
-        for text, code, end in joined:
-            self._joined(text, code, end)
-        for pattern in _ONE_WORD:
-            for match in pattern.finditer(source):
-                self._word(match)
-        for match in _CSS_URL.finditer(source):
-            self._guess(url_text(match[1]), Use.UNKNOWN)
-        if "<" in source and (tags := tags_in(source)):
+        self._source, self._found = source, []
+        self.spots = spots = SPOTS.scan(source)
+        if not spots:
+            return self._found
+        self._directories, self._names_own_url = {}, None
+        self._passed = {_name_before(source, end - 1) for end in spots.get(Spot.NAME, ())}
+        if Spot.STRING in spots:
+            self._strings(spots[Spot.STRING])
+        for end in spots.get(Spot.WORD, ()):
+            self._word(end - 1)
+        for end in spots.get(Spot.CSS_URL, ()):
+            self._guess(url_text(source[source.rfind("(", 0, end) + 1 : end - 1]), _UNKNOWN)
+        if Spot.TAG in spots and (tags := tags_at(source, spots[Spot.TAG])):
             self._markup(tags)
         return self._found
 
+    def _strings(self, ends: list[int]) -> None:
+        """This runs for hundreds of strings a page, so the usual ones take the fewest steps."""
+        source, authority, passed, taken = self._source, self._authority, self._passed, self._taken
+        may_post, joined, directories = Spot.POST in self.spots, [], []
+        for end in ends:
+            end -= 1
+            start = source.rfind(source[end], 0, end)
+            text = literal = source[start + 1 : end]
+            if text in taken and source[start - 1] == ":":
+                continue
+            use, code = use_at(source, start)
+            if not use or (use <= _UNKNOWN and " " in text and _is_prose(text)):
+                continue
+            if "\\" in text or ";" in text:
+                text = url_text(text)
+            if text[-1:] == "/":
+                directories.append((text, code, end))
+            if passed and code[-1:] == "=" and code[:-1] in passed:
+                use = max(use, _LINKED)
+            if use is _JOINED:
+                joined.append((text, code, end))
+            elif use <= _UNKNOWN and not (authority in text or " " in text or kind_of(text)):
+                continue
+            elif use >= _FETCHED or " " in text or "%" in text or (may_post and code == "url:"):
+                self._string(text, use, code, end)
+            elif self._guess(text, use, end) and text[0] in "h/":
+                taken.add(literal)
+        if joined or self._is_file:
+            for text, code, end in directories:
+                self._note_directory(text, code, end)
+        for text, code, end in joined:
+            self._joined(text, code, end)
+
     def read_file(self, source: str) -> list[tuple[str, str]]:
+        self._is_file = True
         self.read(source)
         for name in chunk_names(source):
             self._guess(self._in_bundle(name), Use.EMBEDDED)
@@ -119,10 +152,6 @@ class ScriptReader:
         self._found = []
         self._markup(markup)
         return self._found
-
-    def _may_be_url(self, text: str) -> bool:
-        """For a string with no known use that names no known kind of file."""
-        return self._authority in text or (text[-1:] in "wx" and " " in text)
 
     def _string(self, text: str, use: Use, code: str, end: int) -> None:
         source = self._source
@@ -152,51 +181,53 @@ class ScriptReader:
         around = before.rpartition(";")[2] + source[end : end + 300].partition("})")[0]
         return ("method" in around or "type:" in around) and bool(_POSTS.search(around))
 
-    def _guess(self, text: str, use: Use, end: int = 0) -> None:
+    def _guess(self, text: str, use: Use, end: int = 0) -> bool:
         """Adds `text` if it is a URL. `end` is the place of its closing quote, if it has one."""
         source = self._source
         if end and source[end + 1 : end + 2] not in ",}" and _CONTINUED.match(source, end):
             # What is computed after a static file's question mark only defeats caches.
             text, has_query, _ = text.partition("?")
             if not has_query or "//" in text or kind_of(text) not in (Kind.CODE, Kind.FILE):
-                return
+                return False
         if not text or not (shape := parts(text)):
-            return
-        host, path = shape
-        kind = kind_of(path)
+            return False
+        host, path, kind = shape
+        hop: str = _GUESS
         if host:
-            if hop := Hop.GUESS if kind else self._hop_with_host(host, path, use):
-                self._found.append((text, hop))
-        elif use is not _UNKNOWN or text[:1] == "/":
-            if _is_url(path, kind, use):
-                self._found.append((text, Hop.GUESS))
+            hop = _GUESS if kind else self._hop_with_host(host, path, use)
+        elif use is not _UNKNOWN or text[0] == "/":
+            hop = _GUESS if _is_url(path, kind, use) else ""
         elif text.startswith("./") and end and _IS_KEY.match(source, end):
-            return
+            return False
         elif _is_url(path, kind, use):
-            self._found.append(((kind is Kind.CODE and self._overlapping(text)) or text, Hop.GUESS))
-        elif text.startswith("./") and text.endswith(".css") and self._is_module():
-            self._add_from_script(text, Hop.GUESS)  # It is in a list of files to preload.
+            text = (kind is Kind.CODE and self._overlapping(text)) or text
+        else:
+            if text.startswith("./") and text.endswith(".css") and self._is_module():
+                self._add_from_script(text, _GUESS)  # It is in a list of files to preload.
+            return False
+        if hop:
+            self._found.append((text, hop))
+        return hop != ""
 
     def _hop_with_host(self, host: str, path: str, use: Use) -> str:
         """A page of another host is a link, since a guess would be fetched whatever the scope."""
-        if use is _BASE or (" " in path and use < Use.LINKED):
+        if use is _BASE or (use < _LINKED and " " in path):
             return ""
         if host.endswith(self._authority):
-            return Hop.GUESS if path else ""
+            return _GUESS if path else ""
         if use <= _UNKNOWN or "." not in host:
             return ""
-        if use >= _EMBEDDED or (path.count("/") > 1 and has_extension(path)):
-            return Hop.GUESS if path[-1:] not in "/" else ""
-        return Hop.LINK
+        if use >= _EMBEDDED or ("." in path and path.count("/") > 1 and has_extension(path)):
+            return _GUESS if path[-1:] not in "/" else ""
+        return _LINK
 
-    def _word(self, match: re.Match[str]) -> None:
-        use, _ = use_at(self._source, match.start(1))
-        before = self._source[max(0, match.start() - 7) : match.start()]
-        is_other = before.endswith(("var ", "let ", "const ")) or (
-            use is Use.FETCHED and before.endswith(".") and before != "window."
-        )
-        if use >= Use.LINKED and not is_other:
-            self._guess(match[2], Use.FETCHED, match.end())
+    def _word(self, end: int) -> None:
+        source = self._source
+        start = source.rfind(source[end], 0, end)
+        use, code = use_at(source, start)
+        if use < _LINKED or _IS_OTHERS.search(source, max(0, start - 40), start):
+            return
+        self._string(source[start + 1 : end], _LINKED if code == "url:" else _FETCHED, code, end)
 
     def _import(self, specifier: str, end: int) -> None:
         url = module_url(specifier, self._own_url, self.page)
@@ -224,9 +255,11 @@ class ScriptReader:
         with suppress(BadURL):
             self._found.append((normalize(text, self._own_url), hop))
 
-    def _note_directory(self, variable: str, text: str, end: int) -> None:
+    def _note_directory(self, text: str, code: str, end: int) -> None:
+        if code[-1:] not in "=:":
+            return
         value = None if _CONTINUED.match(self._source, end) else text
-        name = _variable(variable)
+        name = _variable(code[:-1])
         is_same = self._directories.setdefault(name, value) == value
         self._directories[name] = value if is_same else None
 
@@ -263,6 +296,17 @@ class ScriptReader:
         for text, hop in links.found:
             if not _SPLICED.search(text):
                 self._guess(text, Use.LINKED if hop == Hop.LINK else Use.FETCHED)
+
+
+def _name_before(source: str, end: int) -> str:
+    name = _LAST_NAME.match(source[max(0, end - 60) : end][::-1])
+    return name[1][::-1] if name else ""
+
+
+def _is_prose(text: str) -> bool:
+    """Whether a string with a space is neither a path nor a srcset."""
+    is_srcset = text[-1] in "wx" and _DESCRIPTOR.search(text[-12:])
+    return not is_srcset and " " in text.partition("/")[0].partition("\\u002")[0]
 
 
 def _variable(code: str) -> str:

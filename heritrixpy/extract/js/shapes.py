@@ -33,8 +33,8 @@ _NONE = Kind.NONE
 _EXTENSION = re.compile(r"[^/.]\.[a-zA-Z0-9]++\Z")
 # Most URLs have this form, which needs none of the checks below.
 _PLAIN_URL = re.compile(
-    r"((?:https?:)?//[a-zA-Z0-9.-]++)?+(/(?!/)(?:[a-zA-Z0-9./-]++|_(?!_))*+)"
-    r"(?:\?[a-zA-Z0-9.=&-]++(?<!=))?"
+    r"((?:https?:)?//[a-zA-Z0-9.-]++)?+(/(?!/)[a-zA-Z0-9./_,=+~-]*+)"
+    r"(?:\?[a-zA-Z0-9._,=&+-]++)?(?<![=,+])"
 )
 _URL = re.compile(
     r"(?:(?P<host>(?:https?:)?//[\w.@:\[\]-]++)(?![^/?#])|(?!//|[^/?#:]*+:))"
@@ -62,18 +62,23 @@ _NO_PLACE = re.compile(
 
 def kind_of(url: str) -> Kind:
     """The known kind of file that a URL names. For any other it is NONE."""
-    return _KINDS.get(url.partition("?")[0].partition("#")[0].rpartition(".")[2].lower(), _NONE)
+    if "?" in url or "#" in url:
+        url = url.partition("?")[0].partition("#")[0]
+    return _KINDS.get(url.rpartition(".")[2].lower(), _NONE)
 
 
-def parts(text: str) -> tuple[str, str] | None:
-    """The scheme and host, and the path. None for a pattern, or what else cannot be a URL."""
-    if plain := _PLAIN_URL.fullmatch(text):
-        return plain[1] or "", plain[2]
+def parts(text: str) -> tuple[str, str, Kind] | None:
+    """The scheme and host, path and kind. None for a pattern, or what else cannot be a URL."""
+    if "__" not in text and (plain := _PLAIN_URL.fullmatch(text)):
+        host, path = plain.groups("")
+        return host, path, _KINDS.get(path.rpartition(".")[2].lower(), _NONE)
     url = _URL.fullmatch(text)
     if not url or is_pattern(text) or text.endswith("="):
         return None
     host, path = url.groups("")
-    return (host, path) if host or not _is_no_path(path) else None
+    if not host and text.endswith((".", "!", " ", ",", ":", ";")):
+        return None
+    return (host, path, kind_of(path)) if host or not _is_no_path(path) else None
 
 
 def has_extension(path: str) -> bool:

@@ -4,6 +4,8 @@ import re
 from enum import IntEnum
 from functools import lru_cache
 
+from heritrixpy.extract.js.scanner import Scanner
+
 
 class Use(IntEnum):
     NOT_A_URL = 0
@@ -39,10 +41,11 @@ _LEAD_IN = re.compile(
 )
 _NOT_A_URL = (
     r"(?:[=!]=|\bcase|\b(?:require|define|(?:last)?indexof|includes|(?:starts|ends)with|split|match"
-    r"|test|search|regexp|(?<!location\.)replace|replaceall|post|put|patch|delete|sendbeacon"
+    r"|test|search|regexp|replace|replaceall|post|put|patch|delete|sendbeacon"
     r"|queryselector(?:all)?|\w+ns)\(\[?|open\((?:post|put|patch|delete),)$"
 )
 _USES = [
+    (Use.LINKED, r"location\.(?:assign|replace)\($"),
     (Use.NOT_A_URL, _NOT_A_URL),
     (Use.JOINED, r"\+=?$"),
     (Use.IMPORTED, r"(?:^from|^(?:\.\.\.)?import\(?|\bimport\.meta\.resolve\()$"),
@@ -53,11 +56,7 @@ _USES = [
         r"|\baudio|\b(?:get|load|fetch)(?:json|script|js|css|image|source|file|url))\($"
         r"|open\(get,$|\$ref:$",
     ),
-    (
-        Use.LINKED,
-        r"(?:^(?:(?:window|document|top|self|parent)\.)*location=|location\.(?:assign|replace)\("
-        r"|^(?:window\.)?open\()$",
-    ),
+    (Use.LINKED, r"^(?:(?:(?:window|document|top|self|parent)\.)*location=|(?:window\.)?open\()$"),
     (
         Use.BASE,
         r"(?:base|root|prefix|ajax|plugins?|theme|template|assets?|static|cdn|public|beacon|track"
@@ -76,18 +75,27 @@ _USES = [
         r"|(?:\bget|load|\bopen|\bjson|\bcsv|popup|navigate)\($",
     ),
 ]
-_PATTERNS = [(use, re.compile(pattern)) for use, pattern in _USES]
+_SCANNER = Scanner([pattern for _, pattern in _USES])
 _NOISE = re.compile(r"""[\s"'\\\]]""")
 
 
 @lru_cache(maxsize=8192)
 def _use(backwards: str) -> tuple[Use, str]:
     code = _NOISE.sub("", backwards[::-1])
-    lower = code.lower()
-    return next((use for use, it in _PATTERNS if it.search(lower)), Use.UNKNOWN), code
+    matching = _SCANNER.scan(code.lower())
+    return _USES[min(matching)][0] if matching else Use.UNKNOWN, code
+
+
+def _use_after(code: str) -> tuple[Use, str]:
+    lead_in = _LEAD_IN.match(code[::-1])
+    return _use(lead_in[0] if lead_in else "")
+
+
+_use_after_key = lru_cache(maxsize=8192)(_use_after)
 
 
 def use_at(source: str, quote: int) -> tuple[Use, str]:
     """The use of the string that opens at `quote`, and the code that shows it, such as a.src=."""
-    lead_in = _LEAD_IN.match(source[quote : quote - _NEARBY if quote >= _NEARBY else None : -1], 1)
-    return _use(lead_in[0] if lead_in else "")
+    code = source[quote - _NEARBY if quote > _NEARBY else 0 : quote]
+    # Most strings are values in JSON, whose keys repeat.
+    return _use_after_key(code.rpartition(",")[2]) if ":" in code[-3:] else _use_after(code)
