@@ -1,22 +1,32 @@
-"""Tells a dead host from a dead network, by repeating the last request that worked."""
+"""Tells a dead host from a dead network, by testing the resolver or pages that have worked."""
+
+from collections.abc import Awaitable, Callable
+from functools import partial
+from math import inf
 
 from msgspec import Struct, msgpack
 
 from heritrixpy.engine.transaction import Transaction
-from heritrixpy.fetch.connectivity import is_resolver_down
+from heritrixpy.fetch.connectivity import ResolverCheck
+from heritrixpy.fetch.dns import NO_SUCH_HOST
 from heritrixpy.fetch.fetcher import Fetcher, for_probe
 from heritrixpy.fetch.slots import Activity, Slots
 from heritrixpy.fetch.tunnel import PROXY_FAILED
 from heritrixpy.frontier.interface import JOB_METADATA
 from heritrixpy.job.config import JobConfig
 from heritrixpy.model import Capture, CrawlURI, Failure, FetchStatus
+from heritrixpy.policy.standing import Standing
 from heritrixpy.util.spool import discard
 from heritrixpy.util.threads import Reactor
 
 _METADATA = "landmarks"
 _FRESH_SECONDS = 5
-# Any other failure means that a packet came back from the server.
-_NO_RESPONSE = frozenset({"connect-timeout", "connect-failed"})
+# A resolver remembers its failures for a few seconds after the network is back (RFC 9520).
+_RECOVERY_SECONDS = 10
+_PAGES_KEPT = 3
+_CHECKING = "a check of the network"
+# A gateway that has lost its uplink may still accept a connection, and then time out or close it.
+_NO_RESPONSE = frozenset({"connect-timeout", "connect-failed", "timeout", "connection-lost"})
 
 
 class _LastGood(Struct):
@@ -25,59 +35,112 @@ class _LastGood(Struct):
     address: str = ""
 
 
+class _Finding:
+    """What is known of one part of the network. Hosts that fail together share one test of it."""
+
+    def __init__(self, clock: Reactor, trusted_seconds: float) -> None:
+        """After the part has been seen to work, it is not tested for `trusted_seconds`."""
+        self._clock = clock
+        self._trusted_seconds = trusted_seconds
+        self._testing = Slots(clock, lambda held: not held)
+        self._is_down = False
+        self._valid_until = self._recovered_at = -inf
+
+    def worked(self, at: float) -> None:
+        if self._is_down:
+            self._recovered_at = self._clock.seconds() + _RECOVERY_SECONDS
+        self._is_down, self._valid_until = False, at + self._trusted_seconds
+
+    async def was_down(
+        self, since: float, test: Callable[[], Awaitable[bool]], activity: Activity
+    ) -> bool:
+        failed_at = self._clock.seconds()
+        if turn := self._testing.take():
+            await activity.wait_out(turn, _CHECKING)
+        try:
+            if self._valid_until < failed_at:
+                began = self._clock.seconds()
+                if await activity.wait_out(test(), _CHECKING):
+                    self.worked(began)
+                elif self._valid_until < failed_at:  # Or another host has answered meanwhile.
+                    self._is_down, self._valid_until = True, self._clock.seconds() + _FRESH_SECONDS
+        finally:
+            self._testing.give_back()
+        return self._is_down or since < self._recovered_at
+
+
 class ConnectivityCheck:
     def __init__(self, clock: Reactor, fetcher: Fetcher, job_metadata: dict[str, bytes]) -> None:
         self._clock = clock
         self._fetcher = fetcher
         stored = job_metadata.get(_METADATA)
-        self._last_good = msgpack.decode(stored, type=_LastGood) if stored else _LastGood()
-        self._checking = Slots(clock, lambda held: not held)
-        self._last_result = {"dns": (0.0, True), "web": (0.0, True)}
-        """For each kind of check, when it last ran and whether the network worked."""
+        last = msgpack.decode(stored, type=_LastGood) if stored else _LastGood()
+        self._resolver = ResolverCheck([last.name] if last.name else [], enough_denials=1)
+        self._pages = {last.address: last.url} if last.url else {}
+        """The last page from each of the addresses that answered most recently, the latest last."""
+        self._web = _Finding(clock, _FRESH_SECONDS)
+        self._denials = _Finding(clock, _FRESH_SECONDS)
+        # A name that resolves may come from a cache, so only a test shows that look-ups get out.
+        self._look_ups = _Finding(clock, 0)
+        self.has_set_aside = False
+        """Hosts have been set aside because the network was down."""
+        self.is_back = False
+        """A page has arrived since then, so they are worth another try."""
+
+    @property
+    def has_ever_worked(self) -> bool:
+        return bool(self._pages or self._resolver.known_good)
 
     def resolved(self, name: str) -> None:
-        self._last_good.name, self._last_result["dns"] = name, (self._clock.seconds(), True)
+        self._resolver.resolved(name)
+        self._denials.worked(self._clock.seconds())
 
     def answered(self, url: str, address: str) -> None:
-        self._last_good.url, self._last_good.address = url, address
-        self._last_result["web"] = self._clock.seconds(), True
+        if not self._pages.pop(address, None) and len(self._pages) == _PAGES_KEPT:
+            del self._pages[next(iter(self._pages))]
+        self._pages[address] = url
+        self._web.worked(self._clock.seconds())
+        if self.has_set_aside:
+            self.has_set_aside, self.is_back = False, True
 
     def save(self, transaction: Transaction) -> None:
-        transaction.set_metadata(JOB_METADATA, _METADATA, msgpack.encode(self._last_good))
+        address, url = next(reversed(self._pages.items()), ("", ""))
+        last = _LastGood(next(iter(self._resolver.known_good), ""), url, address)
+        transaction.set_metadata(JOB_METADATA, _METADATA, msgpack.encode(last))
 
-    async def blames_network(self, failure: Failure, config: JobConfig, activity: Activity) -> bool:
+    async def blames_network(
+        self, host: str, failure: Failure, since: float, config: JobConfig, activity: Activity
+    ) -> bool:
+        """Whether the network is down, or has been seen down during a try that began at `since`."""
         if failure.cause == PROXY_FAILED:
-            return bool(self._last_good.url)
-        if failure.status == FetchStatus.DNS_FAILED and self._last_good.name:
-            kind = "dns"
-        elif failure.cause in _NO_RESPONSE and self._last_good.url:
-            kind = "web"
-        else:
-            return False
-        if turn := self._checking.take(kind):
-            await activity.wait(turn, "a check of the network")
-        try:
-            if not 0 <= self._clock.seconds() - self._last_result[kind][0] < _FRESH_SECONDS:
-                works = await (
-                    self._resolves(activity) if kind == "dns" else self._answers(config, activity)
-                )
-                self._last_result[kind] = self._clock.seconds(), works
-        finally:
-            self._checking.give_back(kind)
-        return not self._last_result[kind][1]
-
-    async def _resolves(self, activity: Activity) -> bool:
-        found = await self._fetcher.look_up(self._last_good.name, activity)
-        return not is_resolver_down([found], enough=1)
-
-    async def _answers(self, config: JobConfig, activity: Activity) -> bool:
-        url, address = self._last_good.url, self._last_good.address
-        if not config.addresses.permits(address):
-            return True
-        settings = for_probe(config.settings.for_url(url))
-        result = await self._fetcher.fetch(
-            CrawlURI(url, b""), settings, [address], activity, rested=False
+            return bool(self._pages)
+        if failure.status != FetchStatus.DNS_FAILED:
+            if failure.cause not in _NO_RESPONSE:
+                return False
+            if self._pages:
+                return await self._web.was_down(since, partial(self._answers, config), activity)
+            # No page has worked yet. Addresses may have come from a cache, so test the resolver.
+            if not self._resolver.known_good:
+                return False
+            host = self._resolver.known_good[0]
+        # The test takes no connection, since it would wait behind the look-ups that time out.
+        look_up = self._fetcher.names.look_up
+        finding = self._denials if failure is NO_SUCH_HOST else self._look_ups
+        return await finding.was_down(
+            since, partial(self._resolver.works, look_up, host, failure), activity
         )
-        if isinstance(result, Capture):
-            discard(result.body)
-        return isinstance(result, Capture) or result.cause not in _NO_RESPONSE
+
+    async def _answers(self, config: JobConfig) -> bool:
+        activity = Activity(self._clock, Standing(level=1))  # It does not wait with silent hosts.
+        for address, url in reversed(list(self._pages.items())):
+            if not config.addresses.permits(address):
+                return True
+            settings = for_probe(config.settings.for_url(url))
+            result = await self._fetcher.fetch(
+                CrawlURI(url, b""), settings, [address], activity, rested=False
+            )
+            if isinstance(result, Capture):
+                discard(result.body)
+            if isinstance(result, Capture) or result.cause not in _NO_RESPONSE:
+                return True
+        return False

@@ -285,8 +285,11 @@ class Loop:
 
     async def _claim(self) -> None:
         config, now = self.context.config, self._clock.seconds()
-        if not 0 <= now - self._retired_retried_at < config.base.retry.forget_seconds:
-            self._retired_retried_at = now
+        connectivity, wait = self.context.connectivity, config.base.retry.forget_seconds
+        if connectivity.is_back:
+            wait = min(wait, config.base.retry.max_delay_seconds) if self.visits else 0
+        if not 0 <= now - self._retired_retried_at < wait:
+            self._retired_retried_at, connectivity.is_back = now, False
             await self._frontier.reconsider(only_retired=True)
         room = min(config.base.frontier.active_hosts - len(self.visits), _CLAIMS_PER_CYCLE)
         for_any, due_by = min(room, self._room_for_unproven()), now + LOOK_AHEAD

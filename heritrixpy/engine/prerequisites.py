@@ -12,7 +12,7 @@ from heritrixpy.engine.session import AfterFailure, HostSession
 from heritrixpy.extract.document import Document
 from heritrixpy.extract.http import redirect_target
 from heritrixpy.extract.links import extract
-from heritrixpy.fetch.dns import NO_SUCH_HOST
+from heritrixpy.fetch.dns import NO_SUCH_HOST, Lookup
 from heritrixpy.fetch.robots import MAX_ROBOTS_REDIRECTS, for_robots
 from heritrixpy.frontier.host import Health
 from heritrixpy.frontier.robots import ByOrigin
@@ -38,6 +38,10 @@ async def look_up(session: HostSession, page: CrawlURI, settings: Settings) -> N
     state, context, policy = session.state, session.context, settings.retry
     uri = _prerequisite(session, f"dns:{session.host}", page, state.dns)
     found = await context.fetcher.look_up(session.host, session.activity)
+    if isinstance(found, Lookup) and found.missing:
+        found = found.completed_from(state.addresses)
+        if found.missing and not context.config.addresses.usable(found.addresses):
+            found = found.missing
     if isinstance(found, Failure):
         if found is NO_SUCH_HOST:  # The answer is clear, so one more try is enough.
             policy = replace(policy, attempts=min(2, policy.attempts))
@@ -53,7 +57,8 @@ async def look_up(session: HostSession, page: CrawlURI, settings: Settings) -> N
         if found.capture:
             session.submit(await session.result_of(uri, found.capture))
         session.use_addresses(found.addresses)
-    if found.capture and found.capture.status == FetchStatus.DNS_SUCCESS:
+    state.lacks_family = bool(found.missing)
+    if not found.is_local:
         context.connectivity.resolved(session.host)
     state.dns.succeed()
     state.addresses_until, session.changed = context.clock.seconds() + found.ttl, True

@@ -17,6 +17,8 @@ from heritrixpy.urls.parse import address_in
 from heritrixpy.util.spool import size_of
 from heritrixpy.util.text import duration
 
+_TRIES_FOR_A_FIRST_ANSWER = 2
+
 
 class AfterFailure(Enum):
     """What to make of a name or server that has just failed."""
@@ -109,6 +111,8 @@ class HostSession:
         if not health.failures:
             health.answers_before = state.answers
         health.failures += 1
+        if state.lacks_family:  # The missing addresses may be the ones that work.
+            state.addresses_until = 0.0
         decision = await self._decide(health, failure, policy)
         pause = (
             backoff(policy, min(health.failures, most))
@@ -143,18 +147,30 @@ class HostSession:
         self, health: Health, failure: Failure, policy: RetrySettings
     ) -> AfterFailure:
         is_late = health.is_out_of_time(policy)
+        if not health.has_answered and health.failures == policy.attempts - 1:
+            await self.blames_network(failure)  # An outage may end during the last try.
         if not is_late and (health.has_answered or health.failures < policy.attempts):
             return AfterFailure.RETRY
         if self.state.answers > health.answers_before:
             return (
                 AfterFailure.DEAD
             )  # Another port of the host is fine, and must not wait for this one.
-        context = self.context
-        if health.has_answered or await context.connectivity.blames_network(
-            failure, context.config, self.activity
-        ):
-            return AfterFailure.DOWN if is_late else AfterFailure.RETRY
-        return AfterFailure.DEAD
+        if not await self.blames_network(failure):
+            return AfterFailure.DOWN if health.has_answered else AfterFailure.DEAD
+        connectivity = self.context.connectivity
+        if not connectivity.has_ever_worked:  # The settings are as likely at fault as the network.
+            is_late |= health.failures >= policy.attempts + _TRIES_FOR_A_FIRST_ANSWER
+        connectivity.has_set_aside |= is_late
+        return AfterFailure.DOWN if is_late else AfterFailure.RETRY
+
+    async def blames_network(self, failure: Failure) -> bool:
+        is_down = await self.context.connectivity.blames_network(
+            self.host, failure, self.state.held_until, self.context.config, self.activity
+        )
+        if is_down:
+            text = f"DNS or the network is down, so hosts wait for it: {failure.detail}"
+            self.loop.alert("network down", text)
+        return is_down
 
     def give_up(self, health: Health, verdict: Failure, policy: RetrySettings) -> None:
         health.verdict, health.verdict_at = verdict, self.context.clock.seconds()

@@ -293,6 +293,8 @@ class Visit:
             self.session.log_attempt(known, failure)
         else:
             self.session.succeed(origin.health)
+            if isinstance(fetched, Capture):
+                self._context.connectivity.answered(known.url, fetched.address)
 
     async def _back_off(
         self, origin: Origin, failure: Failure, settings: Settings, asked: float, most: int = 99
@@ -313,11 +315,15 @@ class Visit:
         failure, asked = _retryable_failure(fetched, settings)
         if failure:
             tries = uri.attempts + 1
+            # A URL keeps its last two tries while the network is down. An outage may end in one.
+            is_near_end = tries >= settings.retry.attempts - 1
+            is_excused = is_near_end and await self.session.blames_network(failure)
+            tries -= is_excused
             is_last = tries >= settings.retry.attempts
             # With a known-good URL to probe, back off by this URL's attempts, not the host's
             # failures.
             is_own = not (isinstance(fetched, Capture) and fetched.status in _SLOW_DOWN)
-            most = (0 if is_last else tries) if is_own else 99
+            most = (0 if is_last else tries) if is_own and not is_excused else 99
             if origin.last_good or not (is_own and isinstance(fetched, Capture)):
                 most = most if origin.last_good else 99
                 decision = await self._back_off(origin, failure, settings, asked, most)

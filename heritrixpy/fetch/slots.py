@@ -1,14 +1,16 @@
 """What one host's coroutine waits for, and the turns that all jobs take at a host or an address."""
 
 from collections import OrderedDict
-from collections.abc import Callable
-from typing import NamedTuple
+from collections.abc import Awaitable, Callable
+from typing import NamedTuple, TypeVar
 
 from twisted.internet.defer import CancelledError, Deferred
 
 from heritrixpy.fetch.connections import Connections
 from heritrixpy.policy.standing import Lane, Standing
 from heritrixpy.util.threads import Reactor
+
+T = TypeVar("T")
 
 
 class Activity:
@@ -43,6 +45,14 @@ class Activity:
             await event
         finally:
             self._reason, self.until, self._wait = "", None, None
+
+    async def wait_out(self, event: Awaitable[T], reason: str) -> T:
+        """Waits for something that belongs to a request, and so is not cancelled by `dismiss`."""
+        self._reason = reason
+        try:
+            return await event
+        finally:
+            self._reason = ""
 
     async def sleep(self, until: float, reason: str) -> None:
         event: Deferred[None] = Deferred(lambda _: timer.cancel())

@@ -76,6 +76,8 @@ class HostState(Struct, array_like=True):
     bytes: int = 0
     traps: TrapMemory = field(default_factory=TrapMemory)
     standing: Standing = field(default_factory=Standing)
+    lacks_family: bool = False
+    """The last look-up got an answer for only one of IPv4 and IPv6."""
 
     def origin(self, name: str) -> Origin:
         origin = self.origins.get(name)

@@ -304,14 +304,18 @@ class DnsSettings(Section, frozen=True):
     resolver: Annotated[
         Literal["dns", "system", "proxy"],
         doc(
-            "`system` uses getaddrinfo, which knows search domains and mDNS but gives no TTL. "
+            "`system` uses getaddrinfo, which also knows mDNS but gives no TTL. "
             "`proxy` leaves names to `network.proxy`."
         ),
     ] = "dns"
     servers: Annotated[
-        list[str], doc("Name servers, as `ADDRESS` or `ADDRESS:PORT`. Default: the system's.")
+        list[str],
+        doc(
+            "Name servers, as `ADDRESS` or `ADDRESS:PORT`. Default: those of resolv.conf, "
+            "with its search domains and options."
+        ),
     ] = []
-    timeout_seconds: Annotated[Deadline, doc("The wait for an answer.")] = 6
+    timeout_seconds: Annotated[Deadline, doc("The wait for each name server.")] = 6
     min_ttl_seconds: Annotated[Lifetime, doc("An answer is kept at least this long.")] = 30
     max_ttl_seconds: Annotated[Lifetime, doc("An answer is kept at most this long.")] = 21600
 

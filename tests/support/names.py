@@ -18,6 +18,7 @@ class _Handler(socketserver.BaseRequestHandler):
         if server.silent:
             return
         message.answer, message.rCode = 1, dns.OK if name in server.zone else dns.ENAME
+        message.recAv = 1
         for address in server.zone.get(name, ()):
             record = (dns.Record_AAAA if ":" in address else dns.Record_A)(address)
             if query.type == record.TYPE:

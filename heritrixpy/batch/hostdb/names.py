@@ -1,18 +1,13 @@
-"""DNS checks. A failure counts against a host only while the resolver is seen to work.
-
-After failures, the names that resolved most recently are looked up again to test the resolver.
-"""
+"""DNS checks. A failure counts against a host only while the resolver is seen to work."""
 
 from collections.abc import Iterator
 
-from heritrixpy.fetch.connectivity import is_resolver_down
+from heritrixpy.fetch.connectivity import KNOWN_GOOD_KEPT, ResolverCheck
 from heritrixpy.fetch.dns import NO_SUCH_HOST, Resolver
 from heritrixpy.model import Failure
 from heritrixpy.urls.parse import address_in
 from heritrixpy.util.progress import ProgressListener
 from heritrixpy.util.threads import Reactor, for_each
-
-_KNOWN_GOOD_KEPT = 5
 
 
 class DnsChecker:
@@ -24,7 +19,7 @@ class DnsChecker:
         known_good: list[str],
         listener: ProgressListener,
     ) -> None:
-        self.known_good = known_good
+        self.resolver = ResolverCheck(known_good, enough_denials=KNOWN_GOOD_KEPT)
         self.is_down = False
         self._reactor = reactor
         self._names = names
@@ -40,13 +35,11 @@ class DnsChecker:
             failures = await self._ask(self._while_answering(waiting), verdicts)
             unclear = [host for host, failure in failures.items() if failure is not NO_SUCH_HOST]
             # The resolver may have been down for a moment, so retry the unanswered look-ups.
-            if unclear and await self._resolver_works(has_answered=len(unclear) < len(failures)):
+            if unclear and await self._resolver_works(failures):
                 await self._ask(iter(unclear), verdicts)
-            failed = [host for host in failures if host not in verdicts]
-            if failed and await self._resolver_works(has_answered=len(unclear) < len(failures)):
-                # With no known-good name to test the resolver, only "no such host" counts.
-                believed = failed if self.known_good else set(failed) - set(unclear)
-                verdicts |= dict.fromkeys(believed, False)
+            failures = {host: it for host, it in failures.items() if host not in verdicts}
+            if failures and await self._resolver_works(failures):
+                verdicts |= dict.fromkeys(failures, False)
         return verdicts
 
     def _while_answering(self, waiting: list[str]) -> Iterator[str]:
@@ -67,20 +60,16 @@ class DnsChecker:
                 self._unanswered = 0 if found is NO_SUCH_HOST else self._unanswered + 1
                 return
             verdicts[host] = True
-            if found and not self._names.knows(host):
+            if found and not found.is_local:
                 self._unanswered = 0
-                others = [it for it in self.known_good if it != host]
-                self.known_good = [host, *others][:_KNOWN_GOOD_KEPT]
+                self.resolver.resolved(host)
 
         await for_each(self._reactor, self._most, hosts, look_up)
         return failures
 
-    async def _resolver_works(self, has_answered: bool) -> bool:
-        if self.is_down:
-            return False
-        if names := self.known_good:
-            failures = await self._ask(iter(names), {})
-            self.is_down = is_resolver_down([failures.get(it) for it in names], _KNOWN_GOOD_KEPT)
-        else:
-            self.is_down = not has_answered
+    async def _resolver_works(self, failures: dict[str, Failure]) -> bool:
+        # An unclear failure gets the stricter test, which needs a name with a domain.
+        host = max(failures, key=lambda it: (failures[it] is not NO_SUCH_HOST, "." in it))
+        if not self.is_down:
+            self.is_down = not await self.resolver.works(self._names.look_up, host, failures[host])
         return not self.is_down

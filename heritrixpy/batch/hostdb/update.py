@@ -198,7 +198,7 @@ class _Update:
                     "and nothing was counted against the hosts that it failed on"
                 )
                 break
-        await self._thread(db.set_names, _KNOWN_GOOD, checker.known_good)
+        await self._thread(db.set_names, _KNOWN_GOOD, checker.resolver.known_good)
         if rules.purge_threshold >= 0:
             purge = f"DELETE FROM hosts WHERE dns_failures > {rules.purge_threshold}"
             summary.purged = await self._thread(lambda: db.run(purge).rowcount)
