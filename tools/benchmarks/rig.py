@@ -152,9 +152,12 @@ def loopback_address(number: int) -> str:
     return f"127.{1 + number // 62_500}.{number // 250 % 250}.{1 + number % 250}"
 
 
-def seeds_file(directory: Path, port: int, hosts: int, scheme: str = "http") -> Path:
-    path = directory / "seeds.txt"
-    path.write_text("".join(f"{scheme}://{loopback_address(n)}:{port}/\n" for n in range(hosts)))
+def seeds_file(
+    directory: Path, port: int, hosts: int, scheme: str = "http", named: bool = False
+) -> Path:
+    path, addresses = directory / "seeds.txt", map(loopback_address, range(hosts))
+    names = (it.replace(".", "-") + ".test" if named else it for it in addresses)
+    path.write_text("".join(f"{scheme}://{name}:{port}/\n" for name in names))
     return path
 
 

@@ -19,14 +19,18 @@ def narrow(directory: Path) -> float:
     return rate
 
 
-def wide(directory: Path, whole: bool, scheme: str = "http") -> tuple[float, rig.Usage, float, str]:
+def wide(
+    directory: Path, whole: bool, scheme: str = "http", named: bool = False
+) -> tuple[float, rig.Usage, float, str]:
     """A site is either small and crawled whole, or the whole manual and cut off by a budget."""
     job, pem = directory / "out", rig.certificate(directory) if scheme == "https" else None
     with rig.server(0.1, rig.MANUAL, PAGES_A_HOST * whole, pem) as server:
-        seeds = rig.seeds_file(directory, server.port, HOSTS, scheme)
+        seeds = rig.seeds_file(directory, server.port, HOSTS, scheme, named)
         command = [*rig.crawl_command(job, []), "--seeds", seeds, "--delay", DELAY, manual.CONFINED]
         command += ["--set=network.max-connections=2000"]
         command += [] if whole else [f"--set=limits.max-host-documents={PAGES_A_HOST}"]
+        if named:
+            command += [f"--set=dns.servers=127.0.0.1:{server.port}", "--allow-network=127.0.0.0/8"]
         usage = rig.timed(command, rig.CORES[:1])
     documents = rig.documents(job)
     if documents < HOSTS * PAGES_A_HOST or server.requests != documents + HOSTS:

@@ -3,7 +3,7 @@
 It speaks HTTPS unless PEM is empty. Without a directory each host is an endless tree of small
 pages. With PAGES, each host has so many of the directory's pages, with their links bent to lead to
 each other. On SIGTERM it prints how many requests came, and the shortest time from a host's
-response to its next request.
+response to its next request. On the same port it is a name server, for 127-1-0-1.test and the like.
 """
 
 import asyncio
@@ -80,6 +80,20 @@ class Connection(asyncio.Protocol):
         self.transport.write(content)
 
 
+class Names(asyncio.DatagramProtocol):
+    def connection_made(self, transport) -> None:
+        self.transport = transport
+
+    def datagram_received(self, query: bytes, peer) -> None:
+        label, record = query[13 : 13 + query[12]].decode(), b""
+        if label.startswith("127-") and query.endswith(b"\0\1\0\1"):
+            record = bytes.fromhex("c00c 0001 0001 00000e10 0004")
+            record += socket.inet_aton(label.replace("-", "."))
+        header = query[:2] + b"\x81\x80\0\1" + bool(record).to_bytes(2) + bytes(4)
+        reply = header + query[12:] + record
+        asyncio.get_running_loop().call_later(LATENCY, self.transport.sendto, reply, peer)
+
+
 async def main() -> None:
     resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
     listener = socket.socket()
@@ -93,6 +107,8 @@ async def main() -> None:
     if tls:
         tls.load_cert_chain(PEM)
         tls.set_ecdh_curve("prime256v1")  # With a dearer one, it falls behind the crawler.
+    names, _ = await loop.create_datagram_endpoint(Names, ("127.0.0.1", PORT))
+    names.get_extra_info("socket").setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 1 << 22)
     await loop.create_server(Connection, sock=listener, backlog=4096, ssl=tls)
     await ended.wait()
     print(requests, shortest)
