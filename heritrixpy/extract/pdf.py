@@ -9,8 +9,8 @@ import io
 import logging
 import re
 import time
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from heritrixpy.extract.document import BuiltInExtractor, Document, Links
 from heritrixpy.extract.targets import add_file_name, add_target, declared_base
@@ -18,6 +18,8 @@ from heritrixpy.model import Hop
 
 if TYPE_CHECKING:
     from pikepdf import Dictionary
+
+_Step = TypeVar("_Step")
 
 _HEADER = b"%PDF-"
 # After stray bytes an object must follow the header, since a web page may just mention it.
@@ -44,6 +46,14 @@ _LOST_OBJECTS = re.compile(
 
 # Otherwise qpdf's remarks on damaged files go to the crawl's standard error.
 logging.getLogger("pikepdf").addHandler(logging.NullHandler())
+
+
+def _in_time(steps: Iterable[_Step], document: Document, deadline: float) -> Iterator[_Step]:
+    for step in steps:
+        if time.monotonic() > deadline:
+            document.note("extract-timeout")
+            return
+        yield step
 
 
 def _text(value: object) -> str:
@@ -110,11 +120,11 @@ def _add_action(key: str, action: "Dictionary", base: str, links: Links) -> None
         add_target(wrapped[1] if wrapped else target, links, "pdf", base=base)
 
 
-def _read_actions(content: bytes, links: Links, max_bytes: int) -> bool:
+def _read_actions(document: Document, content: bytes, links: Links, deadline: float) -> bool:
     """Returns whether every object on the way could be read."""
     import pikepdf
 
-    most = min(max_bytes, 2**32 - 1)
+    most = min(document.settings.max_bytes, 2**32 - 1)
     pikepdf.settings.set_qpdf_limits(
         flate_max_memory=most, png_max_memory=most, run_length_max_memory=most, tiff_max_memory=most
     )
@@ -124,7 +134,7 @@ def _read_actions(content: bytes, links: Links, max_bytes: int) -> bool:
             uri = pdf.Root.get("/URI")
             declared = _text(uri.get("/Base")) if isinstance(uri, pikepdf.Dictionary) else ""
             base = declared_base(declared, links.base)
-            for key, action in _dictionaries(pdf.Root):
+            for key, action in _in_time(_dictionaries(pdf.Root), document, deadline):
                 _add_action(key, action, base, links)
             return not any(_LOST_OBJECTS.search(str(it)) for it in pdf.get_warnings())
     except (pikepdf.PikepdfError, ValueError):
@@ -179,10 +189,7 @@ def _read_text(document: Document, content: bytes, links: Links, deadline: float
 
     try:
         with pypdfium2.PdfDocument(content) as pdf:
-            for page in pdf:
-                if time.monotonic() > deadline:
-                    document.note("extract-timeout")
-                    break
+            for page in _in_time(pdf, document, deadline):
                 for url in _urls_in_text(page):
                     links.add(url, Hop.LINK, "pdf/text")
                 page.close()
@@ -210,10 +217,10 @@ def from_header(body: bytes) -> bytes:
 
 
 def _extract(document: Document, links: Links) -> None:
-    # Text is slow to read, and a worker that runs out of time loses all the links that it found.
+    # Stop early, since a worker that runs out of time loses all the links that it has found.
     deadline = time.monotonic() + document.settings.timeout_seconds / 2
     content = from_header(document.body)
-    is_whole = _read_actions(content, links, document.settings.max_bytes)
+    is_whole = _read_actions(document, content, links, deadline)
     is_whole &= _read_text(document, content, links, deadline)
     if (not is_whole or _is_cut_short(content)) and "extract-too-large" not in document.notes:
         document.note("extract-unreadable")

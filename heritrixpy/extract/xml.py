@@ -18,7 +18,8 @@ _SNIFFED_BYTES = 16_384
 _XML_TYPES = ("/xml", "/xsl", "rss+xml", "atom+xml", "rdf+xml", "xslt+xml")
 _ROOT_NAME = r"(?:\w++:)?(?:urlset|sitemapindex|rss|feed|RDF|opml)|xsl:(?:stylesheet|transform)"
 _ROOT = re.compile(
-    rf"<(?:{_ROOT_NAME})[\s>]|<\?xml-stylesheet|<entry\s[^<>]*/2005/Atom".encode(),
+    rf"<(?:{_ROOT_NAME})[\s>]|<!DOCTYPE (?:rss|rdf:RDF)"
+    r"|<\?xml-stylesheet|<entry\s[^<>]*/2005/Atom".encode(),
 )
 _CUT_IN_ROOT_TAG = re.compile(rf"<(?:{_ROOT_NAME})\s[^<>]*+\Z")
 _OPENS_AS_XML = re.compile(
@@ -90,7 +91,8 @@ def _parse(text: str, target: object, recover: bool) -> bool:
         etree.fromstring(text.encode(errors="replace"), parser)
     except etree.XMLSyntaxError:
         return False
-    return True
+    # With an outside DTD, as in RSS 0.91, libxml2 drops an unknown entity and only warns.
+    return not any(it.type_name == "WAR_UNDECLARED_ENTITY" for it in parser.error_log)
 
 
 def _extract(document: Document, links: Links) -> None:
@@ -103,15 +105,16 @@ def _extract(document: Document, links: Links) -> None:
             links.add(line[1], Hop.SITEMAP, "sitemap")
         return
     text = _DECLARATION.sub("", text, count=1)
-    has_end = True
+    is_whole = True
     if not _parse(text, _Ignorer(), recover=False):
-        has_end = not _CUT_IN_ROOT_TAG.search(text)
+        # The repair drops the file's own entities.
+        is_whole = "<!ENTITY" not in text and not _CUT_IN_ROOT_TAG.search(text)
         text, unclosed = repaired(text)
-        has_end &= not any(re.fullmatch(_ROOT_NAME, name) for name in unclosed)
+        is_whole &= not any(re.fullmatch(_ROOT_NAME, name) for name in unclosed)
     reader = FeedReader(document, links)
     # Recovery lets a prefix go undeclared.
     is_read = _parse(text, reader, recover=True) and reader.is_finished
-    if not (is_read and has_end) and not is_cut:
+    if not (is_read and is_whole) and not is_cut:
         document.note("extract-unreadable")
 
 

@@ -110,6 +110,17 @@ def test_rss_1():
     assert found(feed, "application/rdf+xml") == "E:/i L:/1 L:/2 E:/e"
 
 
+def test_entities_of_rss_0_91():
+    feed = '<!DOCTYPE rss SYSTEM "rss-0.91.dtd">' + rss("<link>/caf&eacute;</link>")
+    assert (found(feed, XML), notes(feed, XML)) == ("L:/caf%C3%A9 L:/end", [])
+
+
+def test_entity_bomb_is_a_gap():
+    entities = "".join(f'<!ENTITY e{n + 1} "{f"&e{n};" * 10}">' for n in range(10))
+    feed = f'<!DOCTYPE rss [<!ENTITY e0 "a">{entities}]>' + rss("<title>&e10;</title>")
+    assert (found(feed, XML), notes(feed, XML)) == ("L:/end", ["extract-unreadable"])
+
+
 def test_style_sheets():
     assert found('<?xml-stylesheet href="s.xsl?a&amp;b"?><list/>', XML) == "E:/d/s.xsl?a&b"
     sheet = """<xsl:stylesheet xmlns:xsl="http://www.w3.org/1999/XSL/Transform">

@@ -98,10 +98,9 @@ def _saved(**options):
     return file.getvalue()
 
 
-def test_text_that_takes_too_long_leaves_the_other_links(monkeypatch):
-    clock = SimpleNamespace(monotonic=itertools.count(step=31).__next__)
-    monkeypatch.setattr(extractor, "time", clock)
-    slow = pdf(pdf_link("/S/URI/URI(/x)"), text="http://a.example/text")
+def test_file_that_takes_too_long_keeps_its_first_links(monkeypatch):
+    monkeypatch.setattr(extractor, "time", SimpleNamespace(monotonic=itertools.count().__next__))
+    slow = pdf(pdf_link("/S/URI/URI(/x)") * 50, text="http://a.example/text")
     assert (found(slow, PDF), notes(slow, PDF)) == ("L:/x", ["extract-timeout"])
 
 
