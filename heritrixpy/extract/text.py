@@ -9,6 +9,7 @@ from w3lib.encoding import html_to_unicode
 from heritrixpy.extract import dom
 from heritrixpy.extract.document import Document
 from heritrixpy.extract.links import EXTRACTORS
+from heritrixpy.extract.pdf import from_header
 from heritrixpy.urls.parse import BadURL, normalize
 
 MAX_TEXT = 2_000_000
@@ -108,7 +109,7 @@ def _pdf(document: Document) -> Content:
 
     texts, length = [], 0
     try:
-        with pypdfium2.PdfDocument(document.body) as pdf:
+        with pypdfium2.PdfDocument(from_header(document.body)) as pdf:
             title = pdf.get_metadata_value("Title")
             for page in pdf:
                 # PDFium marks a hyphen that only breaks a word across two lines.

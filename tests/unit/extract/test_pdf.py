@@ -7,6 +7,10 @@ import pikepdf
 import pytest
 
 from heritrixpy.extract import pdf as extractor
+from heritrixpy.extract.document import Document
+from heritrixpy.extract.text import read_content
+from heritrixpy.model import CrawlURI
+from heritrixpy.settings.schema import ExtractSettings
 from tests.support.documents import pdf, pdf_link, zipped
 from tests.support.links import found
 from tests.support.notes import notes
@@ -84,6 +88,12 @@ def test_text_that_shows_the_start_of_its_link_is_no_url():
 def test_stray_bytes_and_wrong_types(stray, mime):
     assert found(stray + LINKED, mime) == "L:/x"
     assert notes(stray + LINKED, mime) == []
+
+
+def test_text_after_stray_bytes_is_read_for_search():
+    body, uri = b"x" * 1500 + pdf(text="Minutes"), CrawlURI("http://a.example/p", b"", "L")
+    document = Document(uri, 200, {}, lambda most: body[:most], ExtractSettings())
+    assert read_content(document).text == "Minutes"
 
 
 def test_other_files_with_a_pdf_header():
