@@ -44,6 +44,9 @@ class Soak:
         command = list(map(str, [rig.BIN / "heritrixctl", "--connect", self.home, *words]))
         return await asyncio.to_thread(subprocess.check_output, command, text=True)
 
+    async def states(self) -> set[str]:
+        return {job["state"] for job in json.loads(await self.order("jobs", "--json"))}
+
     async def add(self, job: str, kind: str, batch: str, count: int) -> None:
         urls = [f"http://{kind}-{job}-{batch}-{number}.test/" for number in range(count)]
         if kind != "silent":
@@ -116,9 +119,7 @@ class Soak:
         for number in range(cycles):
             await self.cycle(number)
         self.web.is_ending, ending = True, time.monotonic()
-        while {it["state"] for it in json.loads(await self.order("jobs", "--json"))} != {
-            "finished"
-        }:
+        while await self.states() != {"finished"}:
             if time.monotonic() > ending + 2 * CYCLE_SECONDS:
                 sys.exit(f"the jobs do not end:\n{await self.order('jobs')}")
             await asyncio.sleep(5)

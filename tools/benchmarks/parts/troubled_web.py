@@ -16,6 +16,8 @@ from zlib import crc32
 
 from twisted.names import dns
 
+from benchmarks.rig import loopback_address
+
 NAME_SERVERS = ("127.0.0.53", "127.0.0.54")
 PAGES = 40
 HUGE_BYTES = 3 << 30
@@ -61,25 +63,19 @@ class TroubledWeb:
         message.fromStr(data)
         name, kind = message.queries[0].name.name.decode().lower(), message.queries[0].type
         fault = self.first_server if address == NAME_SERVERS[0] else "well"
+        is_cut_off = self.is_uplink_down and name not in self._cached
         message.answer, message.recAv, message.additional = 1, 1, []
         if fault == "silent":
             return
         if fault == "refused":
             message.rCode = dns.EREFUSED
-        elif (
-            fault == "servfail"
-            or (fault == "half" and kind == dns.A)
-            or (self.is_uplink_down and name not in self._cached)
-        ):
+        elif is_cut_off or fault == "servfail" or (fault == "half" and kind == dns.A):
             message.rCode = dns.ESERVER
         elif not name.endswith(".test"):
             message.rCode = dns.ENAME
         elif kind == dns.A:
             self._cached.add(name)
-            number = crc32(name.encode())
-            record = dns.Record_A(
-                f"127.{1 + number % 200}.{number >> 8 & 255}.{number >> 16 & 255}"
-            )
+            record = dns.Record_A(loopback_address(crc32(name.encode()) % 10_000_000))
             message.answers.append(dns.RRHeader(name, ttl=120, payload=record))
         listener.sendto(message.toStr(), peer)
 
@@ -95,9 +91,7 @@ class TroubledWeb:
                 self.requests[kind] += 1
                 await asyncio.sleep(0.05)
                 if (kind, target) == ("huge", "/0"):
-                    writer.write(
-                        f"HTTP/1.1 200 OK\r\nContent-Length: {HUGE_BYTES}\r\n\r\n".encode()
-                    )
+                    writer.write(b"HTTP/1.1 200 OK\r\nContent-Length: %d\r\n\r\n" % HUGE_BYTES)
                     for _ in range(HUGE_BYTES // len(_BLOCK)):
                         writer.write(_BLOCK)
                         await writer.drain()
