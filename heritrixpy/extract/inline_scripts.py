@@ -10,6 +10,7 @@ from heritrixpy.extract.js.redirects import redirects
 from heritrixpy.extract.js.shapes import is_pattern
 from heritrixpy.extract.js.spots import Spot
 from heritrixpy.model import Hop, PageBase
+from heritrixpy.urls.parse import path_of
 
 _RUNS = re.compile(r"|module|(?:text|application)/(?:x-)?(?:java|ecma|j)script[\d.]*")
 _TEMPLATE_TYPE = re.compile(r"html|template|tmpl|tpl")
@@ -45,15 +46,15 @@ class InlineScripts:
         else:
             found = self._reader.read(source)
             if runs and Spot.NAVIGATION in self._reader.spots:
-                self._redirects(source, "script")
+                self._redirects("script")
             if found:
                 self._add(found, source)
 
     def handler(self, source: str, context: str) -> None:
         """Reads an attribute such as onclick."""
-        if self._is_on and context == "body/@onload":
-            self._redirects(source, context)
         self.data(source, context)
+        if self._is_on and context == "body/@onload":
+            self._redirects(context)
 
     def url(self, url: str, context: str) -> None:
         """Reads a javascript: URL."""
@@ -70,8 +71,8 @@ class InlineScripts:
         for reference, hop in found:
             self._links.add(reference, hop, context)
 
-    def _redirects(self, source: str, context: str) -> None:
-        for target in redirects(source):
+    def _redirects(self, context: str) -> None:
+        for target in redirects(self._reader.source, path_of(self._document.url)):
             if not is_pattern(target) and target[:1] != "#":
                 self._links.add(target, Hop.REDIRECT, context)
 

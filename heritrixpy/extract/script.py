@@ -1,10 +1,12 @@
-"""Links in JavaScript and JSON files."""
+"""Links in JavaScript files, and in the data files that scripts load."""
 
 import re
+from collections.abc import Callable
 from functools import partial
 
 from heritrixpy.extract.document import BuiltInExtractor, Document, Links
 from heritrixpy.extract.html import add_markup_links
+from heritrixpy.extract.js.formats import markdown_as_script, yaml_as_script
 from heritrixpy.extract.js.reader import ScriptReader, fingerprinted
 from heritrixpy.model import SCRIPT_FILE, Destination, Hop, PageBase
 from heritrixpy.urls.parse import is_http
@@ -22,8 +24,25 @@ def _is_json(document: Document) -> bool:
     )
 
 
-def _accepts(document: Document) -> bool:
-    return document.settings.guess and (document.is_script or _is_json(document))
+def _is_guess(document: Document) -> bool:
+    return document.uri.hops.rstrip(Hop.REDIRECT).endswith(Hop.GUESS)
+
+
+def _rewriter(document: Document) -> Callable[[str], str] | None:
+    """For YAML or Markdown that a script asks for. If a page links to it, it is shown as text."""
+    if not _is_guess(document):
+        return None
+    if document.mime.endswith("yaml") or document.named_like(".yaml", ".yml"):
+        return yaml_as_script
+    if document.mime.endswith("markdown") or document.named_like(".md"):
+        return markdown_as_script
+    return None
+
+
+def _accepts(document: Document) -> object:
+    return document.settings.guess and (
+        document.is_script or _is_json(document) or _rewriter(document)
+    )
 
 
 def _page(document: Document, source: str) -> PageBase | None:
@@ -36,19 +55,21 @@ def _page(document: Document, source: str) -> PageBase | None:
     if not page or not is_http(page.url):
         return None
     if _is_json(document):
-        is_asked_for = document.uri.hops.rstrip(Hop.REDIRECT).endswith(Hop.GUESS)
-        return page if is_asked_for else None
+        return page if _is_guess(document) else None
     has_window = "document." in source or "window." in source
     return page if has_window or not _WORKER.search(source) else None
 
 
 def _extract(document: Document, links: Links) -> None:
     _, source = document.decoded("" if _is_json(document) else document.inherited_charset)
-    document.base = _page(document, source)
+    rewrite = _rewriter(document)
+    document.base = None if rewrite else _page(document, source)
     page = document.base or PageBase(document.url)
     links.base = page.url
     reader = ScriptReader(links, page, document.url, partial(add_markup_links, document))
-    if _is_json(document):
+    if rewrite:
+        found, context = reader.read(rewrite(source)), SCRIPT_FILE
+    elif _is_json(document):
         # An API has as many documents as a site has pages, so they are judged as inline scripts.
         found, context = reader.read_data(source), fingerprinted(source)
     else:

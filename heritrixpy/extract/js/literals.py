@@ -5,7 +5,9 @@ from html import unescape
 
 _ESCAPED_DELIMITER = re.compile(r"\\(?:(?:u00|x)(22|27|3[cCeE])|u\{([0-9a-fA-F]{1,5})\})")
 _DELIMITERS = {"22": '\\"', "27": "\\'", "3c": "<", "3C": "<", "3e": ">", "3E": ">"}
-_ESCAPE = re.compile(r"\\(?:u([0-9a-fA-F]{4})|x([0-9a-fA-F]{2})|(\r\n|.))", re.S)
+_ESCAPE = re.compile(
+    r"\\(?:u([0-9a-fA-F]{4})|x([0-9a-fA-F]{2})|(\r\n|[^1-7])|([1-7][0-7]{0,2}))", re.S
+)
 _CONTROLS = dict(zip("bfnrtv0", "\b\f\n\r\t\v\0", strict=True)) | {"\n": "", "\r\n": ""}
 _AMPERSAND = re.compile(r"&(?:amp|#0*38|#x26);", re.I)
 _MOST_NESTED = 3
@@ -29,7 +31,7 @@ def _delimiter(escape: re.Match[str]) -> str:
 def _character(escape: re.Match[str]) -> str:
     if escape[3]:
         return _CONTROLS.get(escape[3], escape[3])
-    return chr(int(escape[1] or escape[2], 16))
+    return chr(int(escape[4], 8) if escape[4] else int(escape[1] or escape[2], 16))
 
 
 def unescaped(text: str) -> str:

@@ -5,8 +5,12 @@ import re
 from heritrixpy.extract.js.literals import unescaped
 
 _TAG = re.compile(r"<[^<>]{5,10000}+>")
-_JOINT = re.compile(r"""(?<!\\)(["'])\s*+\+\s*+\1""")
 _EXPRESSION = re.compile(r"""(?<!\\)["'](?:\s*+\+|\)?\.concat\().*?(?:[+,]\s*+["']|$)""", re.S)
+_NEEDS_PARENT = re.compile(r"\A<(?:(frame)|t[dhr])\b", re.I)
+
+
+def _stand_in(start: re.Match[str]) -> str:
+    return "<iframe" if start[1] else "<table"
 
 
 def tags_at(source: str, places: list[int]) -> str:
@@ -18,8 +22,9 @@ def tags_at(source: str, places: list[int]) -> str:
             continue
         tag = match[0]
         if "+" in tag or ".concat(" in tag:
-            tag = _EXPRESSION.sub("{{}}", _JOINT.sub("", tag))
+            tag = _EXPRESSION.sub("{{}}", tag)
         if tag.endswith(">"):
-            tags.append(unescaped(tag))
+            # A parser drops these outside a frameset or a table.
+            tags.append(_NEEDS_PARENT.sub(_stand_in, unescaped(tag)))
     # A tag that is cut short, or whose content is text, must not swallow the next one.
     return "".join(f"{tag}<i a='\"'></script></iframe>" for tag in tags)

@@ -12,6 +12,7 @@ from zlib import crc32
 
 from heritrixpy.extract.document import Links
 from heritrixpy.extract.js.chunks import chunk_names
+from heritrixpy.extract.js.folding import folded
 from heritrixpy.extract.js.imports import module_url
 from heritrixpy.extract.js.literals import url_text, with_plain_delimiters
 from heritrixpy.extract.js.markup import tags_at
@@ -25,6 +26,11 @@ ReadMarkup = Callable[[str, Links], None]
 """Adds the links of a fragment of HTML."""
 
 _IS_OTHERS = re.compile(r"(?:\b(?:var|let|const) location\s*+=|(?<!window)\.fetch\()\s*+\Z")
+_NOT_WORDS = frozenset({"url", "URL", "uri", "href", "string", "none", "null", "true", "false"})
+"""What a table of types or names has under a key such as url."""
+_LONG_SCRIPT = 5000
+_MOST_SPACES = 2
+"""In a file's name with no directory and no known use. More words are a sentence."""
 _LAST_NAME = re.compile(r"\s*+([\w$]*+)")
 _CONTINUED = re.compile(
     r"""\\*+.\s*+(?:\+(?!\s*+(?:\w++\.)?location\.(?:search|hash))|\.concat\b|[=!]=)"""
@@ -67,50 +73,61 @@ class ScriptReader:
         self._own_url = own_url
         self._read_markup = read_markup
         self._authority = "//" + authority_of(page.url)
+        self.source = ""
+        """The script that was read last, as it was scanned."""
         self.spots: dict[int, list[int]] = {}
-        """Those of the script that was read last."""
         self._is_file = False
         self._taken: set[str] = set()
         """Literals that were URLs. A page's JSON repeats half of them."""
-        self._source = ""
         self._passed: set[str] = set()
         """The variables that the script uses as URLs."""
         self._names_own_url: bool | None = None
         self._found: list[tuple[str, str]] = []
+        self._doubtful: list[tuple[str, str]] = []
         self._directories: dict[str, str | None] = {}
         """The value of each variable that holds a directory, or None if it has had several."""
 
     def read(self, source: str) -> list[tuple[str, str]]:
-        """Returns each reference with its hop."""
+        """Returns each reference with its hop. The doubtful come last, since guessing may stop."""
         if "\\" in source:
             source = with_plain_delimiters(source)
-        self._source, self._found = source, []
-        self.spots = spots = SPOTS.scan(source)
+        spots = SPOTS.scan(source)
+        if Spot.FOLDABLE in spots:
+            spots = SPOTS.scan(source := folded(source))
+        self.source, self.spots = source, spots
         if not spots:
-            return self._found
+            return []
+        self._found, self._doubtful = [], []
         self._directories, self._names_own_url = {}, None
-        self._passed = {_name_before(source, end - 1) for end in spots.get(Spot.NAME, ())}
+        self._passed = _passed_names(source, spots[Spot.NAME]) if Spot.NAME in spots else set()
         if Spot.STRING in spots:
             self._strings(spots[Spot.STRING])
         for end in spots.get(Spot.WORD, ()):
             self._word(end - 1)
         for end in spots.get(Spot.CSS_URL, ()):
-            self._guess(url_text(source[source.rfind("(", 0, end) + 1 : end - 1]), _UNKNOWN)
+            text = url_text(source[source.rfind("(", 0, end) + 1 : end - 1])
+            self._guess(text, Use.HINTED if text[:1] == "/" else _UNKNOWN)
         if Spot.TAG in spots and (tags := tags_at(source, spots[Spot.TAG])):
             self._markup(tags)
-        return self._found
+        return self._found + self._doubtful
 
     def _strings(self, ends: list[int]) -> None:
         """This runs for hundreds of strings a page, so the usual ones take the fewest steps."""
-        source, authority, passed, taken = self._source, self._authority, self._passed, self._taken
+        source, authority, passed, taken = self.source, self._authority, self._passed, self._taken
         may_post, joined, directories = Spot.POST in self.spots, [], []
+        listed_until, list_use = -99, (_UNKNOWN, "")
         for end in ends:
             end -= 1
             start = source.rfind(source[end], 0, end)
             text = literal = source[start + 1 : end]
             if text in taken and source[start - 1] == ":":
                 continue
-            use, code = use_at(source, start)
+            if start - listed_until < 40 and source[listed_until + 1 : start].strip() == ",":
+                (use, code), listed_until = list_use, end
+            else:
+                use, code = use_at(source, start)
+                if code.endswith(("[", "importScripts(")):  # The strings that follow share its use.
+                    list_use, listed_until = (use, code), end
             if not use or (use <= _UNKNOWN and " " in text and _is_prose(text)):
                 continue
             if "\\" in text or ";" in text:
@@ -136,16 +153,16 @@ class ScriptReader:
     def read_file(self, source: str) -> list[tuple[str, str]]:
         self._is_file = True
         self.read(source)
-        for name in chunk_names(source):
+        for name in chunk_names(self.source):
             self._guess(self._in_bundle(name), Use.EMBEDDED)
-        return self._found
+        return self._found + self._doubtful
 
     def read_data(self, source: str) -> list[tuple[str, str]]:
         """Markup in a JSON file is meant for some page, and only that page knows its base."""
         found = self.read(source)
         if self._own_url != self.page.url:
             return found
-        quoted = {url_text(it) for it in _IN_MARKUP.findall(self._source)}
+        quoted = {url_text(it) for it in _IN_MARKUP.findall(self.source)}
         return [it for it in found if it[0] not in quoted or it[0].startswith(("/", "http"))]
 
     def read_template(self, markup: str) -> list[tuple[str, str]]:
@@ -154,7 +171,7 @@ class ScriptReader:
         return self._found
 
     def _string(self, text: str, use: Use, code: str, end: int) -> None:
-        source = self._source
+        source = self.source
         if "%" in text and text.startswith(_PERCENT_ENCODED):
             text = unquote(text)
         if " " in text and _DESCRIPTOR.search(text):
@@ -175,7 +192,7 @@ class ScriptReader:
 
     def _posts(self, text: str, end: int) -> bool:
         """Whether the options of the call that has a URL give a method other than GET."""
-        source = self._source
+        source = self.source
         start = end - len(text)
         before = source[max(0, start - 300) : start].rpartition("({")[2]
         around = before.rpartition(";")[2] + source[end : end + 300].partition("})")[0]
@@ -183,7 +200,7 @@ class ScriptReader:
 
     def _guess(self, text: str, use: Use, end: int = 0) -> bool:
         """Adds `text` if it is a URL. `end` is the place of its closing quote, if it has one."""
-        source = self._source
+        source = self.source
         if end and source[end + 1 : end + 2] not in ",}" and _CONTINUED.match(source, end):
             # What is computed after a static file's question mark only defeats caches.
             text, has_query, _ = text.partition("?")
@@ -206,7 +223,7 @@ class ScriptReader:
                 self._add_from_script(text, _GUESS)  # It is in a list of files to preload.
             return False
         if hop:
-            self._found.append((text, hop))
+            (self._found if use > _UNKNOWN else self._doubtful).append((text, hop))
         return hop != ""
 
     def _hop_with_host(self, host: str, path: str, use: Use) -> str:
@@ -222,21 +239,22 @@ class ScriptReader:
         return _LINK
 
     def _word(self, end: int) -> None:
-        source = self._source
+        source = self.source
         start = source.rfind(source[end], 0, end)
         use, code = use_at(source, start)
         if use < _LINKED or _IS_OTHERS.search(source, max(0, start - 40), start):
             return
-        self._string(source[start + 1 : end], _LINKED if code == "url:" else _FETCHED, code, end)
+        if (word := source[start + 1 : end]) not in _NOT_WORDS:
+            self._string(word, _LINKED if code == "url:" else _FETCHED, code, end)
 
     def _import(self, specifier: str, end: int) -> None:
         url = module_url(specifier, self._own_url, self.page)
-        if url and parts(url) and not _CONTINUED.match(self._source, end):
+        if url and parts(url) and not _CONTINUED.match(self.source, end):
             self._found.append((url, Hop.EMBED if kind_of(url) else Hop.GUESS))
 
     def _resolved(self, text: str, end: int) -> None:
         """Reads new URL(text, base), and url("text") in a style."""
-        second = _SECOND_ARGUMENT.match(self._source, end)
+        second = _SECOND_ARGUMENT.match(self.source, end)
         base = second[1] if second else ""
         if base.endswith(("import.meta.url", "currentScript.src")):
             if not text.endswith("/") and parts(text):
@@ -248,7 +266,7 @@ class ScriptReader:
 
     def _is_module(self) -> bool:
         if self._names_own_url is None:
-            self._names_own_url = "import.meta.url" in self._source
+            self._names_own_url = "import.meta.url" in self.source
         return self._names_own_url
 
     def _add_from_script(self, text: str, hop: str) -> None:
@@ -258,7 +276,7 @@ class ScriptReader:
     def _note_directory(self, text: str, code: str, end: int) -> None:
         if code[-1:] not in "=:":
             return
-        value = None if _CONTINUED.match(self._source, end) else text
+        value = None if _CONTINUED.match(self.source, end) else text
         name = _variable(code[:-1])
         is_same = self._directories.setdefault(name, value) == value
         self._directories[name] = value if is_same else None
@@ -298,15 +316,19 @@ class ScriptReader:
                 self._guess(text, Use.LINKED if hop == Hop.LINK else Use.FETCHED)
 
 
-def _name_before(source: str, end: int) -> str:
-    name = _LAST_NAME.match(source[max(0, end - 60) : end][::-1])
-    return name[1][::-1] if name else ""
+def _passed_names(source: str, ends: list[int]) -> set[str]:
+    """The variables just before `ends`. A long script uses each short name for many things."""
+    shortest = 1 if len(source) < _LONG_SCRIPT else 3
+    backwards = (_LAST_NAME.match(source[max(0, end - 60) : end - 1][::-1]) for end in ends)
+    return {name[1][::-1] for name in backwards if name and len(name[1]) >= shortest}
 
 
 def _is_prose(text: str) -> bool:
     """Whether a string with a space is neither a path nor a srcset."""
     is_srcset = text[-1] in "wx" and _DESCRIPTOR.search(text[-12:])
-    return not is_srcset and " " in text.partition("/")[0].partition("\\u002")[0]
+    if is_srcset or (text.count(" ") <= _MOST_SPACES and kind_of(text) is Kind.FILE):
+        return False
+    return " " in text.partition("/")[0].partition("\\u002")[0]
 
 
 def _variable(code: str) -> str:
@@ -323,7 +345,7 @@ def _is_url(path: str, kind: Kind, use: Use) -> bool:
             return True
         return " " not in path and not is_type_or_date(path)
     if " " in path and " " in path.partition("/")[0]:
-        return use is Use.HINTED and kind > Kind.CODE
+        return kind > Kind.CODE and use >= _UNKNOWN
     if kind > Kind.CODE:
         return use is not Use.LABEL or "/" in path
     if use is Use.HINTED:

@@ -11,8 +11,9 @@ _MOST_NAVIGATIONS = 8
 
 _STRING = r"""(?P<quote>\\?["'`])(?P<url>[^"'`\n]++(?<!\\)|[^"'`\n\\]++)(?P=quote)"""
 _NAVIGATION = re.compile(
-    r"location(?:(?:\.href)?\s*+=(?!=)|\.(?:replace|assign)\s*+\()\s*+"
+    r"location(?:(?:\.href|\.pathname)?\s*+=(?!=)|\.(?:replace|assign)\s*+\()\s*+"
     rf"(?:{_STRING}|(?P<name>[\w$]++))"
+    r"(?P<path>\s*+\+\s*+(?:\w++\.)?location\.pathname)?"
     r"(?:\s*+\+\s*+(?:\w++\.)?location\.(?:search|hash))*+(?!\s*+[+.(\[?|&])"
 )
 _WINDOW = re.compile(
@@ -76,10 +77,11 @@ def _target(navigation: re.Match[str], source: str) -> str:
     return value["url"] if value else ""
 
 
-def redirects(source: str) -> Iterator[str]:
+def redirects(source: str, path: str) -> Iterator[str]:
     """The targets of a script that always leaves the page, if only by its last `else`.
 
     One that leaves under a condition alone, say for old browsers, does not move the page.
+    `path` is the page's own.
     """
     if len(source) > _LONGEST_SCRIPT:
         return
@@ -93,7 +95,9 @@ def redirects(source: str) -> Iterator[str]:
         if not blocks or _LONG_DELAY.match(source, navigation.end()):
             continue
         if not any(_waits(code, source) for code in blocks) and not _ASKS.search(source):
-            targets.append(url_text(target))
+            if navigation["path"] and "//" not in target:
+                continue  # The target may run this script too, and so on without end.
+            targets.append(url_text(target) + (path if navigation["path"] else ""))
             always |= not any(map(_CONDITION.search, blocks))
     if always:
         yield from targets

@@ -25,6 +25,7 @@ _KINDS = {
         (Kind.FILE, "mp3 mp4 m4a m4v mov avi wmv flv mpg mpeg webm oga ogg ogv opus wav flac aac"),
         (Kind.FILE, "m3u8 mpd vtt srt swf woff woff2 ttf otf eot wasm glb gltf"),
         (Kind.FILE, "pdf doc docx xls xlsx xlsm ppt pptx pps ppsx odt ods odp odg rtf epub"),
+        (Kind.FILE, "docm dotx dotm xlsb xltx pptm potx ppsm vsd vsdx ott ots otp odf wpd xps"),
         (Kind.FILE, "xml csv tsv ics geojson topojson kml kmz gpx webmanifest zip 7z rar tgz"),
     ]
     for extension in extensions.split()
@@ -44,12 +45,14 @@ _URL = re.compile(
 )
 _HOST_NAME = re.compile(
     r"(?:www\d?\.|localhost\b|\d+\.\d+\.\d+\.\d+|[\w.+-]++@[\w-]++\.(?=[a-z.]++$))"
+    r"|(?:[a-z][\w-]*+\.){2,}+[a-z]{8,}+/"
     r"|(?:[\w-]++\.)++(?:(?P<last>[a-z]{2,7}|xn--[\w-]++)/"
     r"|(?P<only>com|org|net|edu|gov|int|info|biz|app|dev|test|example|[a-z]{2})$)",
     re.I,
 )
 _PATTERN = re.compile(
-    r"/:[a-zA-Z]|%[sd@](?![0-9a-fA-F])|%\d\$|\$[\d&A-Z]|__[A-Z][A-Z_]{0,40}__"
+    r"/:[a-zA-Z]|%[sd@](?![0-9a-fA-F])|%0\dd|%\d\$|\$(?!FILE/)[\d&A-Z]|\$[a-z_]{1,40}\."
+    r"|__[A-Z][A-Z_]{0,40}__|@\w{1,40}@|/\[\w{1,40}\]\.(?!js)"
     r"|%(?![0-9a-fA-F]{2})\w{2,40}%"
     r"|\[[A-Z_]{2,40}\]|/\[[\w.]{1,40}\](?:/|$)|##|@@|' ?\+|\+ ?'"
 )

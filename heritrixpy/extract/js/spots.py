@@ -6,6 +6,7 @@ of a minified file, and strings inside strings hold URLs too.
 
 from typing import Final
 
+from heritrixpy.extract.js.folding import FOLDABLE
 from heritrixpy.extract.js.scanner import Scanner
 
 POST_METHOD = r"""(?:method["']?|\btype)\s*:\s*["'`](?i:post|put|patch|delete)"""
@@ -20,7 +21,7 @@ def _string(quote: str) -> str:
     first = r"\w~%@\\?\x80-\xff\-"
     name = rf"[{first}][{first} :(),&{apostrophe}]*"
     rest = rf"[{first} :(),&{apostrophe}./=#!$+;\[\]]*"
-    return rf"{quote}(?:{name})?(?:[./]|\?\w+=|\\x2[efEF]|\\u002[efEF]){rest}{quote}"
+    return rf"{quote}(?:{name})?(?:[./]|\?\w+=|\\x2[efEF]|\\0?5[67]|\\u002[efEF]){rest}{quote}"
 
 
 class Spot:
@@ -36,27 +37,27 @@ class Spot:
     """A tag with a URL that only an HTML parser can tell."""
     POST: Final = 5
     NAVIGATION: Final = 6
+    FOLDABLE: Final = 7
 
 
-_NAVIGATION = r"location(?:(?:\.href)?\s*=|\.(?:assign|replace)\s*\()"
+_NAVIGATION = r"location(?:(?:\.href|\.pathname)?\s*=|\.(?:assign|replace)\s*\()"
 _TAKES_URL = (
-    rf"""(?:{_NAVIGATION}|(?:fetch|\$\.getJSON|Worker|importScripts|window\.open)\("""
-    r"""|\.open\(\s*["'](?i:get)["']\s*,|ajax\(\s*(?:\{\s*url\s*:)?)\s*"""
+    rf"(?:{_NAVIGATION}|(?:fetch|\$\.get\w*|Worker|importScripts|window\.open|\.ajax)\("
+    r"""|\.open\(\s*["'](?i:get)["']\s*,)\s*"""
 )
-_SPLIT = r"""(?:["']\s?\+\s?["'])?"""
-_TAG = rf"""(?ix)<(?:a|area|audio|embed|i?frame|img|object|source|track|video
-        |s{_SPLIT}c{_SPLIT}r{_SPLIT}i{_SPLIT}pt)
-    (?:\s|\\[nt])[^<>]*(?:href|src|data|poster)=(?:[\w./]|\\*["'](?:[\w-]+\\*["']|[^"'<>]*["']\s?\+\s?["']))
-    |<(?:link|param)\s"""
+_TAG = r"""(?ix)<(?:a|area|audio|embed|i?frame|img|input|script|source|track|video)
+    (?:\s|\\[nt])[^<>]*(?:href|src)\s?=\s?(?:[\w./]|\\*["'][\w-]+\\*["'])
+    |<(?:link|param|object|form|video)\s|\sbackground=|http-equiv="""
 
 SPOTS = Scanner(
     [
         "|".join(map(_string, "\"'`")),
-        _TAKES_URL + r"""(?:"[\w-]+"|'[\w-]+'|`[\w-]+`)""",
-        _TAKES_URL + r"[\w$]{3,}\s*[,;)]",
+        rf"""(?:{_TAKES_URL}|(?:\.src|\.href)\s?=\s?|\burl:\s?)(?:"[\w-]+"|'[\w-]+'|`[\w-]+`)""",
+        _TAKES_URL + r"[\w$]+\s*[,;)]",
         r"""url\([\w./\\~%:-][^\s"'`()<>{}]*\)""",
         _TAG,
         POST_METHOD,
         _NAVIGATION + "[^=]",
+        FOLDABLE,
     ]
 )

@@ -54,9 +54,12 @@ _USES = [
         Use.FETCHED,
         r"(?:fetch|\bimportscripts|worker|worker\.register|\baddmodule|\bajax|\baxios|\brequest"
         r"|\baudio|\b(?:get|load|fetch)(?:json|script|js|css|image|source|file|url))\($"
-        r"|open\(get,$|\$ref:$",
+        r"|\$\.get\($|open\(get,$|\$ref:$",
     ),
-    (Use.LINKED, r"^(?:(?:(?:window|document|top|self|parent)\.)*location=|(?:window\.)?open\()$"),
+    (
+        Use.LINKED,
+        r"^(?:(?:(?:window|document|top|self|parent)\.)*location(?:\.pathname)?=|(?:window\.)?open\()$",
+    ),
     (
         Use.BASE,
         r"(?:base|root|prefix|ajax|plugins?|theme|template|assets?|static|cdn|public|beacon|track"
@@ -71,8 +74,9 @@ _USES = [
     (Use.LINKED, r"(?:url|uri|href|link)s?(?:[:=]\[?|,)$"),
     (
         Use.HINTED,
-        r"(?:file|image|img|poster|thumb|thumbnail|source|\bto|\bdata|\blocation)[:=]$"
-        r"|(?:\bget|load|\bopen|\bjson|\bcsv|popup|navigate)\($",
+        r"(?:file|image|img|poster|thumb|thumbnail|source|\bto|\bdata|\blocation|\bpage"
+        r"|redirect|manifest)s?[:=]\[?$"
+        r"|(?:\bget|load|\bjson|\b[ct]sv|popup|\b(?:open|show|goto|navigate|redirect)\w*)\($",
     ),
 ]
 _SCANNER = Scanner([pattern for _, pattern in _USES])

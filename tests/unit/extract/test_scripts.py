@@ -60,6 +60,15 @@ def in_page(source, type=""):
             "L:http://b.example/story X:http://b.example/i/1",
         ),
         ('a = ["v1.2/a.png", "index.php/b.png"]', "X:/shop/v1.2/a.png X:/shop/index.php/b.png"),
+        ("const u = 'd/all.ndjson', v = 'd/no.ndjson'; fetch(u)", "X:/shop/d/all.ndjson"),
+        ("fetch(`a.json?v=${v}`); fetch(`/api?q=${q}`)", "X:/shop/a.json"),
+        ("""a = "/i/" + "a.png"; b = '/x/'+'y/'+'z.js'""", "X:/i/a.png X:/x/y/z.js"),
+        ('fetch(window.location.origin + "/a"); fetch(`${location.origin}/b`)', "X:/a X:/b"),
+        (r'a = "\57i\57a.png"', "X:/i/a.png"),
+        ('a = {urls: ["/a", "/b"], slots: ["/c", "/d"]}', "X:/a X:/b"),
+        ('$.ajax({url: "list"}); i.src = "code"; t = {url: "string"}', "X:/shop/list X:/shop/code"),
+        ('openDoc("/doc/5"); a = ["Annual report.pdf"]', "X:/doc/5 X:/shop/Annual%20report.pdf"),
+        ('a = ["/db/$FILE/a.docm", "/i/a@2x.png"]', "X:/db/$FILE/a.docm X:/i/a@2x.png"),
         ('a = /["]/.test(b) ? "/a.png" : \'/b.png\'', "X:/a.png X:/b.png"),
     ],
 )
@@ -77,7 +86,8 @@ def test_strings_resolve_against_the_page(source, links):
             "E:/d/a.bin E:/d/b.js",
         ),
         ('new URL("a.png", location.href); new URL("b.png", root)', "X:/shop/a.png"),
-        ('importScripts("a.js"); fetch("b.json")', "X:/d/a.js X:/d/b.json"),
+        ('importScripts("a.js", "c.js"); fetch("b.json")', "X:/d/a.js X:/d/c.js X:/d/b.json"),
+        ('import(/* name: "a" */ "./a.js")', "E:/d/a.js"),
         ('deps = ["d/a.js", "e/b.css"]', "X:/d/a.js X:/shop/e/b.css"),
         ('load(["./a.css"], import.meta.url)', "X:/d/a.css"),
         ('n.p = "/app/"; e.exports = n.p + "media/a.png"', "X:/app/media/a.png"),
@@ -100,6 +110,7 @@ def test_modules_workers_and_bundles_have_bases_of_their_own(source, links):
         'a = {url: "b.com", link: "me@b.org", href: "www.b.example", src: "image/png"}',
         'fetch("api.b.example/v1"); location = "www.b.example/a"',
         'a = [`/i/${id}.png`, "/i/{id}.png", "/i/%s.png", "/i/__ID__.png", "/i/%name%.png"]',
+        'a = ["/i/$id.png", "/i/[id].png", "/i/%02d.png", "/i/@id@.png", "a.b.technology/c.js"]',
         'a = [{url: "/item/:id"}, {url: "/item/[slug]"}, {url: "/i/%7B%7Bid%7D%7D"}]',
         'fetch("/item/" + id); a = "/a.php?id=" + id; fetch("/a/".concat(b))',
         'fetch("/save", {method: "POST"}); r.open("POST", "/save.php"); $.post("/save.php")',
@@ -122,6 +133,9 @@ def test_what_is_no_url(source):
     [
         (r'document.write("<img src=\"/a\x2epng\"><a href=about>")', "X:/a.png X:/d/about"),
         ("document.write('<scr' + 'ipt src=m.js></scr' + 'ipt><img src=/b>x')", "X:/d/m.js X:/b"),
+        ('document.write(unescape("%3Cimg%20src%3D%22/q%22%3E"))', "X:/q"),
+        ("""w("<frame src='menu'><td background=bg>")""", "X:/d/menu X:/d/bg"),
+        ("""w('<video poster="p/1"><form action="/find">')""", "X:/d/p/1 X:/find"),
         (r'a = "\u003cimg src=\u0022/i/1?a\u0026amp;b\u0022\u003e"', "X:/i/1?a&b"),
         (
             "e.innerHTML = `<iframe src=/frame><img src=/i/${a}.png><img src=/two>`",
@@ -163,10 +177,35 @@ def test_json_resolves_against_the_page_only_if_a_script_asked_for_it():
     assert in_file(data, "application/manifest+json") == {"X:/d/a.png", "X:/d/b.yaml"}
 
 
+def test_doubtful_guesses_come_last():
+    assert found('<script>a = ["1.png"]; fetch("/2")</script>') == "X:/2 X:/d/1.png"
+
+
+def test_yaml_and_markdown_are_read_only_if_a_script_asked_for_them():
+    yaml = "paths:\n  /books/{id}:\n    $ref: s/book.yaml#/a\n    logo: 'i/a.png'\ntype: text/html"
+    markdown = """See a.png, [b](b.md "B") and [![c](c.png)](/big) <img src="d.png">
+[e]: /e
+
+`[f](f.md)`
+```
+![g](g.png)
+```"""
+    assert in_file(yaml, "text/yaml", "EX") == {"X:/d/s/book.yaml", "X:/d/i/a.png"}
+    links = "X:/d/b.md X:/d/c.png X:/big X:/d/d.png X:/e"
+    assert in_file(markdown, "text/markdown", "EX") == set(links.split())
+    assert in_file(yaml, "text/yaml", "L") == in_file(markdown, "text/markdown", "L") == set()
+
+
+def test_redirect_that_keeps_the_path():
+    assert in_page('location = "//b.example" + location.pathname') == {"R:http://b.example/d/p"}
+    assert in_page('location = "/en" + location.pathname') == set()
+
+
 @pytest.mark.parametrize(
     "source",
     [
         'location = "/new"',
+        'location.pathname = "/n" + "ew"',
         "<!--\nwindow.top.location.href = '\\/new';\n//-->",
         'if (a) { b() } /* if */ location.assign("/new" + location.hash)',
         'var to = "/new"; document.location.replace(to)',
@@ -210,6 +249,9 @@ def test_other_navigation_is_a_guess(source):
         *(('url:"', unit) for unit in ("a.", "a@", "1", "a-")),
         *(('"/a.png"', unit) for unit in (" ", "\\")),
         ("<a href=", "' "),
+        *(('"a"+"', unit) for unit in ('a"+"', "(/*", "( ", "?a=${", 'unescape("%3C', "a")),
+        *(("", unit) for unit in ("<link ", " background=", "url(a", "a)", "fetch(a,", '"/a/"+')),
+        *(('urls:["/a"', unit) for unit in (',"/a"', " ")),
         ("=>", "("),
         ("location", " "),
     ],
@@ -218,5 +260,13 @@ def test_crafted_script(start, unit):
     def read(count):
         source = start + unit * count + '.png">]+".js"'
         return in_file(source), in_page(source)
+
+    in_linear_time(read, 100_000 // len(unit))
+
+
+@pytest.mark.parametrize("unit", ["[", "![a](", "[a]( ", "[[a](", "`", "\n```", "<a", ": a", "- "])
+def test_crafted_data(unit):
+    def read(count):
+        return [in_file(unit * count, f"text/{name}", "EX") for name in ("yaml", "markdown")]
 
     in_linear_time(read, 100_000 // len(unit))
