@@ -4,27 +4,28 @@ import re
 from urllib.parse import unquote
 
 _ORIGIN = r"(?:window\.|document\.|self\.)?location\.origin"
-_ENCODED_MARKUP = r"""(?:unescape|decodeURI(?:Component)?)\(\s?["']%3[cC]"""
+_DECODES = r"(?:unescape|decodeURI(?:Component)?)\("
 
 FOLDABLE = (
-    r"""[\w/.=?&<-](?:"\s?\+\s*"|'\s?\+\s*')"""
+    r"""[/<][\w.=?&-]*(?:"\s?\+\s*"|'\s?\+\s*')"""
     r"""|location\.origin(?:\s?\+\s*["'`]/|\}/)|(?:import|fetch)\(\s*/\*"""
-    rf"|{_ENCODED_MARKUP}|\.\w\w+\?\w*=?\$\{{"
+    rf"|{_DECODES}\s?.%3[cC]|\.\w\w+\?\w*=?\$\{{"
 )
 """Matches in a script that `folded` would change."""
 
-_JOINT = re.compile(r"""(["'])(?<=[\w/.=?&<-].)\s?\+\s*+\1""")
+_JOINTS = [re.compile(rf"{quote}(?<=[\w/.=?&<-].)\s?\+\s*+{quote}") for quote in "\"'"]
 _FROM_ORIGIN = re.compile(rf"""(?<![\w$.]){_ORIGIN}\s?\+\s*+(?=["'`]/)|\$\{{{_ORIGIN}\}}(?=/)""")
 _COMMENT = re.compile(r"\(\s*+(?:/\*[^*]{0,200}+\*/\s*+){1,5}+")
-_ENCODED = re.compile(rf"""(?={_ENCODED_MARKUP})\w++\(\s?("[^"\n]*+"|'[^'\n]*+')\s?\)""")
+_ENCODED = re.compile(rf"""{_DECODES}\s?(?=.%3[cC])("[^"\n]*+"|'[^'\n]*+')\s?\)""")
 _COMPUTED_QUERY = re.compile(r"(\?\w{0,40}+=?)\$\{[^`{}]*+\}`")
 
 
 def folded(source: str) -> str:
-    source = _JOINT.sub("", source)
+    for joint in _JOINTS:
+        source = joint.sub("", source)
     if "location.origin" in source:
         source = _FROM_ORIGIN.sub("", source)
-    if "%3" in source:
+    if "%3C" in source or "%3c" in source:
         source = _ENCODED.sub(lambda call: f"`{unquote(call[1][1:-1])}`", source)
     if "${" in source:
         source = _COMPUTED_QUERY.sub(r"\1`+_", source)

@@ -18,7 +18,7 @@ from heritrixpy.extract.js.literals import url_text, with_plain_delimiters
 from heritrixpy.extract.js.markup import tags_at
 from heritrixpy.extract.js.shapes import Kind, has_extension, is_type_or_date, kind_of, parts
 from heritrixpy.extract.js.spots import POST_METHOD, SPOTS, Spot
-from heritrixpy.extract.js.uses import Use, use_at
+from heritrixpy.extract.js.uses import NEARBY, Use, use_after, use_after_key
 from heritrixpy.model import SCRIPT_FILE, Hop, PageBase
 from heritrixpy.urls.parse import BadURL, authority_of, normalize, origin_of, path_of
 
@@ -115,32 +115,37 @@ class ScriptReader:
         """This runs for hundreds of strings a page, so the usual ones take the fewest steps."""
         source, authority, passed, taken = self.source, self._authority, self._passed, self._taken
         may_post, joined, directories = Spot.POST in self.spots, [], []
-        listed_until, list_use = -99, (_UNKNOWN, "")
+        listed_until, list_use = -NEARBY, (_UNKNOWN, "")
         for end in ends:
             end -= 1
             start = source.rfind(source[end], 0, end)
             text = literal = source[start + 1 : end]
-            if text in taken and source[start - 1] == ":":
-                continue
-            if start - listed_until < 40 and source[listed_until + 1 : start].strip() == ",":
+            code = source[start - NEARBY if start > NEARBY else 0 : start]
+            if ":" in code[-3:] and "[" not in (key := code.rpartition(",")[2])[-3:]:
+                if text in taken:
+                    continue
+                use, code = use_after_key(key)
+            elif start - listed_until < NEARBY and source[listed_until + 1 : start].strip() == ",":
                 (use, code), listed_until = list_use, end
             else:
-                use, code = use_at(source, start)
+                use, code = use_after(code)
                 if code.endswith(("[", "importScripts(")):  # The strings that follow share its use.
                     list_use, listed_until = (use, code), end
-            if not use or (use <= _UNKNOWN and " " in text and _is_prose(text)):
+                elif passed and code[-1:] == "=" and code[:-1] in passed:
+                    use = max(use, _LINKED)
+            if not use:
                 continue
             if "\\" in text or ";" in text:
                 text = url_text(text)
             if text[-1:] == "/":
                 directories.append((text, code, end))
-            if passed and code[-1:] == "=" and code[:-1] in passed:
-                use = max(use, _LINKED)
-            if use is _JOINED:
-                joined.append((text, code, end))
-            elif use <= _UNKNOWN and not (authority in text or " " in text or kind_of(text)):
-                continue
-            elif use >= _FETCHED or " " in text or "%" in text or (may_post and code == "url:"):
+            if use <= _UNKNOWN:
+                if use is _JOINED:
+                    joined.append((text, code, end))
+                    continue
+                if _is_prose(text) if " " in text else not (authority in text or kind_of(text)):
+                    continue
+            if use >= _FETCHED or " " in text or "%" in text or (may_post and code == "url:"):
                 self._string(text, use, code, end)
             elif self._guess(text, use, end) and text[0] in "h/":
                 taken.add(literal)
@@ -241,7 +246,7 @@ class ScriptReader:
     def _word(self, end: int) -> None:
         source = self.source
         start = source.rfind(source[end], 0, end)
-        use, code = use_at(source, start)
+        use, code = use_after(source[max(0, start - NEARBY) : start])
         if use < _LINKED or _IS_OTHERS.search(source, max(0, start - 40), start):
             return
         if (word := source[start + 1 : end]) not in _NOT_WORDS:

@@ -16,6 +16,8 @@ _NAVIGATION = re.compile(
     r"(?P<path>\s*+\+\s*+(?:\w++\.)?location\.pathname)?"
     r"(?:\s*+\+\s*+(?:\w++\.)?location\.(?:search|hash))*+(?!\s*+[+.(\[?|&])"
 )
+_ASSIGNMENT = re.compile(r"(?<![\w$.])([\w$]++)\s*+\+?=(?!=)\s*+")
+_WHOLE_STRING = re.compile(rf"{_STRING}(?!\s*+[+.])")
 _WINDOW = re.compile(
     r"(?<![\w$.\])])(?<!var )(?<!let )(?<!const )(?:(?:window|document|top|self|parent)\.)*\Z"
 )
@@ -27,6 +29,7 @@ _STARTS = r"""(?:setTimeout\s*\(|onload\s*=|\.ready\s*\(|(?:\$|jQuery)\s*\(
 _RUNS_BY_ITSELF = re.compile(
     rf"(?:{_STARTS}|^\s*[(!])(?:function\s*\w*\s*\([\w\s,$]*\)|\(?\w*\)?\s*=>)", re.X
 )
+_CALLED = re.compile(rf"""{_STARTS}["']?([\w$]++)|(?:^|[;}}])\s?\s?([\w$]++)\(\)""", re.X | re.M)
 _DECLARED = re.compile(r"function\s+([\w$]+)\s*\([^()]*\)\s*\Z")
 _FUNCTION = re.compile(r"\bfunction\b|=>|\bcatch\b|\bon\w+\s*=|\bclass\b|=\s*\Z")
 _CONDITION = re.compile(r"\b(?:if|switch|case|while|for)\b|\?|&&|\|\|")
@@ -62,9 +65,7 @@ def _waits(code: str, source: str) -> bool:
     """Whether `code` opens a function that nothing calls as the page loads."""
     code = code[-200:]
     if declared := _DECLARED.search(code):
-        name = re.escape(declared[1])
-        called = rf"""{_STARTS}["']?{name}\b|(?:^|[;}}])\s?\s?{name}\(\)"""
-        return not re.search(called, source, re.X | re.M)
+        return not any(declared[1] in names for names in _CALLED.findall(source))
     return bool(_FUNCTION.search(_RUNS_BY_ITSELF.sub("", code)))
 
 
@@ -72,8 +73,8 @@ def _target(navigation: re.Match[str], source: str) -> str:
     """The string, or the value of a variable that is assigned once."""
     if not navigation["name"]:
         return navigation["url"]
-    assigned = re.split(rf"(?<![\w$.]){re.escape(navigation['name'])}\s*+\+?=(?!=)\s*+", source)
-    value = re.match(rf"{_STRING}(?!\s*+[+.])", assigned[1]) if len(assigned) == 2 else None
+    assigned = [it for it in _ASSIGNMENT.finditer(source) if it[1] == navigation["name"]]
+    value = _WHOLE_STRING.match(source, assigned[0].end()) if len(assigned) == 1 else None
     return value["url"] if value else ""
 
 

@@ -15,7 +15,7 @@ POST_METHOD = r"""(?:method["']?|\btype)\s*:\s*["'`](?i:post|put|patch|delete)""
 def _string(quote: str) -> str:
     """A string that has a dot, a slash or a query, and does not start as code does.
 
-    With a few more states Hyperscan would build a slower kind of automaton.
+    A pattern that rules out more makes Hyperscan build a slower automaton, and saves nothing.
     """
     apostrophe = "" if quote == "'" else "'"
     first = r"\w~%@\\?\x80-\xff\-"

@@ -29,7 +29,8 @@ class Use(IntEnum):
     IMPORTED = 10
 
 
-_NEARBY = 56
+NEARBY = 56
+"""How much of the code before a string can show its use."""
 # This reads backwards from the opening quote, since a match at a fixed place is much faster than
 # a search for one that ends there.
 _LEAD_IN = re.compile(
@@ -90,16 +91,11 @@ def _use(backwards: str) -> tuple[Use, str]:
     return _USES[min(matching)][0] if matching else Use.UNKNOWN, code
 
 
-def _use_after(code: str) -> tuple[Use, str]:
+def use_after(code: str) -> tuple[Use, str]:
+    """The use of the string that follows `code`, and the part that shows it, such as a.src=."""
     lead_in = _LEAD_IN.match(code[::-1])
     return _use(lead_in[0] if lead_in else "")
 
 
-_use_after_key = lru_cache(maxsize=8192)(_use_after)
-
-
-def use_at(source: str, quote: int) -> tuple[Use, str]:
-    """The use of the string that opens at `quote`, and the code that shows it, such as a.src=."""
-    code = source[quote - _NEARBY if quote > _NEARBY else 0 : quote]
-    # Most strings are values in JSON, whose keys repeat.
-    return _use_after_key(code.rpartition(",")[2]) if ":" in code[-3:] else _use_after(code)
+use_after_key = lru_cache(maxsize=8192)(use_after)
+"""The same for a key of JSON or of an object. Those repeat."""
