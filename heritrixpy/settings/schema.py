@@ -466,9 +466,10 @@ class FrontierSettings(Section, frozen=True):
         ],
         doc("Rules that make two URLs count as one. They cannot change once a job has begun."),
     ] = field(default_factory=lambda: ["strip-server-sessions"])
-    active_hosts: Annotated[Positive, doc("Hosts that are crawled side by side, at 8 kB each.")] = (
-        5000
-    )
+    active_hosts: Annotated[
+        Positive,
+        doc("Hosts that are crawled side by side, at 8 kB each and [rules](limits.md#robotstxt)."),
+    ] = 5000
     host_turn: Annotated[
         Positive, doc("URLs after which an active host makes way, if others are waiting.")
     ] = 3000
