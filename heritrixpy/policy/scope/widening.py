@@ -39,7 +39,7 @@ def with_twins(
     """
     seeds = list(of_seeds)
     given = Prefixes([*seeds, *others])
-    twins = [it for it in map(_twin, seeds) if it and not given.longest(it)]
+    twins = [twin for it in seeds if (twin := _twin(it)) and not twin.startswith(it)]
     excluded = (_twin(it) for it in exclusions if given.longest(it))
     return [*given, *twins], exclusions + [it for it in excluded if it and not given.overlaps(it)]
 
