@@ -30,7 +30,8 @@ def ctl(tmp_path):
     ctl.run("j", A)
     ctl.run("k", B)
     ctl.advance(6)
-    return ctl
+    yield ctl
+    ctl.finish(ctl.service.end())
 
 
 @contextmanager
