@@ -28,6 +28,7 @@ ReadMarkup = Callable[[str, Links], None]
 _IS_OTHERS = re.compile(r"(?:\b(?:var|let|const) location\s*+=|(?<!window)\.fetch\()\s*+\Z")
 _NOT_WORDS = frozenset({"url", "URL", "uri", "href", "string", "none", "null", "true", "false"})
 """What a table of types or names has under a key such as url."""
+_MOST_SEGMENTS = 3
 _LONG_SCRIPT = 5000
 _MOST_SPACES = 2
 """In a file's name with no directory and no known use. More words are a sentence."""
@@ -35,7 +36,7 @@ _LAST_NAME = re.compile(r"\s*+([\w$]*+)")
 _CONTINUED = re.compile(
     r"""\\*+.\s*+(?:\+(?!\s*+(?:\w++\.)?location\.(?:search|hash))|\.concat\b|[=!]=)"""
 )
-_IS_KEY = re.compile(r""".\s*+:\s*+(?:function\b|\(|\d|\[|\{|"\./)""")
+_IS_KEY = re.compile(r""".\s*+:\s*+(?:function\b|true\b|\(|\d|\[|\{|"\./)""")
 _POSTS = re.compile(POST_METHOD)
 _POSTS_AFTER = re.compile(rf".\s*+,[^;]{{0,200}}?{_POSTS.pattern}")
 _SECOND_ARGUMENT = re.compile(r""".\s*+,\s*+(?:""\s*+\+\s*+)?([\w$.]*+)""")
@@ -84,6 +85,8 @@ class ScriptReader:
         self._names_own_url: bool | None = None
         self._found: list[tuple[str, str]] = []
         self._doubtful: list[tuple[str, str]] = []
+        self._may_be_names: set[str] = set()
+        """The relative paths that nothing shows to be URLs."""
         self._directories: dict[str, str | None] = {}
         """The value of each variable that holds a directory, or None if it has had several."""
 
@@ -97,7 +100,7 @@ class ScriptReader:
         self.source, self.spots = source, spots
         if not spots:
             return []
-        self._found, self._doubtful = [], []
+        self._found, self._doubtful, self._may_be_names = [], [], set()
         self._directories, self._names_own_url = {}, None
         self._passed = _passed_names(source, spots[Spot.NAME]) if Spot.NAME in spots else set()
         if Spot.STRING in spots:
@@ -109,7 +112,8 @@ class ScriptReader:
             self._guess(text, Use.HINTED if text[:1] == "/" else _UNKNOWN)
         if Spot.TAG in spots and (tags := tags_at(source, spots[Spot.TAG])):
             self._markup(tags)
-        return self._found + self._doubtful
+        found = self._found + self._doubtful
+        return _without_names(found, self._may_be_names) if self._may_be_names else found
 
     def _strings(self, ends: list[int]) -> None:
         """This runs for hundreds of strings a page, so the usual ones take the fewest steps."""
@@ -157,10 +161,10 @@ class ScriptReader:
 
     def read_file(self, source: str) -> list[tuple[str, str]]:
         self._is_file = True
-        self.read(source)
+        found, self._found = self.read(source), []
         for name in chunk_names(self.source):
             self._guess(self._in_bundle(name), Use.EMBEDDED)
-        return self._found + self._doubtful
+        return self._found + found
 
     def read_data(self, source: str) -> list[tuple[str, str]]:
         """Markup in a JSON file is meant for some page, and only that page knows its base."""
@@ -219,7 +223,7 @@ class ScriptReader:
             hop = _GUESS if kind else self._hop_with_host(host, path, use)
         elif use is not _UNKNOWN or text[0] == "/":
             hop = _GUESS if _is_url(path, kind, use) else ""
-        elif text.startswith("./") and end and _IS_KEY.match(source, end):
+        elif (kind is Kind.CODE or text[:2] == "./") and end and _IS_KEY.match(source, end):
             return False
         elif _is_url(path, kind, use):
             text = (kind is Kind.CODE and self._overlapping(text)) or text
@@ -229,6 +233,8 @@ class ScriptReader:
             return False
         if hop:
             (self._found if use > _UNKNOWN else self._doubtful).append((text, hop))
+            if use < _LINKED and not host and text[0] != "/":
+                self._may_be_names.add(text)
         return hop != ""
 
     def _hop_with_host(self, host: str, path: str, use: Use) -> str:
@@ -321,6 +327,16 @@ class ScriptReader:
                 self._guess(text, Use.LINKED if hop == Hop.LINK else Use.FETCHED)
 
 
+def _without_names(found: list[tuple[str, str]], paths: set[str]) -> list[tuple[str, str]]:
+    """Drops each of `paths` that ends a whole URL of the script, and so only names that file."""
+    endings: set[str] = set()
+    for url, _ in found:
+        if url not in paths:
+            segments = url.partition("?")[0].split("/")[1:]
+            endings.update("/".join(segments[-count:]) for count in range(1, _MOST_SEGMENTS + 1))
+    return [it for it in found if it[0] not in paths or it[0].partition("?")[0] not in endings]
+
+
 def _passed_names(source: str, ends: list[int]) -> set[str]:
     """The variables just before `ends`. A long script uses each short name for many things."""
     shortest = 1 if len(source) < _LONG_SCRIPT else 3
@@ -358,4 +374,4 @@ def _is_url(path: str, kind: Kind, use: Use) -> bool:
             return bool(kind)
         return path[:1] == "/" or ("/" in path and has_extension(path))
     # "./util.js" is a bundler's name for a module, which is not on the server.
-    return bool(kind) and "/" in path and path[0] != "."
+    return bool(kind) and "/" in path and path[0] != "." and (use > Use.LABEL or path[0] == "/")

@@ -59,7 +59,7 @@ _PATTERN = re.compile(
 _MARK = re.compile(r"[{}%$\[#@_:<*']")
 _CODE = re.compile(r"'(?!\w)|(?<!\w)'|  |^[ +]|\+ *$|^\.(?!\.?/)|node_modules/")
 _NO_PLACE = re.compile(
-    r"(?:text|image|audio|video|font|application|multipart)/[\w.+-]+|[\d./ -]+|[nN]/[aA]"
+    r"(?:text|image|audio|video|font|application|multipart)/[\w.+;=-]+|[\d./ -]+|[nN]/[aA]"
 )
 
 

@@ -36,12 +36,12 @@ NEARBY = 56
 _LEAD_IN = re.compile(
     r"""\\*+\s*+
     (?: ,\s*+["'][\w-]++["']\s*+\([\w$]*+
-      | (?:\[\s*+)?+ (?:==?[=!]?|=?\+|[:(])?+ \s*+ (?:\]?["']\\*+)?+ [\w$.-]*+
+      | (?:\[\s*+)?+ (?:==?[=!*^~]?|=?\+|[:(])?+ \s*+ (?:\]?["']\\*+)?+ [\w$.-]*+
     )""",
     re.X | re.A,
 )
 _NOT_A_URL = (
-    r"(?:[=!]=|\bcase|\b(?:require|define|(?:last)?indexof|includes|(?:starts|ends)with|split|match"
+    r"(?:[=!*^~]=|\bcase|\b(?:require|define|(?:last)?indexof|includes|(?:starts|ends)with|split|match"
     r"|test|search|regexp|replace|replaceall|post|put|patch|delete|sendbeacon"
     r"|queryselector(?:all)?|\w+ns)\(\[?|open\((?:post|put|patch|delete),)$"
 )

@@ -69,7 +69,7 @@ def test_script_guesses_are_cautious():
     script = 'import a from "./m.js"; b = "img/c.png"'
     assert found(script, "text/javascript", hops="E", via=ORIGIN + "/") == "E:/d/m.js X:/img/c.png"
     data = r'{"a": "\/i.jpg", "b": "<a href=\"who/knows.html\"><img src=\"/j.png\">"}'
-    assert found(data, "application/json") == "X:/i.jpg X:/j.png"
+    assert found(data, "application/json") == "X:/j.png X:/i.jpg"
 
 
 SITEMAP = (

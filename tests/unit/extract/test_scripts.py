@@ -69,6 +69,8 @@ def in_page(source, type=""):
         ('$.ajax({url: "list"}); i.src = "code"; t = {url: "string"}', "X:/shop/list X:/shop/code"),
         ('openDoc("/doc/5"); a = ["Annual report.pdf"]', "X:/doc/5 X:/shop/Annual%20report.pdf"),
         ('a = ["/db/$FILE/a.docm", "/i/a@2x.png"]', "X:/db/$FILE/a.docm X:/i/a@2x.png"),
+        ('a = [{file: "5/a.png?w=9", url: "/up/5/a.png"}, "b.png"]', "X:/up/5/a.png X:/shop/b.png"),
+        ('a = {"i/a.png": "Caption", "i/b.js": 1}', "X:/shop/i/a.png"),
         ('a = /["]/.test(b) ? "/a.png" : \'/b.png\'', "X:/a.png X:/b.png"),
     ],
 )
@@ -111,6 +113,7 @@ def test_modules_workers_and_bundles_have_bases_of_their_own(source, links):
         'fetch("api.b.example/v1"); location = "www.b.example/a"',
         'a = [`/i/${id}.png`, "/i/{id}.png", "/i/%s.png", "/i/__ID__.png", "/i/%name%.png"]',
         'a = ["/i/$id.png", "/i/[id].png", "/i/%02d.png", "/i/@id@.png", "a.b.technology/c.js"]',
+        """a = {name: "js/a.js"}; find('a[href*="in.php?a=b"]')""",
         'a = [{url: "/item/:id"}, {url: "/item/[slug]"}, {url: "/i/%7B%7Bid%7D%7D"}]',
         'fetch("/item/" + id); a = "/a.php?id=" + id; fetch("/a/".concat(b))',
         'fetch("/save", {method: "POST"}); r.open("POST", "/save.php"); $.post("/save.php")',
