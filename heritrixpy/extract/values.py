@@ -13,7 +13,7 @@ _REFERENCE = re.compile(
 )
 _FILE = re.compile(
     r"[^/. ]\.(?:png|jpe?g|gif|svg|webp|avif|ico|bmp|tiff?|mp[34]|m4[av]|mov|webm|og[agv]|wav"
-    r"|flac|m3u8|mpd|vtt|srt|swf|glb|gltf|woff2?|ttf|otf|css|m?js|(?:geo)?json|xml|kml|gpx|ya?ml"
+    r"|flac|m3u8|mpd|vtt|srt|swf|glb|gltf|woff2?|ttf|otf|css|m?js|(?:geo)?json|xml|kml|gpx|ya?ml|md"
     r"|pdf|docx?|xlsx?|pptx?|od[pst]|rtf|epub|csv|txt|zip|(s?html?|php|aspx?|jsp|cfm|cgi))\Z",
     re.I,
 )
