@@ -9,9 +9,10 @@ from msgspec import Struct
 
 from heritrixpy.model import Capture, CrawlURI, Original
 from heritrixpy.settings.schema import ArchiveSettings
-from heritrixpy.util.spool import Blob, Spool, blocks
+from heritrixpy.util.spool import Blob, Spool, blocks, size_of
 
 Fields = list[tuple[str, str]]
+_MOST_AT_ONCE = 4 * 1024 * 1024
 
 
 class ArchiveEntry(Struct, frozen=True):
@@ -41,11 +42,12 @@ def member(record: bytes, level: int = 6) -> bytes:
 
 
 def member_around(start: bytes, body: Blob, end: bytes, level: int, out: Spool) -> None:
-    """One gzip member. libdeflate is twice as fast as zlib, but cannot stream."""
-    if isinstance(body, bytes):
-        out.write(member(start + body + end, level))
+    """One gzip member. libdeflate is three times as fast as zlib, but cannot stream."""
+    level = level if isinstance(body, bytes) or _compresses(body) else 0
+    if level and size_of(body) <= _MOST_AT_ONCE:
+        out.write(member(b"".join([start, *blocks(body), end]), level))
         return
-    compressor = zlib.compressobj(level if _compresses(body) else 0, wbits=31)
+    compressor = zlib.compressobj(level, wbits=31)
     out.write(compressor.compress(start))
     for block in blocks(body):
         out.write(compressor.compress(block))

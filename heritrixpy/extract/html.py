@@ -71,11 +71,13 @@ class _Reader:
 
     def _walk(self, elements: Iterable[dom.Node | Element]) -> None:
         readers = _attribute_readers(tuple(self._document.settings.lazy_attributes))
+        are_unread = readers.unread.issuperset
         for element in elements:
             tag, attributes = element.tag or "", element.attributes
-            for name in attributes:
-                if (read := readers[name]) and (value := attributes[name]):
-                    read(self, tag, name, value)
+            if attributes and not are_unread(attributes):
+                for name in attributes:
+                    if (read := readers[name]) and (value := attributes[name]):
+                        read(self, tag, name, value)
             if tag in _SPECIAL:
                 self._special(element, tag, attributes)
 
@@ -220,6 +222,7 @@ class _AttributeReaders(dict[str, Callable[[_Reader, str, str, str], None] | Non
     def __init__(self, lazy_names: tuple[str, ...]) -> None:
         globs = (fnmatch.translate(glob.lower()) for glob in lazy_names)
         self._lazy = re.compile("|".join(globs) or "(?!)")
+        self.unread: set[str] = set()
 
     def __missing__(self, name: str) -> Callable[[_Reader, str, str, str], None] | None:
         read = None
@@ -239,8 +242,11 @@ class _AttributeReaders(dict[str, Callable[[_Reader, str, str, str], None] | Non
             read = _Reader.data
         if len(self) > 10_000:
             self.clear()
+            self.unread.clear()
         if len(name) < 100:
             self[name] = read
+            if not read:
+                self.unread.add(name)
         return read
 
 

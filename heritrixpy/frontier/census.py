@@ -3,6 +3,7 @@
 Any of them may yet be filled by another page or another try, so they are counted when a run ends.
 """
 
+from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -43,15 +44,22 @@ class Unfetched(NamedTuple):
 class _Counter:
     def __init__(self) -> None:
         self._problems: dict[str, Problem] = {}
+        self._urls: Counter[str] = Counter()
 
     def add(self, problem: Problem) -> None:
-        known = self._problems.get(problem.cause)
-        self._problems[problem.cause] = (
-            replace(known, urls=known.urls + problem.urls) if known else problem
-        )
+        self._problems.setdefault(problem.cause, problem)
+        self._urls[problem.cause] += problem.urls
+
+    def add_link(self, link: Rejection) -> None:
+        """Only a rule's first link is described, since there may be millions."""
+        if link.rule in self._problems:
+            self._urls[link.rule] += 1
+        else:
+            self.add(_of_link(link))
 
     def result(self) -> list[Problem]:
-        return sorted(self._problems.values(), key=lambda it: (-it.urls, it.cause))
+        problems = (replace(it, urls=self._urls[it.cause]) for it in self._problems.values())
+        return sorted(problems, key=lambda it: (-it.urls, it.cause))
 
 
 def _queues(store: Store, only_retired: bool, start: str = "") -> Iterator[tuple[Queue, str]]:
@@ -123,13 +131,12 @@ def take_census(store: Store) -> Census:
     problems, dead_ends = _Counter(), _Counter()
     seeds: set[str] = set()
     for link in store.rejected_gaps():
-        problem = _of_link(link)
-        problems.add(problem)
+        problems.add_link(link)
         is_from_seed = not link.hops[:-1].strip(Hop.REDIRECT)
         if is_from_seed and gap_in_link(link) == NOT_FOLLOWED and link.via not in seeds:
             seeds.add(link.via)
             detail = f"{link.url} is not followed: {meaning_of(link.rule)}"
-            dead_ends.add(replace(problem, example=link.via, detail=detail))
+            dead_ends.add(replace(_of_link(link), example=link.via, detail=detail))
     for queue, cause in _queues(store, only_retired=True):
         problems.add(_of_queue(store, queue, cause))
     examples: dict[str, str] = {}

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import chain
+from operator import attrgetter
 from pathlib import Path
 
 from msgspec import Struct, msgpack
@@ -212,7 +213,7 @@ class Store:
         self._db.run_with(
             "INSERT INTO rejected {} ON CONFLICT DO UPDATE "
             "SET embed = excluded.embed, entry = excluded.entry WHERE excluded.embed > embed",
-            [(link.key, precedence(link), _encode(link)) for link in links],
+            [(it.key, precedence(it), _encode(it)) for it in sorted(links, key=attrgetter("key"))],
         )
 
     def _settle_guesses(self, batch: Batch, fresh: list[CrawlURI]) -> list[CrawlURI]:

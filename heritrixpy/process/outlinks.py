@@ -22,7 +22,7 @@ from heritrixpy.urls.seen_keys import REDIRECT_SALT, SeenKeys, fingerprint
 from heritrixpy.urls.surt import surt
 
 _PATH_LIMITS = ("scope.max-repetitions", "scope.max-path-depth")
-_LIMITS = ("scope.max-hops", "scope.max-redirects", *_PATH_LIMITS)
+_LIMITS = frozenset({"scope.max-hops", "scope.max-redirects", *_PATH_LIMITS})
 _REMEMBERED_LINKS = 25_000
 _SITEMAP_NAME = re.compile(r"\.xml(?:\.gz)?$|sitemap[^/]{0,100}\.(?:txt|gz)$", re.I)
 
@@ -34,8 +34,8 @@ class _Recent:
         self.new: set[str] = set()
         self.old: set[str] = set()
 
-    def add(self, url: str) -> None:
-        self.new.add(url)
+    def add(self, urls: list[str]) -> None:
+        self.new.update(urls[:_REMEMBERED_LINKS])
         if len(self.new) > _REMEMBERED_LINKS:
             self.old, self.new = self.new, set()
 
@@ -45,9 +45,6 @@ class _Recent:
 
     def among(self, urls: Collection[str]) -> set[str]:
         return self.new.intersection(urls) | self.old.intersection(urls)
-
-    def __contains__(self, url: str) -> bool:
-        return url in self.new or url in self.old
 
 
 class LinkJudge:
@@ -77,39 +74,47 @@ class LinkJudge:
         `barred` has the links that the page itself rules out, each with the setting. `comes_back`
         is the target of a redirect that is to be fetched once more.
         """
-        outlinks = []
+        outlinks, accepted, unsettled = [], [], []
         is_entry = uri.seed or (bool(uri.hops) and not uri.hops.strip(Hop.REDIRECT))
         reported = set() if is_entry else self._accepted.among(extraction.links)
+        new, old = ((), ()) if is_entry else (self._unsettled.new, self._unsettled.old)
+        # This loop runs for each link of each page, so what they share is looked up once.
+        against_fetching, key_of = self._scope.against_fetching, self._key.__call__
+        hops, via, is_robots = uri.hops, uri.url, uri.is_prerequisite
+        embeddings, redirect, guess = extraction.embeddings, Hop.REDIRECT, Hop.GUESS
         for url, (hop, context) in extraction.links.items():
-            is_redirect = hop == Hop.REDIRECT
+            is_redirect = hop == redirect
             if (url in reported and not is_redirect) or not is_fetchable(url):
                 continue
             # Many sites redirect every path to their front page, which is a seed's to find.
-            if is_redirect and uri.is_prerequisite and not url.endswith(".txt"):
+            if is_redirect and is_robots and not url.endswith(".txt"):
                 continue
             seed = is_redirect and uri.seed and settings.scope.seed_redirects
-            rule = self._scope.against_fetching(Candidate(url, uri.hops + hop, uri.url, seed))
-            if hop == Hop.SITEMAP and uri.is_prerequisite and self._leaves_sitemaps_to_seed(uri):
+            rule = against_fetching(Candidate(url, hops + hop, via, seed))
+            if is_robots and hop == Hop.SITEMAP and self._leaves_sitemaps_to_seed(uri):
                 rule = rule or "scope.include"
             is_wanted = rule in _LIMITS and self._is_in_site(url, hop, uri)
             if barred and url in barred:
                 rule, is_wanted = barred[url], not rule and barred[url] == NOFOLLOW
+            if not rule and hop != guess:
+                accepted.append(url)
             # A rejected or guessed URL is reported again if it is found or judged in another way.
-            unsettled = f"{hop}{rule} {url}" if rule or hop == Hop.GUESS else ""
-            if unsettled and unsettled in self._unsettled and not is_entry:
+            elif (verdict := f"{hop}{rule} {url}") in new or verdict in old:
                 continue
-            key = self._key(url)
+            else:
+                unsettled.append(verdict)
+            key = key_of(url)
             # A redirect that only adds a session id or a www. must not pass for a repeat.
-            if url == comes_back or (is_redirect and url != uri.url and key == self._key(uri.url)):
+            if url == comes_back or (is_redirect and url != via and key == key_of(via)):
                 key = fingerprint(url, REDIRECT_SALT)
-            if self._remembers:
-                (self._unsettled if unsettled else self._accepted).add(unsettled or url)
-            is_wanted = is_wanted and hop != Hop.GUESS
-            guessed_in = context[:80] if hop == Hop.GUESS else ""
-            embedding = extraction.embeddings.get(url)
+            is_wanted, guessed_in = (False, context[:80]) if hop == guess else (is_wanted, "")
+            embedding = embeddings.get(url)
             outlinks.append(
                 Outlink(url, key, hop, rule, seed and not rule, is_wanted, guessed_in, embedding)
             )
+        if self._remembers:
+            self._accepted.add(accepted)
+            self._unsettled.add(unsettled)
         if settings.scope.max_trans_hops is None:
             outlinks = self._without_endless_nesting(uri, outlinks)
         return _with_way_on(uri, outlinks) if is_entry else outlinks

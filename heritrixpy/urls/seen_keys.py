@@ -6,7 +6,7 @@ from functools import lru_cache
 from hashlib import blake2b
 from zlib import crc32
 
-from heritrixpy.urls.parse import host_of, path_start
+from heritrixpy.urls.parse import host_of
 
 REDIRECT_SALT = b"redirect"
 """Gives a second key to a URL that a redirect has made worth fetching again."""
@@ -29,10 +29,13 @@ def _without_parameters(url: str, unwanted: re.Pattern[str]) -> str:
 
 
 def _strip_server_sessions(url: str) -> str:
+    lower = url.lower()  # Looking for these words takes a tenth of the time that a pattern does.
+    if "sess" not in lower and "cftoken=" not in lower and "/(" not in url:
+        return url
     if ";" in url or "(" in url:
         url = _PATH_SESSION.sub("", url)
     if "?" in url:
-        if "cftoken=" in url.lower():
+        if "cftoken=" in lower:
             url = _without_parameters(url, _COLDFUSION_SESSION)
         url = _without_parameters(url, _SERVER_SESSION)
     return url
@@ -44,6 +47,8 @@ def _strip_session_ids(url: str) -> str:
 
 
 def _fix_query(url: str) -> str:
+    if "?" not in url:
+        return url
     start, _, query = url.partition("?")
     query = query.removeprefix("&").removesuffix("&")
     return f"{start}?{query}" if query else start
@@ -62,7 +67,7 @@ def fingerprint(url: str, salt: bytes = b"") -> bytes:
     """Twelve bytes that start with the host's, so that a host's keys share disk pages."""
     hasher = _blank_hasher(salt).copy()
     hasher.update(url.encode())
-    return _host_key(url[: path_start(url) + 1] or url) + hasher.digest()
+    return _host_key(url[: url.find("/", url.find(":") + 3) + 1] or url) + hasher.digest()
 
 
 @lru_cache(maxsize=8)
@@ -70,7 +75,7 @@ def _blank_hasher(salt: bytes) -> blake2b:
     return blake2b(digest_size=8, salt=salt)
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=4096)
 def _host_key(root: str) -> bytes:
     return crc32(host_of(root).encode()).to_bytes(4)
 

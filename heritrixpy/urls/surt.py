@@ -6,23 +6,24 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from itertools import chain
 
-from heritrixpy.urls.parse import address_in, authority_of, host_of, path_start
+from heritrixpy.urls.parse import address_in, authority_of, host_of
 
 
 def surt(url: str) -> str:
     """The form that prefixes are matched against: lower case, and https counts as http."""
-    path = path_start(url)
-    return _surt_origin(url[: path + 1]) + url[path:].lower()
+    _, _, authority, target = url.split("/", 3)
+    return f"{_surt_origin(authority)}/{target.lower()}"
 
 
 @lru_cache(maxsize=4096)
-def _surt_origin(root: str) -> str:
-    host = host_of(root)
-    port = authority_of(root).removeprefix(host)
+def _surt_origin(authority: str) -> str:
+    host, colon, port = authority.rpartition(":")
+    if not colon or authority[-1] == "]":
+        host, colon, port = authority, "", ""
     # URLs allow these in a name, and a,b.org must not pass for a subdomain of a.org.
     name = host.replace(",", "%2c").replace(")", "%29")
-    labels = host if address_in(host) else ",".join(reversed(name.split("."))) + ","
-    return f"http://({labels}{port})"
+    labels = host if address_in(host) else ",".join(name.split(".")[::-1]) + ","
+    return f"http://({labels}{colon}{port})"
 
 
 def directory_prefix(url: str) -> str:
@@ -45,23 +46,39 @@ class Prefixes:
 
     def __init__(self, prefixes: Iterable[str] = ()) -> None:
         self._sorted = sorted(set(prefixes))
+        self._outermost: list[str] = []
+        """Those that are under no other. Only the nearest of these can match a text."""
+        for prefix in self._sorted:
+            if not (self._outermost and prefix.startswith(self._outermost[-1])):
+                self._outermost.append(prefix)
 
     def add(self, prefix: str) -> None:
         place = bisect_right(self._sorted, prefix)
         if not place or self._sorted[place - 1] != prefix:
             self._sorted.insert(place, prefix)
+        if not self.covers(prefix):
+            outermost = self._outermost
+            start = end = bisect_right(outermost, prefix)
+            while end < len(outermost) and outermost[end].startswith(prefix):
+                end += 1
+            outermost[start:end] = [prefix]
+
+    def covers(self, text: str) -> bool:
+        """Whether any prefix matches, which is quicker to find than the longest."""
+        place = bisect_right(self._outermost, text)
+        return place > 0 and text.startswith(self._outermost[place - 1])
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._sorted)
 
     def touches(self, host: str) -> bool:
         """Whether a prefix names this very host, whatever its port and path."""
-        origin = _surt_origin(f"http://{host}/").removesuffix(")")
+        origin = _surt_origin(host).removesuffix(")")
         return self.longest(origin) == origin or any(self.on_host(host))
 
     def on_host(self, host: str) -> Iterator[str]:
         """The prefixes that name this very host, and a port or a path on it."""
-        origin = _surt_origin(f"http://{host}/").removesuffix(")")
+        origin = _surt_origin(host).removesuffix(")")
         return chain(self._under(origin + ")"), self._under(origin + ":"))
 
     def overlaps(self, prefix: str) -> bool:

@@ -15,6 +15,9 @@ from msgspec import msgpack
 
 encode = msgpack.Encoder().encode
 
+# By default the collector would run several times for each page, and walk all that is remembered.
+_OBJECTS_BETWEEN_COLLECTIONS = 10_000
+
 
 def send(connection: socket.socket, message: object) -> None:
     frame = encode(message)
@@ -54,6 +57,7 @@ def serve(answer: Callable[[Any], object], request_type: Any) -> None:
     if sys.platform != "linux":  # Only Linux ends a process on SIGIO by default.
         signal.signal(signal.SIGIO, lambda *_: os._exit(1))
     gc.freeze()
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     decode = msgpack.Decoder(request_type).decode
     with suppress(ConnectionError), socket.socket(fileno=int(sys.argv[1])) as connection:
         while True:

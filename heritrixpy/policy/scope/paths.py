@@ -6,8 +6,6 @@ from heritrixpy.urls.parse import path_of
 
 
 def _repeats(segments: list[str], most: int) -> bool:
-    if len(segments) - len(set(segments)) < most:
-        return False
     for period in range(1, len(segments) // (most + 1) + 1):
         run = 0
         for place in range(period, len(segments)):
@@ -27,7 +25,8 @@ class PathologicalPath(Rule, frozen=True):
         most = self.max_repetitions or context.settings.max_repetitions
 
         def decide(candidate: Candidate) -> bool | None:
-            if candidate.url.count("/") <= most + 3:
+            parts = candidate.url.split("/")
+            if len(parts) <= most + 4 or len(parts) - len(set(parts)) < most:
                 return None
             return False if _repeats(path_of(candidate.url).split("/")[1:-1], most) else None
 

@@ -38,11 +38,12 @@ class SurtPrefixed(Predicate, frozen=True):
     def test(self, context: Context) -> Test:
         seeds = context.seeds if self.seeds_as_surt_prefixes else Prefixes()
         included = context.settings.include if self.seeds_as_surt_prefixes else []
-        own = prefixes_of(self.prefixes + included)
+        entries = self.prefixes + included
+        own = prefixes_of(entries)
 
         def covered(it: Candidate) -> object:
             form = surt(it.url)
-            return seeds.longest(form) or own.longest(form)
+            return seeds.covers(form) or (entries and own.covers(form))
 
         if self.also_check_via:
             return lambda it: (
