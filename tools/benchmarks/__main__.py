@@ -21,8 +21,9 @@ parser = argparse.ArgumentParser(
 parser.add_argument("workloads", nargs="*", metavar="WORKLOAD", help="default: manual")
 parser.add_argument("--rounds", type=int, default=3, help="runs of each side; default: 3")
 parser.add_argument("--pages", type=Path, metavar="FOLDER", help="real pages, named *.html")
+parser.add_argument("--hosts", type=int, help="the width of wide-pages; default: 5000")
 arguments = parser.parse_args()
-rig.pages_folder = arguments.pages
+rig.pages_folder, rig.hosts = arguments.pages, arguments.hosts
 if arguments.rounds < 1:
     parser.error("--rounds must be at least 1")
 for name in set(arguments.workloads) - set(WORKLOADS):

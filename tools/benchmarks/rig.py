@@ -22,6 +22,8 @@ PARTS = Path(__file__).parent / "parts"
 CORES = sorted(os.sched_getaffinity(0))
 pages_folder: Path | None = None
 """The value of --pages."""
+hosts: int | None = None
+"""The value of --hosts."""
 
 
 class Usage(NamedTuple):

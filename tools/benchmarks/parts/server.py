@@ -46,10 +46,10 @@ requests, shortest = 0, float("inf")
 
 
 def answer(host: str, target: bytes) -> bytes:
-    if PAGES and target == b"/":
+    if PAGES and target in (b"/", b"/pages/"):
         links = "".join(f'<a href="{number}.html">page</a>' for number in range(PAGES))
         return response(200, "text/html", links.encode())
-    if PAGES and target.endswith(b".html"):
+    if PAGES and re.fullmatch(rb"(?:/pages)?/\d+\.html", target):
         return BENT[crc32(host.encode() + target) % len(BENT)]
     number = target.rpartition(b"/")[2] or b"0"
     if not FILES and number.isdigit():
