@@ -75,10 +75,16 @@ def _image_set(text: str, at: int) -> Iterator[str]:
         at = option.end()
 
 
+def _last_mention(text: str) -> int:
+    """Where the last token that could name a file starts. The rest need not be scanned."""
+    lower = text.encode("latin-1", "replace").lower()
+    return max(map(lower.rfind, (b"url(", b"src(", b"image-set(", b"@import")))
+
+
 def _references(text: str) -> Iterator[tuple[str, bool]]:
     """Each URL, and whether it is a sheet that is imported."""
-    imports_at = -1
-    for token in _NEXT.finditer(text):
+    imports_at, last = -1, _last_mention(text)
+    for token in _NEXT.finditer(text) if last >= 0 else ():
         kind = token.lastgroup
         is_imported = token.start() == imports_at and token[0][:4].lower() == "url("
         if kind == "string" or kind == "sheet":
@@ -89,6 +95,8 @@ def _references(text: str) -> Iterator[tuple[str, bool]]:
             imports_at = token.end()
         elif kind == "set":
             yield from ((url, False) for url in _image_set(text, token.end()))
+        if token.end() > last:
+            return
 
 
 def add_css_links(text: str, links: Links, context: str) -> None:
@@ -97,7 +105,7 @@ def add_css_links(text: str, links: Links, context: str) -> None:
     for url, is_sheet in _references(text):
         if not url or url.startswith(("#", "data:")):
             continue
-        if not (("{" in url or "<" in url) and is_unfilled(url)):
+        if not is_unfilled(url):
             links.add(url, Hop.EMBED, context)
             if is_sheet:
                 links.mark(url, Destination.STYLE)

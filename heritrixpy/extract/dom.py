@@ -18,7 +18,7 @@ Node = LexborNode
 MARKUP_AS_TEXT = frozenset({"iframe", "noembed", "noframes", "noscript"})
 """The elements whose content is markup, which the parser leaves as text."""
 
-_START = re.compile(r"(?:[^<]*+<?){0,30000}+")
+_START = re.compile(r"(?:[^<]*+<?){0,30000}+[^<]*+")
 # The parser copies these into each later block for as long as they are left open.
 _FORMATTING = re.compile(
     r"(</?)(?:b|big|code|em|font|i|nobr|s|small|strike|strong|tt|u)(?=[\s/>])", re.I | re.A

@@ -2,8 +2,9 @@
 
 import fnmatch
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import lru_cache, partial
+from urllib.parse import unquote
 
 from w3lib.encoding import resolve_encoding
 
@@ -14,23 +15,24 @@ from heritrixpy.extract.http import destination_of, hop_for_relation, refresh_ta
 from heritrixpy.extract.inline_scripts import InlineScripts
 from heritrixpy.extract.placeholders import has_placeholder, is_unfilled
 from heritrixpy.extract.svg import SVG_EMBEDS, SVG_PAINTS, Element, is_svg, svg_elements
-from heritrixpy.extract.values import is_likely_url, srcset_urls
+from heritrixpy.extract.values import likely_urls, srcset_urls
 from heritrixpy.model import Destination, Hop, PageBase
 from heritrixpy.urls.parse import origin_of
 
 _MAX_FRAGMENT_DEPTH = 3
+_XLINK = "xlink:href"
 
 _HOPS = {
     (tag, attribute): (hop, f"{tag}/@{attribute}".lower())
     for hop, attribute, tags in [
         (Hop.LINK, "href", "a area"),
-        (Hop.LINK, "xlink:href", "a"),
+        (Hop.LINK, _XLINK, "a"),
         (Hop.LINK, "cite", "blockquote del ins q"),
         (Hop.LINK, "longdesc", "frame iframe img"),
         (Hop.EMBED, "src", "audio bgsound embed frame iframe image img input script"),
         (Hop.EMBED, "src", "source track video amp-img"),
         (Hop.EMBED, "href", " ".join(SVG_EMBEDS)),
-        (Hop.EMBED, "xlink:href", " ".join(SVG_EMBEDS)),
+        (Hop.EMBED, _XLINK, " ".join(SVG_EMBEDS)),
         (Hop.EMBED, "background", "body table tbody td tfoot th thead tr"),
         (Hop.EMBED, "data", "object"),
         (Hop.EMBED, "lowsrc", "img"),
@@ -41,7 +43,16 @@ _HOPS = {
 _URL_ATTRIBUTES = frozenset(attribute for _, attribute in _HOPS)
 _SPECIAL = dom.MARKUP_AS_TEXT | {"base", "form", "link", "meta", "option", "param"}
 _SPECIAL |= {"animate", "frame", "script", "set", "style", "template"}
-_SHARED_MEDIA = frozenset({"og:image", "og:audio", "og:video", "twitter:image"})
+_SHARED_MEDIA = frozenset({"twitter:image", "twitter:image:src", "msapplication-tileimage"}) | {
+    f"og:{kind}{form}"
+    for kind in ("image", "audio", "video")
+    for form in ("", ":url", ":secure_url")
+}
+# Older scripts name their attributes without "data-". A binding such as :src holds an expression.
+_OF_A_SCRIPT = re.compile(
+    r"data-|(?![vx]-|profile)[\w-]*(?:src|srcset|href|url|file|original|hx-get)\Z"
+)
+_QUOTES_MARKUP = re.compile(r"<[a-zA-Z]++\s")
 _LAZY_URL = re.compile(r"\s*+[^\s{}<>./]*+[./][^\s{}<>]*+\s*+")
 
 _Attributes = Mapping[str, str | None]
@@ -82,12 +93,8 @@ class _Reader:
                 self._special(element, tag, attributes)
 
     def _add(self, reference: str, hop: str, context: str) -> None:
-        if self._is_template:
-            if has_placeholder(reference):
-                return
-        elif ("{" in reference or "<" in reference) and is_unfilled(reference):
-            return
-        self._links.add(reference, hop, context)
+        if not (has_placeholder if self._is_template else is_unfilled)(reference):
+            self._links.add(reference, hop, context)
 
     def url(self, tag: str, name: str, value: str) -> None:
         if not (known := _HOPS.get((tag, name))):
@@ -120,25 +127,24 @@ class _Reader:
 
     def data(self, tag: str, name: str, value: str) -> None:
         """Reads an attribute whose meaning only the page's scripts know."""
-        if "/" not in value and "." not in value:
+        if "/" not in value and "." not in value and value[:1] not in ("?", "%"):
             return
+        if value.startswith(("%7B%22", "%5B%22", "%5B%7B")):  # JSON, percent-encoded.
+            value = unquote(value)
         context, start = f"{tag}/@{name}", value.lstrip()[:1]
         if start in "{[":
             self._scripts.append((InlineScripts.data, value, context))
-        elif start == "<":
+        elif start == "<" or ("<" in value and _QUOTES_MARKUP.search(value)):
             self._scripts.append((InlineScripts.element, value, "text/html"))
         elif "url(" in value:
             add_css_links(value, self._links, context)
         elif self._document.settings.guess:
-            for url in _candidates(value):
-                if is_likely_url(url, name, self._links.base) and not has_placeholder(url):
-                    # A guess may leave the scope, and a menu of other sites must not.
-                    is_link = name == "value" and url.startswith(("http:", "https:", "//"))
-                    self._links.add(url, Hop.LINK if is_link else Hop.GUESS, context)
+            for url, hop in likely_urls(value, name, self._links.base):
+                self._links.add(url, hop, context)
 
     def _special(self, element: dom.Node | Element, tag: str, attributes: _Attributes) -> None:
         if tag == "script":
-            if src := attributes.get("src") or attributes.get("href"):
+            if src := attributes.get("src") or attributes.get("href") or attributes.get(_XLINK):
                 is_module = attributes.get("type") == "module"
                 charset = "utf-8" if is_module else _charset(attributes)
                 self._links.mark(src, Destination.SCRIPT, charset)
@@ -156,7 +162,7 @@ class _Reader:
         elif tag == "style":
             add_css_links(element.text(), self._links, "style")
         elif tag == "frame" or tag in dom.MARKUP_AS_TEXT:
-            if (src := attributes.get("src")) and not self._links.charset.startswith("utf"):
+            if src := attributes.get("src"):
                 self._links.mark(src, Destination.FRAME)
             self._markup(element.text(deep=False))
         elif tag == "template" and isinstance(element, dom.Node) and not element.first_child:
@@ -209,13 +215,6 @@ def _charset(attributes: _Attributes) -> str:
     return (resolve_encoding(label) if label else None) or ""
 
 
-_SRCSET = re.compile(r"\S\s++[\d.]++[wx]\s*+(?:,|\Z)")
-
-
-def _candidates(value: str) -> Iterator[str]:
-    return srcset_urls(value) if " " in value and _SRCSET.search(value) else iter([value.strip()])
-
-
 class _AttributeReaders(dict[str, Callable[[_Reader, str, str, str], None] | None]):
     """The method that reads each attribute. Most attributes have none, and cost one look-up."""
 
@@ -238,7 +237,7 @@ class _AttributeReaders(dict[str, Callable[[_Reader, str, str, str], None] | Non
             read = _Reader.srcset
         elif self._lazy.match(name):
             read = _Reader.srcset if name.endswith("srcset") else _Reader.lazy
-        elif name.startswith("data-"):
+        elif _OF_A_SCRIPT.match(name):
             read = _Reader.data
         if len(self) > 10_000:
             self.clear()

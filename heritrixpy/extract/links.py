@@ -11,7 +11,7 @@ from heritrixpy.extract import css, html, http, pdf, plugin, robots, script, xml
 from heritrixpy.extract.document import BuiltInExtractor, Document, Links
 from heritrixpy.extract.office import extractor as office
 from heritrixpy.extract.sign_in import sign_out_links
-from heritrixpy.model import NOFOLLOW, SIGN_OUT, BadLink, Embedding, Hop
+from heritrixpy.model import NOFOLLOW, SIGN_OUT, BadLink, Destination, Embedding, Hop
 from heritrixpy.plugins.registry import Registry
 from heritrixpy.settings.schema import RobotsSettings, Settings
 from heritrixpy.urls.parse import BadURL, TooLong
@@ -128,8 +128,13 @@ def extract(document: Document, plug_ins: Mapping[str, plugin.Extractor] = {}) -
 
 
 def _is_shown(error_page: Document) -> bool:
-    """Whether a visitor sees it. One in place of an embed would only embed more of its kind."""
-    hops = error_page.uri.hops.rstrip(Hop.REDIRECT)
+    """Whether a visitor sees it. One in place of an embed would only embed more of its kind.
+
+    So of the frames, only those of a page count.
+    """
+    hops, embedding = error_page.uri.hops.rstrip(Hop.REDIRECT), error_page.uri.embedding
+    if embedding and embedding.destination == Destination.FRAME:
+        hops = hops.removesuffix(Hop.EMBED).rstrip(Hop.REDIRECT)
     return hops[-1:] in ("", Hop.LINK, Hop.SITEMAP) and error_page.is_html
 
 

@@ -1,12 +1,19 @@
 """URLs in attribute values that are not simply one URL: a srcset, or a value of unknown meaning."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
+from heritrixpy.extract.placeholders import has_placeholder
+from heritrixpy.model import Hop
 from heritrixpy.urls.parse import origin_of
 
 _SRCSET_URL = re.compile(r"[\s,]*(\S+)", re.A)
 _SRCSET_DESCRIPTORS = re.compile(r"(?:[^,(]|\([^)]*\)?)*+")
+
+_SRCSET = re.compile(r"\S\s++[\d.]++[wx]\s*+(?:,|\Z)")
+_SEPARATOR = re.compile(r"[,;|\s]++")
+_ROOTED = ("/", "./", "../")
+_WITH_HOST = ("http://", "https://", "//")
 
 _REFERENCE = re.compile(
     r"""(?P<origin>(?:https?:)?//[^/?#\s]++)?+(?P<path>[^?#<>"\\|\n]*+)(?:[?#]\S*+)?"""
@@ -20,7 +27,9 @@ _FILE = re.compile(
 _HOST_AS_PATH = re.compile(r"(?:[\w-]++\.)++[a-z]{2,}/|[^/]*(?:[:=@]|%2F)", re.I)
 _NAMES_A_PLACE = re.compile(r"ur[il]|href|link|src|source|file|image|img|page|path|value")
 # A GET of such an address may change something on the server, or it is only part of one.
-_NAMES_AN_ACTION = re.compile(r"action|delete|remove|vote|like|submit|track|logout|cart|prefix")
+_NAMES_AN_ACTION = re.compile(
+    r"action|delete|remove|vote|like|submit|track|(?:log|sign)-?out|cart|prefix"
+)
 _NAMES_NO_URL = re.compile(r"(?:alt|title|caption|name|label|id)\Z")
 _LONGEST = 2048
 
@@ -36,26 +45,57 @@ def srcset_urls(text: str) -> Iterator[str]:
             at = descriptors.end() if descriptors else at
 
 
-def is_likely_url(value: str, name: str, base: str) -> bool:
-    """Whether the value of the attribute `name` is a file's URL, or a place in the page's site."""
-    match = _REFERENCE.fullmatch(value) if len(value) <= _LONGEST else None
-    if not match:
-        return False
-    origin, path = match.groups()
-    is_rooted = path.startswith(("/", "./", "../"))
+def likely_urls(value: str, name: str, base: str) -> Iterator[tuple[str, str]]:
+    """The URLs that the value of the attribute `name` seems to hold, each with its hop."""
+    for text in _items(value.strip()):
+        match = _REFERENCE.fullmatch(text) if len(text) <= _LONGEST else None
+        if match and _is_likely(match, name) and not has_placeholder(text):
+            # A guess may leave the scope, which another site's page or a menu of them must not.
+            origin, file = match[1], _file_in(match[2])
+            is_needed = (file and not file[1]) or (origin and origin_of(base).endswith(origin))
+            is_link = origin and (name == "value" or not is_needed)
+            yield text, Hop.LINK if is_link else Hop.GUESS
+
+
+def _items(value: str) -> Iterable[str]:
+    """Splits a srcset, or a list of files. One URL may hold commas and spaces too."""
+    if " " in value and _SRCSET.search(value):
+        return srcset_urls(value)
+    if "," in value or " " in value or "|" in value or ";" in value or "\n" in value:
+        items = list(filter(None, _SEPARATOR.split(value)))
+        are_alike = len({it.startswith(_ROOTED + _WITH_HOST) for it in items}) == 1
+        if are_alike and all(_file_in(it.partition("?")[0]) for it in items):
+            return items
+    return (value,)
+
+
+def _file_in(path: str) -> re.Match[str] | None:
+    """Matches a known extension. Its first group is set if that is a page's."""
+    return _FILE.search(path, max(0, len(path) - 10))
+
+
+def _is_likely(reference: re.Match[str], name: str) -> bool:
+    origin, path = reference.groups()
+    if not (origin or path):  # A query alone, such as ?page=2.
+        return "=" in reference[0] and reference[0][0] == "?" and _names_a_page(name)
+    is_rooted = path.startswith(_ROOTED)
     if not (origin or is_rooted) and (path[:1] == "." or _HOST_AS_PATH.match(path)):
         return False
     if "/" not in path and _NAMES_NO_URL.search(name):
         return False
-    file = _FILE.search(path, max(0, len(path) - 10))
+    file = _file_in(path)
     if file and not file[1]:  # "Node.js" and "See report.pdf" are prose.
         is_prose = "/" not in path and (" " in path or path.endswith("js"))
         return not is_prose or (name != "value" and bool(_NAMES_A_PLACE.search(name)))
     if _NAMES_AN_ACTION.search(name) or (" " in path and not file):
         return False
-    if origin:  # An option leads where it says, but a data attribute often just names a page.
-        return name == "value" or origin_of(base).endswith(origin)
+    if origin:
+        return True
     if file or not is_rooted:
         return bool(file) or (path.endswith("/") and bool(_NAMES_A_PLACE.search(name)))
     # An advertisement's slot has a name such as /1234/news/top.
     return not path[1:2].isdigit() or bool(_NAMES_A_PLACE.search(name))
+
+
+def _names_a_page(name: str) -> bool:
+    return bool(_NAMES_A_PLACE.search(name)) and not _NAMES_AN_ACTION.search(name)

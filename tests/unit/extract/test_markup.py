@@ -19,9 +19,23 @@ from tests.support.links import ORIGIN, found
             "X:/b.jpg X:/d/c/d.webp?w=1 X:/d/e.pdf",
         ),
         ("<p data-set='/a.png 1x, /b.png 2x' data-s='url(/c)'>", "X:/a.png X:/b.png E:/c"),
-        (f"<tr data-href=/row/5 data-to={ORIGIN}/6>", "X:/row/5 X:/6"),
+        (f"<table><tr data-href=/row/5 data-to={ORIGIN}/6>", "X:/row/5 X:/6"),
         ("<p data-f='/my files/a b.pdf'>", "X:/my%20files/a%20b.pdf"),
-        ("<p data-url=https://b.example/story data-slot=/123/news data-delete-url=/rm/1>", ""),
+        ("<p data-url=https://b.example/story>", "L:https://b.example/story"),
+        ("<p data-slot=/123/news data-delete-url=/rm/1 data-track=https://b.example/t>", ""),
+        (
+            "<p data-l='/a.jpg, /b.jpg' data-m=c.png|e.png>",
+            "X:/a.jpg X:/b.jpg X:/d/c.png X:/d/e.png",
+        ),
+        ("<p data-l=/l_a.png,w_9/b.jpg>", "X:/l_a.png,w_9/b.jpg"),
+        (
+            "<p data-o=%7B%22v%22%3A%22%2Fm.mp4%22%7D data-t='See <img src=/a.png>'>",
+            "X:/m.mp4 X:/a.png",
+        ),
+        ("<img ng-src=/a.png zoomfile=/b.png :src=c.png v-bind:src=e.png>", "X:/a.png X:/b.png"),
+        ("<meta property=og:image:secure_url content=/a>", "L:/a"),
+        ("<img src=/{id}.png><a href=/%7B%7Ba%7D%7D><a href=/%%B%%><a href=*|C|*>", ""),
+        ("<a href=/a?k={keyword}><a href=/%7Bb%7D>", "L:/a?k={keyword} L:/%7Bb%7D"),
         ("<p data-v=1.5 data-d=1/2/2020 data-t=text/html data-lib=Node.js data-q=.a.css>", ""),
         ("<p data-h=www.b.example/a.png data-u='/i/{id}.png' data-e=x%2Fa.png data-alt=a.jpg>", ""),
         ("""<p data-o='{"v": "\\/m.mp4"}'>""", "X:/m.mp4"),
@@ -81,6 +95,18 @@ def test_style_sheet_as_it_is_embedded(body, mime, links):
 @pytest.mark.parametrize("hops, links", [("", "E:/d/i"), ("LR", "E:/d/i"), ("LE", ""), ("P", "")])
 def test_error_page_has_embeds_if_a_visitor_sees_it(hops, links):
     assert found("<img src=i><a href=l>", status=404, hops=hops) == links
+
+
+@pytest.mark.parametrize("hops, links", [("LE", "E:/d/i"), ("RER", "E:/d/i"), ("LEE", "")])
+def test_error_page_in_a_frame_has_embeds_unless_it_nests(hops, links):
+    frame = Embedding(Destination.FRAME, "")
+    assert found("<img src=i>", status=404, hops=hops, embedding=frame) == links
+
+
+def test_an_option_may_be_only_a_query():
+    (link,) = found("<option value=?year=2020><option value=?><p data-q=?a=b>").split()
+    assert link.startswith("X:/d/")
+    assert link.endswith("?year=2020")
 
 
 def test_a_parser_that_runs_out_of_memory_says_so():
