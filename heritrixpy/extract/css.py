@@ -75,16 +75,10 @@ def _image_set(text: str, at: int) -> Iterator[str]:
         at = option.end()
 
 
-def _last_mention(text: str) -> int:
-    """Where the last token that could name a file starts. The rest need not be scanned."""
-    lower = text.encode("latin-1", "replace").lower()
-    return max(map(lower.rfind, (b"url(", b"src(", b"image-set(", b"@import")))
-
-
 def _references(text: str) -> Iterator[tuple[str, bool]]:
     """Each URL, and whether it is a sheet that is imported."""
-    imports_at, last = -1, _last_mention(text)
-    for token in _NEXT.finditer(text) if last >= 0 else ():
+    imports_at = -1
+    for token in _NEXT.finditer(text):
         kind = token.lastgroup
         is_imported = token.start() == imports_at and token[0][:4].lower() == "url("
         if kind == "string" or kind == "sheet":
@@ -95,8 +89,6 @@ def _references(text: str) -> Iterator[tuple[str, bool]]:
             imports_at = token.end()
         elif kind == "set":
             yield from ((url, False) for url in _image_set(text, token.end()))
-        if token.end() > last:
-            return
 
 
 def add_css_links(text: str, links: Links, context: str) -> None:

@@ -65,6 +65,7 @@ class _Reader:
         """`is_page` is false for markup that is only quoted, as in a script or a feed."""
         self._document, self._links = document, links
         self._depth, self._is_page, self._is_template = depth, is_page, not is_page
+        self._is_pattern = is_unfilled if is_page else has_placeholder
         self._has_base, self.has_icon = depth > 0, False
         self._templates: list[dom.Node] = []
         self._scripts: list[tuple[Callable[[InlineScripts, str, str], None], str, str]] = []
@@ -72,6 +73,7 @@ class _Reader:
     def read(self, elements: Iterable[dom.Node | Element]) -> None:
         self._walk(elements)
         self._is_template = self._has_base = True
+        self._is_pattern = has_placeholder
         for template in self._templates:  # It grows as templates within templates are found.
             self._walk(dom.elements(template))
         if self._scripts:  # They come last, since <base> may come late.
@@ -93,7 +95,7 @@ class _Reader:
                 self._special(element, tag, attributes)
 
     def _add(self, reference: str, hop: str, context: str) -> None:
-        if not (has_placeholder if self._is_template else is_unfilled)(reference):
+        if not self._is_pattern(reference):
             self._links.add(reference, hop, context)
 
     def url(self, tag: str, name: str, value: str) -> None:
@@ -102,8 +104,8 @@ class _Reader:
                 self.data(tag, name, value)
         elif value[0] in "jJ \t\n" and value.lstrip()[:11].lower() == "javascript:":
             self._scripts.append((InlineScripts.url, value, known[1]))
-        elif value[0] != "#":
-            self._add(value, *known)
+        elif value[0] != "#" and not self._is_pattern(value):
+            self._links.add(value, known[0], known[1])
 
     def style(self, tag: str, name: str, value: str) -> None:
         if "(" in value:

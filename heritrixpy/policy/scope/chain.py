@@ -117,6 +117,8 @@ def _shortened(rules: list[_Bound], hops: str) -> tuple[list[tuple[str, Decide]]
     """Evaluate the hop path rules. Returns the other rules, last first, and the default result."""
     left = []
     for setting, its_rule, decide in reversed(rules):
+        if not hops.endswith(its_rule.last_hop):
+            continue
         if not isinstance(its_rule, HopsRule):
             left.append((setting, decide))
         elif (decision := decide(Candidate("", hops, ""))) is not None:
@@ -153,6 +155,7 @@ class Scope:
         self.exclusions = list(exclusions)
         self._settings = settings
         self._chains = {id(each): self._build(each) for each in settings}
+        self._only = self._chains[id(settings.base)] if len(self._chains) == 1 else None
 
     def _build(self, settings: Settings) -> _Chains:
         context = Context(settings.scope, self.prefixes)
@@ -165,7 +168,7 @@ class Scope:
 
     def against_fetching(self, candidate: Candidate, is_its_turn: bool = False) -> str:
         """Check a URL for fetching. A plug-in's error is raised only once the URL is due."""
-        chains = self._chains[id(self._settings.for_url(candidate.url))]
+        chains = self._only or self._chains[id(self._settings.for_url(candidate.url))]
         is_given = candidate.seed and not candidate.hops
         try:
             return (chains.seeding if is_given else chains.fetching).rejected_by(candidate)

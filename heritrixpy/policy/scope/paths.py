@@ -26,7 +26,7 @@ class PathologicalPath(Rule, frozen=True):
 
         def decide(candidate: Candidate) -> bool | None:
             parts = candidate.url.split("/")
-            if len(parts) <= most + 4 or len(parts) - len(set(parts)) < most:
+            if len(parts) <= most + 4 or len(parts) - len({*parts}) < most:
                 return None
             return False if _repeats(path_of(candidate.url).split("/")[1:-1], most) else None
 

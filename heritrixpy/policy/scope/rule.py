@@ -37,6 +37,8 @@ class Rule(Section, frozen=True, dict=True):
     """Decides whether a URL is fetched, or written. Its fields are its settings."""
 
     needs_response: ClassVar[bool] = False
+    last_hop: ClassVar[str] = ""
+    """If set, the rule has no opinion on a URL that came by another kind of hop."""
 
     def decide(self, candidate: Candidate) -> bool | None:
         """The one method that a plug-in defines: True accepts, False rejects, None abstains."""
@@ -71,14 +73,14 @@ class Predicate(Rule, frozen=True):
         return lambda candidate: decision if test(candidate) else None
 
 
-class Accept(Rule, frozen=True):
+class Accept(HopsRule, frozen=True):
     """Accept everything."""
 
     def bind(self, context: Context) -> Decide:
         return lambda candidate: True
 
 
-class Reject(Rule, frozen=True):
+class Reject(HopsRule, frozen=True):
     """Reject everything."""
 
     def bind(self, context: Context) -> Decide:

@@ -20,6 +20,8 @@ _FROM_SEED = re.compile(r"[RI]*+(?:M[RI]*+)?M")
 class SitemapAccept(Rule, frozen=True):
     """Accept the sitemaps in the robots.txt of a host in scope, and the pages of a seed sitemap."""
 
+    last_hop = Hop.SITEMAP
+
     def bind(self, context: Context) -> Decide:
         places = context.seeds, prefixes_of(context.settings.include)
         may_leave = context.settings.max_trans_hops != 0
