@@ -43,6 +43,11 @@ LINKS_UNREAD = (
 """Causes of a whole capture with unread links, which another try or a setting may read."""
 LINKS_UNREADABLE = ("extract-too-deep", "extract-unreadable", "url-too-long")
 """Causes of a whole capture with links that nothing could read."""
+NO_BROWSER, NO_SANDBOX = "no-browser", "no-sandbox"
+RENDER_TIMEOUT, RENDER_CRASHED = "render-timeout", "render-crashed"
+RENDER_OUT_OF_MEMORY = "render-out-of-memory"
+TOO_MANY_REQUESTS, TOO_MANY_STEPS = "render-too-many-requests", "render-too-many-steps"
+"""With the five before them, the causes of a page that was not rendered to its end."""
 DUPLICATE: Final = "duplicate"
 """The annotation of a capture whose payload is stored elsewhere. It may go on with a colon."""
 NOT_MODIFIED: Final = "notModified"

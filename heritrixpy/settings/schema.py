@@ -344,6 +344,32 @@ class ExtractSettings(Section, frozen=True):
     timeout_seconds: Annotated[Deadline, doc("Time spent on one document.")] = 60
 
 
+class BrowserSettings(Section, frozen=True):
+    """Rendering pages in Chromium. See [Sites that scripts build](browser.md)."""
+
+    mode: Annotated[
+        Literal["auto", "always", "never"],
+        doc("Which pages with scripts are rendered (`--browser`). `auto`: while it finds more."),
+    ] = "auto"
+    path: Annotated[Line, PATH, doc("Chromium or Chrome. Default: the first one found.")] = ""
+    tabs: Annotated[Annotated[int, Meta(ge=1, le=64)], doc("Pages that are open at once.")] = 4
+    behaviour: Annotated[
+        Line, PATH, doc("A script file that runs in each page, after the built-in behaviours.")
+    ] = ""
+    screenshots: Annotated[
+        Literal["seeds", "all", "none"], doc("The rendered pages that get a screenshot.")
+    ] = "seeds"
+    timeout_seconds: Annotated[
+        Deadline, doc("Time for one page, not counting the waits for its requests.")
+    ] = 60
+    max_requests: Annotated[Positive, doc("Requests that one page may make.")] = 2000
+    max_memory_bytes: Annotated[Positive, doc("Memory that one page may take.")] = 1_000_000_000
+    max_steps: Annotated[
+        Count, doc("Times that one page is extended by scrolling, a button or a key.")
+    ] = 100
+    max_routes: Annotated[Count, doc("`#/` routes that are rendered of one page.")] = 1000
+
+
 class TrapSettings(Section, frozen=True):
     """Cutting off endless URL spaces. 0 or false turns one off. See [Traps](trouble.md#traps)."""
 
@@ -556,6 +582,7 @@ class Settings(Section, frozen=True):
     network: NetworkSettings = field(default_factory=NetworkSettings)
     dns: DnsSettings = field(default_factory=DnsSettings)
     extract: ExtractSettings = field(default_factory=ExtractSettings)
+    browser: BrowserSettings = field(default_factory=BrowserSettings)
     traps: TrapSettings = field(default_factory=TrapSettings)
     archive: ArchiveSettings = field(default_factory=ArchiveSettings)
     dedup: DedupSettings = field(default_factory=DedupSettings)
@@ -577,6 +604,8 @@ class Settings(Section, frozen=True):
 OVERRIDABLE = (
     *("scope", "politeness", "robots", "retry", "fetch", "extract", "traps"),
     *("limits.max-host-documents", "limits.max-host-bytes", "archive.rules"),
+    *("browser.mode", "browser.behaviour", "browser.screenshots", "browser.timeout-seconds"),
+    *("browser.max-requests", "browser.max-steps", "browser.max-routes"),
 )
 
 # Those that can differ from one node of a cluster to the next. Every secret is among them.
@@ -587,4 +616,5 @@ OF_ONE_NODE = (
     *("network.proxy", "network.proxy-user", "network.proxy-password"),
     *("archive.prefix", "archive.suffix", "archive.max-bytes", "archive.compression-level"),
     *("dedup.index-location", "dedup.since", "cluster.redis", "cluster.name", "cluster.ca-file"),
+    *("browser.path", "browser.tabs", "browser.max-memory-bytes", "browser.behaviour"),
 )
