@@ -47,7 +47,8 @@ NO_BROWSER, NO_SANDBOX = "no-browser", "no-sandbox"
 RENDER_TIMEOUT, RENDER_CRASHED = "render-timeout", "render-crashed"
 RENDER_OUT_OF_MEMORY = "render-out-of-memory"
 TOO_MANY_REQUESTS, TOO_MANY_STEPS = "render-too-many-requests", "render-too-many-steps"
-"""With the five before them, the causes of a page that was not rendered to its end."""
+TOO_MANY_ROUTES = "render-too-many-routes"
+"""With the seven before it, the causes of a page that was not rendered to its end."""
 DUPLICATE: Final = "duplicate"
 """The annotation of a capture whose payload is stored elsewhere. It may go on with a colon."""
 NOT_MODIFIED: Final = "notModified"
@@ -211,6 +212,8 @@ class CrawlURI(Struct, frozen=True, array_like=True, gc=False):
     guessed_in: str = ""
     """For a guess, its context in `via`, which tells one script of a page from another."""
     embedding: Embedding | None = None
+    browser_headers: dict[str, str] | None = None
+    """Set if a rendered page asked for it: Accept, and the headers that a script gave it."""
 
     @property
     def request(self) -> RequestSpec:
@@ -395,6 +398,15 @@ class TrapSignal(Struct, frozen=True, array_like=True):
     """For facets, the filter that each link adds or changes."""
 
 
+class PageScripts(Struct, frozen=True, array_like=True, gc=False):
+    """What a page's markup says of whether it is worth rendering."""
+
+    group: str
+    """The same for the pages that load the same scripts."""
+    is_shell: bool = False
+    """It has next to no text, so its scripts most likely build it."""
+
+
 class Result(Struct, frozen=True, array_like=True):
     """Everything that the commit stores for one finished URL."""
 
@@ -416,6 +428,8 @@ class Result(Struct, frozen=True, array_like=True):
     """The page as a spider's callbacks get it, encoded."""
     base: PageBase | None = None
     """For the scripts among the outlinks."""
+    scripts: PageScripts | None = None
+    """Set for a page that may be rendered."""
 
 
 class Finished(Struct, frozen=True, array_like=True, gc=False):

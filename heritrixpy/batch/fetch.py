@@ -34,18 +34,20 @@ SEGMENT_SETTINGS: list[tuple[KeyPath, Any]] = [
     (("scope", "rules"), [{"rule": "accept"}]),
     (("scope", "seed-redirects"), False),
     (("frontier", "canonicalize"), []),
+    (("browser", "mode"), "never"),
 ]
 key_in_segment = SeenKeys([])
 
 
 class FetchlistFrontier(LocalFrontier):
-    """Outlinks wait for `parse` and `updatedb`, so to the loop none is new."""
+    """Outlinks wait for `parse` and `updatedb`, so only a rendered page's requests are queued."""
 
     def unseen(self, keys: list[bytes]) -> Awaitable[set[bytes]]:
         return succeed(set())
 
     def commit(self, batch: Batch) -> Awaitable[None]:
-        batch.discovered, batch.rejections = [], []
+        batch.discovered = [uri for uri in batch.discovered if uri.browser_headers is not None]
+        batch.rejections = []
         return super().commit(batch)
 
 

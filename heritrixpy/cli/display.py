@@ -41,6 +41,8 @@ async def _doing(job: JobRunner, now: float) -> str:
     if crawl.loop.ending:
         return "Finishing the requests under way. Ctrl-C again ends at once, and loses nothing."
     visits = list(crawl.loop.visits.values())
+    if not visits and (tabs := list(crawl.loop.rendering.tabs.open.values())):
+        return f"{tabs[0].task.url}: being rendered"
     if len(visits) > 1:
         return counted(len(visits), "active host")
     waiting = [describe_visit(visit) for visit in visits] or [
@@ -102,6 +104,8 @@ def summary(job: Job, now: Stats) -> str:
         amount = f"{counted(len(sizes), 'file')}, {byte_size(sum(sizes))}"
         lines.append(f"  Archives  {shown(directory)}/ ({amount})")
     lines.append(f"  Log       {shown(JobPaths(job.path).logs / 'crawl.log')}")
+    if now.rendered:
+        lines.append(f"  Rendered  {counted(now.rendered, 'page')}, in the browser")
     if job.settings.base.dedup.is_on:
         lines += _savings(job)
 

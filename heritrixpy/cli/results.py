@@ -75,6 +75,8 @@ def why_text(why: Why) -> str:
     lines = [f"{why.url}: {why.verdict.replace('-', ' ')}", f"  Why      {why.reason}"]
     if why.time:
         lines.append(f"  When     {why.time}")
+    if why.browser:
+        lines.append(f"  Browser  {why.browser}")
     if why.file:
         lines.append(f"  File     {why.file}, offset {why.offset}")
     lines += [f"  {'' if n else 'Path':9}{step}" for n, step in enumerate(why.path)]

@@ -32,8 +32,10 @@ from heritrixpy.frontier.interface import (
     FrontierSnapshot,
     History,
     Lease,
+    T,
 )
 from heritrixpy.frontier.local import LocalFrontier
+from heritrixpy.frontier.renders import RenderQueue
 from heritrixpy.model import CrawlURI, Finished, Outcome, Rank, Rejection
 from heritrixpy.util.threads import Offload
 
@@ -215,6 +217,17 @@ class RedisFrontier(Reader):
     async def history(self, key: bytes) -> History:
         state = (await self._seen([key])).get(key)
         return replace(await self._local.history(key), seen=bool(state), queued=state == b"q")
+
+    async def queued_links(self, host: str, keys: list[bytes]) -> list[CrawlURI]:
+        found: list[CrawlURI] = []
+        after = Rank.LINK << _RANK_SHIFT
+        while len(found) < len(keys) and (page := await self.queued(host, after, _PAGE)):
+            after = page[-1].ticket
+            found += [uri for uri in page if uri.key in keys and uri.rank == Rank.LINK]
+        return found
+
+    def renders(self, work: Callable[[RenderQueue], T]) -> Awaitable[T]:
+        return self._local.renders(work)
 
     def snapshot(self) -> Awaitable[FrontierSnapshot]:
         return self._local.snapshot()

@@ -9,6 +9,8 @@ from heritrixpy.model import DUPLICATE, NOT_MODIFIED, Original
 from heritrixpy.util.text import one_field
 
 UNEXTRACTED = "unextracted"
+SCRIPT_GROUP = "scriptGroup"
+"""A metadata field, by which a recrawl can render a page that it has not downloaded."""
 MAYBE_TRAP = "maybe-trap"
 """Only in metadata records. Whether such a page's links are cut depends on its text."""
 

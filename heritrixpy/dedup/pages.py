@@ -4,10 +4,11 @@ import zlib
 from collections.abc import Iterable, Iterator
 
 from heritrixpy.dedup.index import ConditionalPage
-from heritrixpy.dedup.marks import MAYBE_TRAP, UNEXTRACTED
+from heritrixpy.dedup.marks import MAYBE_TRAP, SCRIPT_GROUP, UNEXTRACTED
 from heritrixpy.dedup.sources import PriorCapture
 from heritrixpy.extract.links import Extraction, Link
-from heritrixpy.model import BOT_CHALLENGE
+from heritrixpy.extract.page_scripts import SHELL, file_name, group_of
+from heritrixpy.model import BOT_CHALLENGE, SCRIPT_FILE, PageScripts
 
 # With an annotation that starts so, a metadata record cannot stand in for its page.
 _INCOMPLETE = (UNEXTRACTED, MAYBE_TRAP, BOT_CHALLENGE, "extract-", "dol:", "worker-died")
@@ -32,8 +33,9 @@ def pages_among(sightings: Iterable[PriorCapture], trust_links: bool) -> Iterato
         is_linkless = seen.mime.startswith(_LINKLESS) and not seen.mime.endswith("xml")
         etag, modified = _validator(entry.etag), _validator(seen.modified)
         if (etag or modified) and (knows_links or is_linkless):
-            links = "\n".join(value for name, value in fields if name == "outlink" and knows_links)
-            packed = zlib.compress(links.encode(), 1)
+            lines = [value for name, value in fields if name == "outlink" and knows_links]
+            lines += [f"{name} {value}" for name, value in fields if name == SCRIPT_GROUP]
+            packed = zlib.compress("\n".join(lines).encode(), 1)
             yield ConditionalPage(
                 entry.url,
                 entry.digest,
@@ -47,7 +49,16 @@ def pages_among(sightings: Iterable[PriorCapture], trust_links: bool) -> Iterato
             )
 
 
-def links_of(page: ConditionalPage) -> Extraction:
+def links_of(page: ConditionalPage) -> tuple[Extraction, PageScripts | None]:
+    """If the crawl before had no browser, only the page's links tell of its scripts."""
     lines = zlib.decompress(page.links).decode().splitlines()
     parts = (line.split(" ", 2) for line in lines)
-    return Extraction({url: Link(hop, "".join(context)) for url, hop, *context in parts})
+    links = {url: Link(hop, "".join(context)) for url, hop, *context in parts}
+    if noted := links.pop(SCRIPT_GROUP, None):
+        return Extraction(links), PageScripts(noted.hop, noted.hop.endswith(SHELL))
+    names = [
+        file_name(url) if link.context == "script/@src" else link.context
+        for url, link in links.items()
+        if link.context.startswith(SCRIPT_FILE)
+    ]
+    return Extraction(links), group_of(names) if names else None

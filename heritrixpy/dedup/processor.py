@@ -119,7 +119,7 @@ class DeDuplicator(Processor, frozen=True):
         return "framing" if _needs_own_body(response.capture) else ""
 
     def _not_modified(self, response: Response, page: ConditionalPage) -> None:
-        response.extraction = pages.links_of(page)
+        response.extraction, response.scripts = pages.links_of(page)
         response.digest, response.mime = page.digest, page.mime
         if self.settings.log_level != "warning":
             response.note(f"dedup:{counters.NOT_MODIFIED}")
@@ -194,7 +194,7 @@ class DeDuplicator(Processor, frozen=True):
         origin = origins.get(settings.origin_handling, "")
         response.notes += marks.annotations_for(response.url, response.original, origin)
         if settings.skip_extraction:
-            response.extraction = Extraction()
+            response.extraction, response.scripts = Extraction(), None
             response.note(marks.UNEXTRACTED)
 
 

@@ -4,6 +4,7 @@ import shutil
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack, asynccontextmanager, closing
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 from msgspec import msgpack
@@ -17,6 +18,7 @@ from heritrixpy.engine.context import CrawlContext, Peers, Spent
 from heritrixpy.engine.crawl import Crawl
 from heritrixpy.engine.jars import Jars
 from heritrixpy.engine.loop import Loop
+from heritrixpy.engine.rendering import Rendering
 from heritrixpy.engine.robots_cache import RobotsCache
 from heritrixpy.engine.runtime import Runtime
 from heritrixpy.engine.stats import CrawlStats
@@ -25,7 +27,8 @@ from heritrixpy.engine.updater import FAILURES_RESET
 from heritrixpy.fetch.fetcher import Fetcher
 from heritrixpy.frontier.interface import JOB_METADATA, PREFIX_METADATA, Frontier
 from heritrixpy.frontier.local import LocalFrontier
-from heritrixpy.job.directory import CANONICALIZE, Job, canonicalization
+from heritrixpy.job.browser import browser_setup
+from heritrixpy.job.directory import CANONICALIZE, RENDERS_BY_DEFAULT, Job, canonicalization
 from heritrixpy.job.output import OFFSETS, Output, OutputOffsets
 from heritrixpy.logs.lines import ignore
 from heritrixpy.process.parts import DEDUPLICATOR, check_parts
@@ -78,6 +81,7 @@ async def assemble(job: Job, runtime: Runtime, hooks: Hooks | None = None) -> As
         config = await helper(job.config, widened)
         await helper(check_parts, job.path, config.settings)
         await helper(load_earlier_job, job.path, config.settings)
+        browser = await helper(browser_setup, job.path, config.settings, runtime.find_browser)
         base, transaction, jars = config.base, Transaction(), Jars(frontier)
         crawl_stats = await CrawlStats.load(clock, frontier, transaction)
         await jars.load_cookie_file(await helper(job.cookies), config.own_sites, transaction)
@@ -119,17 +123,32 @@ async def assemble(job: Job, runtime: Runtime, hooks: Hooks | None = None) -> As
             failures_reset_at=msgpack.decode(stored[FAILURES_RESET])
             if FAILURES_RESET in stored
             else 0,
+            browser=browser,
             revalidation=revalidation,
         )
         stack.enter_context(runtime.shares.including(context))
         committer = Committer(frontier, output, thread, hooks.review)
-        loop: Loop = Loop(context, frontier, committer, jars, crawl_stats, hooks.on_alert)
+        rendering = partial(Rendering, frontier=frontier, job=job.path, spawn=runtime.renderer)
+        loop: Loop = Loop(
+            context, frontier, committer, jars, crawl_stats, hooks.on_alert, rendering
+        )
+        stack.push_async_callback(loop.rendering.tabs.closed)
         if clock.seconds() < crawl_stats.times.last:  # The clock has been set back since.
             await frontier.reconsider()
         transaction.set_metadata(JOB_METADATA, CANONICALIZE, canonicalization(config.settings))
+        if OFFSETS not in stored:
+            transaction.set_metadata(JOB_METADATA, RENDERS_BY_DEFAULT, b"yes")
         # The offsets must be stored before any file grows, or recovery could not cut it back.
         await loop.commit()
-        crawl = Crawl(job, frontier, context, loop, crawl_stats, hooks.retries_dead_seeds)
+        crawl = Crawl(
+            job,
+            frontier,
+            context,
+            loop,
+            crawl_stats,
+            hooks.retries_dead_seeds,
+            runtime.find_browser,
+        )
         if hooks.join:
             peers = loop.peers = hooks.join(crawl)
             network.may_send = peers.may_send

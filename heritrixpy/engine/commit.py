@@ -7,18 +7,28 @@ cuts the files back to those lengths, so whatever was not acknowledged leaves no
 
 import time
 from collections.abc import Awaitable, Callable, Iterator
+from itertools import chain
 
 from msgspec import msgpack
+from msgspec.structs import replace
 
 from heritrixpy.archive.format import Fields
 from heritrixpy.dedup.repeats import PAYLOAD_METADATA, choose
-from heritrixpy.engine.transaction import PendingCommit
-from heritrixpy.frontier.counts import SEED_METADATA, count_results, count_trap, is_cut_off
+from heritrixpy.engine.transaction import PendingCommit, RenderResult
+from heritrixpy.frontier.counts import (
+    SEED_METADATA,
+    count_render,
+    count_results,
+    count_trap,
+    is_cut_off,
+)
 from heritrixpy.frontier.interface import JOB_METADATA, Batch, Frontier, UrlCount
+from heritrixpy.frontier.renders import ALWAYS, RenderTask, State
 from heritrixpy.job.output import OFFSETS, Output, OutputOffsets
 from heritrixpy.logs import journal
 from heritrixpy.model import CrawlURI, Hop, Rejection, Result
 from heritrixpy.settings.schema import ArchiveSettings
+from heritrixpy.urls.parse import host_of
 from heritrixpy.util.threads import Offload
 
 Review = Callable[[list[Result]], Awaitable[list[Result]]]
@@ -67,11 +77,16 @@ class Committer:
         self, pending: PendingCommit, unseen: set[bytes], settings: ArchiveSettings, about: Fields
     ) -> OutputOffsets:
         batch = pending.batch
-        batch.discovered = [uri for uri in batch.discovered if uri.key in unseen]
+        batch.discovered = [
+            uri for uri in batch.discovered if uri.key in unseen or uri.browser_headers is not None
+        ]
         pending.lines[journal.JOURNAL] += _journal_lines(pending)
         for name, lines in pending.lines.items():
             self._output.log(name, lines)
         batch.finished += self._output.write(pending.results, time.time(), settings, about)
+        for render in pending.renders:
+            _note_render(batch, render, *self._output.write_render(render.records, settings, about))
+        batch.renders.added += filter(None, map(_render_task, pending.results))
         if pending.closes_archives:
             self._output.roll_over()
         for place, more in count_results(pending.results).items():
@@ -82,6 +97,26 @@ class Committer:
         offsets = self._output.sync()
         batch.metadata[JOB_METADATA, OFFSETS] = msgpack.encode(offsets)
         return offsets
+
+
+def _render_task(result: Result) -> RenderTask | None:
+    """A page is opened once its host has served the last of its new embeds."""
+    if not (scripts := result.scripts):
+        return None
+    uri = replace(result.outcome.uri, ticket=0, attempts=0, earlier_cause="")
+    host = host_of(uri.url)
+    embeds = (it for it in result.outlinks if it.hop == Hop.EMBED and not it.rejected_by)
+    awaits = dict.fromkeys([it.key for it in embeds if host_of(it.url) == host][-1:], host)
+    return RenderTask(uri, ALWAYS if uri.seed else scripts.group, scripts.is_shell, awaits=awaits)
+
+
+def _note_render(batch: Batch, render: RenderResult, file: str, offset: int) -> None:
+    task, report = render.task, replace(render.report, file=file, offset=offset)
+    count_render(batch.counts, task, report)
+    done = replace(task, awaits={}, attempts=0, postponed=0, report=report)
+    state = State.LACKING if report.cause or report.unanswered else State.DONE
+    batch.renders.changed.append((done, state))
+    batch.renders.added += render.routes
 
 
 def _journal_lines(pending: PendingCommit) -> list[str]:
@@ -96,9 +131,10 @@ def _journal_lines(pending: PendingCommit) -> list[str]:
 
 
 def _outlinks(pending: PendingCommit) -> Iterator[CrawlURI]:
-    for result in pending.results:
-        page = result.outcome.uri
-        for link in result.outlinks:
+    fetched = ((it.outcome.uri, it.outlinks, it.base) for it in pending.results)
+    rendered = ((it.task.uri, it.outlinks, None) for it in pending.renders)
+    for page, links, base in chain(fetched, rendered):
+        for link in links:
             if link.rejected_by:
                 hops = page.hops + link.hop
                 rejection = Rejection(
@@ -119,7 +155,7 @@ def _outlinks(pending: PendingCommit) -> Iterator[CrawlURI]:
                     link.key,
                     link.hop,
                     link.seed,
-                    result.base,
+                    base,
                     link.guessed_in,
                     link.embedding,
                 )

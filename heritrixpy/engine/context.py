@@ -9,8 +9,11 @@ from heritrixpy.engine.robots_cache import RobotsCache
 from heritrixpy.engine.shares import Shares
 from heritrixpy.engine.transaction import Transaction
 from heritrixpy.fetch.fetcher import Fetcher
+from heritrixpy.frontier.interface import PREFIX_METADATA
+from heritrixpy.job.browser import BrowserSetup
 from heritrixpy.job.config import JobConfig
-from heritrixpy.model import Result
+from heritrixpy.model import CrawlURI, Outlink, Result
+from heritrixpy.policy.scope.widening import redirect_prefixes
 from heritrixpy.process.redirects import Chains
 from heritrixpy.process.workers import Workers
 from heritrixpy.util.threads import Offload, Reactor
@@ -40,8 +43,16 @@ class CrawlContext:
     """The prefixes that seeds' redirects have added to the scope."""
     failures_reset_at: float
     """Hosts that were given up before this time get another chance."""
+    browser: BrowserSetup
     revalidation: Revalidation | None = None
     redirects: Chains = field(default_factory=Chains)
+
+    def widen_for(self, page: CrawlURI, link: Outlink) -> None:
+        """Adds to the scope the place to which a seed has redirected, if `link` is that."""
+        for prefix in redirect_prefixes(page.source, page.url, link.url) if link.seed else ():
+            self.widened.append(prefix)
+            self.workers.widen(prefix)
+            self.transaction.set_metadata(PREFIX_METADATA, prefix, link.url.encode())
 
 
 class Peers(Protocol):

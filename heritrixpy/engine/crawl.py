@@ -1,5 +1,6 @@
 """One run of a job: what comes before and after the loop, and what may be asked meanwhile."""
 
+from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from heritrixpy.frontier.census import take_census
 from heritrixpy.frontier.interface import JOB_METADATA, Frontier, FrontierSnapshot
 from heritrixpy.frontier.progress import Census
 from heritrixpy.frontier.store import Store
+from heritrixpy.job.browser import browser_setup
 from heritrixpy.job.directory import Job
 from heritrixpy.job.paths import JobPaths
 from heritrixpy.logs.lines import Warn, ignore
@@ -33,6 +35,7 @@ class Crawl:
         loop: Loop,
         crawl_stats: CrawlStats,
         retries_dead_seeds: bool,
+        find_browser: Callable[[str], str],
     ) -> None:
         self.job = job
         self.frontier = frontier
@@ -40,6 +43,7 @@ class Crawl:
         self.loop = loop
         self.crawl_stats = crawl_stats
         self._retries_dead_seeds = retries_dead_seeds
+        self._find_browser = find_browser
         self.updater = FrontierUpdater(loop, frontier)
 
     async def run(self, tell: Warn = ignore) -> Ending:
@@ -104,9 +108,11 @@ class Crawl:
         """Take up the job's settings and seeds as they are now."""
         context, job = self.context, self.job
         config = await context.thread(job.config, context.widened[:])
+        browser = await context.thread(browser_setup, job.path, config.settings, self._find_browser)
         for prefix in context.widened:  # A seed may have redirected meanwhile.
             config.scope.prefixes.add(prefix)
-        context.config = config
+        context.config, context.browser = config, browser
+        self.loop.rendering.restart()
         context.shares.divide()
         context.workers.configure(config.settings, config.scope)
         self.crawl_stats.interval = config.base.engine.progress_seconds

@@ -16,6 +16,7 @@ from twisted.internet.interfaces import IDelayedCall
 from heritrixpy.engine.commit import Committer
 from heritrixpy.engine.context import CrawlContext, Peers
 from heritrixpy.engine.jars import Jars
+from heritrixpy.engine.rendering import Rendering
 from heritrixpy.engine.session import HostSession
 from heritrixpy.engine.stats import CrawlStats
 from heritrixpy.engine.visit import LONGEST_SLEEP, Visit, largest_window
@@ -71,6 +72,7 @@ class Loop:
         jars: Jars,
         crawl_stats: CrawlStats,
         on_alert: Callable[[str], object],
+        rendering: Callable[["Loop"], Rendering],
     ) -> None:
         self.visits: dict[str, Visit] = {}
         self.ending: Ending | None = None
@@ -92,6 +94,7 @@ class Loop:
         self._deadline: IDelayedCall | None = None
         self._is_needed = False
         self._cycle_ended = self._cycle_took = 0.0
+        self.rendering = rendering(self)
 
     async def run(self) -> Ending:
         """Crawls until the run ends. After a fault nothing is committed, as after a crash."""
@@ -105,6 +108,7 @@ class Loop:
         finally:
             self.is_over = True
             self._abort()
+            self.rendering.tabs.close()
         return self.ending or (
             Ending.SET_ASIDE if self._crawl_stats.frontier_counts.queued else Ending.FINISHED
         )
@@ -184,7 +188,7 @@ class Loop:
         self.context.fetcher.connections.review()
         if self._transaction.is_full:
             self._wake_in(0)
-        elif self.limit_reached():
+        elif self.limit_reached() or result.outcome.uri.key in self.rendering.requests:
             self.request_commit()
 
     def request_commit(self) -> None:
@@ -223,11 +227,15 @@ class Loop:
         if not self.ending and (limit := self.limit_reached()):
             self.stop(limit, _GRACE_AT_LIMIT)
         self.context.shares.divide()
+        if self.ending:  # An open page stays in the render queue.
+            self.rendering.tabs.close()
+        await self.rendering.before_commit(self.visits)
         await self.commit()
         await self._supply(list(self.visits.values()))
         await self._release()
         if not self.ending:
             await self._claim()
+        await self.rendering.after_commit(self.visits, may_open=not self.ending)
         frontier_counts = self._crawl_stats.frontier_counts = await self._frontier.frontier_counts()
         self._dismiss_if_others_wait(frontier_counts.next_due)
         is_awaited = self.peers and await self.peers.sync()
@@ -240,9 +248,10 @@ class Loop:
             or self._fault
             or not self._transaction.is_empty
             or is_awaited
+            or (self.rendering.is_busy and not self.ending)
         ):
             return False
-        if not frontier_counts.queued and not self._was_stopped_early:
+        if not (frontier_counts.queued or self._was_stopped_early or self.rendering.is_busy):
             self.ending = Ending.FINISHED
         return bool(self.ending) or frontier_counts.queued == frontier_counts.retired
 
@@ -265,6 +274,7 @@ class Loop:
             raise
         self._crawl_stats.add(pending.batch.counts)
         self.context.robots.committed(pending.batch)
+        self.rendering.committed(pending.batch)
 
     async def _supply(self, visits: list[Visit]) -> None:
         largest = largest_window(visits)

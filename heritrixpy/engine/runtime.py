@@ -2,7 +2,9 @@
 
 from collections.abc import Callable
 
+from heritrixpy.browser.find import find_chromium
 from heritrixpy.engine.shares import Shares
+from heritrixpy.engine.tabs import OnNews, RendererProcess
 from heritrixpy.fetch.dns import Resolver
 from heritrixpy.fetch.download import Scratch
 from heritrixpy.fetch.fetcher import NameResolver, Network
@@ -10,6 +12,7 @@ from heritrixpy.fetch.protocols import Protocols
 from heritrixpy.fetch.room import Disks, RoomSettings
 from heritrixpy.fetch.slots import HostTurns
 from heritrixpy.process.messages import Answer
+from heritrixpy.process.render_messages import RenderNews
 from heritrixpy.process.workers import OnAnswer, WorkerProcess
 from heritrixpy.settings.schema import DnsSettings, NetworkSettings
 from heritrixpy.util import pool
@@ -41,3 +44,9 @@ class Runtime:
 
     def spawn(self, on_answer: OnAnswer) -> WorkerProcess:
         return pool.Child(self.reactor, "heritrixpy.process.worker", Answer, on_answer)
+
+    def find_browser(self, path: str) -> str:
+        return find_chromium(path)
+
+    def renderer(self, on_news: OnNews) -> RendererProcess:
+        return pool.Child(self.reactor, "heritrixpy.process.renderer_child", RenderNews, on_news)

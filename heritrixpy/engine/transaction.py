@@ -1,17 +1,30 @@
 """The changes that the next commit will store, all together or not at all."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from copy import deepcopy
+from typing import NamedTuple
 
 from heritrixpy.frontier.counts import count_trap
 from heritrixpy.frontier.interface import Batch, HostUpdate, UrlCount
-from heritrixpy.model import CrawlURI, Finished, Rejection, Result
-from heritrixpy.util.spool import MAX_IN_MEMORY, size_of
+from heritrixpy.frontier.renders import Group, RenderReport, RenderTask, State
+from heritrixpy.model import CrawlURI, Finished, Outlink, Rejection, Result
+from heritrixpy.util.spool import MAX_IN_MEMORY, Blob, size_of
 
 # Estimates of the memory that a result takes, in bytes.
 _RESULT_WEIGHT = 2000
 _OUTLINK_WEIGHT = 400
 _FULL_WEIGHT = 16_000_000
+
+
+class RenderResult(NamedTuple):
+    """Everything that the commit stores for one render."""
+
+    task: RenderTask
+    report: RenderReport
+    records: Blob = b""
+    outlinks: Sequence[Outlink] = ()
+    routes: Sequence[RenderTask] = ()
 
 
 class PendingCommit:
@@ -20,6 +33,7 @@ class PendingCommit:
     def __init__(self) -> None:
         self.batch = Batch(now=0)
         self.results: list[Result] = []
+        self.renders: list[RenderResult] = []
         self.lines: defaultdict[str, list[str]] = defaultdict(list)
         """Lines to append, by the name of the log."""
         self.closes_archives = False
@@ -43,6 +57,23 @@ class Transaction:
     def retry(self, uri: CrawlURI) -> None:
         """Moves a URL to the back of its queue."""
         self._changes.batch.retried.append(uri)
+
+    def promote(self, uri: CrawlURI) -> None:
+        """Moves a queued link or guess, which a rendered page needs, to its rank as an embed."""
+        self._changes.batch.retried.append(uri)
+        self._changes.batch.confirmed.append(uri.key)
+
+    def finish_render(self, result: RenderResult) -> None:
+        """Archives a render, takes its page out of the render queue, and queues what it found."""
+        self._changes.renders.append(result)
+        self._weight += size_of(result.records) + _OUTLINK_WEIGHT * len(result.outlinks)
+
+    def render_later(self, task: RenderTask) -> None:
+        """Keeps a page in the render queue, as `task` describes it."""
+        self._changes.batch.renders.changed.append((task, State.WAITING))
+
+    def update_group(self, group: Group) -> None:
+        self._changes.batch.renders.groups[group.id] = deepcopy(group)
 
     def drop(self, uri: CrawlURI) -> None:
         """Takes a URL out of its queue without an outcome."""
@@ -90,7 +121,7 @@ class Transaction:
     @property
     def is_empty(self) -> bool:
         changes = self._changes
-        has_output = changes.results or changes.lines or changes.closes_archives
+        has_output = changes.results or changes.renders or changes.lines or changes.closes_archives
         return not has_output and changes.batch == Batch(now=0)
 
     @property

@@ -14,6 +14,7 @@ from msgspec import msgpack
 from msgspec.structs import replace
 
 from heritrixpy.engine.loop import Loop
+from heritrixpy.engine.rendering import CANNOT_START
 from heritrixpy.engine.transaction import Transaction
 from heritrixpy.fetch.fetcher import ADDRESS_REFUSED
 from heritrixpy.frontier.counts import CAUSE
@@ -22,6 +23,7 @@ from heritrixpy.frontier.interface import JOB_METADATA, Frontier
 from heritrixpy.job.config import JobConfig
 from heritrixpy.model import (
     LINKS_UNREADABLE,
+    NO_SANDBOX,
     NOFOLLOW,
     SIGN_OUT,
     CrawlURI,
@@ -141,12 +143,20 @@ class FrontierUpdater:
         """Queues again the gaps that another try may fill. A refusal needs other settings."""
         await self.reset_host_failures()
         refusals = (FetchStatus.ROBOTS_FORBID, FetchStatus.OUT_OF_SCOPE, FetchStatus.BLOCKED)
-        return await self.retry(
+        urls = await self.retry(
             None,
             lambda it: (
                 gap_in(it) and it.status not in refusals and it.cause not in LINKS_UNREADABLE
             ),
         )
+        return urls + await self._render_again(None)
+
+    async def _render_again(self, causes: list[str] | None) -> int:
+        async with self._loop.commit_lock():
+            await self._loop.commit()
+            count = await self._frontier.renders(lambda it: it.render_again(causes))
+        self._loop.rendering.restart()
+        return count
 
     async def catch_up(self, seeds: SeedList) -> None:
         """Applies whatever has changed in the job's seeds and settings since the last call."""
@@ -162,16 +172,20 @@ class FrontierUpdater:
             for it in config.settings
         ]
         headers = [it.fetch.secret_headers for it in config.settings]
+        modes = [it.browser.mode for it in config.settings]
         new = {
             "seeds": of_seeds,
             "settings": _digest(table),
             "scope": _digest([scopes, of_seeds, chain.EDITION]),
             "addresses": _digest(config.addresses.exceptions()),
             "logins": _digest([config.base.login.sites, config.own_sites.cookies, headers]),
+            "browser": _digest([self._loop.context.browser.program, modes]),
         }
         changed = {name for name in new if old.get(name) != new[name]}
         if "settings" in changed:
             await frontier.reconsider()
+        if "browser" in changed or NO_SANDBOX in await frontier.counts(CAUSE):
+            await self._render_again(CANNOT_START)
         if "seeds" in changed:
             urls = [seed.url for seed in seeds.seeds]
             uris = (CrawlURI(url, config.key(url), source=url, seed=True) for url in urls)

@@ -21,7 +21,7 @@ from heritrixpy.fetch.download import ROOM_TAKEN
 from heritrixpy.fetch.fetcher import for_probe, refusal
 from heritrixpy.frontier.gaps import SET_ASIDE_METADATA
 from heritrixpy.frontier.host import Origin, encode
-from heritrixpy.frontier.interface import PREFIX_METADATA, HostUpdate
+from heritrixpy.frontier.interface import HostUpdate
 from heritrixpy.model import (
     SIGN_OUT,
     Capture,
@@ -33,7 +33,6 @@ from heritrixpy.model import (
     Trap,
 )
 from heritrixpy.policy.politeness import backoff, retry_after
-from heritrixpy.policy.scope.widening import redirect_prefixes
 from heritrixpy.policy.standing import Lane
 from heritrixpy.policy.traps.guesses import is_hopeless
 from heritrixpy.settings.schema import LimitSettings, Settings
@@ -373,10 +372,7 @@ class Visit:
         session.state.bytes += outcome.size + outcome.head_size
         uri = outcome.uri
         for link in result.outlinks if uri.seed else ():
-            for prefix in redirect_prefixes(uri.source, uri.url, link.url) if link.seed else ():
-                context.widened.append(prefix)
-                context.workers.widen(prefix)
-                context.transaction.set_metadata(PREFIX_METADATA, prefix, link.url.encode())
+            context.widen_for(uri, link)
         session.submit(cut_traps(session, result))
         if not self._with_workers and (self._waiting_for_urls or self.is_over):
             session.loop.request_commit()

@@ -9,9 +9,10 @@ from functools import cached_property, partial
 
 from heritrixpy.extract.document import Document
 from heritrixpy.extract.links import Extraction
+from heritrixpy.extract.page_scripts import page_scripts
 from heritrixpy.http.codings import MAX_LAYERS
 from heritrixpy.http.payload import codings_of, decoded, digest, payload
-from heritrixpy.model import Capture, CrawlURI, Original
+from heritrixpy.model import Capture, CrawlURI, Original, PageScripts
 from heritrixpy.plugins import views
 from heritrixpy.settings.schema import ExtractSettings, Section
 
@@ -47,6 +48,11 @@ class Response(Document):
     def extraction(self) -> Extraction:
         """The links, extracted on first use, so that a processor can supply its own instead."""
         return self._extract(self)
+
+    @cached_property
+    def scripts(self) -> PageScripts | None:
+        """Those of an HTML page. A processor that supplies the links supplies these too."""
+        return page_scripts(self, self.extraction.links)
 
     @property
     def links(self) -> list[str]:

@@ -55,7 +55,8 @@ def _page(document: Document, source: str) -> PageBase | None:
     if not page or not is_http(page.url):
         return None
     if _is_json(document):
-        return page if _is_guess(document) else None
+        is_fetched = document.uri.browser_headers is not None and not document.uri.embedding
+        return page if is_fetched or _is_guess(document) else None
     has_window = "document." in source or "window." in source
     return page if has_window or not _WORKER.search(source) else None
 

@@ -11,9 +11,10 @@ from msgspec.structs import replace
 
 from heritrixpy.frontier.advice import advice_on, change_for, meaning_of
 from heritrixpy.frontier.counts import example_of
-from heritrixpy.frontier.gaps import NOT_FOLLOWED, SET_ASIDE_METADATA, gap_in_link
+from heritrixpy.frontier.gaps import NOT_FOLLOWED, NOT_RENDERED, SET_ASIDE_METADATA, gap_in_link
 from heritrixpy.frontier.interface import JOB_METADATA, SESSION_METADATA, Queue
 from heritrixpy.frontier.progress import Census, Problem, times_in
+from heritrixpy.frontier.renders import RenderTask
 from heritrixpy.frontier.store import Store
 from heritrixpy.model import (
     BOT_CHALLENGE,
@@ -93,6 +94,15 @@ def unfetched(
             yield from (Unfetched(cause, uri) for uri in page if not uri.earlier_cause)
 
 
+def unrendered(
+    store: Store, is_running: bool, after: int = 0
+) -> Iterator[tuple[int, str, RenderTask]]:
+    """The pages that were to be rendered and were not, or not to their end, with the causes."""
+    limit = times_in(store.metadata(JOB_METADATA)).limit
+    for number, task in store.renders.gaps(is_running, after):
+        yield number, task.cause or limit or "still-queued", task
+
+
 def _of_link(link: Rejection) -> Problem:
     advice = f"to follow it: {change_for(link.rule, link.url, link.hops)}"
     return Problem(link.rule, 1, link.url, f"{meaning_of(link.rule)} (on {link.via})", advice)
@@ -140,6 +150,12 @@ def take_census(store: Store) -> Census:
     for queue, cause in _queues(store, only_retired=True):
         problems.add(_of_queue(store, queue, cause))
     examples: dict[str, str] = {}
+    for _, task in store.renders.gaps(is_running=False):
+        if task.report and task.cause:
+            examples.setdefault(task.cause, f"{task.url} {task.report.detail}".rstrip())
+        else:
+            detail = "the job ended before it was rendered"
+            problems.add(Problem(NOT_RENDERED, 1, task.url, detail, "resume the job"))
     for outcome in store.problems():
         if not outcome.uri.is_prerequisite:
             examples.setdefault(outcome.cause, example_of(outcome))

@@ -3,6 +3,7 @@
 from collections import defaultdict
 
 from heritrixpy.frontier.interface import UrlCount
+from heritrixpy.frontier.renders import RenderReport, RenderTask
 from heritrixpy.model import FetchStatus, Outcome, Rejection, Result, Trap, disposition
 from heritrixpy.urls.parse import authority_of, is_fetchable
 from heritrixpy.util.spool import size_of
@@ -11,7 +12,7 @@ UrlCounts = dict[tuple[str, str], UrlCount]
 
 TOTAL = "total"
 """Named succeeded, failed, disregarded, documents (no prerequisites), seeds (that answered, at the
-end of any redirects) and recovered (queued from another crawl's journal)."""
+end of any redirects), recovered (queued from another crawl's journal) and rendered."""
 CAUSE = "cause"
 """What went wrong, with an example. A failed prerequisite counts through the URLs behind it."""
 STATUS, MIME, HOST, FORBIDDEN = "status", "mime", "host", "forbidden"
@@ -52,6 +53,18 @@ def count_trap(counts: UrlCounts, rule: str, url: str) -> None:
     entry = counts.setdefault((TRAP, f"{report_host(url)} {rule}"), UrlCount(example=url))
     entry.urls += 1
     counts.setdefault((TOTAL, "trapped"), UrlCount()).urls += 1
+
+
+def count_render(counts: UrlCounts, task: RenderTask, report: RenderReport) -> None:
+    """A page counts once, by its last render."""
+    was_rendered = bool(task.report and task.report.requests)
+    counts.setdefault((TOTAL, "rendered"), UrlCount()).urls += bool(report.requests) - was_rendered
+    if task.cause:
+        counts.setdefault((CAUSE, task.cause), UrlCount()).urls -= 1
+    if report.cause:
+        count = counts.setdefault((CAUSE, report.cause), UrlCount())
+        count.urls += 1
+        count.example = count.example or f"{task.url} {report.detail}".rstrip()
 
 
 def example_of(outcome: Outcome) -> str:

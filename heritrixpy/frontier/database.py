@@ -30,6 +30,28 @@ sqlite3.register_adapter(bytes, bytes)
 _FAVOURED_INDEX = (
     "CREATE INDEX hosts_favoured ON hosts (wake) WHERE NOT held AND queued > 0 AND favoured"
 )
+_RENDER_QUEUE = """
+CREATE TABLE script_groups (
+    id INTEGER PRIMARY KEY,
+    host TEXT NOT NULL,
+    name TEXT NOT NULL,
+    pages INTEGER NOT NULL DEFAULT 0,
+    due REAL,
+    record BLOB NOT NULL,
+    UNIQUE (host, name)
+);
+CREATE INDEX script_groups_due ON script_groups (due) WHERE due NOT NULL;
+CREATE TABLE renders (
+    key BLOB NOT NULL,
+    route TEXT NOT NULL,
+    grp INTEGER NOT NULL,
+    state INTEGER NOT NULL DEFAULT 0,
+    cause TEXT NOT NULL DEFAULT '',
+    entry BLOB NOT NULL,
+    UNIQUE (key, route)
+);
+CREATE INDEX renders_waiting ON renders (grp, key) WHERE state = 0
+"""
 _SCHEMA = f"""
 CREATE TABLE hosts (
     id INTEGER PRIMARY KEY,
@@ -65,6 +87,7 @@ CREATE TABLE tallies (
 ) WITHOUT ROWID;
 CREATE TABLE counts (discovered INTEGER, queued INTEGER, tickets INTEGER);
 INSERT INTO counts VALUES (0, 0, 0);
+{_RENDER_QUEUE};
 """
 
 
@@ -95,12 +118,18 @@ def _add_favoured(connection: sqlite3.Connection) -> None:
     connection.execute(_FAVOURED_INDEX)
 
 
+def _add_render_queue(connection: sqlite3.Connection) -> None:
+    for statement in _RENDER_QUEUE.split(";"):
+        connection.execute(statement)
+
+
 FORMAT = SqliteFormat(
     "job's state",
-    version=3,
+    version=4,
     steps=[
         Step(_rank_rejections, is_needed_to_read=False),
         Step(_add_favoured, is_needed_to_read=False),
+        Step(_add_render_queue, is_needed_to_read=False),
     ],
     application_id=b"HxPy",
     schema=_SCHEMA,

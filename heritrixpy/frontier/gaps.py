@@ -17,7 +17,7 @@ from heritrixpy.model import (
 )
 
 FAILED, CUT_SHORT, MISSING_EMBED = "failed", "cut-short", "missing-embed"
-NOT_FOLLOWED, UNFETCHED = "not-followed", "unfetched"
+NOT_FOLLOWED, UNFETCHED, NOT_RENDERED = "not-followed", "unfetched", "not-rendered"
 
 SET_ASIDE_METADATA = "set-aside"
 """By host: why it was last retired with URLs in its queue."""

@@ -5,18 +5,21 @@ is held by one loop at a time. A URL that was taken stays queued until a commit 
 whatever a dead loop had in hand is simply taken again.
 """
 
-from collections.abc import AsyncIterator, Awaitable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from pathlib import Path
-from typing import Protocol
+from typing import Protocol, TypeVar
 
-from msgspec import Struct
+from msgspec import Struct, field
 
+from heritrixpy.frontier.renders import RenderChanges, RenderQueue
 from heritrixpy.model import (
     CrawlURI,
     Finished,
     Outcome,
     Rejection,
 )
+
+T = TypeVar("T")
 
 JOB_METADATA = "job"
 """The kind of the metadata that is about the job as a whole."""
@@ -81,6 +84,7 @@ class Batch(Struct, kw_only=True):
     """By kind and name. A value replaces the stored one, and an empty value removes it."""
     counts: dict[tuple[str, str], UrlCount] = {}
     """By kind and name. They are added to the stored counts."""
+    renders: RenderChanges = field(default_factory=RenderChanges)
 
 
 class FrontierCounts(Struct, frozen=True):
@@ -174,6 +178,14 @@ class Frontier(Queues, Protocol):
         """A page of the rejected links that were never queued, by key."""
 
     def history(self, key: bytes) -> Awaitable[History]: ...
+
+    def queue_of(self, host: str) -> Awaitable[Queue]: ...
+
+    def queued_links(self, host: str, keys: list[bytes]) -> Awaitable[list[CrawlURI]]:
+        """Those of the keys that are in the host's queue with the rank of a link."""
+
+    def renders(self, work: Callable[[RenderQueue], T]) -> Awaitable[T]:
+        """Runs `work` on this machine's render queue."""
 
     def snapshot(self) -> Awaitable[FrontierSnapshot]:
         """Returns quickly. Later commits do not wait for the snapshot to be written."""

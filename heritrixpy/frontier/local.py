@@ -1,6 +1,6 @@
 """The frontier of a crawl on one machine: a store, on a thread of its own."""
 
-from collections.abc import AsyncIterator, Awaitable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from pathlib import Path
 
 from heritrixpy.frontier.database import StateDatabase
@@ -12,8 +12,10 @@ from heritrixpy.frontier.interface import (
     History,
     Lease,
     Queue,
+    T,
     UrlCount,
 )
+from heritrixpy.frontier.renders import RenderQueue
 from heritrixpy.frontier.store import Store
 from heritrixpy.model import CrawlURI, Finished, Outcome, Rejection
 from heritrixpy.util.threads import Offload
@@ -98,6 +100,15 @@ class LocalFrontier:
 
     def history(self, key: bytes) -> Awaitable[History]:
         return self._thread(self._store.history, key)
+
+    def queue_of(self, host: str) -> Awaitable[Queue]:
+        return self._thread(self._store.queue_of, host)
+
+    def queued_links(self, host: str, keys: list[bytes]) -> Awaitable[list[CrawlURI]]:
+        return self._thread(self._store.queued_links, host, keys)
+
+    def renders(self, work: Callable[[RenderQueue], T]) -> Awaitable[T]:
+        return self._thread(work, self._store.renders)
 
     def snapshot(self) -> Awaitable[FrontierSnapshot]:
         return self._thread(_Snapshot, self._store.database.path)

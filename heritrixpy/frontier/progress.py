@@ -56,6 +56,8 @@ class Progress(Struct, frozen=True, kw_only=True):
     bytes_per_second: float = 0.0
     trapped: int = 0
     """Links that were cut off as traps."""
+    rendered: int = 0
+    """Pages and routes that were opened in the browser."""
     problems: list[Problem] = []
     dead_ends: list[Problem] = []
     """Once a run has ended: the seeds that led nowhere, by cause."""
@@ -99,6 +101,7 @@ def summarize(
         seeds_fetched=total("seeds").urls,
         bytes=total("succeeded").bytes,
         trapped=total("trapped").urls,
+        rendered=total("rendered").urls,
         seconds=round(seconds, 3),
         problems=sorted(problems + census.problems, key=lambda it: (-it.urls, it.cause)),
         dead_ends=census.dead_ends,

@@ -21,6 +21,7 @@ from heritrixpy.frontier.interface import (
     Queue,
     UrlCount,
 )
+from heritrixpy.frontier.renders import RenderQueue
 from heritrixpy.model import (
     CrawlURI,
     Embedding,
@@ -59,6 +60,7 @@ class _Entry(Struct, array_like=True, gc=False):
     base: PageBase | None = None
     guessed_in: str = ""
     embedding: Embedding | None = None
+    browser_headers: dict[str, str] | None = None
 
 
 _encode = msgpack.Encoder().encode
@@ -75,6 +77,8 @@ def pack_uri(uri: CrawlURI) -> bytes:
     source = uri.source[cut:] if uri.source.startswith(root) else uri.source
     fields = uri.url, uri.key, uri.hops, via, source, uri.seed, uri.attempts
     rare = uri.earlier_cause, uri.spec, uri.base, uri.guessed_in, uri.embedding
+    if uri.browser_headers is not None:
+        return _encode((*fields, *rare, uri.browser_headers))
     return _encode(fields + rare if any(rare) else fields)
 
 
@@ -98,6 +102,7 @@ class _Held:
 class Store:
     def __init__(self, path: Path, writable: bool = False) -> None:
         self.database = self._db = StateDatabase(path, writable)
+        self.renders = RenderQueue(self._db)
         self._held: dict[str, _Held] = {}
         self._just_unseen: set[bytes] = set()
         """The last result of `unseen`, which spares the next commit the same query."""
@@ -271,6 +276,7 @@ class Store:
         )
 
     def _annotate(self, batch: Batch) -> None:
+        self.renders.apply(batch.renders, batch.now)
         self._db.run_with(
             "INSERT INTO hosts (name, state, wake, favoured) {} ON CONFLICT (name) DO UPDATE SET "
             "state = excluded.state, wake = excluded.wake, favoured = excluded.favoured, "
@@ -422,6 +428,19 @@ class Store:
                 f"SELECT count(*) {its} AND ticket < ?", host, ticket
             )
         return None
+
+    @decoding()
+    def queued_links(self, host: str, keys: list[bytes]) -> list[CrawlURI]:
+        """It looks from the queue's end, where a page's own links are, until it has them all."""
+        rows = self._db.run_with(
+            "SELECT ticket, entry FROM queue WHERE EXISTS "
+            "(SELECT 1 FROM ({}) WHERE instr(entry, column1)) "
+            "AND host = (SELECT id FROM hosts WHERE name = ?) AND ticket >= ? AND ticket < ? "
+            "ORDER BY ticket DESC LIMIT ?",
+            [(key,) for key in keys],
+            *(host, Rank.LINK << _RANK_SHIFT, Rank.RETRY << _RANK_SHIFT, len(keys)),
+        )
+        return [unpack_uri(*row) for row in rows]
 
     @decoding()
     def history(self, key: bytes) -> History:

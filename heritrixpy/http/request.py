@@ -126,6 +126,7 @@ def build_request(
         "Referer": uri.via if refers else "",
         "Cookie": cookies,
         "Connection": "" if fetch.keep_alive else "close",
+        **{name.title(): octets(value) for name, value in (uri.browser_headers or {}).items()},
         **(uri.conditions or {}),
     }
     if fetch.headers:

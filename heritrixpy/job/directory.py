@@ -32,6 +32,9 @@ from heritrixpy.util.tempdb import require_sqlite
 from heritrixpy.util.text import decode
 
 CANONICALIZE = "canonicalize"
+RENDERS_BY_DEFAULT = "renders"
+"""Marks the state of a job that began under a release that has the browser."""
+BROWSER_MODE: KeyPath = ("browser", "mode")
 KEY_RULES: KeyPath = ("frontier", "canonicalize")
 HERITRIX_FILES = ("crawler-beans.cxml", "order.xml")
 
@@ -65,7 +68,7 @@ class Job:
             raise UsageError(f"{self.path} is a file; a job needs a directory")
         self._stored = b"", b""
         self._seeds: SeedList | None = None
-        self._key_rules: list[str] | None = None
+        self._begun_with: list[tuple[KeyPath, Any]] | None = None
         self._read()
 
     def _read(self) -> None:
@@ -104,16 +107,15 @@ class Job:
         return JobSettings(self.as_begun(self.table), f"{self.paths.settings}: ")
 
     def as_begun(self, table: Table) -> Table:
-        """A job keeps the seen-keys that it began with, whatever the default has become."""
-        if self._key_rules is None and self.paths.frontier.exists():
+        """A job keeps its seen-keys, and its lack of a browser, whatever the defaults become."""
+        if self._begun_with is None and self.paths.frontier.exists():
             # A damaged state is reported by whatever needs more of it.
             with suppress(CrawlError, OSError), closing(Store(self.paths.frontier)) as store:
-                if used := store.metadata(JOB_METADATA, [CANONICALIZE]).get(CANONICALIZE):
-                    self._key_rules = re.findall(r"[\w-]+", used.decode())
-        is_default = self._key_rules in (None, FrontierSettings().canonicalize)
-        if is_default or KEY_RULES in flatten(table):
-            return table
-        return assign(table, [(KEY_RULES, self._key_rules)])
+                stored = store.metadata(JOB_METADATA, [CANONICALIZE, RENDERS_BY_DEFAULT])
+                self._begun_with = _former_defaults(stored) if CANONICALIZE in stored else None
+        given = flatten(table)
+        kept = [(key, value) for key, value in self._begun_with or () if key not in given]
+        return assign(table, kept) if kept else table
 
     def cookies(self) -> list[Cookie]:
         return parse_cookie_file(_content(self.paths.cookies), str(self.paths.cookies))
@@ -254,6 +256,16 @@ def refuse_heritrix_job(path: Path) -> None:
 
 def canonicalization(settings: JobSettings) -> bytes:
     return f"[{', '.join(sorted(set(settings.base.frontier.canonicalize)))}]".encode()
+
+
+def _former_defaults(stored: dict[str, bytes]) -> list[tuple[KeyPath, Any]]:
+    rules = re.findall(r"[\w-]+", stored[CANONICALIZE].decode())
+    former: list[tuple[KeyPath, Any]] = []
+    if rules != FrontierSettings().canonicalize:
+        former.append((KEY_RULES, rules))
+    if RENDERS_BY_DEFAULT not in stored:
+        former.append((BROWSER_MODE, "never"))
+    return former
 
 
 def _content(path: Path) -> bytes:

@@ -14,7 +14,7 @@ from heritrixpy.model import Finished, Result, disposition
 from heritrixpy.settings.schema import ArchiveSettings
 from heritrixpy.util import disk
 from heritrixpy.util.errors import CrawlError
-from heritrixpy.util.spool import Spooled, discard, wait_for_discards
+from heritrixpy.util.spool import Blob, Spooled, discard, wait_for_discards
 
 LOGS = (
     crawl_log.CRAWL,
@@ -77,6 +77,12 @@ class Output:
         for name, its_lines in lines.items():
             self.log(name, its_lines)
         return finished
+
+    def write_render(
+        self, records: Blob, settings: ArchiveSettings, about: Fields
+    ) -> tuple[str, int]:
+        """Returns the name of the file and the offset in it, if there are records."""
+        return self._archives["warc"].append(records, settings, about) if records else ("", 0)
 
     def log(self, name: str, lines: Iterable[str]) -> None:
         log, content = self._logs[name], "".join(lines).encode()

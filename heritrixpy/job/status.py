@@ -77,6 +77,8 @@ class Why(Struct, frozen=True, kw_only=True):
     waiting_for: str = ""
     """If it is queued: what its host waits for."""
     is_gap: bool = False
+    browser: str = ""
+    """For an HTML page: whether it was rendered, and why or why not."""
 
 
 class Checkpoint(Struct, frozen=True):

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from heritrixpy.archive.files import chosen_formats
 from heritrixpy.archive.format import ArchiveEntry, Fields
-from heritrixpy.dedup.marks import MAYBE_TRAP
+from heritrixpy.dedup.marks import MAYBE_TRAP, SCRIPT_GROUP
 from heritrixpy.extract.links import EXTRACTORS, Extraction, barred_links, extract
 from heritrixpy.extract.processor import Response
 from heritrixpy.extract.sign_in import asks_to_sign_in
@@ -22,7 +22,9 @@ from heritrixpy.model import (
     Capture,
     Failure,
     FetchStatus,
+    Hop,
     Outcome,
+    PageScripts,
     Result,
     TrapSignal,
 )
@@ -59,6 +61,7 @@ class _Work:
         self.signals: list[TrapSignal] = []
         self.barred: dict[str, str] = {}
         self.records: dict[str, Blob] = {}
+        self.scripts: PageScripts | None = None
         self.result: Result | None = None
 
 
@@ -135,10 +138,26 @@ class Pipeline:
             chain = chain_signal(uri, links, lambda: response.body)
             if chain.links:
                 work.signals.insert(0, chain)
+        if settings.browser.mode != "never" and self._is_page_to_render(work):
+            work.scripts = response.scripts
         work.barred = barred_links(response, links, settings, _is_in_session(work.capture))
+
+    def _is_page_to_render(self, work: _Work) -> bool:
+        """A frame from another site is rendered only within the page that holds it."""
+        uri, response = work.uri, work.response
+        if work.unwritten_by or work.skip_extraction_reason or uri.spec or uri.is_prerequisite:
+            return False
+        if not (response.original if response.status == 304 else response.status == 200):
+            return False
+        is_linked = uri.hops.rstrip(Hop.REDIRECT)[-1:] in ("", Hop.LINK, Hop.SITEMAP)
+        return (response.status == 304 or response.is_html) and (
+            is_linked or not self.scope.against_fetching(Candidate(uri.url, Hop.LINK, uri.via))
+        )
 
     def _encode(self, work: _Work) -> None:
         response, metadata = work.response, _metadata(work.response)
+        if work.scripts:
+            metadata.append((SCRIPT_GROUP, work.scripts.group))
         if work.signals:
             metadata.append(("annotation", MAYBE_TRAP))
         work.entry = ArchiveEntry(
@@ -176,6 +195,7 @@ class Pipeline:
             revisit_template=template,
             page=response.page,
             base=response.base,
+            scripts=work.scripts,
         )
         del work.response, work.entry
 

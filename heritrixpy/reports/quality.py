@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from itertools import islice
 
-from heritrixpy.frontier.census import MOST_UNFETCHED, unfetched
+from heritrixpy.frontier.census import MOST_UNFETCHED, unfetched, unrendered
 from heritrixpy.frontier.counts import TRAP
-from heritrixpy.frontier.gaps import UNFETCHED, gap_in, gap_in_link
+from heritrixpy.frontier.gaps import NOT_RENDERED, UNFETCHED, gap_in, gap_in_link
 from heritrixpy.frontier.store import Store
 from heritrixpy.reports.snapshot import ReportSource
 from heritrixpy.reports.table import ReportTable, sorted_table, table
@@ -34,6 +34,9 @@ def _at_most(gaps: Iterator[_Gap], most: int) -> Iterator[_Gap]:
 def _gaps(job: ReportSource) -> Iterator[_Gap]:
     if job.store:
         yield from _at_most(_settled(job.store), MOST_GAPS)
+        pages = unrendered(job.store, is_running=job.status == "Running")
+        rows = ((NOT_RENDERED, cause, it.url, it.uri.via or "-") for _, cause, it in pages)
+        yield from _at_most(rows, MOST_GAPS)
         queued = unfetched(job.store, is_running=job.status == "Running")
         rows = ((UNFETCHED, cause, uri.url, uri.via or "-") for cause, uri in queued)
         yield from _at_most(rows, MOST_UNFETCHED)

@@ -27,6 +27,7 @@ from heritrixpy.model import (
     Trap,
     disposition,
 )
+from heritrixpy.reports.why_rendered import why_rendered
 from heritrixpy.seeds.parse import parse_seed
 from heritrixpy.urls.parse import (
     DEFAULT_PORTS,
@@ -73,8 +74,8 @@ def _quality(finished: Finished) -> tuple[bool, bool]:
 
 
 class _Explainer:
-    def __init__(self, job: Job, store: Store, cluster: Cluster) -> None:
-        self._job, self._store, self._cluster = job, store, cluster
+    def __init__(self, job: Job, store: Store, cluster: Cluster, route: str) -> None:
+        self._job, self._store, self._cluster, self._route = job, store, cluster, route
         self._key = SeenKeys(job.settings.base.frontier.canonicalize)
 
     def _state(self, url: str) -> HostState:
@@ -131,7 +132,13 @@ class _Explainer:
             best = max(reversed(history.outcomes), key=_quality)
             why = self._finished(url, best)
             is_gap = why.verdict != "rejected" and gap_in(history.outcomes[-1].outcome)
-            return replace(why, is_gap=bool(is_gap)), best.outcome.redirect
+            page = self._store.renders.standing(key, self._route)
+            page = page or self._store.renders.standing(key)
+            mode = self._job.settings.for_url(url).browser.mode
+            why = replace(why, browser=why_rendered(best.outcome, page, mode))
+            return replace(
+                why, is_gap=bool(is_gap or (page and page.task.cause))
+            ), best.outcome.redirect
         if shared and shared.finished:
             why = self._finished(url, shared.finished)
             reason = f"{why.reason}; it is in another node's log"
@@ -244,4 +251,4 @@ def why(job: Job, text: str, cluster: Cluster = lambda host, key: None) -> Why:
         return Why(url=url, verdict="never-seen", reason="the job has not been started")
     with closing(Store(job.paths.frontier)) as store:
         store.database.run("BEGIN")
-        return _Explainer(job, store, cluster).answer(url)
+        return _Explainer(job, store, cluster, "".join(text.partition("#")[1:])).answer(url)

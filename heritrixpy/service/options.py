@@ -1,6 +1,6 @@
 """The options that describe a job, for `heritrixpy crawl` and `heritrixctl add` alike."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from msgspec import Meta
 
@@ -43,6 +43,10 @@ class JobOptions(Arguments, frozen=True, kw_only=True):
         list[str],
         option("CIDR", "Also fetch from this network that is not public, such as 10.0.0.0/8."),
     ] = []
+    browser: Annotated[
+        Literal["auto", "always", "never"] | None,
+        option("MODE", "Render pages with scripts: auto (while it finds more), always or never."),
+    ] = None
     dedup: Annotated[bool, flag("Store a payload once, however many URLs have it.")] = False
     since: Annotated[
         str,
@@ -79,7 +83,11 @@ class JobOptions(Arguments, frozen=True, kw_only=True):
             denied = [it for file in self.deny for it in parse_denylist(file.content, file.name)]
             changes.settings.append((("scope", "deny"), denied))
         changes.settings += map(parse_assignment, self.set)
-        flags = {("politeness", "delay-seconds"): self.delay, ("engine", "workers"): self.workers}
+        flags: dict[tuple[str, str], object] = {
+            ("politeness", "delay-seconds"): self.delay,
+            ("engine", "workers"): self.workers,
+        }
+        flags |= {("browser", "mode"): self.browser}
         dedup = {("dedup", "within-crawl"): self.dedup, ("dedup", "since"): self.since}
         changes.settings += [(path, value) for path, value in dedup.items() if value]
         changes.settings += [(path, value) for path, value in flags.items() if value is not None]

@@ -7,8 +7,8 @@ from typing import Literal, TypeVar
 
 from heritrixpy.engine import queues
 from heritrixpy.frontier import browse
-from heritrixpy.frontier.census import unfetched
-from heritrixpy.frontier.gaps import UNFETCHED, gap_in, gap_in_link
+from heritrixpy.frontier.census import unfetched, unrendered
+from heritrixpy.frontier.gaps import NOT_RENDERED, UNFETCHED, gap_in, gap_in_link
 from heritrixpy.frontier.store import Store
 from heritrixpy.job.checkpoints import list_checkpoints
 from heritrixpy.job.directory import Job
@@ -46,7 +46,7 @@ from heritrixpy.util.text import one_line
 
 T = TypeVar("T")
 
-_REJECTED, _QUEUED = "r", "q"
+_REJECTED, _UNRENDERED, _QUEUED = "r", "p", "q"
 """Prefixes of a cursor that is past the outcomes: in the rejected links, or in the queues."""
 
 
@@ -63,7 +63,7 @@ def _shown(lines: list[bytes]) -> list[str]:
 
 def _gaps(store: Store, cursor: str, limit: int, is_running: bool) -> GapPage:
     gaps: list[Gap] = []
-    if not cursor.startswith((_REJECTED, _QUEUED)):
+    if not cursor.startswith((_REJECTED, _UNRENDERED, _QUEUED)):
         outcomes, before = browse.gaps(store, int(cursor) if cursor else None, limit)
         gaps += [Gap(gap_in(it), it.cause, it.uri.url, it.uri.via) for it in outcomes]
         if before or len(gaps) == limit:
@@ -74,6 +74,13 @@ def _gaps(store: Store, cursor: str, limit: int, is_running: bool) -> GapPage:
         gaps += [Gap(gap_in_link(link), link.rule, link.url, link.via) for link in links]
         if after:
             return GapPage(gaps, _REJECTED + after.hex())
+        cursor = _UNRENDERED
+    if cursor.startswith(_UNRENDERED):
+        for number, cause, task in unrendered(store, is_running, int(cursor[1:] or 0)):
+            if len(gaps) == limit:
+                return GapPage(gaps, cursor)
+            gaps.append(Gap(NOT_RENDERED, cause, task.url, task.uri.via))
+            cursor = f"{_UNRENDERED}{number}"
         cursor = _QUEUED
     ticket, _, host = cursor[1:].partition("-")
     for cause, uri in unfetched(

@@ -35,6 +35,7 @@ _DEFAULTS = {
     "fetch": {"connect-timeout-seconds": 5, "idle-timeout-seconds": 10},
     "politeness": {"max-retry-after-seconds": 30},
     "extract": {"extractors": ["http", "html", "css"], "guess": False},
+    "browser": {"mode": "never"},
     "engine": {"commit-seconds": 0.2, "workers": 1},
 }
 _NO_ARCHIVE: KeyPath = ("archive", "rules")

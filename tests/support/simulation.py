@@ -14,6 +14,8 @@ from heritrixpy.http.response import ResponseParser
 from heritrixpy.job.directory import Changes, Job
 from heritrixpy.model import Capture, Failure, FetchStatus
 from heritrixpy.process.messages import Answer, Command, Tasks
+from heritrixpy.process.render_messages import Quit, RenderCommand, RenderNews
+from heritrixpy.process.renderer import Renderer
 from heritrixpy.process.worker import Worker
 from heritrixpy.seeds.parse import parse_lines
 from heritrixpy.settings.parse import parse_assignment
@@ -63,6 +65,35 @@ class InlineWorker:
         self._on_answer = lambda answer: None
 
 
+class InlineRenderer:
+    def __init__(self, web, on_news):
+        self._clock, self._on_news = web.clock, on_news
+        self._renderer = Renderer(lambda *_: web.browser, Inline(), self._tell)
+        web.browser.kill_renderer = self._die
+
+    def _later(self, message, kind, receiver):
+        message = msgpack.decode(msgpack.encode(message), type=kind)
+        self._clock.callLater(0, lambda: self._on_news and receiver(message))
+
+    def _tell(self, news):
+        self._later(news, RenderNews, lambda it: self._on_news(it))
+
+    def _die(self):
+        on_news = self._on_news
+        self.kill()
+        on_news(None)
+
+    def send(self, command):
+        is_last = isinstance(command, Quit)
+        self._later(
+            command, RenderCommand, (lambda _: self._die()) if is_last else self._renderer.take
+        )
+
+    def kill(self):
+        self._on_news = None
+        self._renderer.close()
+
+
 class Web(Runtime):
     """`pages` maps a URL to a response, a Failure, or a list of them to give in turn.
 
@@ -80,6 +111,7 @@ class Web(Runtime):
         self.processing_seconds = 0
         self.mishap = lambda task: None
         self.down = set()
+        self.browser = None
 
     def thread(self, name, size=1):
         return Inline()
@@ -92,6 +124,12 @@ class Web(Runtime):
 
     def spawn(self, on_answer):
         return InlineWorker(self, on_answer)
+
+    def find_browser(self, path):
+        return "simulated" if self.browser else ""
+
+    def renderer(self, on_news):
+        return InlineRenderer(self, on_news)
 
     def close(self):
         pass

@@ -1,0 +1,49 @@
+"""Which scripts a page has, and whether they seem to build it."""
+
+import re
+from collections.abc import Iterable, Mapping
+from hashlib import blake2b
+
+from heritrixpy.extract.document import Document
+from heritrixpy.extract.dom import Tree, attribute
+from heritrixpy.extract.js.reader import fingerprinted
+from heritrixpy.extract.links import Link
+from heritrixpy.model import PageScripts
+
+SHELL = "-shell"
+"""Ends the name of a group of shells."""
+
+_DATA_TYPE = re.compile(r"json|template|html|importmap|speculationrules", re.I)
+_UNSHOWN = "body :is(script, style, noscript, template)"
+_SHELL_LETTERS = 100
+_SHELL_LINKS = 200
+"""A page with more links than this is taken to be no shell, which saves reading its text."""
+
+
+def group_of(names: Iterable[str], is_shell: bool = False) -> PageScripts:
+    digest = blake2b("\n".join(sorted(set(names))).encode(errors="replace"), digest_size=8)
+    return PageScripts(digest.hexdigest() + SHELL * is_shell, is_shell)
+
+
+def file_name(reference: str) -> str:
+    """Pages at different depths spell one script's path differently, and queries hold versions."""
+    return reference.partition("?")[0].rpartition("/")[2]
+
+
+def _is_shell(tree: Tree) -> bool:
+    shown = len("".join(tree.body.text().split())) if tree.body else 0
+    hidden = sum(len("".join(it.text().split())) for it in tree.css(_UNSHOWN))
+    return shown - hidden < _SHELL_LETTERS
+
+
+def page_scripts(page: Document, links: Mapping[str, Link]) -> PageScripts | None:
+    """Returns None for a page that has no script."""
+    tree, names = page.tree, []
+    for script in tree.css("script"):
+        if source := attribute(script, "src"):
+            names.append(file_name(source))
+        elif not _DATA_TYPE.search(attribute(script, "type")) and (text := script.text()).strip():
+            names.append(fingerprinted(text))
+    if not names and not tree.css_first("[onload], [onclick]"):
+        return None
+    return group_of(names, len(links) <= _SHELL_LINKS and _is_shell(tree))

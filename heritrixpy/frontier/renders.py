@@ -1,0 +1,218 @@
+"""The render queue: every page that has scripts, by group, and what became of it.
+
+A page waits here until it is rendered, which most never are. A group is due until the loop finds
+that it has had enough renders, and is due again when it gains a page or a render ends. The queue
+is on the machine that has the pages' records, in a cluster too. All of this blocks.
+"""
+
+from collections.abc import Iterator
+from enum import IntEnum
+from typing import NamedTuple
+
+from msgspec import Struct, msgpack
+
+from heritrixpy.frontier.database import StateDatabase, decoding
+from heritrixpy.model import CrawlURI
+from heritrixpy.policy.rendering import GroupRecord
+from heritrixpy.urls.parse import host_of
+
+ALWAYS = "always"
+"""The group of a host's pages that are rendered whatever the others show, such as seeds."""
+_OTHERS = "others"
+"""The group of the pages whose own would be more than a host may have."""
+_MOST_GROUPS = 100
+
+
+class State(IntEnum):
+    WAITING = 0
+    DONE = 1
+    LACKING = 2
+    """Done, but with a cause or a request that had no answer, so that `patch` renders it again."""
+
+
+class RenderReport(Struct, frozen=True, array_like=True):
+    time: float
+    cause: str = ""
+    detail: str = ""
+    requests: int = 0
+    unanswered: int = 0
+    new_urls: int = 0
+    new_letters: int = 0
+    file: str = ""
+    """With `offset`, the place of its records: pageinfo, text and any screenshot."""
+    offset: int = 0
+
+
+class RenderTask(Struct, frozen=True, array_like=True):
+    uri: CrawlURI
+    group: str
+    is_shell: bool = False
+    route: str = ""
+    """A fragment such as #/about."""
+    awaits: dict[bytes, str] = {}
+    """The keys of URLs that it needs, with their hosts. It is not opened while one is queued."""
+    attempts: int = 0
+    postponed: int = 0
+    report: RenderReport | None = None
+    """That of its last render."""
+
+    @property
+    def url(self) -> str:
+        return self.uri.url + self.route
+
+    @property
+    def cause(self) -> str:
+        return self.report.cause if self.report else ""
+
+    @property
+    def place(self) -> tuple[bytes, str]:
+        return self.uri.key, self.route
+
+
+class Group(Struct):
+    id: int
+    name: str
+    pages: int
+    record: GroupRecord
+    is_due: bool = True
+
+
+class RenderChanges(Struct):
+    """The render queue's part of a commit."""
+
+    added: list[RenderTask] = []
+    """A page that was fetched again waits again. A route that is known stays as it is."""
+    changed: list[tuple[RenderTask, State]] = []
+    groups: dict[int, Group] = {}
+
+
+class PageStanding(NamedTuple):
+    task: RenderTask
+    state: State
+    group: Group
+
+
+_decode_task = msgpack.Decoder(RenderTask).decode
+_decode_record = msgpack.Decoder(GroupRecord).decode
+_NO_RECORD = msgpack.encode(GroupRecord())
+_GROUP = "g.id, g.name, g.pages, g.record, g.due NOT NULL"
+
+
+def _group(id: int, name: str, pages: int, record: bytes, is_due: int) -> Group:
+    return Group(id, name, pages, _decode_record(record), bool(is_due))
+
+
+class RenderQueue:
+    def __init__(self, database: StateDatabase) -> None:
+        self._db = database
+
+    def _read(self, statement: str, *values: object) -> Iterator[tuple[int, bytes, int, int]]:
+        """A state from before version 4 has no render queue, and a reader does not add one."""
+        if self._db.run("SELECT 1 FROM sqlite_schema WHERE name = 'renders'"):
+            yield from self._db.rows(f"SELECT rowid, entry, state, grp FROM {statement}", *values)
+
+    def apply(self, changes: RenderChanges, now: float) -> None:
+        """Runs within the commit's transaction."""
+        for task, state in changes.changed:
+            self._db.run(
+                "UPDATE renders SET state = ?, cause = ?, entry = ? WHERE key = ? AND route = ?",
+                *(int(state), task.cause, msgpack.encode(task), *task.place),
+            )
+        for it in changes.groups.values():
+            self._db.run(
+                "UPDATE script_groups SET record = ?, due = ? WHERE id = ?",
+                *(msgpack.encode(it.record), now if it.is_due else None, it.id),
+            )
+        by_group: dict[tuple[str, str], list[RenderTask]] = {}
+        for task in changes.added:
+            by_group.setdefault((host_of(task.uri.url), task.group), []).append(task)
+        for (host, name), tasks in by_group.items():
+            self._add(self._group_id(host, name), tasks, now)
+
+    def _group_id(self, host: str, name: str) -> int:
+        its = "FROM script_groups WHERE host = ?"
+        if rows := self._db.run(f"SELECT id {its} AND name = ?", host, name):
+            return int(rows[0][0])
+        is_full = self._db.value(f"SELECT count(*) {its}", host) >= _MOST_GROUPS
+        if is_full and name not in (ALWAYS, _OTHERS):
+            return self._group_id(host, _OTHERS)
+        insert = "INSERT INTO script_groups (host, name, record) VALUES (?, ?, ?) RETURNING id"
+        return int(self._db.value(insert, host, name, _NO_RECORD))
+
+    def _add(self, group: int, tasks: list[RenderTask], now: float) -> None:
+        added = self._db.run_with(
+            "INSERT INTO renders (key, route, grp, entry) {} ON CONFLICT DO UPDATE "
+            "SET state = 0 WHERE route = '' AND state = 1 RETURNING 1",
+            [(*it.place, group, msgpack.encode(it)) for it in tasks],
+        )
+        if added:
+            self._db.run(
+                "UPDATE script_groups SET pages = pages + ?, due = coalesce(due, ?) WHERE id = ?",
+                *(len(added), now, group),
+            )
+
+    @decoding()
+    def due(self, groups: int, pages: int) -> list[tuple[Group, list[RenderTask]]]:
+        """The groups that have been due the longest, each with some of its waiting pages.
+
+        Those come in the order of their keys, which makes them a random sample.
+        """
+        rows = self._db.run(
+            f"SELECT {_GROUP} FROM script_groups g WHERE due NOT NULL ORDER BY due LIMIT ?", groups
+        )
+        waiting = "SELECT entry FROM renders WHERE grp = ? AND state = 0 ORDER BY key LIMIT ?"
+        return [
+            (_group(*row), [_decode_task(it) for (it,) in self._db.run(waiting, row[0], pages)])
+            for row in rows
+        ]
+
+    def routes_of(self, key: bytes) -> set[str]:
+        return {it for (it,) in self._db.run("SELECT route FROM renders WHERE key = ?", key) if it}
+
+    @decoding()
+    def render_again(self, causes: list[str] | None) -> int:
+        """Puts back the pages that lack something, or only those with one of `causes`.
+
+        Every group is looked at again, since the settings or the browser may have changed.
+        """
+        rows = [(it[0], _decode_task(it[1])) for it in self._read("renders WHERE state = 2")]
+        chosen = [(id, task) for id, task in rows if causes is None or task.cause in causes]
+        with self._db.transaction():
+            for id, task in chosen:
+                # A page that was never opened has shown nothing of its group.
+                group = None if causes else self._group_id(host_of(task.uri.url), ALWAYS)
+                update = "UPDATE renders SET state = 0, grp = coalesce(?, grp) WHERE rowid = ?"
+                self._db.run(update, group, id)
+            self._db.run(
+                "UPDATE script_groups SET due = 0 WHERE EXISTS "
+                "(SELECT 1 FROM renders WHERE grp = script_groups.id AND state = 0)"
+            )
+        return len(chosen)
+
+    @decoding()
+    def standing(self, key: bytes, route: str = "") -> PageStanding | None:
+        for _, entry, state, id in list(
+            self._read("renders WHERE key = ? AND route = ?", key, route)
+        ):
+            (row,) = self._db.run(f"SELECT {_GROUP} FROM script_groups g WHERE id = ?", id)
+            return PageStanding(_decode_task(entry), State(state), _group(*row))
+        return None
+
+    def rendered(self, after: int = 0) -> Iterator[tuple[int, RenderTask]]:
+        """Yields the pages and routes that have records of a render, with rising numbers."""
+        with decoding():
+            for id, entry, *_ in self._read("renders WHERE rowid > ? AND state != 0", after):
+                task = _decode_task(entry)
+                if task.report and task.report.file:
+                    yield id, task
+
+    def gaps(self, is_running: bool, after: int = 0) -> Iterator[tuple[int, RenderTask]]:
+        """Yields the pages whose render has a cause, with rising numbers.
+
+        Once a run has ended, those that still wait in a group that is due are gaps too.
+        """
+        is_left = "state = 0 AND grp IN (SELECT id FROM script_groups WHERE due NOT NULL)"
+        which = "cause != ''" if is_running else f"(cause != '' OR {is_left})"
+        with decoding():
+            for id, entry, *_ in self._read(f"renders WHERE rowid > ? AND {which}", after):
+                yield id, _decode_task(entry)

@@ -1,0 +1,61 @@
+"""The messages between the crawl loop and its renderer. Each render has a number."""
+
+from msgspec import Struct
+
+from heritrixpy.browser.messages import PageOrder, PageRequest
+from heritrixpy.model import CrawlURI, Finished
+from heritrixpy.settings.schema import Table
+from heritrixpy.util.spool import Blob
+
+
+class RendererSetup(Struct, frozen=True, tag=True):
+    job: str
+    program: str
+    settings: Table
+
+
+class Render(Struct, frozen=True, tag=True):
+    render: int
+    uri: CrawlURI
+    order: PageOrder
+
+
+class Abandon(Struct, frozen=True, tag=True):
+    render: int
+
+
+class Quit(Struct, frozen=True, tag=True):
+    """The renderer is to close the browser, and exit."""
+
+
+class Need(Struct, frozen=True, tag=True):
+    """A page's request. The loop answers with `Met`."""
+
+    render: int
+    number: int
+    request: PageRequest
+
+
+class Met(Struct, frozen=True, tag=True):
+    number: int
+    finished: Finished | None
+    """The request's committed outcome, or None if it has none and will get none."""
+
+
+class Rendered(Struct, frozen=True, tag=True):
+    render: int
+    cause: str = ""
+    detail: str = ""
+    links: dict[str, str] = {}
+    """The live page's URLs that plain extraction has not found, each with its hop."""
+    barred: dict[str, str] = {}
+    """Those of them that the page rules out, each with the setting."""
+    routes: list[str] = []
+    new_lines: dict[int, int] = {}
+    """A hash and the length of each line of text with a word that the page's markup lacks."""
+    letters: int = 0
+    records: Blob = b""
+
+
+RenderCommand = RendererSetup | Render | Abandon | Met | Quit
+RenderNews = Need | Rendered

@@ -1,0 +1,122 @@
+"""The renderer: a child process that drives the browser, and answers it from the job's archive.
+
+Bodies never pass through the crawl loop. The loop says where a request's record is, once a commit
+has it, and this process reads it there.
+"""
+
+import traceback
+from collections.abc import Callable
+from contextlib import suppress
+from itertools import count
+from pathlib import Path
+from typing import Protocol
+
+from twisted.internet.defer import CancelledError, Deferred
+
+from heritrixpy.browser.messages import PageOrder, PageRequest, Rendering, Reply, Source
+from heritrixpy.captures.jobs import capture_of
+from heritrixpy.captures.replies import reply_from
+from heritrixpy.captures.store import Captures
+from heritrixpy.model import RENDER_CRASHED, Finished
+from heritrixpy.process.render_messages import (
+    Abandon,
+    Met,
+    Need,
+    Render,
+    RenderCommand,
+    Rendered,
+    RendererSetup,
+    RenderNews,
+)
+from heritrixpy.process.render_result import result_of
+from heritrixpy.settings.overrides import JobSettings
+from heritrixpy.settings.schema import BrowserSettings
+from heritrixpy.util.errors import CrawlError
+from heritrixpy.util.threads import Offload
+
+
+class PageRenderer(Protocol):
+    """The part of `Browser` that is used here. Simulations supply their own."""
+
+    async def render(self, order: PageOrder, source: Source) -> Rendering: ...
+
+    def close(self) -> None: ...
+
+
+class Renderer:
+    def __init__(
+        self,
+        open_browser: Callable[[str, BrowserSettings], PageRenderer],
+        thread: Offload,
+        send: Callable[[RenderNews], object],
+    ) -> None:
+        self._open_browser, self._thread, self._send = open_browser, thread, send
+        self._browser: PageRenderer | None = None
+        self._running: dict[int, Deferred[None]] = {}
+        self._needs: dict[int, Deferred[Finished | None]] = {}
+        self._numbers = count()
+
+    def take(self, command: RenderCommand) -> None:
+        match command:
+            case RendererSetup():
+                self._job, self._settings = Path(command.job), JobSettings(command.settings)
+                self._captures = Captures([self._job])
+                self._browser = self._open_browser(command.program, self._settings.base.browser)
+            case Render():
+                running = self._running[command.render] = Deferred.fromCoroutine(self._run(command))
+                running.addBoth(self._forget, command.render)
+            case Abandon() if command.render in self._running:
+                self._running[command.render].cancel()
+            case Met() if command.number in self._needs:
+                self._needs[command.number].callback(command.finished)
+
+    def close(self) -> None:
+        for running in list(self._running.values()):
+            running.cancel()
+        if self._browser:
+            self._browser.close()
+            self._thread(self._captures.close)
+
+    def _forget(self, _: object, render: int) -> None:
+        del self._running[render]
+
+    async def _run(self, render: Render) -> None:
+        try:
+            self._send(await self._render(render))
+        except CancelledError:
+            pass
+        except Exception as error:
+            traceback.print_exc()
+            self._send(Rendered(render.render, RENDER_CRASHED, repr(error)))
+
+    async def _render(self, render: Render) -> Rendered:
+        pages: list[tuple[Reply, float]] = []
+
+        async def source(request: PageRequest) -> Reply | None:
+            finished = await self._outcome_of(render, request)
+            if not finished or not (finished.file or finished.outcome.is_duplicate):
+                return None
+            capture = capture_of(self._job, finished)
+            with suppress(CrawlError):  # The archive has been moved away, or is damaged.
+                reply = await self._thread(reply_from, self._captures, capture, request.spec.range)
+                if not pages:
+                    pages.append((reply, finished.outcome.began))
+                return reply
+            return None
+
+        assert self._browser
+        rendering = await self._browser.render(render.order, source)
+        if not pages:
+            detail = rendering.detail or "its record could not be read from the archive"
+            return Rendered(render.render, rendering.cause or RENDER_CRASHED, detail)
+        settings = self._settings.for_url(render.uri.url)
+        return await self._thread(result_of, render, rendering, *pages[0], settings)
+
+    async def _outcome_of(self, render: Render, request: PageRequest) -> Finished | None:
+        number = next(self._numbers)
+        met = self._needs[number] = Deferred()
+        try:
+            self._send(Need(render.render, number, request))
+            return await met
+        finally:
+            del self._needs[number]
