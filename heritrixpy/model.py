@@ -18,6 +18,8 @@ TOO_MANY_LINKS = "too-many-links"
 NOFOLLOW = "robots.obey-meta"
 SIGN_OUT = "login.avoid-sign-out"
 """With NOFOLLOW, the settings that reject a link for what its page says of it."""
+RENDERED = "browser.mode"
+"""The setting that rejects a guess from a script whose real requests are known."""
 LOGGED_OUT = "logged-out"
 """The cause of a sign-in page in place of the content, on a site that we have a login for."""
 LOGIN_REQUIRED = "login-required"
@@ -375,6 +377,8 @@ class Outlink(Struct, frozen=True, array_like=True, gc=False):
     """As for a Rejection."""
     guessed_in: str = ""
     embedding: Embedding | None = None
+    is_held: bool = False
+    """It is a guess that waits until rendering has shown whether its host's scripts need any."""
 
 
 class BadLink(Struct, frozen=True, array_like=True, gc=False):

@@ -26,7 +26,7 @@ from heritrixpy.frontier.interface import JOB_METADATA, Batch, Frontier, UrlCoun
 from heritrixpy.frontier.renders import ALWAYS, RenderTask, State
 from heritrixpy.job.output import OFFSETS, Output, OutputOffsets
 from heritrixpy.logs import journal
-from heritrixpy.model import CrawlURI, Hop, Rejection, Result
+from heritrixpy.model import SCRIPT_FILE, CrawlURI, Hop, Rejection, Result
 from heritrixpy.settings.schema import ArchiveSettings
 from heritrixpy.urls.parse import host_of
 from heritrixpy.util.threads import Offload
@@ -150,7 +150,7 @@ def _outlinks(pending: PendingCommit) -> Iterator[CrawlURI]:
             else:
                 if link.hop != Hop.GUESS:
                     pending.batch.confirmed.append(link.key)
-                yield page.leading_to(
+                uri = page.leading_to(
                     link.url,
                     link.key,
                     link.hop,
@@ -159,6 +159,11 @@ def _outlinks(pending: PendingCommit) -> Iterator[CrawlURI]:
                     link.guessed_in,
                     link.embedding,
                 )
+                if link.is_held:
+                    its_page = page.url if link.guessed_in != SCRIPT_FILE else (base or page).url
+                    pending.batch.renders.held.append((host_of(its_page), uri))
+                else:
+                    yield uri
 
 
 def _gather_outlinks(pending: PendingCommit) -> None:

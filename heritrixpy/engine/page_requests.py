@@ -31,7 +31,7 @@ from heritrixpy.urls.timestamps import without_present_time
 
 # A script may not choose these. A conditional request would archive a 304 in place of the file.
 _OURS = re.compile(
-    r"host|cookie|connection|user-agent|from|referer|origin|range|te|upgrade|expect"
+    r"host|cookie|connection|user-agent|from|referer|range|te|upgrade|expect"
     r"|(?:if|proxy|content|transfer|sec)-.*|accept-encoding"
 )
 _EMBEDDINGS = {

@@ -55,12 +55,14 @@ class Rendering:
         self._groups: dict[int, Group] = {}
         """Those with a page that is open, or whose result is not yet in the transaction."""
         self._is_due = True
+        self._unsettled: set[str] | None = None
+        """The hosts whose held guesses are to be looked at. None until they have been read."""
         self._cannot_start: tuple[str, str] | None = None
         self._last_open = 0.0
 
     @property
     def is_busy(self) -> bool:
-        return bool(self._is_due or self.tabs.open or self._ended)
+        return bool(self._is_due or self._unsettled or self.tabs.open or self._ended)
 
     def restart(self) -> None:
         """Closes the browser, which starts again under the current settings if a page is due."""
@@ -69,6 +71,9 @@ class Rendering:
 
     def committed(self, batch: Batch) -> None:
         self._is_due |= bool(batch.renders.added)
+        if self._unsettled is not None:
+            self._unsettled.update(host for host, _ in batch.renders.held)
+            self._unsettled.update(group.host for group in batch.renders.groups.values())
         self.requests.committed(batch)
 
     async def before_commit(self, visits: dict[str, Visit]) -> None:
@@ -79,6 +84,7 @@ class Rendering:
     async def after_commit(self, visits: dict[str, Visit], may_open: bool) -> None:
         await self.requests.give_up_on_retired_hosts(visits)
         self.tabs.end_if_hung()
+        await self._settle_guesses()
         busy = [*self.tabs.open.values(), *(tab for tab, _ in self._ended)]
         self._groups = {tab.group.id: tab.group for tab in busy}
         if self._is_due:
@@ -88,6 +94,18 @@ class Rendering:
             self._last_open = now
         elif now > self._last_open + _IDLE_SECONDS:
             self.tabs.close()
+
+    async def _settle_guesses(self) -> None:
+        hosts = self._unsettled
+        if hosts is None:
+            hosts = await self._frontier.renders(lambda it: it.guesses.hosts())
+        verdicts = (
+            await self._frontier.renders(lambda it: it.guesses.verdicts(hosts)) if hosts else []
+        )
+        self._unsettled = {it.host for it in verdicts}  # They may have more.
+        for verdict in verdicts:
+            self._context.transaction.settle_guesses(verdict)
+            self._loop.request_commit()
 
     async def _open_due_pages(self, busy: set[tuple[bytes, str]], may_open: bool) -> None:
         config, transaction = self._context.config, self._context.transaction
@@ -195,6 +213,7 @@ class Rendering:
         report = RenderReport(
             now, cause, detail, tab.requests, tab.unanswered, new_urls, new_letters
         )
+        group.asks |= bool(tab.found)
         for link in outlinks:
             self._context.widen_for(task.uri, link)
         transaction.finish_render(RenderResult(task, report, rendered.records, outlinks, routes))

@@ -25,6 +25,7 @@ from heritrixpy.model import (
     LINKS_UNREADABLE,
     NO_SANDBOX,
     NOFOLLOW,
+    RENDERED,
     SIGN_OUT,
     CrawlURI,
     FetchStatus,
@@ -61,6 +62,8 @@ def _now_accepted(config: JobConfig, rejections: list[Rejection]) -> list[CrawlU
             return bool(getattr(settings.traps, link.rule[6:].replace("-", "_")))
         if link.rule == TOO_DEEP:
             return settings.scope.max_trans_hops is None
+        if link.rule == RENDERED:
+            return settings.browser.mode != "never"
         if link.rule == SIGN_OUT:
             return settings.login.avoid_sign_out
         robots = settings.robots
@@ -190,7 +193,7 @@ class FrontierUpdater:
             urls = [seed.url for seed in seeds.seeds]
             uris = (CrawlURI(url, config.key(url), source=url, seed=True) for url in urls)
             await self.queue(takewhile(lambda _: not self._loop.ending, uris), is_urgent=True)
-        if "scope" in changed:
+        if "scope" in changed or ("browser" in changed and "never" in modes):
             await self._judge_again(config)
         if "addresses" in changed and ADDRESS_REFUSED in await frontier.counts(CAUSE):
             # The detail of such a refusal starts with the address.

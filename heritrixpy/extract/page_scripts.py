@@ -7,13 +7,18 @@ from hashlib import blake2b
 from heritrixpy.extract.document import Document
 from heritrixpy.extract.dom import Tree, attribute
 from heritrixpy.extract.js.reader import fingerprinted
+from heritrixpy.extract.js.shapes import Kind, kind_of
 from heritrixpy.extract.links import Link
-from heritrixpy.model import PageScripts
+from heritrixpy.model import SCRIPT_FILE, Outlink, PageScripts
+from heritrixpy.urls.parse import path_of
 
 SHELL = "-shell"
 """Ends the name of a group of shells."""
 
 _DATA_TYPE = re.compile(r"json|template|html|importmap|speculationrules", re.I)
+_IMAGE_OR_FONT = re.compile(
+    r"\.(?:a?png|jpe?g|gif|svg|webp|avif|ico|woff2?|[ot]tf|eot|wasm)$", re.I
+)
 _UNSHOWN = "body :is(script, style, noscript, template)"
 _SHELL_LETTERS = 100
 _SHELL_LINKS = 200
@@ -47,3 +52,14 @@ def page_scripts(page: Document, links: Mapping[str, Link]) -> PageScripts | Non
     if not names and not tree.css_first("[onload], [onclick]"):
         return None
     return group_of(names, len(links) <= _SHELL_LINKS and _is_shell(tree))
+
+
+def is_held(link: Outlink) -> bool:
+    """Whether a link is a script's guess at something that the browser would ask for by itself.
+
+    A page, a document or a film may be behind a click that no render makes.
+    """
+    if not link.guessed_in.startswith(SCRIPT_FILE):
+        return False
+    path = path_of(link.url)
+    return kind_of(path) <= Kind.CODE or bool(_IMAGE_OR_FONT.search(path))

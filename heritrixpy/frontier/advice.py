@@ -12,6 +12,7 @@ from heritrixpy.model import (
     OUT_OF_MEMORY,
     RENDER_OUT_OF_MEMORY,
     RENDER_TIMEOUT,
+    RENDERED,
     SESSION_EXPOSED,
     SIGN_OUT,
     TOO_MANY_REQUESTS,
@@ -32,6 +33,7 @@ _RULES = {
     "scope.max-path-depth": "its path is too deep",
     "seeds.txt": "a line of the seeds that starts with - excludes it",
     NOFOLLOW: "the page that links to it says nofollow",
+    RENDERED: "it is a guess from a script, and the browser has shown what those really ask for",
     SIGN_OUT: "it would sign the crawler out",
     Trap.CALENDAR: "it leads further into a calendar that had long been empty",
     Trap.CHAIN: "it goes on a chain of pages that had long brought nothing new",
@@ -75,6 +77,8 @@ def change_for(rule: str, url: str, hops: str) -> str:
         return f"{rule}={url.count('/')}"
     if rule in (NOFOLLOW, SIGN_OUT, Trap.SOFT_404):
         return f"{rule}=false"
+    if rule == RENDERED:
+        return f"{rule}=never"
     if rule.startswith("traps."):
         return f"{rule}=0"
     if rule == "scope.include":

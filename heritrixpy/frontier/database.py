@@ -37,6 +37,7 @@ CREATE TABLE script_groups (
     name TEXT NOT NULL,
     pages INTEGER NOT NULL DEFAULT 0,
     due REAL,
+    asks INTEGER NOT NULL DEFAULT 0,
     record BLOB NOT NULL,
     UNIQUE (host, name)
 );
@@ -50,6 +51,9 @@ CREATE TABLE renders (
     entry BLOB NOT NULL,
     UNIQUE (key, route)
 );
+CREATE TABLE held_guesses (
+    host TEXT, key BLOB, entry BLOB NOT NULL, PRIMARY KEY (host, key)
+) WITHOUT ROWID;
 CREATE INDEX renders_waiting ON renders (grp, key) WHERE state = 0
 """
 _SCHEMA = f"""

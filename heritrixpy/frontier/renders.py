@@ -12,6 +12,7 @@ from typing import NamedTuple
 from msgspec import Struct, msgpack
 
 from heritrixpy.frontier.database import StateDatabase, decoding
+from heritrixpy.frontier.held_guesses import HeldGuesses
 from heritrixpy.model import CrawlURI
 from heritrixpy.policy.rendering import GroupRecord
 from heritrixpy.urls.parse import host_of
@@ -71,10 +72,13 @@ class RenderTask(Struct, frozen=True, array_like=True):
 
 class Group(Struct):
     id: int
+    host: str
     name: str
     pages: int
     record: GroupRecord
-    is_due: bool = True
+    is_due: bool
+    asks: bool
+    """A render has got a response that no link had led to."""
 
 
 class RenderChanges(Struct):
@@ -84,6 +88,10 @@ class RenderChanges(Struct):
     """A page that was fetched again waits again. A route that is known stays as it is."""
     changed: list[tuple[RenderTask, State]] = []
     groups: dict[int, Group] = {}
+    held: list[tuple[str, CrawlURI]] = []
+    """Guesses, each with its page's host."""
+    settled: list[tuple[str, bytes]] = []
+    """The host and key of each guess that is held no longer."""
 
 
 class PageStanding(NamedTuple):
@@ -95,16 +103,17 @@ class PageStanding(NamedTuple):
 _decode_task = msgpack.Decoder(RenderTask).decode
 _decode_record = msgpack.Decoder(GroupRecord).decode
 _NO_RECORD = msgpack.encode(GroupRecord())
-_GROUP = "g.id, g.name, g.pages, g.record, g.due NOT NULL"
+_GROUP = "id, host, name, pages, record, due NOT NULL, asks"
 
 
-def _group(id: int, name: str, pages: int, record: bytes, is_due: int) -> Group:
-    return Group(id, name, pages, _decode_record(record), bool(is_due))
+def _group(id: int, host: str, name: str, pages: int, record: bytes, *flags: int) -> Group:
+    return Group(id, host, name, pages, _decode_record(record), *map(bool, flags))
 
 
 class RenderQueue:
     def __init__(self, database: StateDatabase) -> None:
         self._db = database
+        self.guesses = HeldGuesses(database)
 
     def _read(self, statement: str, *values: object) -> Iterator[tuple[int, bytes, int, int]]:
         """A state from before version 4 has no render queue, and a reader does not add one."""
@@ -113,6 +122,7 @@ class RenderQueue:
 
     def apply(self, changes: RenderChanges, now: float) -> None:
         """Runs within the commit's transaction."""
+        self.guesses.apply(changes.held, changes.settled)
         for task, state in changes.changed:
             self._db.run(
                 "UPDATE renders SET state = ?, cause = ?, entry = ? WHERE key = ? AND route = ?",
@@ -120,8 +130,8 @@ class RenderQueue:
             )
         for it in changes.groups.values():
             self._db.run(
-                "UPDATE script_groups SET record = ?, due = ? WHERE id = ?",
-                *(msgpack.encode(it.record), now if it.is_due else None, it.id),
+                "UPDATE script_groups SET record = ?, due = ?, asks = ? WHERE id = ?",
+                *(msgpack.encode(it.record), now if it.is_due else None, it.asks, it.id),
             )
         by_group: dict[tuple[str, str], list[RenderTask]] = {}
         for task in changes.added:
@@ -158,7 +168,7 @@ class RenderQueue:
         Those come in the order of their keys, which makes them a random sample.
         """
         rows = self._db.run(
-            f"SELECT {_GROUP} FROM script_groups g WHERE due NOT NULL ORDER BY due LIMIT ?", groups
+            f"SELECT {_GROUP} FROM script_groups WHERE due NOT NULL ORDER BY due LIMIT ?", groups
         )
         waiting = "SELECT entry FROM renders WHERE grp = ? AND state = 0 ORDER BY key LIMIT ?"
         return [
@@ -194,7 +204,7 @@ class RenderQueue:
         for _, entry, state, id in list(
             self._read("renders WHERE key = ? AND route = ?", key, route)
         ):
-            (row,) = self._db.run(f"SELECT {_GROUP} FROM script_groups g WHERE id = ?", id)
+            (row,) = self._db.run(f"SELECT {_GROUP} FROM script_groups WHERE id = ?", id)
             return PageStanding(_decode_task(entry), State(state), _group(*row))
         return None
 

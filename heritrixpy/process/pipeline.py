@@ -11,6 +11,7 @@ from heritrixpy.archive.files import chosen_formats
 from heritrixpy.archive.format import ArchiveEntry, Fields
 from heritrixpy.dedup.marks import MAYBE_TRAP, SCRIPT_GROUP
 from heritrixpy.extract.links import EXTRACTORS, Extraction, barred_links, extract
+from heritrixpy.extract.page_scripts import is_held
 from heritrixpy.extract.processor import Response
 from heritrixpy.extract.sign_in import asks_to_sign_in
 from heritrixpy.http.payload import digest, payload
@@ -180,6 +181,8 @@ class Pipeline:
         outlinks = self._links.outlinks(
             uri, extraction, work.settings, work.barred, target if opens else ""
         )
+        if work.settings.browser.mode != "never" and (work.scripts or response.is_script):
+            outlinks = [replace(it, is_held=True) if is_held(it) else it for it in outlinks]
         for signal in work.signals:  # A trap may cut these, and another page must bring them again.
             self._links.forget(set(signal.links) & {link.url for link in outlinks})
         work.result = Result(

@@ -390,3 +390,21 @@ def test_a_recrawl_renders_pages_that_have_not_changed(tmp_path, first_mode):
     web.crawl(tmp_path / "new", A, f"dedup.since={tmp_path / 'old'}")
     assert log(tmp_path / "new")[f"{A}2"].status == "304"
     assert sorted(replies) == [b"0", b"1", b"3", b"changed"]
+
+
+@pytest.mark.parametrize(
+    "script, has_browser", [(loads_its_data, True), (None, True), (None, False)]
+)
+def test_guessing_stops_once_a_render_has_shown_real_requests(tmp_path, script, has_browser):
+    code = 'var a = ["/img/x.png", "/docs/plan.pdf"]'
+    pages = {f"{A}1": scripted(text=f"{PROSE}<script>var b = '/img/y.png'</script>")}
+    web = Web(site(2) | pages | {f"{A}app.js": response(code, mime="text/javascript")})
+    if has_browser:
+        Browser(web, script)
+    web.crawl(tmp_path, A, FAST)
+    assert f"{A}docs/plan.pdf" in web.urls
+    assert sum("/img/" in url for url in web.urls) == (0 if script else 2)
+    if script:
+        assert "browser.mode=never" in command("why", tmp_path, f"{A}img/x.png").stdout
+        web.crawl(tmp_path, "browser.mode=never")
+        assert sum("/img/" in url for url in web.urls) == 2
