@@ -39,7 +39,7 @@ class PageRequest(Struct, frozen=True):
     kind: str
     """DevTools' resource type in lower case, such as document, script, image, media or fetch."""
     headers: dict[str, str] = {}
-    """Accept, and those that a script has set. The names are in lower case."""
+    """Accept, Origin, and those that a script has set. The names are in lower case."""
     referrer: str = ""
 
 
@@ -85,3 +85,5 @@ class Rendering(Struct):
     cause: str = ""
     """Set if the render was cut short or failed. What it had found by then is here."""
     detail: str = ""
+    refused: list[str] = []
+    """The first 100 requests that were not sent because they might do harm, as `METHOD URL`."""

@@ -21,6 +21,8 @@ _OUT = (
     "|cerrar sesi[oó]n|uitloggen|afmelden|log ud|log af|logga ut|logg ut|wyloguj|kirjaudu ulos"
     "|odhl[aá]sit|terminar sess[aã]o|выйти|выход|ログアウト|退出登录|退出|登出|注销|로그아웃"
 ).replace(" ", " ?")
+SIGN_OUT_WORDS = _OUT
+"""The browser's scripts use this pattern too, so it must be valid in JavaScript."""
 _IN = (
     "(?:log|sign) (?:in|on)|anmelden|einloggen|connexion|se connecter|iniciar sesi[oó]n|inloggen"
     "|log ind|logga in|logg inn|zaloguj|kirjaudu|accedi|войти|ログイン|登录|로그인"

@@ -1,0 +1,142 @@
+"""Runs a page's clock, and tells when the page is quiet.
+
+The page lives on Chromium's virtual time, which stands still unless it is given a budget, and also
+while the page waits for a request. So its time-outs do not fire while the source is slow, and its
+long timers cost no real time. Drawing, workers and media take real time, and are waited for apart.
+"""
+
+from contextlib import suppress
+from typing import Any
+
+from twisted.internet import defer
+from twisted.internet.defer import Deferred
+from twisted.internet.task import deferLater
+
+from heritrixpy.browser.devtools import DevToolsError
+from heritrixpy.browser.tab import Tab
+from heritrixpy.browser.traffic import Traffic
+from heritrixpy.browser.usage import usage_of
+from heritrixpy.util.threads import Reactor
+
+# In seconds of the page's time:
+_FIRST_SLICE = 0.1
+_CAUTIOUS_SLICE = 0.5
+"""The most that runs at once when Chromium would not stop the clock for every request."""
+_LONGEST_TIMER = 60
+
+# In real seconds:
+_SAMPLE_INTERVAL = 0.01
+_STALL = 0.1
+_LONGEST_STALL = 2
+_LONGEST_DRAWING = 2
+_PATIENCE = 10
+"""The total wait for work in the background, which in some pages never ends."""
+_FOR_LONG_TIMERS = 2
+
+
+class Clock:
+    def __init__(self, reactor: Reactor, tab: Tab, traffic: Traffic) -> None:
+        self._reactor = reactor
+        self._tab = tab
+        self._traffic = traffic
+        self._is_forced = False
+        self._patience: float = _PATIENCE
+
+    async def settle(self, quiet: float, most: float, is_thorough: bool = False) -> bool:
+        """Runs the clock until `quiet` seconds bring no new request. False if `most` pass first.
+
+        With `is_thorough`, it also waits for Chromium's other threads.
+        """
+        calm = passed = 0.0
+        while calm < quiet and passed < most:
+            before = self._traffic.distinct
+            seconds = min(max(_FIRST_SLICE, 2 * calm), quiet - calm)
+            await self.draw()
+            await self.run(seconds)
+            passed, calm = passed + seconds, calm + seconds + 1e-9
+            if is_thorough and (calm >= quiet or passed >= most):
+                await self.draw()
+                await self._rest()
+            if self._traffic.distinct != before:
+                calm = 0
+        return calm >= quiet
+
+    async def run_long_timers(self) -> None:
+        """Runs the clock on for a minute, unless the page's timers make that costly."""
+        deadline, before = self._traffic.own_seconds + _FOR_LONG_TIMERS, self._traffic.distinct
+        passed = 0.0
+        while passed < _LONGEST_TIMER and self._traffic.own_seconds < deadline:
+            seconds = _CAUTIOUS_SLICE if self._is_cautious else 5
+            await self.run(seconds)
+            passed += seconds
+        if self._traffic.distinct != before:
+            await self.settle(1, 5, is_thorough=True)
+
+    async def draw(self) -> None:
+        """Waits for a frame, which delivers scroll events, animation callbacks and observers."""
+        await self._traffic.answered()
+        drawn = self._tab.evaluate("heritrixpy.drawn()", self._tab.main_frame)
+        await self._within(_LONGEST_DRAWING, Deferred.fromCoroutine(drawn))
+
+    @property
+    def _is_cautious(self) -> bool:
+        return self._is_forced or bool(self._tab.workers)
+
+    async def run(self, seconds: float) -> None:
+        while seconds > 0:
+            if self._is_cautious:
+                await self._rest()
+            await self._traffic.answered()
+            part = min(seconds, _CAUTIOUS_SLICE) if self._is_cautious else seconds
+            await self._spend(part)
+            seconds -= part
+        await self._traffic.answered()
+
+    async def _spend(self, seconds: float) -> None:
+        policy = "advance" if self._is_forced else "pauseIfNetworkFetchesPending"
+        self._tab.send("Emulation.setVirtualTimePolicy", policy=policy, budget=seconds * 1000)
+        stalled = 0.0
+        expired = self._tab.budgets_spent + 1
+        while self._tab.budgets_spent < expired:
+            if await self._within(_STALL, self._tab.next_budget_spent()):
+                return
+            before = self._traffic.distinct
+            if self._traffic.is_waiting:
+                await self._traffic.answered()
+                stalled = 0
+                continue
+            # Chromium also stops the clock for a request that will never end: one that is left
+            # unanswered, or whose body the page does not read.
+            is_idle = await self._is_idle()
+            with suppress(DevToolsError):
+                await self._tab.call("Runtime.evaluate", expression="0")
+            stalled = stalled + _STALL if self._traffic.distinct == before else 0
+            is_stuck = stalled >= (2 * _STALL if is_idle else _LONGEST_STALL)
+            if is_stuck and self._tab.budgets_spent < expired and not self._traffic.is_waiting:
+                self._is_forced, stalled = True, 0
+                budget = 1000 * min(seconds, _CAUTIOUS_SLICE)
+                self._tab.send("Emulation.setVirtualTimePolicy", policy="advance", budget=budget)
+
+    async def _rest(self) -> None:
+        """Waits, with the clock stopped, until no thread of Chromium has work."""
+        started = self._traffic.own_seconds
+        while self._traffic.own_seconds - started < self._patience:
+            await self._traffic.answered()
+            if await self._is_idle() and not self._traffic.is_waiting:
+                break
+            await deferLater(self._reactor, _SAMPLE_INTERVAL)
+        self._patience -= self._traffic.own_seconds - started
+
+    async def _is_idle(self) -> bool:
+        usage = await usage_of(self._tab.devtools)
+        for _ in range(2):  # One sample may fall between two threads' turns.
+            await deferLater(self._reactor, _SAMPLE_INTERVAL / 2)
+            if usage.is_working:
+                return False
+        return True
+
+    async def _within(self, seconds: float, result: Deferred[Any]) -> bool:
+        with suppress(defer.TimeoutError, DevToolsError):
+            await result.addTimeout(seconds, self._reactor)
+            return True
+        return False

@@ -1,0 +1,216 @@
+// Opens what is folded, presses "load more", and pages through slides.
+
+const CONTROLS = "button, a, summary, input[type=button], [role=button], [onclick], [tabindex], [class*=more i], [class*=next i]";
+const FOLDS = "[aria-expanded], [role=tab], [data-toggle], [data-bs-toggle], [aria-haspopup]";
+const words = (text) => new RegExp(`(?<!\\p{L})(?:${text})(?!\\p{L})`, "iu");
+const MORE = words(
+  "(?:load|show|view|see|display) (?:\\S+ ){0,2}(?:more|all|older|earlier|previous|next)|^more|^older" +
+    "|mehr|weitere|(?:voir|afficher|charger) (?:\\S+ )?(?:plus|la suite)|plus de|(?:ver|cargar|mostrar) más" +
+    "|(?:ver|carregar|mostrar) mais|(?:carica|mostra|vedi) (?:di più|altr[eio])|meer|(?:vis|visa|se) (?:mere?|flere?)" +
+    "|lisää|więcej|více|ещ[её]|もっと\\p{L}*|さらに\\p{L}*|\\p{L}*更多|더\\s?보기",
+);
+const READ_MORE = words("read more|continue reading|expand(?: all)?");
+const NEXT = words("^next|next (?:slide|image|photo|page|item)|^weiter|^nächste\\p{L}*|suivante?|siguiente|successiv[ao]|próxim[ao]|volgende|nästa|næste|neste|далее|次へ|下一\\p{L}|다음|^[›»→>❯]$");
+const PLAY = words("^play|abspielen|^lecture|reproducir|riproduci|afspelen|再生|播放");
+const CHANGES_STATE = words(
+  "delete|remove|discard|destroy|erase|clear|reset|archive$|(?:un)?(?:subscribe|follow|like|star|block|publish)" +
+    "|(?:up|down)?vote|buy|pay|purchase|order now|check ?out|add to|donate|send|submit|save|confirm|approve|reject" +
+    "|accept|agree|decline|cancel|deactivate|disable|enable|revoke|mark (?:all )?as|execute|report|join|leave" +
+    "|löschen|entfernen|kaufen|senden|speichern|supprimer|acheter|envoyer|enregistrer|eliminar|borrar|comprar|enviar" +
+    "|guardar|elimina|verwijderen|удалить|削除|删除|삭제",
+);
+const MOST_FOLDS = 2000;
+// Beyond this many, folds are opened in batches, since each wait takes real time.
+const SINGLE_FOLDS = 40;
+const BATCH = 25;
+const MOST_PAGERS = 20;
+// Paging ends after this many presses that bring nothing new, as in a carousel that loops.
+const BARREN_PRESSES = 12;
+
+const namesOf = (element) =>
+  `${attribute(element, "class")} ${attribute(element, "id")}`.replace(/([a-z])([A-Z])/g, "$1 $2").replace(/[-_]+/g, " ");
+const says = (element, pattern) => labelOf(element).some((it) => it.length <= 50 && pattern.test(it));
+
+function leadsAway(element) {
+  const link = Element.prototype.closest.call(element, "a[href]");
+  return link && !/^(#(?![/!].)|javascript:|$)/i.test(attribute(link, "href").trim());
+}
+
+function mayClick(element) {
+  if (!isConnected(element) || !isShown(element) || element instanceof HTMLFormElement) return false;
+  if (matches(element, ":disabled, [aria-disabled=true], [aria-pressed], [aria-checked], [download], [data-method], [data-confirm], label, select, textarea, input:not([type=button])")) {
+    return false;
+  }
+  const button = element.closest("button");
+  if (button?.form && button.type !== "button") return false;
+  // A long label is a heading, which may hold any word. With a login, even that is avoided.
+  const labels = labelOf(element).filter((it) => options.hasLogin || it.length <= 30);
+  if (options.hasLogin) labels.push(namesOf(element), attribute(element, "href"), attribute(element, "onclick"));
+  return !labels.some((it) => SIGN_OUT.test(it) || CHANGES_STATE.test(it));
+}
+
+function click(element) {
+  const { left, top, width, height } = element.getBoundingClientRect();
+  const place = { clientX: left + width / 2, clientY: top + height / 2 };
+  const init = { bubbles: true, cancelable: true, composed: true, view: window, detail: 1, ...place };
+  const pointer = { ...init, pointerType: "mouse", isPrimary: true, pointerId: 1 };
+  element.dispatchEvent(new PointerEvent("pointerdown", pointer));
+  element.dispatchEvent(new MouseEvent("mousedown", init));
+  element.dispatchEvent(new PointerEvent("pointerup", pointer));
+  element.dispatchEvent(new MouseEvent("mouseup", init));
+  element.dispatchEvent(new PointerEvent("click", pointer));
+}
+
+const bringIntoView = (element) => element.scrollIntoView({ block: "nearest", behavior: "instant" });
+
+function press(key, code, keyCode) {
+  const init = { key, code, keyCode, which: keyCode, bubbles: true, cancelable: true, composed: true };
+  for (const type of ["keydown", "keyup"]) document.body?.dispatchEvent(new KeyboardEvent(type, init));
+}
+
+// Names each control by what it says and by its place among those that say the same. A page that
+// draws its controls anew after each click still has the same ones.
+function named(elements) {
+  const counts = new Map();
+  return elements.map((element) => {
+    const name = `${element.localName} ${labelOf(element)[0]?.slice(0, 80)}`;
+    counts.set(name, (counts.get(name) ?? 0) + 1);
+    return [`${name} ${counts.get(name)}`, element];
+  });
+}
+
+// The innermost controls that pass the test. Only a short label can name a control.
+function controls(test) {
+  const isShort = (it) => it.childElementCount < 6 && it.textContent.length < 300;
+  const passed = all(CONTROLS).filter((it) => !(it instanceof HTMLFormElement) && isShort(it) && test(it));
+  return passed.filter((it) => !passed.some((other) => other !== it && it.contains(other)));
+}
+
+const opened = new Set();
+const clickedFolds = new WeakSet();
+
+function* unfold() {
+  let hasOpened = false;
+  while (opened.size < MOST_FOLDS || !cutShort()) {
+    const closed = all("details:not([open])").filter((it) => !clickedFolds.has(it));
+    for (const details of closed) {
+      clickedFolds.add(details);
+      opened.add(details);
+      details.removeAttribute("name"); // Those that share a name close one another.
+      details.open = true;
+    }
+    const isClosed = (it) => !matches(it, "[aria-expanded=true], [aria-selected=true], summary");
+    const isInPage = (it) => !leadsAway(it) || matches(it, "[aria-controls]");
+    const folds = named(all(FOLDS))
+      .filter(([name, it]) => !opened.has(name) && !clickedFolds.has(it) && isClosed(it) && isInPage(it))
+      .filter(([, it]) => mayClick(it))
+      .slice(0, opened.size < SINGLE_FOLDS ? 1 : BATCH);
+    if (!closed.length && !folds.length) break;
+    const before = progress();
+    for (const [name, element] of folds) {
+      opened.add(name);
+      clickedFolds.add(element);
+      bringIntoView(element);
+      click(element);
+    }
+    hasOpened = true;
+    yield "glance";
+    // A tab's content has to arrive before the next tab replaces it.
+    yield progress().requests > before.requests ? "quiet" : "frame";
+  }
+  if (hasOpened) yield "quiet";
+}
+
+const exhausted = new Set();
+
+function* loadMore() {
+  const isMore = (it) => {
+    if (leadsAway(it)) return !options.hasLogin && /(load|show) ?more/i.test(`${it.textContent} ${namesOf(it)}`);
+    return says(it, MORE) || says(it, READ_MORE) || /\b(load|show) ?more\b/i.test(namesOf(it));
+  };
+  for (let tries = 0; tries < MOST_FOLDS; tries++) {
+    const buttons = named(controls((it) => !clickedFolds.has(it) && isMore(it)));
+    const [name, button] = buttons.find(([name, it]) => !exhausted.has(name) && mayClick(it)) ?? [];
+    if (!button || !mayStep()) return;
+    const before = progress();
+    bringIntoView(button);
+    click(button);
+    yield "frame";
+    const hasReacted = progress().reactions > before.reactions || progress().requests > before.requests;
+    yield exhausted.size < SINGLE_FOLDS ? "quiet" : "glance";
+    const now = progress();
+    // A clock adds a line or two by itself.
+    const isExtended = now.lines > before.lines + (hasReacted ? 0 : 2) || now.links > before.links;
+    if (isExtended && now.elements > before.elements) {
+      state.stepsLeft--;
+      yield* scroll();
+    } else exhausted.add(name);
+    if (location.pathname !== pathBeforeActing && now.elements <= before.elements) return;
+  }
+}
+
+// Calls `advance` for as long as the page reacts and shows something new.
+function* pageThrough(advance) {
+  let ignored = 0;
+  for (let barren = 0; barren < BARREN_PRESSES && location.pathname === pathBeforeActing; ) {
+    const before = progress();
+    if (advance() === false) return;
+    yield "frame"; // The clock stands still, so no timer of the page is taken for a reaction.
+    const hasReacted = progress().reactions > before.reactions || progress().requests > before.requests;
+    if (!hasReacted) {
+      // A slide that is still moving may ignore a press.
+      if (ignored++ || !hasPaged) return;
+      yield "quiet";
+      continue;
+    }
+    [ignored, hasPaged] = [0, true];
+    // A transition has to end before the next one can start.
+    finishTransitions();
+    yield "glance";
+    yield "glance";
+    const now = progress();
+    const isNew = ["requests", "links", "wordings"].some((it) => now[it] > before[it]);
+    barren = isNew ? 0 : barren + 1;
+    if (isNew) state.stepsLeft--;
+    if (isNew && !mayStep()) return;
+  }
+}
+let hasPaged = false;
+
+function finishTransitions() {
+  for (const root of roots) {
+    for (const it of root.getAnimations()) {
+      if (it.playbackRate && Number.isFinite(it.effect?.getComputedTiming().endTime)) it.finish();
+    }
+  }
+}
+
+function* pageThroughSlides() {
+  // The space bar reaches the slides below one another too. With a login it might set something.
+  const keys = [[" ", "Space", 32], ["ArrowRight", "ArrowRight", 39]].slice(options.hasLogin ? 1 : 0);
+  const pagers = keys.map((key) => () => press(...key));
+  const isNext = (it) => !leadsAway(it) && (says(it, NEXT) || /\bnext\b/i.test(namesOf(it)));
+  // With a login, the next step of a form may save the present one.
+  const isSafe = (it) => mayClick(it) && !(options.hasLogin && it.closest("form"));
+  const buttons = () => named(controls(isNext));
+  for (const [name, first] of buttons().slice(0, MOST_PAGERS)) {
+    pagers.push(() => {
+      const button = isConnected(first) ? first : buttons().find(([it]) => it === name)?.[1];
+      if (!button || !isSafe(button)) return false;
+      click(button);
+    });
+  }
+  for (const advance of pagers) {
+    hasPaged = false;
+    if (state.stepsLeft > 0) yield* pageThrough(advance);
+  }
+}
+
+function* pressPlay() {
+  const buttons = controls((it) => !leadsAway(it) && says(it, PLAY)).filter(mayClick);
+  for (const button of buttons.slice(0, MOST_PAGERS)) {
+    click(button);
+    yield "rest";
+    yield* playMedia();
+  }
+}
