@@ -1,6 +1,7 @@
 """What to tell an operator about a cause or a rule: its meaning, and the setting to change."""
 
 from heritrixpy.model import (
+    BEHAVIOUR_FAILED,
     BOT_CHALLENGE,
     LOGGED_OUT,
     LOGIN_ELSEWHERE,
@@ -61,6 +62,7 @@ _CAUSES = {
     TOO_MANY_REQUESTS: "raise browser.max-requests, and run patch",
     TOO_MANY_STEPS: "raise browser.max-steps, and run patch",
     TOO_MANY_ROUTES: "raise browser.max-routes, and run patch",
+    BEHAVIOUR_FAILED: "mend the script of browser.behaviour, and run patch",
     BOT_CHALLENGE: "a bot filter answered; ask the site's owner to let the crawler in",
 }
 
