@@ -31,8 +31,8 @@ from heritrixpy.settings.schema import ArchiveSettings
 from heritrixpy.urls.parse import host_of
 from heritrixpy.util.threads import Offload
 
-Review = Callable[[list[Result]], Awaitable[list[Result]]]
-"""Sees each commit's results first. The URL of a result that it leaves out stays queued."""
+Review = Callable[[PendingCommit], Awaitable[None]]
+"""Sees each commit first, and may change it. The URL of a result that it removes stays queued."""
 
 
 class Committer:
@@ -52,8 +52,8 @@ class Committer:
         After a failure the output must be opened again.
         """
         batch = pending.batch
-        if self._review and pending.results:
-            pending.results = await self._review(pending.results)
+        if self._review and (pending.results or pending.renders):
+            await self._review(pending)
         if keys := [result.payload_key for result in pending.results if result.payload_key]:
             stored = await self._frontier.metadata(PAYLOAD_METADATA, keys)
             await self._thread(choose, pending.results, stored, batch, settings)
@@ -113,7 +113,7 @@ def _render_task(result: Result) -> RenderTask | None:
 def _note_render(batch: Batch, render: RenderResult, file: str, offset: int) -> None:
     task, report = render.task, replace(render.report, file=file, offset=offset)
     count_render(batch.counts, task, report)
-    done = replace(task, awaits={}, attempts=0, postponed=0, report=report)
+    done = replace(task, attempts=0, postponed=0, report=report)
     state = State.LACKING if report.cause or report.unanswered else State.DONE
     batch.renders.changed.append((done, state))
     batch.renders.added += render.routes

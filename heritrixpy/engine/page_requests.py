@@ -103,7 +103,8 @@ class PageRequests:
         if history.outcomes and not history.queued:
             return history.outcomes[-1]
         if not history.seen and (rule := self._context.config.rejected_by(uri)):
-            link = Rejection(uri.url, uri.key, uri.hops, uri.via, rule, uri.source)
+            key = self._context.config.key(uri.url)  # A rejection keeps no method or body.
+            link = Rejection(uri.url, key, uri.hops, uri.via, rule, uri.source)
             self._context.transaction.reject(link)
             return None
         wanted = self._wanted.setdefault(uri.key, _Wanted(uri))

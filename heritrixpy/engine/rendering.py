@@ -1,5 +1,6 @@
 """Works through the render queue: chooses the pages, and commits what their renders find."""
 
+import time
 from collections.abc import Callable
 from pathlib import Path
 from zlib import crc32
@@ -22,13 +23,14 @@ from heritrixpy.model import (
     RENDER_CRASHED,
     RENDER_TIMEOUT,
     TOO_MANY_ROUTES,
+    CrawlURI,
     Hop,
     Outlink,
     RequestSpec,
 )
 from heritrixpy.policy.scope.rule import Candidate
 from heritrixpy.process.render_messages import Rendered, RendererSetup
-from heritrixpy.urls.parse import host_of, site_of
+from heritrixpy.urls.parse import host_of, is_http, site_of
 
 CANNOT_START = [NO_BROWSER, NO_SANDBOX]
 _TRIED_AGAIN = (RENDER_CRASHED, RENDER_TIMEOUT)
@@ -36,6 +38,7 @@ _GROUPS_A_CYCLE = 50
 _PAGES_WITHOUT_BROWSER = 200
 _STALLED_SECONDS = 15
 _MOST_POSTPONEMENTS = 10
+_MOST_LACKED = 50
 _IDLE_SECONDS = 60
 
 
@@ -186,7 +189,7 @@ class Rendering:
     def _without_browser(self, task: RenderTask) -> None:
         cause, detail = self._cannot_start or (NO_BROWSER, "its scripts seem to build it")
         report = RenderReport(self._context.clock.seconds(), cause, detail)
-        self._context.transaction.finish_render(RenderResult(task, report))
+        self._context.transaction.finish_render(RenderResult(replace(task, awaits={}), report))
 
     def _on_rendered(self, tab: Tab, rendered: Rendered) -> None:
         self._ended.append((tab, rendered))
@@ -209,13 +212,20 @@ class Rendering:
         new_urls, new_letters = group.record.note(
             [*tab.found, *map(crc32, unseen)], rendered.new_lines, rendered.letters
         )
-        now = self._context.clock.seconds()
+        now = time.time()  # It is compared with the times of outcomes.
         report = RenderReport(
-            now, cause, detail, tab.requests, tab.unanswered, new_urls, new_letters
+            now, cause, detail, tab.requests, len(tab.failed), new_urls, new_letters
         )
         group.asks |= bool(tab.found)
         for link in outlinks:
             self._context.widen_for(task.uri, link)
+        key = self._context.config.key
+        lacked = {
+            it.key if isinstance(it, CrawlURI) else key(it.url): host_of(it.url)
+            for it in tab.failed[:_MOST_LACKED]
+            if is_http(it.url)
+        }
+        task = replace(task, awaits=lacked)
         transaction.finish_render(RenderResult(task, report, rendered.records, outlinks, routes))
         transaction.update_group(group)
 

@@ -10,8 +10,9 @@ from twisted.internet.defer import CancelledError, Deferred, DeferredList
 
 from heritrixpy.browser.messages import PageOrder
 from heritrixpy.engine.page_requests import PageRequests
+from heritrixpy.frontier.gaps import gap_in
 from heritrixpy.frontier.renders import Group, RenderTask
-from heritrixpy.model import RENDER_CRASHED, RENDER_TIMEOUT, Finished, Hop
+from heritrixpy.model import RENDER_CRASHED, RENDER_TIMEOUT, CrawlURI, Finished, Hop, RequestSpec
 from heritrixpy.process.render_messages import (
     Abandon,
     Met,
@@ -53,19 +54,21 @@ class Tab:
     awaited: dict[bytes, str] = field(default_factory=dict)
     """The keys of the requests that it waits for, with their hosts."""
     requests: int = 0
-    unanswered: int = 0
+    failed: list[CrawlURI | RequestSpec] = field(default_factory=list)
+    """The requests that another try or another setting might answer better."""
     found: list[int] = field(default_factory=list)
     """A hash of each response that no link or embed had led to."""
     needs: set[Deferred[None]] = field(default_factory=set)
 
-    def note(self, finished: Finished | None) -> None:
+    def note(self, request: RequestSpec, finished: Finished | None) -> None:
         self.requests += 1
-        if not finished or finished.outcome.status <= 0:
-            self.unanswered += 1
+        status = finished.outcome.status if finished else 0
+        if not finished or status <= 0 or (gap_in(finished.outcome) and status not in (404, 410)):
+            self.failed.append(finished.outcome.uri if finished else request)
             return
         outcome, uri = finished.outcome, finished.outcome.uri
         is_ours = uri.browser_headers is not None and uri.via == self.task.uri.url
-        if (is_ours or uri.hops.endswith(Hop.GUESS)) and outcome.status < 400:
+        if (is_ours or uri.hops.endswith(Hop.GUESS)) and status < 400:
             # Without the query, a counter that answers every visit alike is found once.
             self.found.append(crc32(f"{uri.url.partition('?')[0]} {outcome.digest}".encode()))
 
@@ -166,7 +169,7 @@ class Tabs:
         except Exception as error:
             self._on_fault(error)
             return
-        tab.note(finished)
+        tab.note(need.request.spec, finished)
         tab.answered_at = self._clock.seconds()
         if self._process:
             self._process.send(Met(need.number, finished))

@@ -6,6 +6,7 @@ as applied only at its end, so one that is interrupted is applied again.
 
 from collections.abc import AsyncIterator, Callable, Iterable
 from contextlib import asynccontextmanager
+from functools import partial
 from hashlib import blake2b
 from itertools import islice, takewhile
 from math import ceil
@@ -20,10 +21,10 @@ from heritrixpy.fetch.fetcher import ADDRESS_REFUSED
 from heritrixpy.frontier.counts import CAUSE
 from heritrixpy.frontier.gaps import WANTS_LOGIN, gap_in
 from heritrixpy.frontier.interface import JOB_METADATA, Frontier
+from heritrixpy.frontier.renders import RenderQueue, RenderTask
 from heritrixpy.job.config import JobConfig
 from heritrixpy.model import (
     LINKS_UNREADABLE,
-    NO_SANDBOX,
     NOFOLLOW,
     RENDERED,
     SIGN_OUT,
@@ -152,14 +153,29 @@ class FrontierUpdater:
                 gap_in(it) and it.status not in refusals and it.cause not in LINKS_UNREADABLE
             ),
         )
-        return urls + await self._render_again(None)
+        return urls + await self._render_again(bool)
 
-    async def _render_again(self, causes: list[str] | None) -> int:
-        async with self._loop.commit_lock():
-            await self._loop.commit()
-            count = await self._frontier.renders(lambda it: it.render_again(causes))
-        self._loop.rendering.restart()
+    async def _render_again(self, is_worth_it: Callable[[str], bool]) -> int:
+        """Puts back the pages that have such a cause, or whose failed requests get another try."""
+        count = after = 0
+        while page := await self._frontier.renders(partial(RenderQueue.lacking, after=after)):
+            after = page[-1][0]
+            chosen = [it for it in page if is_worth_it(it[1].cause) or await self._has_news(it[1])]
+            async with self._loop.commit_lock():
+                await self._loop.commit()
+                await self._frontier.renders(partial(RenderQueue.put_back, tasks=chosen))
+            count += len(chosen)
+        if count:
+            self._loop.rendering.restart()
         return count
+
+    async def _has_news(self, task: RenderTask) -> bool:
+        for key in task.awaits:
+            history = await self._frontier.history(key)
+            logged = max((it.logged for it in history.outcomes), default=0)
+            if history.queued or (task.report and logged > task.report.time):
+                return True
+        return False
 
     async def catch_up(self, seeds: SeedList) -> None:
         """Applies whatever has changed in the job's seeds and settings since the last call."""
@@ -187,8 +203,10 @@ class FrontierUpdater:
         changed = {name for name in new if old.get(name) != new[name]}
         if "settings" in changed:
             await frontier.reconsider()
-        if "browser" in changed or NO_SANDBOX in await frontier.counts(CAUSE):
-            await self._render_again(CANNOT_START)
+        if "browser" in changed:
+            async with self._loop.commit_lock():
+                await self._loop.commit()
+                await frontier.renders(RenderQueue.reconsider)
         if "seeds" in changed:
             urls = [seed.url for seed in seeds.seeds]
             uris = (CrawlURI(url, config.key(url), source=url, seed=True) for url in urls)
@@ -202,6 +220,10 @@ class FrontierUpdater:
             )
         if "logins" in changed and config.own_sites.with_login:
             await self._retry_with_logins(config)
+        has_browser = bool(self._loop.context.browser.program)
+        may_start_now = has_browser and (await frontier.counts(CAUSE)).keys() & CANNOT_START
+        if changed or may_start_now or (await frontier.frontier_counts()).retired:
+            await self._render_again(lambda cause: has_browser and cause in CANNOT_START)
         if self._loop.ending:
             return
         async with self._committing() as transaction:

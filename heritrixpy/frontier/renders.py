@@ -22,13 +22,14 @@ ALWAYS = "always"
 _OTHERS = "others"
 """The group of the pages whose own would be more than a host may have."""
 _MOST_GROUPS = 100
+_PAGE = 500
 
 
 class State(IntEnum):
     WAITING = 0
     DONE = 1
     LACKING = 2
-    """Done, but with a cause or a request that had no answer, so that `patch` renders it again."""
+    """Done, but with a cause or with requests that failed, so it may be rendered again."""
 
 
 class RenderReport(Struct, frozen=True, array_like=True):
@@ -51,7 +52,10 @@ class RenderTask(Struct, frozen=True, array_like=True):
     route: str = ""
     """A fragment such as #/about."""
     awaits: dict[bytes, str] = {}
-    """The keys of URLs that it needs, with their hosts. It is not opened while one is queued."""
+    """The keys of URLs that it needs or has lacked, with their hosts.
+
+    It is not opened while one of them is queued.
+    """
     attempts: int = 0
     postponed: int = 0
     report: RenderReport | None = None
@@ -180,24 +184,27 @@ class RenderQueue:
         return {it for (it,) in self._db.run("SELECT route FROM renders WHERE key = ?", key) if it}
 
     @decoding()
-    def render_again(self, causes: list[str] | None) -> int:
-        """Puts back the pages that lack something, or only those with one of `causes`.
+    def lacking(self, after: int) -> list[tuple[int, RenderTask]]:
+        """A page of the tasks in that state, with their numbers."""
+        rows = self._read("renders WHERE rowid > ? AND state = 2 LIMIT ?", after, _PAGE)
+        return [(id, _decode_task(entry)) for id, entry, *_ in rows]
 
-        Every group is looked at again, since the settings or the browser may have changed.
-        """
-        rows = [(it[0], _decode_task(it[1])) for it in self._read("renders WHERE state = 2")]
-        chosen = [(id, task) for id, task in rows if causes is None or task.cause in causes]
+    def put_back(self, tasks: list[tuple[int, RenderTask]]) -> None:
+        """One that was never opened goes back to its group, and any other is sure of its turn."""
         with self._db.transaction():
-            for id, task in chosen:
-                # A page that was never opened has shown nothing of its group.
-                group = None if causes else self._group_id(host_of(task.uri.url), ALWAYS)
+            for id, task in tasks:
+                was_opened = task.report and task.report.requests
+                group = self._group_id(host_of(task.uri.url), ALWAYS) if was_opened else None
                 update = "UPDATE renders SET state = 0, grp = coalesce(?, grp) WHERE rowid = ?"
-                self._db.run(update, group, id)
-            self._db.run(
-                "UPDATE script_groups SET due = 0 WHERE EXISTS "
-                "(SELECT 1 FROM renders WHERE grp = script_groups.id AND state = 0)"
-            )
-        return len(chosen)
+                group = self._db.value(f"{update} RETURNING grp", group, id)
+                self._db.run("UPDATE script_groups SET due = 0 WHERE id = ?", group)
+
+    def reconsider(self) -> None:
+        """Makes the groups with waiting pages due, since the mode or the browser has changed."""
+        self._db.run(
+            "UPDATE script_groups SET due = 0 WHERE EXISTS "
+            "(SELECT 1 FROM renders WHERE grp = script_groups.id AND state = 0)"
+        )
 
     @decoding()
     def standing(self, key: bytes, route: str = "") -> PageStanding | None:

@@ -36,9 +36,11 @@ def make_processors(settings: Settings, own: dict[str, Table]) -> dict[str, Proc
 
 
 def check_parts(job: Path, settings: JobSettings) -> None:
-    """Raises UsageError for what a worker could not start with."""
+    """Raises UsageError for what a worker or the renderer could not start with."""
     # A worker has no need of these.
+    from heritrixpy.browser.find import find_chromium
     from heritrixpy.dedup import setup
+    from heritrixpy.job.browser import browser_setup
     from heritrixpy.reports.registry import REPORTS
 
     plugins = settings.base.plugins
@@ -46,3 +48,4 @@ def check_parts(job: Path, settings: JobSettings) -> None:
     PROCESSORS.plug_ins(plugins.processors)
     REPORTS.plug_ins(plugins.reports)
     setup.check(job, settings)
+    browser_setup(job, settings, find_chromium)

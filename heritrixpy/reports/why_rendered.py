@@ -13,7 +13,7 @@ def _what_came_of(report: RenderReport) -> str:
     finds += [f"{counted(report.new_letters, 'character')} of text"] if report.new_letters else []
     text = f"it found {' and '.join(finds) or 'nothing'} that plain extraction had not"
     if report.unanswered:
-        text += f"; {report.unanswered} of its {counted(report.requests, 'request')} had no answer"
+        text += f"; {report.unanswered} of its {counted(report.requests, 'request')} failed"
     return text
 
 
@@ -21,7 +21,7 @@ def _reason(page: PageStanding, mode: str) -> str:
     if mode == "always":
         return "browser.mode is always"
     if page.group.name == ALWAYS:
-        return "it is a seed" if page.task.uri.seed else "patch asked for it"
+        return "it is a seed" if page.task.uri.seed else "an earlier render lacked something"
     return f"it is one of {counted(page.group.pages, 'page')} that load the same scripts"
 
 

@@ -18,6 +18,10 @@ Assignments = list[tuple[KeyPath, Any]]
 PATHS = {key for key, kind in KEYS.items() if PATH in getattr(kind, "__metadata__", ())}
 
 
+def _is_path(key: KeyPath) -> bool:
+    return (key[2:] if key[0] == "overrides" else key) in PATHS
+
+
 def located(value: str, job: Path) -> Path:
     """The job directory need not exist yet."""
     return Path(os.path.normpath(job.resolve() / value))
@@ -32,7 +36,7 @@ def anchored(
     """
 
     def stored(key: KeyPath, value: Any) -> Any:
-        if key not in PATHS or not value or not isinstance(value, str) or "\0" in value:
+        if not _is_path(key) or not value or not isinstance(value, str) or "\0" in value:
             return value  # The schema has the last word on it.
         place = Path(os.path.realpath(typed_in / (value if home else os.path.expanduser(value))))
         if place.is_relative_to((home or job).resolve()):
@@ -48,7 +52,7 @@ def inherited(table: Table, earlier: Path, job: Path, home: Path | None = None) 
     """An earlier job's settings for a new one. Its paths were checked when they were set."""
 
     def moved(key: KeyPath, value: Any) -> Any:
-        if key not in PATHS or not value or os.path.isabs(value):
+        if not _is_path(key) or not value or os.path.isabs(value):
             return value
         place = located(value, earlier)
         return os.path.relpath(place, job.resolve()) if home else str(place)

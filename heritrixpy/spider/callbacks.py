@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from msgspec import msgpack
 from msgspec.structs import replace
 
+from heritrixpy.engine.transaction import RenderResult
 from heritrixpy.frontier.progress import Problem
 from heritrixpy.model import CrawlURI, FetchStatus, Hop, Outcome, Outlink, Result
 from heritrixpy.spider.handlers import Handlers
@@ -41,6 +42,15 @@ class Callbacks:
                 if page:
                     yield page
 
+    def rendered(self, renders: list[RenderResult]) -> Iterator[PageInfo]:
+        """Keeps, of the links that only the browser has found, those that the spider follows."""
+        for number, render in enumerate(renders):
+            page, links = render.task.uri, render.outlinks
+            verdicts = {it.url: it for it in links if self._follows_embeds or it.hop != Hop.EMBED}
+            followed = self._follow(page, list(verdicts), verdicts, page.url)
+            renders[number] = render._replace(outlinks=followed)
+        yield from ()
+
     def _parent(self, uri: CrawlURI) -> str | None:
         return self._parents.pop(uri.url, uri.via or None)
 
@@ -76,7 +86,7 @@ class Callbacks:
         )
         if outcome.redirect and not is_endless:
             spider.handle_redirect(url, outcome.redirect)
-            followed = self._follow(outcome, [outcome.redirect], verdicts, parent or url)
+            followed = self._follow(outcome.uri, [outcome.redirect], verdicts, parent or url)
             if followed:
                 self._parents.setdefault(outcome.redirect, parent)
             if len(self._parents) > _MOST_REDIRECTS_REMEMBERED:  # Those that had been fetched.
@@ -93,7 +103,7 @@ class Callbacks:
             if not self.is_stopped:
                 spider.handle_bad_link(text, url, None)
         urls = [*read.links, *(read.embeds if self._follows_embeds else ())]
-        followed = self._follow(outcome, list(dict.fromkeys(urls)), verdicts, url)
+        followed = self._follow(outcome.uri, list(dict.fromkeys(urls)), verdicts, url)
         return followed, page if page.is_html else None
 
     def _failed(self, outcome: Outcome, parent: str | None) -> None:
@@ -119,7 +129,7 @@ class Callbacks:
         yield from ()
 
     def _follow(
-        self, outcome: Outcome, urls: list[str], verdicts: dict[str, Outlink], parent: str
+        self, page: CrawlURI, urls: list[str], verdicts: dict[str, Outlink], parent: str
     ) -> list[Outlink]:
         """Returns the links to queue. After a stop they are still queued, for a later run."""
         followed = []
@@ -127,7 +137,7 @@ class Callbacks:
             link = verdicts.get(url)
             rule = link.rejected_by if link else ""
             if link and rule == "robots.obey-meta":
-                rule = self.rejected_by(outcome.uri.leading_to(url, link.key, link.hop)) or rule
+                rule = self.rejected_by(page.leading_to(url, link.key, link.hop)) or rule
             if rule == _OUTSIDE or not is_fetchable(url):
                 if not self.is_stopped:
                     self._spider.handle_external_link(url, parent)

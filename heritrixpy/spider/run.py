@@ -10,8 +10,9 @@ from heritrixpy.engine.assembly import Hooks
 from heritrixpy.engine.crawl import Crawl
 from heritrixpy.engine.loop import Ending
 from heritrixpy.engine.runtime import Runtime
+from heritrixpy.engine.transaction import PendingCommit
 from heritrixpy.frontier.host import decode_state
-from heritrixpy.job.directory import Changes, Job
+from heritrixpy.job.directory import BROWSER_MODE, Changes, Job
 from heritrixpy.model import Result
 from heritrixpy.process.parts import SPIDER
 from heritrixpy.runner.changes import changed_job
@@ -44,7 +45,11 @@ _NO_ARCHIVE: KeyPath = ("archive", "rules")
 def _prepare(stack: ExitStack, directory: Path | None, wanted: Changes) -> Job:
     path = directory or stack.enter_context(temporary_directory("spider")) / "spider"
     job = Job(path)
-    defaults = flatten(_DEFAULTS) | ({} if directory else {_NO_ARCHIVE: [{"rule": "reject"}]})
+    # The browser is answered from the archive.
+    renders = any(key[-2:] == BROWSER_MODE and mode != "never" for key, mode in wanted.settings)
+    defaults = flatten(_DEFAULTS) | (
+        {} if directory or renders else {_NO_ARCHIVE: [{"rule": "reject"}]}
+    )
     stored = flatten(job.settings.table)
     settings = [it for it in defaults.items() if it[0] not in stored]
     for key, value in anchored(wanted.settings, job.path, Path.cwd()):
@@ -95,9 +100,11 @@ class Traversal:
         if dead_ends := crawl.crawl_stats.progress().dead_ends:
             await self._call(self._callbacks.led_nowhere(dead_ends))
 
-    async def _review(self, results: list[Result]) -> list[Result]:
+    async def _review(self, pending: PendingCommit) -> None:
         """Runs the callbacks before a commit, so slow callbacks slow the crawl."""
-        seen: list[Result] = []
+        results, seen = pending.results, list[Result]()
+        if pending.renders and not self._callbacks.is_stopped:
+            await self._call(self._callbacks.rendered(pending.renders))
         if not self._callbacks.is_stopped:
             await self._call(self._callbacks.run(results, seen))
         if self._callbacks.is_stopped:
@@ -106,7 +113,7 @@ class Traversal:
             known = {id(it.outcome) for it in seen}
             rest = [it for it in results if id(it.outcome) not in known]
             list(self._callbacks.run(rest, seen))
-        return seen
+        pending.results = seen
 
     async def _report_dead_hosts(self, crawl: Crawl) -> None:
         """Reports the queued URLs of hosts that are down. They stay queued for a later run."""

@@ -16,6 +16,7 @@ _COUNTERS = {
     "documents": ("documents", "Responses, apart from DNS and robots.txt."),
     "downloaded_bytes": ("bytes", "Bytes downloaded."),
     "running_seconds": ("seconds", "Time spent crawling."),
+    "rendered_pages": ("rendered", "Pages and routes that were opened in the browser."),
     "trapped_links": ("trapped", "Links that were cut off as traps."),
 }
 _GAUGES = {

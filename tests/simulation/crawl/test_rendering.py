@@ -336,7 +336,23 @@ def test_a_host_at_its_limit_does_not_keep_a_page_open(tmp_path):
     web = Web(site(5) | {A: scripted()})
     Browser(web, asks)
     assert web.crawl(tmp_path, A, "limits.max-host-documents=4").ending.startswith("Finished - Inc")
-    assert "4 of its 6 requests had no answer" in why(tmp_path, A)
+    assert "4 of its 6 requests failed" in why(tmp_path, A)
+    web.crawl(tmp_path, "limits.max-host-documents=0")
+    assert "failed" not in why(tmp_path, A)
+
+
+def test_a_page_is_rendered_again_only_when_what_it_lacked_gets_another_try(tmp_path):
+    async def follows(tab):
+        if await tab.get(f"{A}0.json"):
+            await tab.get(f"{A}1.json")
+
+    web = Web(site(2) | {A: scripted()})
+    browser = Browser(web, follows)
+    web.crawl(tmp_path, A, "scope.exclude=0.json")
+    web.crawl(tmp_path, "politeness.delay-seconds=2")
+    assert browser.opened == [A]
+    assert web.crawl(tmp_path, "scope.exclude=").progress.rendered == 1
+    assert f"{A}1.json" in web.urls
 
 
 def test_pages_left_in_the_render_queue_are_gaps(tmp_path):

@@ -38,6 +38,7 @@ function answer(job, why) {
       fact("Why", sentence(why.reason)),
       fact("Status", why.status !== null && [statusCode(why.status), meaningOf(why.status)]),
       fact("When", why.time && moment(why.time)),
+      fact("Browser", why.browser),
       fact("File", why.file && [h("code", why.file), `, at byte ${count(why.offset)}`]),
       fact("Setting", why.setting && settingLink(job, why.setting)),
       fact(
