@@ -15,7 +15,7 @@ from twisted.internet.task import deferLater
 from heritrixpy.browser.devtools import DevToolsError
 from heritrixpy.browser.tab import Tab
 from heritrixpy.browser.traffic import Traffic
-from heritrixpy.browser.usage import usage_of
+from heritrixpy.browser.usage import Usage, usage_of
 from heritrixpy.util.threads import Reactor
 
 # In seconds of the page's time:
@@ -25,22 +25,27 @@ _CAUTIOUS_SLICE = 0.5
 _LONGEST_TIMER = 60
 
 # In real seconds:
-_SAMPLE_INTERVAL = 0.01
+_SAMPLE_INTERVAL = 0.02
 _STALL = 0.1
 _LONGEST_STALL = 2
 _LONGEST_DRAWING = 2
-_PATIENCE = 10
-"""The total wait for work in the background, which in some pages never ends."""
+_CPU_FOR_OTHERS = 3
+"""The CPU time that threads other than workers get to finish their work."""
 _FOR_LONG_TIMERS = 2
+
+_WORKER_THREADS = (b"DedicatedWorker", b"SharedWorker", b"ServiceWorker")
+_MOST_TASKS_IN_A_ROW = 500
+"""After these the clock moves on, even though the page still has tasks that are due."""
 
 
 class Clock:
-    def __init__(self, reactor: Reactor, tab: Tab, traffic: Traffic) -> None:
+    def __init__(self, reactor: Reactor, tab: Tab, traffic: Traffic, timeout: float) -> None:
         self._reactor = reactor
         self._tab = tab
         self._traffic = traffic
         self._is_forced = False
-        self._patience: float = _PATIENCE
+        self._for_workers = timeout / 3
+        self._cpu_for_others: float = _CPU_FOR_OTHERS
 
     async def settle(self, quiet: float, most: float, is_thorough: bool = False) -> bool:
         """Runs the clock until `quiet` seconds bring no new request. False if `most` pass first.
@@ -52,11 +57,10 @@ class Clock:
             before = self._traffic.distinct
             seconds = min(max(_FIRST_SLICE, 2 * calm), quiet - calm)
             await self.draw()
+            if is_thorough:  # What other threads report reaches the page only as its clock runs.
+                await self._rest()
             await self.run(seconds)
             passed, calm = passed + seconds, calm + seconds + 1e-9
-            if is_thorough and (calm >= quiet or passed >= most):
-                await self.draw()
-                await self._rest()
             if self._traffic.distinct != before:
                 calm = 0
         return calm >= quiet
@@ -94,7 +98,7 @@ class Clock:
 
     async def _spend(self, seconds: float) -> None:
         policy = "advance" if self._is_forced else "pauseIfNetworkFetchesPending"
-        self._tab.send("Emulation.setVirtualTimePolicy", policy=policy, budget=seconds * 1000)
+        self._grant(policy, seconds)
         stalled = 0.0
         expired = self._tab.budgets_spent + 1
         while self._tab.budgets_spent < expired:
@@ -107,33 +111,49 @@ class Clock:
                 continue
             # Chromium also stops the clock for a request that will never end: one that is left
             # unanswered, or whose body the page does not read.
-            is_idle = await self._is_idle()
+            is_idle = not await self._working_threads(await usage_of(self._tab.devtools))
             with suppress(DevToolsError):
                 await self._tab.call("Runtime.evaluate", expression="0")
             stalled = stalled + _STALL if self._traffic.distinct == before else 0
             is_stuck = stalled >= (2 * _STALL if is_idle else _LONGEST_STALL)
             if is_stuck and self._tab.budgets_spent < expired and not self._traffic.is_waiting:
                 self._is_forced, stalled = True, 0
-                budget = 1000 * min(seconds, _CAUTIOUS_SLICE)
-                self._tab.send("Emulation.setVirtualTimePolicy", policy="advance", budget=budget)
+                self._grant("advance", min(seconds, _CAUTIOUS_SLICE))
+
+    def _grant(self, policy: str, seconds: float) -> None:
+        self._tab.send(
+            "Emulation.setVirtualTimePolicy",
+            policy=policy,
+            budget=seconds * 1000,
+            maxVirtualTimeTaskStarvationCount=_MOST_TASKS_IN_A_ROW,
+        )
 
     async def _rest(self) -> None:
-        """Waits, with the clock stopped, until no thread of Chromium has work."""
-        started = self._traffic.own_seconds
-        while self._traffic.own_seconds - started < self._patience:
-            await self._traffic.answered()
-            if await self._is_idle() and not self._traffic.is_waiting:
-                break
-            await deferLater(self._reactor, _SAMPLE_INTERVAL)
-        self._patience -= self._traffic.own_seconds - started
+        """Waits, with the clock stopped, until no thread of Chromium has work.
 
-    async def _is_idle(self) -> bool:
+        In some pages the work never ends, so the waiting has a limit for the whole render.
+        """
         usage = await usage_of(self._tab.devtools)
+        while True:
+            await self._traffic.answered()
+            started, used = self._traffic.own_seconds, usage.cpu_seconds
+            if not (threads := await self._working_threads(usage)) and not self._traffic.is_waiting:
+                return
+            await deferLater(self._reactor, _SAMPLE_INTERVAL)
+            usage = await usage_of(self._tab.devtools)
+            if self._for_workers > 0 and any(it.startswith(_WORKER_THREADS) for it in threads):
+                self._for_workers -= self._traffic.own_seconds - started
+            elif self._cpu_for_others > 0:
+                self._cpu_for_others -= max(usage.cpu_seconds - used, _SAMPLE_INTERVAL / 10)
+            else:
+                return
+
+    async def _working_threads(self, usage: Usage) -> list[bytes]:
         for _ in range(2):  # One sample may fall between two threads' turns.
-            await deferLater(self._reactor, _SAMPLE_INTERVAL / 2)
-            if usage.is_working:
-                return False
-        return True
+            await deferLater(self._reactor, _SAMPLE_INTERVAL / 4)
+            if threads := usage.working_threads():
+                return threads
+        return []
 
     async def _within(self, seconds: float, result: Deferred[Any]) -> bool:
         with suppress(defer.TimeoutError, DevToolsError):

@@ -1,4 +1,4 @@
-"""A script that gives up the network and root, and then becomes Chromium.
+"""A script that ties its life to its parent's, gives up the network and root, and becomes Chromium.
 
     launch.py PIPE LIFELINE UID GID online|offline PROGRAM ARGUMENT...
 
@@ -13,6 +13,7 @@ import signal
 import sys
 
 _CLONE_NEWUSER, _CLONE_NEWNET = 0x10000000, 0x40000000
+_LIFELINE = 5
 
 
 def _unshare_as_user() -> None:
@@ -42,6 +43,20 @@ def _leave_network() -> None:
         _unshare_as_user()
 
 
+def _die_with_parent(lifeline: int) -> None:
+    """Has the kernel signal our process group when the other end of this pipe closes.
+
+    A sandboxed process is the first of its PID namespace, so this kind of SIGKILL does not reach
+    it. It ends when the browser's own process has gone, and SIGCONT lets it if it was stopped.
+    """
+    second = os.open(f"/proc/self/fd/{lifeline}", os.O_RDONLY | os.O_NONBLOCK)
+    os.set_inheritable(second, True)
+    for descriptor, number in ((lifeline, signal.SIGKILL), (second, signal.SIGCONT)):
+        fcntl.fcntl(descriptor, fcntl.F_SETOWN, -os.getpgrp())
+        fcntl.fcntl(descriptor, fcntl.F_SETSIG, number)
+        fcntl.fcntl(descriptor, fcntl.F_SETFL, os.O_ASYNC)
+
+
 def main() -> None:
     pipe, lifeline, uid, gid = map(int, sys.argv[1:5])
     network, *command = sys.argv[5:]
@@ -50,8 +65,10 @@ def main() -> None:
     os.close(lifeline)
     for number, descriptor in enumerate(moved, 3):  # Chromium reads 3 and writes 4.
         os.dup2(descriptor, number)
-    if network == "offline" and sys.platform == "linux":
-        _leave_network()
+    if sys.platform == "linux":
+        _die_with_parent(_LIFELINE)
+        if network == "offline":
+            _leave_network()
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     try:
         if uid != os.geteuid():

@@ -4,7 +4,6 @@ It does not outlive this process. On Linux the kernel sees to that, and elsewher
 when its pipe closes.
 """
 
-import fcntl
 import os
 import pwd
 import re
@@ -25,7 +24,7 @@ from heritrixpy.model import NO_BROWSER, NO_SANDBOX
 from heritrixpy.util.errors import CrawlError, explain
 from heritrixpy.util.threads import Reactor
 
-_LAUNCH = Path(__file__).with_name("launch.py")
+_LAUNCH = str(Path(__file__).with_name("launch.py"))
 _START_SECONDS = 60
 _NOBODY = 65534
 # The rest of our environment may hold secrets, and proxy settings.
@@ -100,15 +99,16 @@ class Chromium:
         inherited = {name: os.environ[name] for name in _INHERITED if name in os.environ}
         with ExitStack() as passed:
             ours, pipe = map(passed.enter_context, socket.socketpair())
-            lifeline, watched = socket.socketpair()
             # Its messages are read only if it fails to start. Once this is full, they are dropped.
             self._messages, stderr = socket.socketpair()
-            for kept, given in ((lifeline, watched), (self._messages, stderr)):
-                self._resources.enter_context(kept)
-                passed.enter_context(given)
+            self._resources.enter_context(self._messages)
+            passed.enter_context(stderr)
             for each in (ours, stderr, self._messages):
                 each.setblocking(False)
-            descriptors = [pipe.fileno(), watched.fileno()]
+            watched, lifeline = os.pipe()
+            passed.callback(os.close, watched)
+            self._resources.callback(os.close, lifeline)
+            descriptors = [pipe.fileno(), watched]
             popen = subprocess.Popen(
                 [
                     *(sys.executable, "-IS", _LAUNCH, *map(str, (*descriptors, uid, gid))),
@@ -125,11 +125,6 @@ class Chromium:
                 start_new_session=True,
             )
             self._resources.callback(_kill_group, popen)
-            if sys.platform == "linux":
-                # When we die the lifeline closes, and the kernel kills the whole process group.
-                fcntl.fcntl(watched, fcntl.F_SETOWN, -popen.pid)
-                fcntl.fcntl(watched, fcntl.F_SETSIG, signal.SIGKILL)
-                fcntl.fcntl(watched, fcntl.F_SETFL, os.O_ASYNC)
             factory = Factory.forProtocol(lambda: self.devtools)
             self._reactor.adoptStreamConnection(ours.fileno(), socket.AF_UNIX, factory)
             self._resources.callback(self.devtools.transport.abortConnection)  # type: ignore[union-attr]

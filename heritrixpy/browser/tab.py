@@ -35,7 +35,7 @@ def _script(*names: str) -> str:
 class Tab:
     def __init__(self, devtools: DevTools) -> None:
         self.devtools = devtools
-        self.session = self.main_frame = self._context = ""
+        self.session = self.main_frame = self._context = self._behaviours = ""
         self.workers: set[str] = set()
         self.frames: dict[str, int] = {}
         """Each frame with the id of our isolated world in it, or 0 until that is needed."""
@@ -71,7 +71,10 @@ class Tab:
             "mostText": MOST_TEXT,
             "mostLinkCharacters": MOST_LINK_CHARACTERS,
         }
-        ours = f"(options => {{'use strict';\n{_script(*_BEHAVIOURS)}\n}})({json.dumps(options)})"
+        self._behaviours = ours = (
+            "Object.hasOwn(window, 'heritrixpy') || "
+            f"(options => {{'use strict';\n{_script(*_BEHAVIOURS)}\n}})({json.dumps(options)})"
+        )
         self.send("Page.enable")
         self.send("Inspector.enable")
         self.send("Page.addScriptToEvaluateOnNewDocument", source=_script("prelude"))
@@ -102,6 +105,8 @@ class Tab:
         if not (world := self.frames.get(frame)):
             made = await self.call("Page.createIsolatedWorld", frameId=frame, worldName=_WORLD)
             world = made["executionContextId"]
+            # In a document without scripts, Chromium has not run ours either.
+            await self.call("Runtime.evaluate", expression=self._behaviours, contextId=world)
             if frame in self.frames:
                 self.frames[frame] = world
         answer = await self.call(

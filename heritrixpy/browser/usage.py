@@ -1,5 +1,6 @@
 """What the processes of one Chromium use. Without /proc, only their CPU time is known."""
 
+import os
 import resource
 from contextlib import suppress
 from pathlib import Path
@@ -24,19 +25,18 @@ class Usage(NamedTuple):
                 pages += int(resident) - int(shared)
         return pages * resource.getpagesize()
 
-    @property
-    def is_working(self) -> bool:
-        """Whether a thread runs or waits for a core. Unlike CPU time, this holds under load."""
-        return any(map(_is_working, self.pids))
-
-
-def _is_working(pid: int) -> bool:
-    with suppress(OSError):
-        for thread in Path(f"/proc/{pid}/task").iterdir():
-            with suppress(OSError), open(f"{thread}/stat", "rb", buffering=0) as file:
-                if file.read(100).rpartition(b") ")[2].startswith((b"R", b"D")):
-                    return True
-    return False
+    def working_threads(self) -> list[bytes]:
+        """The names of those that run or wait for a core. Unlike CPU time, this holds under load."""
+        names = []
+        for pid in self.pids:
+            with suppress(OSError):
+                for thread in os.listdir(f"/proc/{pid}/task"):
+                    path = f"/proc/{pid}/task/{thread}/stat"
+                    with suppress(OSError), open(path, "rb", buffering=0) as file:
+                        name, _, rest = file.read(100).partition(b"(")[2].rpartition(b") ")
+                        if rest.startswith((b"R", b"D")):
+                            names.append(name)
+        return names
 
 
 def usage_of(devtools: DevTools) -> Deferred[Usage]:

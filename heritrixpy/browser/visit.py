@@ -24,7 +24,7 @@ class Visit:
         self._traffic = traffic
         self._order = order
         self._findings = findings
-        self._clock = Clock(reactor, tab, traffic)
+        self._clock = Clock(reactor, tab, traffic, order.settings.timeout_seconds)
         self._steps_left = order.settings.max_steps
 
     async def run(self) -> None:
@@ -35,6 +35,9 @@ class Visit:
         if self._order.wants_screenshot:
             self._findings.screenshot = await self._tab.screenshot()
         await self._tab.evaluate("heritrixpy.stopPainting()", self._tab.main_frame)
+        for place in (1, 2):  # Some pages hold back their scripts until the mouse moves.
+            self._tab.send("Input.dispatchMouseEvent", type="mouseMoved", x=place, y=place)
+        await self._clock.draw()
         if is_quiet:
             await self._clock.run_long_timers()
         await self._in_each_frame("look")

@@ -122,6 +122,7 @@ function* unfold() {
 }
 
 const exhausted = new Set();
+const presses = new Map();
 
 function* loadMore() {
   const isMore = (it) => {
@@ -129,23 +130,25 @@ function* loadMore() {
     return says(it, MORE) || says(it, READ_MORE) || /\b(load|show) ?more\b/i.test(namesOf(it));
   };
   for (let tries = 0; tries < MOST_FOLDS; tries++) {
-    const buttons = named(controls((it) => !clickedFolds.has(it) && isMore(it)));
+    const buttons = named(controls(isMore));
     const [name, button] = buttons.find(([name, it]) => !exhausted.has(name) && mayClick(it)) ?? [];
     if (!button || !mayStep()) return;
     const before = progress();
     bringIntoView(button);
     click(button);
-    yield "frame";
-    const hasReacted = progress().reactions > before.reactions || progress().requests > before.requests;
     yield exhausted.size < SINGLE_FOLDS ? "quiet" : "glance";
     const now = progress();
-    // A clock adds a line or two by itself.
-    const isExtended = now.lines > before.lines + (hasReacted ? 0 : 2) || now.links > before.links;
-    if (isExtended && now.elements > before.elements) {
+    const isNew = now.lines > before.lines || now.links > before.links;
+    presses.set(name, (presses.get(name) ?? 0) + 1);
+    const size = () => progress().elements;
+    if (!isNew || (now.elements <= before.elements && now.requests === before.requests)) {
+      exhausted.add(name);
+    } else if (presses.get(name) === SUSPECT_GROWTHS && (yield* growsByItself(size))) {
+      exhausted.add(name);
+    } else {
       state.stepsLeft--;
       yield* scroll();
-    } else exhausted.add(name);
-    if (location.pathname !== pathBeforeActing && now.elements <= before.elements) return;
+    }
   }
 }
 
@@ -164,8 +167,6 @@ function* pageThrough(advance) {
       continue;
     }
     [ignored, hasPaged] = [0, true];
-    // A transition has to end before the next one can start.
-    finishTransitions();
     yield "glance";
     yield "glance";
     const now = progress();
@@ -176,14 +177,6 @@ function* pageThrough(advance) {
   }
 }
 let hasPaged = false;
-
-function finishTransitions() {
-  for (const root of roots) {
-    for (const it of root.getAnimations()) {
-      if (it.playbackRate && Number.isFinite(it.effect?.getComputedTiming().endTime)) it.finish();
-    }
-  }
-}
 
 function* pageThroughSlides() {
   // The space bar reaches the slides below one another too. With a login it might set something.

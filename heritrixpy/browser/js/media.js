@@ -12,7 +12,9 @@ function* playMedia() {
     media.muted = true;
     media.play().catch(() => {});
   }
+  const isLoading = (it) => it.currentSrc && !it.error && it.readyState < it.HAVE_FUTURE_DATA;
   yield "rest";
+  for (let round = 0; round < 3 && fresh.some(isLoading); round++) yield "rest";
   for (const media of fresh) {
     // A live stream's duration grows, so only what it has now is loaded.
     const duration = media.currentSrc.startsWith("blob:") ? media.duration : 0;

@@ -19,6 +19,23 @@
     owner[name] = new Proxy(owner[name], { apply });
   };
 
+  // Virtual time stands still during a task, so a loop that waits for the clock would never end.
+  // Each reading after the thousandth in a row therefore moves the clock on a little.
+  const readClock = Date.now;
+  let [lastReading, readings, skew] = [0, 0, 0];
+  const skewed = (time) => {
+    const now = readClock();
+    [lastReading, readings] = [now, now === lastReading ? readings + 1 : 0];
+    if (readings > 1000) skew += 0.01;
+    return time + skew;
+  };
+  const now = () => Math.floor(skewed(readClock()));
+  wrap(Date, "now", now);
+  wrap(Performance.prototype, "now", (read, self) => skewed(read.call(self)));
+  globalThis.Date = Date.prototype.constructor = new Proxy(Date, {
+    construct: (type, parts, target) => Reflect.construct(type, parts.length ? parts : [now()], target),
+  });
+
   // A POST that outlives its page, or whose answer cannot be read, is a beacon. DevTools does not
   // show these options.
   wrap(globalThis, "fetch", (fetch, self, [input, init]) => {
@@ -30,6 +47,35 @@
   });
 
   if (!globalThis.document) return;
+
+  // Frames come in real time. They get the page's time as their stamp, and an animation gets only a
+  // few while the clock stands still, or it would keep a core busy for as long as a request waits.
+  const [setTimer, clearTimer] = [setTimeout, clearTimeout];
+  const sinceStart = performance.now.bind(performance);
+  const pendingFrames = new Set();
+  let [frameIds, frameTime, framesInARow] = [0, 0, 0];
+  wrap(window, "requestAnimationFrame", (request, _, [callback]) => {
+    const [id, time] = [++frameIds, readClock()];
+    const count = time === frameTime ? framesInARow + 1 : 0;
+    const draw = () => {
+      frameTime = readClock();
+      framesInARow = time === frameTime ? count : 0;
+      if (pendingFrames.delete(id)) callback(sinceStart());
+    };
+    pendingFrames.add(id);
+    if (count < 10) request(draw);
+    else setTimer(() => request(draw), 16);
+    return id;
+  });
+  wrap(window, "cancelAnimationFrame", (_, __, [id]) => void pendingFrames.delete(id));
+
+  // On virtual time, the page is never idle.
+  wrap(window, "requestIdleCallback", (_, __, [callback]) => {
+    let remaining = 50;
+    const timeRemaining = () => (remaining = Math.max(0, remaining - 0.1));
+    return setTimer(callback, 50, { didTimeout: false, timeRemaining });
+  });
+  wrap(window, "cancelIdleCallback", (_, __, [timer]) => clearTimer(timer));
 
   // Closed shadow roots hold links and text too.
   wrap(Element.prototype, "attachShadow", (attach, element, [init]) =>

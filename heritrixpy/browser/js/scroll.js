@@ -26,7 +26,7 @@ function panes() {
       if (mayLoad && element[axis.size] > element[axis.view] + 10) result.push([element, axis]);
     }
   }
-  const isNew = ([pane, axis]) => scrolled.get(axis).get(pane) !== pane[axis.size];
+  const isNew = ([pane, axis]) => !tickers.has(pane) && scrolled.get(axis).get(pane) !== pane[axis.size];
   return result.filter(isNew).slice(0, MOST_PANES);
 }
 
@@ -45,14 +45,17 @@ function distanceToNext(pane, axis) {
 const moveTo = (pane, axis, place) =>
   Element.prototype.scrollTo.call(pane, { [axis.edge]: place, behavior: "instant" });
 
-// A ticker grows without being scrolled, and is no endless list.
-function* growsByItself(pane, axis) {
-  moveTo(pane, axis, 0);
+// A ticker grows with nothing done to it, and is no endless list. That is checked after this many
+// steps that seemed to extend the page.
+const SUSPECT_GROWTHS = 5;
+const tickers = new WeakSet();
+
+function* growsByItself(measure) {
   yield "quiet";
   yield "quiet";
-  const size = pane[axis.size];
-  for (let round = 0; round < 3 && pane[axis.size] === size; round++) yield "quiet";
-  return pane[axis.size] > size;
+  const size = measure();
+  for (let round = 0; round < 3 && measure() <= size; round++) yield "quiet";
+  return measure() > size;
 }
 
 function* scrollPane(pane, axis) {
@@ -77,14 +80,16 @@ function* scrollPane(pane, axis) {
     dull = now.requests > before.requests || now.lines > before.lines ? 0 : dull + 1;
     // A list that reuses its rows shows new lines without growing.
     const isExtended = (hasGrown && (isAtEnd || now.lines > before.lines)) || now.lines > before.lines + 2;
-    if (isExtended && ++growths === 5) {
+    if (isExtended && ++growths === SUSPECT_GROWTHS) {
       const place = pane[axis.at];
-      if (yield* growsByItself(pane, axis)) break;
+      moveTo(pane, axis, 0);
+      if (yield* growsByItself(() => pane[axis.size])) tickers.add(pane);
       moveTo(pane, axis, place);
     }
-    if (isExtended) state.stepsLeft--;
-    else if (isAtEnd && !hasGrown) break;
-    if ((isExtended && !mayStep()) || (screens >= MOST_SCREENS && cutShort())) break;
+    const isStep = isExtended && !tickers.has(pane);
+    if (isStep) state.stepsLeft--;
+    else if (isAtEnd) break;
+    if ((isStep && !mayStep()) || (screens >= MOST_SCREENS && cutShort())) break;
   }
   scrolled.get(axis).set(pane, pane[axis.size]);
 }

@@ -98,7 +98,14 @@ window.heritrixpy = {
 
   isWorthVisiting: () => innerWidth >= 100 && innerHeight >= 100 && document.body?.childElementCount > 0,
 
-  drawn: () => new Promise(requestAnimationFrame),
+  // Animations take real time, so those that have an end are taken straight to it.
+  drawn() {
+    for (const it of [...roots].flatMap((root) => root.getAnimations())) {
+      const { endTime } = it.effect?.getComputedTiming() ?? {};
+      if (it.playState === "running" && it.playbackRate && Number.isFinite(endTime)) it.finish();
+    }
+    return new Promise(requestAnimationFrame);
+  },
 
   // Chromium does not paint what is transparent. Layout and observers work as before.
   stopPainting() {
