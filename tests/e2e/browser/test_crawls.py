@@ -1,6 +1,7 @@
 """Whole crawls of a site that a script builds, in the real Chromium."""
 
 import json
+import os
 import signal
 from collections import Counter
 from pathlib import Path
@@ -95,7 +96,9 @@ def _listed(pid):
 
 def test_without_chromium_the_summary_says_what_to_install(serve, tmp_path):
     site, job = serve(catalogue), tmp_path / "job"
-    done = heritrixpy("crawl", site.url, "--job", job, "--delay=0", env={"PATH": str(tmp_path)})
+    done = heritrixpy(
+        "crawl", site.url, "--job", job, "--delay=0", env=os.environ | {"PATH": str(tmp_path)}
+    )
     assert "install Chromium" in done.stdout
     assert gaps(job) == [("not-rendered", "no-browser", site.url)]
 
