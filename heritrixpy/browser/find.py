@@ -15,7 +15,12 @@ _PROGRAMS = (
 )
 
 
-def find_chromium(path: str) -> str:
+def is_headless_shell(program: str) -> bool:
+    return "headless" in os.path.basename(program)
+
+
+def find_chromium(path: str, is_visible: bool = False) -> str:
     """The program at `path`, or with no `path` the first that is installed. "" if there is none."""
-    found = (shutil.which(os.path.expanduser(it)) for it in ([path] if path else _PROGRAMS))
+    programs = [it for it in _PROGRAMS if not (is_visible and is_headless_shell(it))]
+    found = (shutil.which(os.path.expanduser(it)) for it in ([path] if path else programs))
     return next((os.path.abspath(it) for it in found if it), "")

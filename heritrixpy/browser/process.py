@@ -50,7 +50,7 @@ class CannotStart(CrawlError):
         self.cause = cause
 
 
-def _user() -> tuple[int, int]:
+def browser_user() -> tuple[int, int]:
     if os.geteuid() != 0:
         return os.geteuid(), os.getegid()
     with suppress(KeyError):
@@ -93,7 +93,7 @@ class Chromium:
     def _spawn(
         self, flags: Sequence[str], is_offline: bool, environment: Mapping[str, str]
     ) -> None:
-        uid, gid = _user()
+        uid, gid = browser_user()
         profile = Profile(uid, gid)
         self._resources.callback(profile.remove)
         inherited = {name: os.environ[name] for name in _INHERITED if name in os.environ}
