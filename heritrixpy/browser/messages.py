@@ -31,6 +31,7 @@ class PageOrder(Struct, frozen=True):
     """Those that the page's scripts can read."""
     storage: dict[str, dict[str, str]] = {}
     """By origin, the content of localStorage."""
+    session_storage: dict[str, dict[str, str]] = {}
 
 
 class PageRequest(Struct, frozen=True):

@@ -66,7 +66,7 @@ class Tab:
         self.session = attached["sessionId"]
         options = {
             "hasLogin": order.has_login,
-            "storage": order.storage,
+            "storage": {"localStorage": order.storage, "sessionStorage": order.session_storage},
             "signOutWords": SIGN_OUT_WORDS,
             "mostText": MOST_TEXT,
             "mostLinkCharacters": MOST_LINK_CHARACTERS,

@@ -197,10 +197,12 @@ window.addEventListener(
   true,
 );
 
-for (const [name, value] of Object.entries(options.storage[window.origin] ?? {})) {
-  try {
-    if (localStorage.getItem(name) === null) localStorage.setItem(name, value);
-  } catch {
-    // The storage is full, or this frame may have none.
+for (const [area, origins] of Object.entries(options.storage)) {
+  for (const [name, value] of Object.entries(origins[window.origin] ?? {})) {
+    try {
+      if (window[area].getItem(name) === null) window[area].setItem(name, value);
+    } catch {
+      // The storage is full, or this frame may have none.
+    }
   }
 }
