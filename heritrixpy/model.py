@@ -190,6 +190,14 @@ class Embedding(Struct, frozen=True, array_like=True, gc=False):
     """That of the document which embeds it, unless it is UTF-8."""
 
 
+class Seal(Struct, frozen=True, array_like=True, gc=False):
+    """The encrypted secrets of a request that a page with a login has made."""
+
+    site: str
+    """That of the page, whose login is the key."""
+    ciphertext: bytes
+
+
 class CrawlURI(Struct, frozen=True, array_like=True, gc=False):
     """A URL, and how the crawl came to it."""
 
@@ -218,6 +226,8 @@ class CrawlURI(Struct, frozen=True, array_like=True, gc=False):
     embedding: Embedding | None = None
     browser_headers: dict[str, str] | None = None
     """Set if a rendered page asked for it: Accept, and the headers that a script gave it."""
+    seal: Seal | None = None
+    """Set if `url`, `spec` or `browser_headers` has masks in place of secrets."""
 
     @property
     def request(self) -> RequestSpec:
@@ -381,6 +391,7 @@ class Outlink(Struct, frozen=True, array_like=True, gc=False):
     embedding: Embedding | None = None
     is_held: bool = False
     """It is a guess that waits until rendering has shown whether its host's scripts need any."""
+    seal: Seal | None = None
 
 
 class BadLink(Struct, frozen=True, array_like=True, gc=False):

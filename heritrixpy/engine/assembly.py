@@ -128,7 +128,9 @@ async def assemble(job: Job, runtime: Runtime, hooks: Hooks | None = None) -> As
         )
         stack.enter_context(runtime.shares.including(context))
         committer = Committer(frontier, output, thread, hooks.review)
-        rendering = partial(Rendering, frontier=frontier, job=job.path, spawn=runtime.renderer)
+        rendering = partial(
+            Rendering, frontier=frontier, jars=jars, job=job.path, spawn=runtime.renderer
+        )
         loop: Loop = Loop(
             context, frontier, committer, jars, crawl_stats, hooks.on_alert, rendering
         )

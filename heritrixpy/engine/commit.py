@@ -159,6 +159,8 @@ def _outlinks(pending: PendingCommit) -> Iterator[CrawlURI]:
                     link.guessed_in,
                     link.embedding,
                 )
+                if link.seal:
+                    uri = replace(uri, seal=link.seal)
                 if link.is_held:
                     its_page = page.url if link.guessed_in != SCRIPT_FILE else (base or page).url
                     pending.batch.renders.held.append((host_of(its_page), uri))

@@ -9,8 +9,8 @@ from msgspec import msgpack
 from heritrixpy.engine.transaction import Transaction
 from heritrixpy.frontier.database import decoding
 from heritrixpy.frontier.interface import JOB_METADATA, SESSION_METADATA, Frontier
-from heritrixpy.http.cookies import Cookie, Jar
-from heritrixpy.policy.own_sites import OwnSites, refuse_expired
+from heritrixpy.http.cookies import Cookie, Jar, as_sent
+from heritrixpy.policy.own_sites import OwnSites
 from heritrixpy.urls.parse import site_of
 
 COOKIES_METADATA = "cookies"
@@ -43,6 +43,16 @@ class Jars:
                 self._convert(jar, own)
         return jars
 
+    async def read(self, site: str, own: OwnSites) -> list[Cookie]:
+        """The site's cookies as they are now. Unlike `borrow`, it may run at any time."""
+        is_secret = site in own.with_login
+        if jar := self._jars.get(site) or self._changed.get(site):
+            return jar.cookies if jar.is_secret == is_secret else []
+        kind = SESSION_METADATA if is_secret else COOKIES_METADATA
+        stored = await self._frontier.metadata(kind, [site])
+        with decoding():
+            return _decode(stored[site]).cookies if stored else []
+
     def _convert(self, jar: Jar, own: OwnSites) -> None:
         """Fills the jar from the file if its site has gained a login, or else empties it."""
         jar.is_secret = not jar.is_secret
@@ -56,11 +66,11 @@ class Jars:
         self, cookies: list[Cookie], own: OwnSites, transaction: Transaction
     ) -> None:
         """Loads cookies.txt if it has changed. Otherwise the stored jars are newer."""
-        digest = sha256(msgpack.encode(cookies)).digest()
+        digest = sha256(msgpack.encode(as_sent(cookies))).digest()
         known = await self._frontier.metadata(JOB_METADATA, [FILE_METADATA])
         is_new = bool(cookies) and known.get(FILE_METADATA) != digest
         if is_new:
-            refuse_expired([cookie for its in own.cookies.values() for cookie in its])
+            own.refuse_expired([cookie for its in own.cookies.values() for cookie in its])
             transaction.set_metadata(JOB_METADATA, FILE_METADATA, digest)
         # Storing these jars again moves each to the private or the shared kind, as it needs.
         hosts = {*own.credentials.hosts, *(cookie.domain for cookie in cookies)}

@@ -13,6 +13,7 @@ from twisted.internet.defer import Deferred
 
 from heritrixpy.browser.messages import PageRequest
 from heritrixpy.engine.context import CrawlContext
+from heritrixpy.engine.page_logins import PageLogin, PageLogins
 from heritrixpy.engine.visit import Visit
 from heritrixpy.frontier.interface import Batch, Frontier
 from heritrixpy.job.config import JobConfig
@@ -52,6 +53,8 @@ def timeless_key(config: JobConfig, request: RequestSpec, opened: float) -> byte
 @dataclass
 class _Wanted:
     uri: CrawlURI
+    is_again: bool = False
+    """The outcome that it has will not do."""
     is_placed: bool = False
     """It is in its host's queue ahead of the links, or is being fetched."""
     waiters: list[Deferred[Finished | None]] = field(default_factory=list)
@@ -59,8 +62,13 @@ class _Wanted:
 
 class PageRequests:
     def __init__(
-        self, context: CrawlContext, frontier: Frontier, request_commit: Callable[[], None]
+        self,
+        context: CrawlContext,
+        frontier: Frontier,
+        logins: PageLogins,
+        request_commit: Callable[[], None],
     ) -> None:
+        self.logins = logins
         self._context, self._frontier, self._request_commit = context, frontier, request_commit
         self._wanted: dict[bytes, _Wanted] = {}
 
@@ -68,7 +76,12 @@ class PageRequests:
         return key in self._wanted
 
     async def outcome_of(
-        self, page: CrawlURI, request: PageRequest, opened: float, awaited: dict[bytes, str]
+        self,
+        page: CrawlURI,
+        login: PageLogin,
+        request: PageRequest,
+        opened: float,
+        awaited: dict[bytes, str],
     ) -> Finished | None:
         """Returns None for a request that is refused. `awaited` has its key while it waits."""
         config = self._context.config
@@ -81,33 +94,39 @@ class PageRequests:
             return None
         if spec.is_plain and spec.url == page.url:
             return await self._fetched(replace(page, ticket=0, attempts=0), awaited)
+        headers = {name: it for name, it in request.headers.items() if not _OURS.fullmatch(name)}
+        masked = login.masked(spec, headers)
         uri = replace(
-            config.uri_for(spec, page.hops + Hop.EMBED, page.url, page.source),
+            config.uri_for(masked.spec, page.hops + Hop.EMBED, page.url, page.source),
+            key=config.uri_for(masked.keyed_as).key,
             embedding=_EMBEDDINGS.get(request.kind),
-            browser_headers={
-                name: value for name, value in request.headers.items() if not _OURS.fullmatch(name)
-            },
+            browser_headers=masked.headers,
+            seal=masked.seal,
         )
-        timeless = timeless_key(config, spec, opened)
+        timeless = timeless_key(config, masked.keyed_as, opened)
         if timeless != uri.key and not (await self._frontier.history(uri.key)).seen:
             uri = replace(uri, key=timeless)
         finished = await self._fetched(uri, awaited)
+        if finished and self.logins.is_outdated(finished.outcome, uri):
+            finished = await self._fetched(uri, awaited, is_again=True)
         if finished and finished.outcome.redirect == uri.url:
             # The redirect that leads here has the same key, as one that adds www. may have.
             salted = replace(uri, key=fingerprint(uri.url, REDIRECT_SALT))
             return await self._fetched(salted, awaited)
         return finished
 
-    async def _fetched(self, uri: CrawlURI, awaited: dict[bytes, str]) -> Finished | None:
+    async def _fetched(
+        self, uri: CrawlURI, awaited: dict[bytes, str], is_again: bool = False
+    ) -> Finished | None:
         history = await self._frontier.history(uri.key)
-        if history.outcomes and not history.queued:
+        if history.outcomes and not (history.queued or is_again):
             return history.outcomes[-1]
         if not history.seen and (rule := self._context.config.rejected_by(uri)):
             key = self._context.config.key(uri.url)  # A rejection keeps no method or body.
             link = Rejection(uri.url, key, uri.hops, uri.via, rule, uri.source)
             self._context.transaction.reject(link)
             return None
-        wanted = self._wanted.setdefault(uri.key, _Wanted(uri))
+        wanted = self._wanted.setdefault(uri.key, _Wanted(uri, is_again))
         waiter: Deferred[Finished | None] = Deferred(wanted.waiters.remove)
         wanted.waiters.append(waiter)
         awaited[uri.key] = host_of(uri.url)
@@ -129,6 +148,9 @@ class PageRequests:
                 transaction.queue([wanted.uri])
             elif history.queued:
                 queued.setdefault(host_of(wanted.uri.url), []).append(key)
+            elif wanted.is_again and history.outcomes:
+                again = replace(wanted.uri, earlier_cause=history.outcomes[-1].outcome.cause)
+                transaction.queue([again], even_if_seen=True)
             else:
                 self._answer(key, history.outcomes[-1] if history.outcomes else None)
         for host, keys in queued.items():

@@ -9,6 +9,8 @@ from msgspec.structs import replace
 
 from heritrixpy.browser.messages import PageOrder
 from heritrixpy.engine.context import CrawlContext, VisitOwner
+from heritrixpy.engine.jars import Jars
+from heritrixpy.engine.page_logins import SENT_TO_SIGN_IN, PageLogins
 from heritrixpy.engine.page_requests import PageRequests, timeless_key
 from heritrixpy.engine.tabs import OnNews, RendererProcess, Tab, Tabs
 from heritrixpy.engine.transaction import RenderResult
@@ -47,12 +49,14 @@ class Rendering:
         self,
         loop: VisitOwner,
         frontier: Frontier,
+        jars: Jars,
         job: Path,
         spawn: Callable[[OnNews], RendererProcess],
     ) -> None:
         self._loop, self._frontier, self._job = loop, frontier, job
         self._context: CrawlContext = loop.context
-        self.requests = PageRequests(loop.context, frontier, loop.request_commit)
+        self._logins = PageLogins(loop.context, frontier, jars)
+        self.requests = PageRequests(loop.context, frontier, self._logins, loop.request_commit)
         self.tabs = Tabs(loop.context.clock, spawn, self.requests, self._on_rendered, loop.fail)
         self._ended: list[tuple[Tab, Rendered]] = []
         self._groups: dict[int, Group] = {}
@@ -127,7 +131,7 @@ class Rendering:
                 elif not await self.requests.is_any_queued(task.awaits):
                     if not self._has_room():
                         return
-                    self._open(task, group)
+                    await self._open(task, group)
             group.is_due = bool(wanted) or is_busy
             if not group.is_due or (may_open and not has_browser):
                 transaction.update_group(group)
@@ -170,7 +174,7 @@ class Rendering:
                 return True
         return False
 
-    def _open(self, task: RenderTask, group: Group) -> None:
+    async def _open(self, task: RenderTask, group: Group) -> None:
         config, url = self._context.config, task.uri.url
         settings = config.settings.for_url(url)
         shots = settings.browser.screenshots
@@ -184,7 +188,8 @@ class Rendering:
             has_login=site_of(host_of(url)) in config.own_sites.with_login,
         )
         setup = RendererSetup(str(self._job), self._context.browser.program, config.settings.table)
-        self.tabs.render(task, group, order, setup)
+        login, order = await self._logins.admit(task.uri, order)
+        self.tabs.render(task, group, order, login, setup)
 
     def _without_browser(self, task: RenderTask) -> None:
         cause, detail = self._cannot_start or (NO_BROWSER, "its scripts seem to build it")
@@ -209,6 +214,8 @@ class Rendering:
         routes, cause, detail = await self._routes(tab, rendered), rendered.cause, rendered.detail
         if len(routes) < len(rendered.routes) and not cause:
             cause, detail = TOO_MANY_ROUTES, "it has more routes than browser.max-routes"
+        if not cause and tab.login.was_sent_to_sign_in(task.url, rendered.links):
+            cause, detail = SENT_TO_SIGN_IN
         new_urls, new_letters = group.record.note(
             [*tab.found, *map(crc32, unseen)], rendered.new_lines, rendered.letters
         )
@@ -237,8 +244,9 @@ class Rendering:
             rule = config.scope.against_fetching(Candidate(url, page.hops + hop, page.url, seed))
             is_wanted = not rule and rendered.barred.get(url) == NOFOLLOW
             rule = rendered.barred.get(url, rule)
-            key = timeless_key(config, RequestSpec(url), tab.opened)
-            outlinks.append(Outlink(url, key, hop, rule, seed and not rule, is_wanted))
+            it = tab.login.masked(RequestSpec(url), {})
+            key, seed = timeless_key(config, it.keyed_as, tab.opened), seed and not rule
+            outlinks.append(Outlink(it.spec.url, key, hop, rule, seed, is_wanted, seal=it.seal))
         return outlinks
 
     async def _routes(self, tab: Tab, rendered: Rendered) -> list[RenderTask]:

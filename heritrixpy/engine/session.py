@@ -8,14 +8,22 @@ from heritrixpy.engine.context import VisitOwner
 from heritrixpy.fetch.slots import Activity
 from heritrixpy.frontier.host import Health, HostState
 from heritrixpy.http.cookies import Jar
+from heritrixpy.http.request import is_cross_site_post
+from heritrixpy.http.seals import unseal
 from heritrixpy.logs.crawl_log import LOCAL_ERRORS, error_entry
-from heritrixpy.model import Capture, CrawlURI, Failure, Outcome, Result
+from heritrixpy.model import LOGGED_OUT, Capture, CrawlURI, Failure, FetchStatus, Outcome, Result
 from heritrixpy.policy.politeness import backoff
 from heritrixpy.policy.robots_rules import Rule
 from heritrixpy.settings.schema import RetrySettings, Settings
 from heritrixpy.urls.parse import address_in
 from heritrixpy.util.spool import size_of
 from heritrixpy.util.text import duration
+
+OTHER_LOGIN = Failure(
+    FetchStatus.PREREQUISITE_FAILED,
+    LOGGED_OUT,
+    "a page asked for it under another login, so it was not sent",
+)
 
 _TRIES_FOR_A_FIRST_ANSWER = 2
 
@@ -74,16 +82,21 @@ class HostSession:
         return await processed
 
     async def fetch(self, uri: CrawlURI, settings: Settings) -> Capture | Failure:
-        own = self.context.config.own_sites
+        own, sealed = self.context.config.own_sites, None
+        if uri.seal and not (sealed := unseal(uri.seal, uri.url, own.login_digest(uri.seal.site))):
+            return OTHER_LOGIN
+        has_login = not is_cross_site_post(uri)
+        has_headers = has_login and settings.fetch.headers
         result = await self.context.fetcher.fetch(
             uri,
             settings,
             self.reachable,
             self.activity,
-            self.jar,
+            self.jar if has_login else None,
             self.crawl_delay,
-            keyring=own.credentials.for_url(uri.url),
-            headers=own.secret_headers(uri.url, settings) if settings.fetch.headers else None,
+            keyring=own.credentials.for_url(uri.url) if has_login else None,
+            headers=own.secret_headers(uri.url, settings) if has_headers else None,
+            sealed=sealed,
         )
         self.state.last_ended = self.context.clock.seconds()
         self.state.last_took = result.took if isinstance(result, Capture) else 0.0

@@ -19,6 +19,8 @@ from heritrixpy.frontier.host import Origin
 from heritrixpy.http.cookies import Cookie
 from heritrixpy.http.credentials import Account
 from heritrixpy.http.payload import decoded
+from heritrixpy.http.request import is_cross_site_post, octets
+from heritrixpy.http.tokens import Tokens, issues_token
 from heritrixpy.model import (
     LOGGED_OUT,
     LOGIN_ELSEWHERE,
@@ -36,7 +38,7 @@ from heritrixpy.util.spool import discard
 SESSION_ENDED = Failure(
     FetchStatus.PREREQUISITE_FAILED,
     LOGGED_OUT,
-    "its session has ended; log in again, and resume with --cookies or a new login",
+    "its session has ended; run heritrixpy login, or resume with --cookies or a new login",
 )
 
 
@@ -50,12 +52,16 @@ def _annotated(capture: Capture, note: str) -> Capture:
     return replace(capture, annotations=(*capture.annotations, note))
 
 
-def _exposes(capture: Capture, url: str, cookies: list[Cookie]) -> bool:
-    """Whether a session's cookie stands in a place that is archived unmasked."""
+def _exposes(capture: Capture, uri: CrawlURI, cookies: list[Cookie], stored: Tokens) -> bool:
+    """Whether a session's cookie or token stands in a place that is archived unmasked."""
     values = [it.value for it in cookies if _SESSION_NAME.match(it.name)]
+    values += map(octets, stored.credentials)
     wanted = [it.encode("latin-1") for it in values if len(it) >= _SHORTEST_SESSION]
-    places = (url.encode(), capture.head, decoded(capture, _MOST_SEARCHED)) if wanted else ()
-    return any(value in place for value in wanted for place in places)
+    is_for_script = uri.browser_headers is not None and not uri.embedding
+    body = decoded(capture, _MOST_SEARCHED) if wanted or is_for_script else b""
+    places = uri.url.encode(), capture.head, body
+    is_there = any(value in place for value in wanted for place in places)
+    return is_there or (is_for_script and issues_token(body))
 
 
 class _Look(NamedTuple):
@@ -129,7 +135,7 @@ class _Fetch:
         account, origin = self._account, self._origin
         if account and account.pages is not None:
             account.pages += 1
-        if look.is_page and not self._uri.spec:
+        if look.is_page and not (self._uri.spec or self._uri.seal):
             self._session.showed_sign_out = look.can_sign_out
             if look.can_sign_out or not (origin.has_sign_out or look.is_doubtful):
                 origin.members_page, origin.has_sign_out = self._uri.url, look.can_sign_out
@@ -181,7 +187,7 @@ async def fetch_page(session: HostSession, uri: CrawlURI, settings: Settings) ->
 
     Without a form, such a session gives SESSION_ENDED.
     """
-    if not (session.jar.is_secret and is_http(uri.url)):
+    if not (session.jar.is_secret and is_http(uri.url)) or is_cross_site_post(uri):
         got = await session.fetch(uri, settings)
         has_moved = uri.seed and uri.hops and is_http(uri.source)
         if (
@@ -192,6 +198,7 @@ async def fetch_page(session: HostSession, uri: CrawlURI, settings: Settings) ->
         return got
     got = await _Fetch(session, uri, settings).run()
     if isinstance(got, Capture) and settings.login.mask_requests:
-        is_exposed = await session.context.thread(_exposes, got, uri.url, session.jar.cookies)
+        stored = session.context.config.own_sites.stored_tokens(session.jar.site)
+        is_exposed = await session.context.thread(_exposes, got, uri, session.jar.cookies, stored)
         return _annotated(got, SESSION_EXPOSED) if is_exposed else got
     return got

@@ -9,6 +9,7 @@ from zlib import crc32
 from twisted.internet.defer import CancelledError, Deferred, DeferredList
 
 from heritrixpy.browser.messages import PageOrder
+from heritrixpy.engine.page_logins import PageLogin
 from heritrixpy.engine.page_requests import PageRequests
 from heritrixpy.frontier.gaps import gap_in
 from heritrixpy.frontier.renders import Group, RenderTask
@@ -48,6 +49,7 @@ class Tab:
     task: RenderTask
     group: Group
     order: PageOrder
+    login: PageLogin
     opened: float
     answered_at: float
     """When it last made a request or got an answer."""
@@ -91,7 +93,12 @@ class Tabs:
         self._numbers = count()
 
     def render(
-        self, task: RenderTask, group: Group, order: PageOrder, setup: RendererSetup
+        self,
+        task: RenderTask,
+        group: Group,
+        order: PageOrder,
+        login: PageLogin,
+        setup: RendererSetup,
     ) -> None:
         """Starts the renderer with `setup`, unless it is running."""
         if not self._process:
@@ -99,9 +106,11 @@ class Tabs:
             self._process = self._spawn(lambda news: self._on_news(exited, news))
             self._process.send(setup)
         now = self._clock.seconds()
-        tab = Tab(next(self._numbers), task, group, order, now, now)
+        tab = Tab(next(self._numbers), task, group, order, login, now, now)
         self.open[tab.number] = tab
-        self._process.send(Render(tab.number, task.uri, order))
+        self._process.send(
+            Render(tab.number, task.uri, order, login.tokens if login.login else None)
+        )
 
     def abandon(self, tab: Tab) -> None:
         self._forget(tab)
@@ -160,10 +169,12 @@ class Tabs:
                 self._on_rendered(tab, news)
 
     async def _meet(self, tab: Tab, need: Need) -> None:
+        login, logins, known = tab.login, self._requests.logins, len(tab.login.tokens.labels)
         try:
             finished = await self._requests.outcome_of(
-                tab.task.uri, need.request, tab.opened, tab.awaited
+                tab.task.uri, login, need.request, tab.opened, tab.awaited
             )
+            cookies = await logins.set_cookie(login, need.request) if finished else ""
         except CancelledError:
             return
         except Exception as error:
@@ -172,4 +183,6 @@ class Tabs:
         tab.note(need.request.spec, finished)
         tab.answered_at = self._clock.seconds()
         if self._process:
-            self._process.send(Met(need.number, finished))
+            tokens = login.tokens if len(login.tokens.labels) > known else None
+            is_private = bool(finished and logins.is_private(login, need.request, finished.outcome))
+            self._process.send(Met(need.number, finished, cookies, is_private, tokens))

@@ -22,9 +22,11 @@ from heritrixpy.frontier.counts import CAUSE
 from heritrixpy.frontier.gaps import WANTS_LOGIN, gap_in
 from heritrixpy.frontier.interface import JOB_METADATA, Frontier
 from heritrixpy.frontier.renders import RenderQueue, RenderTask
+from heritrixpy.http.cookies import as_sent
 from heritrixpy.job.config import JobConfig
 from heritrixpy.model import (
     LINKS_UNREADABLE,
+    LOGGED_OUT,
     NOFOLLOW,
     RENDERED,
     SIGN_OUT,
@@ -191,13 +193,15 @@ class FrontierUpdater:
             for it in config.settings
         ]
         headers = [it.fetch.secret_headers for it in config.settings]
+        own = config.own_sites
+        cookies = {site: as_sent(its) for site, its in own.cookies.items()}
         modes = [it.browser.mode for it in config.settings]
         new = {
             "seeds": of_seeds,
             "settings": _digest(table),
             "scope": _digest([scopes, of_seeds, chain.EDITION]),
             "addresses": _digest(config.addresses.exceptions()),
-            "logins": _digest([config.base.login.sites, config.own_sites.cookies, headers]),
+            "logins": _digest([config.base.login.sites, cookies, headers, *own.storage.values()]),
             "browser": _digest([self._loop.context.browser.program, modes]),
         }
         changed = {name for name in new if old.get(name) != new[name]}
@@ -223,7 +227,8 @@ class FrontierUpdater:
         has_browser = bool(self._loop.context.browser.program)
         may_start_now = has_browser and (await frontier.counts(CAUSE)).keys() & CANNOT_START
         if changed or may_start_now or (await frontier.frontier_counts()).retired:
-            await self._render_again(lambda cause: has_browser and cause in CANNOT_START)
+            causes = [*CANNOT_START * has_browser, *[LOGGED_OUT] * ("logins" in changed)]
+            await self._render_again(causes.__contains__)
         if self._loop.ending:
             return
         async with self._committing() as transaction:

@@ -13,7 +13,7 @@ from heritrixpy.engine.prerequisites import (
     look_up,
     robots_refusal,
 )
-from heritrixpy.engine.session import AfterFailure, HostSession
+from heritrixpy.engine.session import OTHER_LOGIN, AfterFailure, HostSession
 from heritrixpy.engine.signed_in import SESSION_ENDED, fetch_page
 from heritrixpy.engine.traps import cut_traps, try_made_up_path
 from heritrixpy.extract.sign_in import is_sign_out
@@ -249,6 +249,8 @@ class Visit:
             if fetched is SESSION_ENDED:
                 session.set_aside(SESSION_ENDED)
                 return _Step.LEAVE
+            if fetched is OTHER_LOGIN:
+                return self._fail(uri, OTHER_LOGIN)
             await self._conclude(uri, fetched, origin, settings)
             return _Step.SETTLED
         return _Step.AGAIN
@@ -260,7 +262,8 @@ class Visit:
             return Failure(FetchStatus.OUT_OF_SCOPE, "out-of-scope", f"by {rule}")
         # A page of another site may link to it, or it was queued before the login was given.
         jar = self.session.jar
-        avoids = jar.is_secret and jar.cookies and settings.login.avoid_sign_out and uri.hops
+        has_session = jar.cookies or jar.site in self._context.config.own_sites.storage
+        avoids = jar.is_secret and has_session and settings.login.avoid_sign_out and uri.hops
         if avoids and is_sign_out(uri.url):
             return Failure(FetchStatus.OUT_OF_SCOPE, "out-of-scope", f"by {SIGN_OUT}")
         return await robots_refusal(self.session, uri.url, settings) if has_robots else None
@@ -336,7 +339,7 @@ class Visit:
                 return
         elif isinstance(fetched, Capture):
             self.session.succeed(origin.health)
-            if not uri.spec:  # A probe repeats this URL as a plain GET.
+            if not (uri.spec or uri.seal):  # A probe repeats this URL as a plain GET.
                 origin.last_good = uri.url
                 self._context.connectivity.answered(uri.url, fetched.address)
         if isinstance(fetched, Capture):

@@ -14,7 +14,8 @@ from heritrixpy.fetch.slots import Activity, HostTurns
 from heritrixpy.http.cookies import Jar
 from heritrixpy.http.credentials import Keyring
 from heritrixpy.http.masking import without_secrets
-from heritrixpy.http.request import Request, Secrets, build_request
+from heritrixpy.http.request import Request, Secrets, build_request, octets
+from heritrixpy.http.seals import Sealed
 from heritrixpy.model import Capture, CrawlURI, Failure, FetchStatus
 from heritrixpy.policy.addresses import AddressRule
 from heritrixpy.policy.politeness import pause
@@ -62,8 +63,16 @@ def for_probe(settings: Settings) -> Settings:
 
 
 def _secrets(
-    uri: CrawlURI, jar: Jar | None, keyring: Keyring | None, headers: dict[str, str]
+    uri: CrawlURI,
+    jar: Jar | None,
+    keyring: Keyring | None,
+    headers: dict[str, str],
+    sealed: Sealed | None,
 ) -> Secrets | None:
+    if sealed:
+        by_script = {name.title(): octets(value) for name, value in sealed.headers.items()}
+        secrets = keyring.secrets(sealed.spec) if keyring else Secrets(needs_trust=True)
+        return replace(secrets, headers=by_script | headers | secrets.headers, spec=sealed.spec)
     if keyring:  # It sends nothing to a server with a bad certificate, or has leave to send all.
         secrets = keyring.secrets(uri.request)
         return replace(secrets, headers=headers | secrets.headers)
@@ -168,16 +177,17 @@ class Fetcher:
         rested: bool = True,
         keyring: Keyring | None = None,
         headers: dict[str, str] | None = None,
+        sealed: Sealed | None = None,
     ) -> Capture | Failure:
         """Fetches `uri` from one of `addresses`, and moves those that fail to the list's end.
 
         `rested` means that the caller has already waited out its own politeness delay. If `keyring`
         can answer an authentication challenge, the request is repeated after the usual delay.
-        `headers` are the secret ones of `fetch.headers`.
+        `headers` are the secret ones of `fetch.headers`, and `sealed` is the content of `uri.seal`.
         """
         left = _MOST_CHALLENGES
         while True:
-            secrets = _secrets(uri, jar, keyring, headers or {})
+            secrets = _secrets(uri, jar, keyring, headers or {}, sealed)
             result = await self._request(
                 uri, settings, addresses, activity, jar, crawl_delay, rested, secrets
             )

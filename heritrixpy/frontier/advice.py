@@ -43,16 +43,16 @@ _RULES = {
     Trap.SOFT_404: "it is on a page that the server gives for any path",
     Trap.GUESSES: "it is a guess from a script whose guesses keep failing",
 }
-_LOGIN = "give a login in login.sites, or a browser's cookies with --cookies"
+_LOGIN = "run heritrixpy login, or give a login in login.sites or cookies with --cookies"
 _CAUSES = {
     "robots-forbid": "robots.txt forbids it; robots.policy=ignore overrides that",
     "http-401": f"it needs a login that works; {_LOGIN}",
     "http-403": f"the server refuses it; if it is for members, {_LOGIN}",
     LOGIN_REQUIRED: f"it asks for a login; {_LOGIN}",
-    LOGGED_OUT: "the site asks us to sign in; resume with fresh --cookies, or check login.sites",
+    LOGGED_OUT: "the site asks us to sign in; renew the login or --cookies, or check login.sites",
     WITHHELD: "the certificate is bad; any-certificate = true in login.sites sends them anyway",
     LOGIN_ELSEWHERE: "a seed with a login redirects here; make this a seed, and give it one too",
-    SESSION_EXPOSED: "its URL or body holds the session's cookie; sign out before you publish",
+    SESSION_EXPOSED: "its URL or body holds a session cookie or token; sign out before you publish",
     NO_ROOM: "it does not fit on the disk; make room, and run patch",
     OUT_OF_MEMORY: "its links were not read; raise engine.worker-memory-bytes, and run patch",
     NO_BROWSER: "install Chromium or Chrome (on Debian: apt install chromium), and run patch",

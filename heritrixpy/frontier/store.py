@@ -32,6 +32,7 @@ from heritrixpy.model import (
     Rank,
     Rejection,
     RequestSpec,
+    Seal,
     Trap,
 )
 from heritrixpy.urls.parse import host_of, origin_of, path_start
@@ -61,6 +62,7 @@ class _Entry(Struct, array_like=True, gc=False):
     guessed_in: str = ""
     embedding: Embedding | None = None
     browser_headers: dict[str, str] | None = None
+    seal: Seal | None = None
 
 
 _encode = msgpack.Encoder().encode
@@ -77,8 +79,8 @@ def pack_uri(uri: CrawlURI) -> bytes:
     source = uri.source[cut:] if uri.source.startswith(root) else uri.source
     fields = uri.url, uri.key, uri.hops, via, source, uri.seed, uri.attempts
     rare = uri.earlier_cause, uri.spec, uri.base, uri.guessed_in, uri.embedding
-    if uri.browser_headers is not None:
-        return _encode((*fields, *rare, uri.browser_headers))
+    if uri.browser_headers is not None or uri.seal:
+        return _encode((*fields, *rare, uri.browser_headers, uri.seal))
     return _encode(fields + rare if any(rare) else fields)
 
 

@@ -4,9 +4,12 @@ No error message quotes a line, because a cookie is as secret as a password.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+
+from msgspec.structs import replace
 
 from heritrixpy.http.cookies import FOREVER, Cookie, is_sendable
+from heritrixpy.http.storage import SiteStorage, storage_lines
 from heritrixpy.urls.parse import BadURL, address_in, host_of, normalize
 from heritrixpy.util.errors import UsageError
 from heritrixpy.util.text import decode, split_lines
@@ -21,6 +24,7 @@ _DOMAIN = re.compile(r"(?:https?://)?\.?([\w.:\[\]-]+)/?", re.I)
 _NUMBER = re.compile(r"-?\d+(?:\.\d*)?(?:e\+?\d+)?", re.I | re.A)
 _JSON = re.compile(r'\s*(?:\[\s*[{\]]|\{\s*["}])')
 _FLAGS = {"true": True, "false": False, "1": True, "0": False}
+_HTTP_ONLY = re.compile(r"(?i)^\"?#HttpOnly_")
 _LONGEST_LINE = 8192
 _SECONDS_FROM_1601_TO_1970 = 11_644_473_600
 
@@ -77,6 +81,15 @@ def _from_fields(fields: list[str]) -> Cookie | None:
 
 
 def _cookie(line: str) -> Cookie | None:
+    cookie = _from_line(_unmarked(line))
+    return replace(cookie, http_only=True) if cookie and _HTTP_ONLY.match(line) else cookie
+
+
+def _unmarked(line: str) -> str:
+    return re.sub(r"(?i)^#HttpOnly_", "", line)
+
+
+def _from_line(line: str) -> Cookie | None:
     if len(line) >= _LONGEST_LINE or "\ufffd" in line:
         return None
     if cookie := _from_fields(_tabbed_fields(line)):
@@ -87,9 +100,9 @@ def _cookie(line: str) -> Cookie | None:
 
 def _lines(text: str) -> Iterator[tuple[int, str]]:
     for number, typed in enumerate(split_lines(text), 1):
-        line = re.sub(r"(?i)^#HttpOnly_", "", typed.strip())
+        line = _unmarked(typed.strip())
         if line and not line.startswith("#"):
-            yield number, line
+            yield number, typed.strip()
 
 
 def parse_cookie_file(content: bytes, name: str) -> list[Cookie]:
@@ -120,6 +133,20 @@ def unreadable_lines(content: bytes) -> list[tuple[int, str]]:
     for number, line in _lines(decode(content)):
         if not _cookie(line):
             # Without the flag after it, the first word might be the end of a broken value.
-            start = re.match(r"(\S+)\s+(?:true|false)\b", line, re.I)
+            start = re.match(r"(\S+)\s+(?:true|false)\b", _unmarked(line), re.I)
             found.append((number, _host(start[1]) if start else ""))
     return found
+
+
+def _line(cookie: Cookie) -> bytes:
+    domain = "#HttpOnly_" * cookie.http_only + "." * (not cookie.host_only) + cookie.domain
+    flags = str(not cookie.host_only).upper(), str(cookie.secure).upper()
+    expires = 0 if cookie.expires == FOREVER else int(cookie.expires)
+    start = f"{domain}\t{flags[0]}\t{cookie.path}\t{flags[1]}\t{expires}\t".encode()
+    return start + f"{cookie.name}\t{cookie.value}\n".encode("latin-1")
+
+
+def cookie_file(cookies: Iterable[Cookie], storage: Iterable[SiteStorage]) -> bytes:
+    return b"".join(
+        [b"# Netscape HTTP Cookie File\n", *map(_line, cookies), storage_lines(storage)]
+    )

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable
 
 from msgspec import Struct
-from msgspec.structs import replace
+from msgspec.structs import astuple, replace
 
 from heritrixpy.http.dates import http_date
 from heritrixpy.urls.parse import address_in, host_of, path_of
@@ -28,12 +28,24 @@ class Cookie(Struct, frozen=True, array_like=True, gc=False):
     path: str
     secure: bool
     expires: float
+    http_only: bool = False
+
+    @property
+    def set_cookie(self) -> str:
+        """The header that would set it until the browser closes."""
+        domain = "" if self.host_only else f"; Domain={self.domain}"
+        return f"{self.name}={self.value}; Path={self.path}{domain}{'; Secure' * self.secure}"
 
     def goes_to(self, host: str, path: str, secure: bool) -> bool:
         if host != self.domain and (self.host_only or not host.endswith("." + self.domain)):
             return False
         under = self.path if self.path.endswith("/") else self.path + "/"
         return (path == self.path or path.startswith(under)) and (secure or not self.secure)
+
+
+def as_sent(cookies: Iterable[Cookie]) -> list[tuple[object, ...]]:
+    """All that decides what a server gets. Stored digests of a login are made from this."""
+    return [astuple(it)[:7] for it in cookies]
 
 
 def is_sendable(pair: str) -> bool:
@@ -62,7 +74,8 @@ def _parse(line: str, url: str, site: str, now: float) -> Cookie | None:
         date = http_date(attributes.get("expires", ""))
         expires = FOREVER if date is None else date
     host_only = not domain or bool(address_in(host))
-    return Cookie(name, value, domain or host, host_only, path, "secure" in attributes, expires)
+    secure, http_only = "secure" in attributes, "httponly" in attributes
+    return Cookie(name, value, domain or host, host_only, path, secure, expires, http_only)
 
 
 class Jar(Struct, array_like=True):

@@ -136,6 +136,9 @@ class Credentials:
     def hosts(self) -> list[str]:
         return list(self._by_host)
 
+    def of_site(self, site: str) -> list[Account]:
+        return [it for host, its in self._by_host.items() if site_of(host) == site for it in its]
+
     def for_url(self, url: str) -> Keyring | None:
         if not self._by_host:
             return None

@@ -9,7 +9,15 @@ from msgspec import Struct
 
 from heritrixpy.model import CrawlURI, RequestSpec
 from heritrixpy.settings.schema import FetchSettings, NetworkSettings, Settings, parse_header
-from heritrixpy.urls.parse import authority_of, host_of, is_http, port_of, scheme_of, target_of
+from heritrixpy.urls.parse import (
+    authority_of,
+    host_of,
+    is_http,
+    port_of,
+    scheme_of,
+    site_of,
+    target_of,
+)
 from heritrixpy.util.text import MASK, one_field
 from heritrixpy.util.version import VERSION
 
@@ -47,6 +55,8 @@ class Secrets(Struct, frozen=True, gc=False):
     needs_trust: bool = False
     cookies_if_untrusted: str | None = None
     """Set if a server with a bad certificate may have only these cookies, and no header."""
+    spec: RequestSpec | None = None
+    """The request to send, if the one that is archived has masks in its query or body."""
 
 
 def _ascii(text: str) -> str:
@@ -94,10 +104,28 @@ def _for_proxy(network: NetworkSettings) -> dict[str, str]:
     return {"Proxy-Authorization": basic(user, network.proxy_password)} if user else {}
 
 
-def _headers_for(spec: RequestSpec, via: str) -> dict[str, str]:
+def site_of_origin(origin: str) -> str:
+    """The site of an origin or a URL. "" if it has none, as with the `null` of a sandbox."""
+    return site_of(host_of(origin + "/")) if is_http(origin) else ""
+
+
+def is_cross_site_post(uri: CrawlURI) -> bool:
+    """Whether a page or a frame of another site has made this POST, which then gets no login."""
+    if (headers := uri.browser_headers) is None:
+        return False
+    if uri.request.method != "POST" and not any("method" in name for name in headers):
+        return False
+    senders = uri.via, headers.get("origin", uri.via)
+    return any(site_of_origin(it) != site_of(host_of(uri.url)) for it in senders)
+
+
+def _headers_for(spec: RequestSpec, uri: CrawlURI) -> dict[str, str]:
     headers: dict[str, str] = {}
     if spec.method not in ("GET", "HEAD"):
-        origin = f"{scheme_of(spec.url)}://{authority_of(via if is_http(via) else spec.url)}"
+        origin = (
+            f"{scheme_of(spec.url)}://{authority_of(uri.via if is_http(uri.via) else spec.url)}"
+        )
+        origin = (uri.browser_headers or {}).get("origin", origin)
         length = str(len(spec.body))
         headers |= {"Origin": origin, "Content-Type": spec.content_type, "Content-Length": length}
     if spec.range:
@@ -133,8 +161,8 @@ def build_request(
         secret = fetch.secret_headers
         headers.update(typed_header(line) for line in fetch.headers if line not in secret)
     if uri.spec:
-        headers |= _headers_for(uri.spec, uri.via)
-    spec, target, tunnel = uri.request, target_of(url), b""
+        headers |= _headers_for(uri.spec, uri)
+    spec, tunnel = uri.request, b""
     hidden: dict[str, str] = {}
     if secrets:
         hidden = dict(secrets.headers)
@@ -144,12 +172,17 @@ def build_request(
         about = {"Host": server, "User-Agent": headers["User-Agent"]}
         tunnel = _head("CONNECT", server, about | _for_proxy(settings.network))
     elif proxy:
-        target = url
         hidden |= _for_proxy(settings.network)
-    record = wire = _head(spec.method, target, headers | hidden) + spec.body
+
+    def message(its: RequestSpec, more: dict[str, str]) -> bytes:
+        target = its.url if proxy and not is_secure else target_of(its.url)
+        if its is not spec and spec.body:
+            more = more | {"Content-Length": str(len(its.body))}
+        return _head(its.method, target, headers | more) + its.body
+
+    record = wire = message((secrets and secrets.spec) or spec, hidden)
     if hidden and settings.login.mask_requests:
-        masks = {name: it and MASK for name, it in hidden.items()}
-        record = _head(spec.method, target, headers | masks) + spec.body
+        record = message(spec, {name: it and MASK for name, it in hidden.items()})
     rate, needs_trust = settings.politeness.max_bytes_per_second, secrets and secrets.needs_trust
     untrusted = None
     if secrets and secrets.cookies_if_untrusted is not None:

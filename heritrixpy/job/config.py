@@ -9,6 +9,7 @@ from heritrixpy.extract.links import EXTRACTORS
 from heritrixpy.fetch.room import RoomSettings
 from heritrixpy.http.cookies import Cookie
 from heritrixpy.http.request import from_address, user_agent
+from heritrixpy.http.storage import SiteStorage
 from heritrixpy.model import CrawlURI, RequestSpec
 from heritrixpy.policy.addresses import AddressRule
 from heritrixpy.policy.own_sites import OwnSites
@@ -34,6 +35,7 @@ class JobConfig:
         seeds: SeedList,
         prefixes: Iterable[str] = (),
         cookies: Iterable[Cookie] = (),
+        storage: Iterable[SiteStorage] = (),
     ) -> None:
         self.settings = settings
         self.base = settings.base
@@ -43,7 +45,7 @@ class JobConfig:
             given, exclusions = with_twins(of_seeds, seeds.prefixes, exclusions)
         self.scope = Scope(settings, [*given, *twinned(prefixes)], exclusions)
         self.addresses = AddressRule(self.base, {host_of(it.url) for it in seeds.seeds})
-        self.own_sites = OwnSites(settings, seeds, cookies)
+        self.own_sites = OwnSites(settings, seeds, cookies, storage)
         self.credentials = self.own_sites.credentials
         self.key = SeenKeys(self.base.frontier.canonicalize)
         self.about = self._about(name)

@@ -15,9 +15,10 @@ from heritrixpy.frontier.interface import JOB_METADATA
 from heritrixpy.frontier.store import Store
 from heritrixpy.http.cookie_file import parse_cookie_file
 from heritrixpy.http.cookies import Cookie
+from heritrixpy.http.storage import SiteStorage, parse_storage
 from heritrixpy.job.config import JobConfig
 from heritrixpy.job.paths import JobPaths
-from heritrixpy.policy.own_sites import OwnSites, own_cookie_file
+from heritrixpy.policy.own_sites import own_cookie_file
 from heritrixpy.seeds.parse import STORED_HEADER, SeedList, parse_file, parse_near
 from heritrixpy.settings.overrides import JobSettings
 from heritrixpy.settings.parse import KeyPath, assign, flatten, parse_toml
@@ -92,7 +93,8 @@ class Job:
         return self._seeds
 
     def config(self, prefixes: list[str]) -> JobConfig:
-        return JobConfig(self.name, self.settings, self.seeds, prefixes, self.cookies())
+        cookies, storage = self.cookies(), self.storage()
+        return JobConfig(self.name, self.settings, self.seeds, prefixes, cookies, storage)
 
     def config_for(self, host: str, prefixes: list[str]) -> JobConfig:
         """Returns a config that is valid for `host` only, and so need not parse every seed."""
@@ -119,6 +121,9 @@ class Job:
 
     def cookies(self) -> list[Cookie]:
         return parse_cookie_file(_content(self.paths.cookies), str(self.paths.cookies))
+
+    def storage(self) -> list[SiteStorage]:
+        return parse_storage(_content(self.paths.cookies), str(self.paths.cookies))
 
     def check(self, changes: Changes, check_parts: CheckParts | None = None) -> Table:
         """Returns the settings as `changes` would leave them. Raises UsageError if wrong."""
@@ -152,14 +157,15 @@ class Job:
     ) -> tuple[bytes | None, list[str]]:
         """Returns the new cookies.txt, if any, and notices. Without seeds, all cookies stay."""
         content = changes.cookies
-        if content is None and self.cookies() and changes.seeds.seeds and not self.seeds.seeds:
+        has_file = self.cookies() or self.storage()
+        if content is None and has_file and changes.seeds.seeds and not self.seeds.seeds:
             content = _content(self.paths.cookies)
         if content is None or not (changes.seeds.seeds or self.seeds.seeds):
             return content, []
         seeds = SeedList()
         seeds.extend(self.seeds)
         seeds.extend(changes.seeds)
-        return own_cookie_file(content, OwnSites(settings, seeds))
+        return own_cookie_file(content, settings, seeds)
 
     def _check_cluster(self, has_redis: bool) -> None:
         is_node = self.paths.node_info.exists()

@@ -28,8 +28,8 @@ class JournalEvent(NamedTuple):
 
 
 def event_line(tag: str, uri: CrawlURI) -> str:
-    if uri.spec:
-        return ""  # A line holds only a URL, which a recovery would fetch with a GET.
+    if uri.spec or uri.seal:
+        return ""  # A line holds only a URL, which a recovery would fetch with a plain GET.
     if tag in _WITH_PATH:
         return f"{tag} {uri.url} {uri.hops} {uri.via}\n"
     return f"{tag} {uri.url}\n"

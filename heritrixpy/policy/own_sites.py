@@ -9,13 +9,17 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
+from hashlib import sha256
 
+from msgspec import msgpack
 from msgspec.structs import replace
 
-from heritrixpy.http.cookie_file import parse_cookie_file, unreadable_lines
-from heritrixpy.http.cookies import FOREVER, Cookie
+from heritrixpy.http.cookie_file import cookie_file, parse_cookie_file, unreadable_lines
+from heritrixpy.http.cookies import Cookie, as_sent
 from heritrixpy.http.credentials import Credentials
 from heritrixpy.http.request import typed_header
+from heritrixpy.http.storage import SiteStorage, parse_storage
+from heritrixpy.http.tokens import Tokens
 from heritrixpy.seeds.parse import SeedList, parse_prefixes
 from heritrixpy.settings.overrides import JobSettings
 from heritrixpy.settings.parse import convert
@@ -58,17 +62,33 @@ class OwnSites:
     """A site is a registrable domain. Most jobs have no secrets, and none of this is computed."""
 
     def __init__(
-        self, settings: JobSettings, seeds: SeedList, cookies: Iterable[Cookie] = ()
+        self,
+        settings: JobSettings,
+        seeds: SeedList,
+        cookies: Iterable[Cookie] = (),
+        storage: Iterable[SiteStorage] = (),
     ) -> None:
         self.credentials = Credentials(settings.base.login.sites)
         self._settings, self._seeds = settings, seeds
+        self.storage = {it.site: it for it in storage if self.crawls(it.site)}
+        """By site, what `heritrixpy login` has kept."""
+        self._digests: dict[str, bytes] = {}
+        self._tokens: dict[str, Tokens] = {}
         self.cookies: dict[str, list[Cookie]] = defaultdict(list)
         """Those of cookies.txt that belong to these sites, by site."""
         for cookie in filter(self.needs, cookies):
             self.cookies[site_of(cookie.domain)].append(cookie)
 
+    def crawls(self, site: str) -> bool:
+        return site in self._crawled[1]
+
     def needs(self, cookie: Cookie) -> bool:
-        """Whether a browser would send the cookie to a host that is being crawled."""
+        """Whether a browser would send the cookie to a host that is being crawled.
+
+        After `heritrixpy login` that is any host of the site, since its pages may call any.
+        """
+        if self.storage and site_of(cookie.domain) in self.storage:
+            return True
         hosts, parents, whole_domains = self._crawled
         if cookie.domain in (hosts if cookie.host_only else parents):
             return True
@@ -87,8 +107,9 @@ class OwnSites:
 
     @cached_property
     def with_login(self) -> set[str]:
-        """The sites that get a password, a cookie from the file, or a secret header."""
+        """The sites that get a password, a secret header, or cookies or storage from the file."""
         base, sites = self._settings.base, {*self.cookies, *map(site_of, self.credentials.hosts)}
+        sites.update(self.storage)
         if base.fetch.secret_headers:
             sites |= {site_of(host_of(seed.url)) for seed in self._seeds.seeds}
         public = base.fetch.public_headers
@@ -97,6 +118,32 @@ class OwnSites:
             if replace(given, public_headers=[*given.public_headers, *public]).secret_headers:
                 sites.update(site_of(host) for host, _ in _hosts_of(_prefixes([name])))
         return sites
+
+    def login_digest(self, site: str) -> bytes:
+        """A secret that changes with the site's login, and is equal on nodes that share it."""
+        if site not in self._digests:
+            logins = [it.login for it in self.credentials.of_site(site)]
+            headers = sorted({line for it in self._settings for line in it.fetch.secret_headers})
+            given = logins, as_sent(self.cookies.get(site, ())), self.storage.get(site), headers
+            self._digests[site] = sha256(msgpack.encode(given, order="sorted")).digest()
+        return self._digests[site]
+
+    def stored_tokens(self, site: str) -> Tokens:
+        if site not in self._tokens:
+            saved = self.storage.get(site, SiteStorage(site))
+            areas = *saved.local.values(), *saved.session.values()
+            self._tokens[site] = Tokens.among(item for area in areas for item in area.items())
+        return self._tokens[site]
+
+    def refuse_expired(self, cookies: list[Cookie]) -> None:
+        """A login that has storage may need no cookie."""
+        has_storage = any(it.count for it in self.storage.values())
+        if cookies and not has_storage and all(it.expires <= time.time() for it in cookies):
+            raise UsageError(
+                f"every cookie of {named(site_of(it.domain) for it in cookies)} has expired; run "
+                "heritrixpy login, or export your browser's cookies again and give them with "
+                "--cookies"
+            )
 
     def secret_headers(self, url: str, settings: Settings) -> dict[str, str]:
         """Returns the job's secret headers at a seed's host, and an override's in its place."""
@@ -126,32 +173,19 @@ def named(sites: Iterable[str]) -> str:
     return ", ".join(names[:_MOST_NAMED]) + (" and others" if len(names) > _MOST_NAMED else "")
 
 
-def refuse_expired(cookies: list[Cookie]) -> None:
-    if cookies and all(cookie.expires <= time.time() for cookie in cookies):
-        raise UsageError(
-            f"every cookie of {named(site_of(it.domain) for it in cookies)} has expired; "
-            "log in with your browser, export the cookies again, and give them with --cookies"
-        )
-
-
-def _line(cookie: Cookie) -> bytes:
-    domain = cookie.domain if cookie.host_only else "." + cookie.domain
-    flags = str(not cookie.host_only).upper(), str(cookie.secure).upper()
-    expires = 0 if cookie.expires == FOREVER else int(cookie.expires)
-    start = f"{domain}\t{flags[0]}\t{cookie.path}\t{flags[1]}\t{expires}\t".encode()
-    return start + f"{cookie.name}\t{cookie.value}\n".encode("latin-1")
-
-
-def own_cookie_file(content: bytes, own: OwnSites) -> tuple[bytes, list[str]]:
-    """Returns a cookies.txt with only the cookies that `own` needs, and notices to show."""
+def own_cookie_file(
+    content: bytes, settings: JobSettings, seeds: SeedList
+) -> tuple[bytes, list[str]]:
+    """Returns a cookies.txt with only what the job needs, and notices to show."""
     cookies = parse_cookie_file(content, "the cookie file")
+    own = OwnSites(settings, seeds, storage=parse_storage(content, "the cookie file"))
     kept = [cookie for cookie in cookies if own.needs(cookie)]
-    if not kept:
+    if not (kept or own.storage):
         raise UsageError(
             "the cookie file has no cookie of a site that is being crawled; give the site as "
             "a seed, or log in to it with your browser and export the cookies again"
         )
-    refuse_expired(kept)
+    own.refuse_expired(kept)
     sites = {site_of(cookie.domain) for cookie in kept}
     notices = [
         f"Skipped line {number} of the cookie file, a cookie of {host} that cannot be read"
@@ -164,4 +198,4 @@ def own_cookie_file(content: bytes, own: OwnSites) -> tuple[bytes, list[str]]:
     if others := len(cookies) - len(kept):
         hosts = named(cookie.domain for cookie in kept)
         notices.append(f"Kept the cookies of {hosts}, and left out {others:,} of other hosts")
-    return b"# Netscape HTTP Cookie File\n" + b"".join(map(_line, kept)), notices
+    return cookie_file(kept, own.storage.values()), notices

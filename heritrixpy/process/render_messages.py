@@ -3,6 +3,7 @@
 from msgspec import Struct
 
 from heritrixpy.browser.messages import PageOrder, PageRequest
+from heritrixpy.http.tokens import Tokens
 from heritrixpy.model import CrawlURI, Finished
 from heritrixpy.settings.schema import Table
 from heritrixpy.util.spool import Blob
@@ -18,6 +19,8 @@ class Render(Struct, frozen=True, tag=True):
     render: int
     uri: CrawlURI
     order: PageOrder
+    tokens: Tokens | None = None
+    """If its site has a login, what to mask in its records. Chromium is not given these."""
 
 
 class Abandon(Struct, frozen=True, tag=True):
@@ -40,6 +43,12 @@ class Met(Struct, frozen=True, tag=True):
     number: int
     finished: Finished | None
     """The request's committed outcome, or None if it has none and will get none."""
+    set_cookie: str = ""
+    """The cookies that the page's scripts can read from now on."""
+    is_private: bool = False
+    """It was fetched with the login of a site other than the one that asks."""
+    tokens: Tokens | None = None
+    """Replaces those of the render, if there are more by now."""
 
 
 class Rendered(Struct, frozen=True, tag=True):

@@ -56,11 +56,15 @@ def result_of(
     }
     url, records = render.order.url, b""
     if settings.archive.format != "arc":
+        tokens = render.tokens
+        shown = tokens.masked_url if tokens else str
+        text = tokens.masked(rendering.text) if tokens else rendering.text
         asked = [
-            (it.request.spec.url, it.status, it.mime, it.request.kind) for it in rendering.exchanges
+            (shown(it.request.spec.url), it.status, it.mime, it.request.kind)
+            for it in rendering.exchanges
         ]
-        info = page_info(url, began, asked, list(links))
-        records = render_records(url, began, info, rendering.text, rendering.screenshot)
+        info = page_info(url, began, asked, list(map(shown, links)))
+        records = render_records(url, began, info, text, rendering.screenshot)
     return Rendered(
         render.render,
         rendering.cause,

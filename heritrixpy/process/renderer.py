@@ -11,13 +11,14 @@ from itertools import count
 from pathlib import Path
 from typing import Protocol
 
+from msgspec.structs import replace
 from twisted.internet.defer import CancelledError, Deferred
 
 from heritrixpy.browser.messages import PageOrder, PageRequest, Rendering, Reply, Source
 from heritrixpy.captures.jobs import capture_of
 from heritrixpy.captures.replies import reply_from
 from heritrixpy.captures.store import Captures
-from heritrixpy.model import RENDER_CRASHED, Finished
+from heritrixpy.model import RENDER_CRASHED
 from heritrixpy.process.render_messages import (
     Abandon,
     Met,
@@ -34,6 +35,8 @@ from heritrixpy.settings.schema import BrowserSettings
 from heritrixpy.util.errors import CrawlError
 from heritrixpy.util.threads import Offload
 
+_ALLOW_ORIGIN = "access-control-allow-origin"
+
 
 class PageRenderer(Protocol):
     """The part of `Browser` that is used here. Simulations supply their own."""
@@ -41,6 +44,15 @@ class PageRenderer(Protocol):
     async def render(self, order: PageOrder, source: Source) -> Rendering: ...
 
     def close(self) -> None: ...
+
+
+def _for_page(reply: Reply, met: Met) -> Reply:
+    headers = reply.headers | ({"set-cookie": met.set_cookie} if met.set_cookie else {})
+    # A server's leave to read what it sends to anyone does not cover what it sent to our login.
+    covers_login = headers.get("access-control-allow-credentials") == "true"
+    if met.is_private and (not covers_login or headers.get(_ALLOW_ORIGIN) == "*"):
+        headers.pop(_ALLOW_ORIGIN, None)
+    return replace(reply, headers=headers)
 
 
 class Renderer:
@@ -53,7 +65,7 @@ class Renderer:
         self._open_browser, self._thread, self._send = open_browser, thread, send
         self._browser: PageRenderer | None = None
         self._running: dict[int, Deferred[None]] = {}
-        self._needs: dict[int, Deferred[Finished | None]] = {}
+        self._needs: dict[int, Deferred[Met]] = {}
         self._numbers = count()
 
     def take(self, command: RenderCommand) -> None:
@@ -68,7 +80,7 @@ class Renderer:
             case Abandon() if command.render in self._running:
                 self._running[command.render].cancel()
             case Met() if command.number in self._needs:
-                self._needs[command.number].callback(command.finished)
+                self._needs[command.number].callback(command)
 
     def close(self) -> None:
         for running in list(self._running.values()):
@@ -93,7 +105,9 @@ class Renderer:
         pages: list[tuple[Reply, float]] = []
 
         async def source(request: PageRequest) -> Reply | None:
-            finished = await self._outcome_of(render, request)
+            nonlocal render
+            met = await self._outcome_of(render, request)
+            finished, render = met.finished, replace(render, tokens=met.tokens or render.tokens)
             if not finished or not (finished.file or finished.outcome.is_duplicate):
                 return None
             capture = capture_of(self._job, finished)
@@ -101,7 +115,7 @@ class Renderer:
                 reply = await self._thread(reply_from, self._captures, capture, request.spec.range)
                 if not pages:
                     pages.append((reply, finished.outcome.began))
-                return reply
+                return _for_page(reply, met)
             return None
 
         assert self._browser
@@ -112,7 +126,7 @@ class Renderer:
         settings = self._settings.for_url(render.uri.url)
         return await self._thread(result_of, render, rendering, *pages[0], settings)
 
-    async def _outcome_of(self, render: Render, request: PageRequest) -> Finished | None:
+    async def _outcome_of(self, render: Render, request: PageRequest) -> Met:
         number = next(self._numbers)
         met = self._needs[number] = Deferred()
         try:

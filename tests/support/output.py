@@ -1,6 +1,8 @@
 """Reading what a crawl wrote, with other people's readers."""
 
 import gzip
+import io
+import zipfile
 from collections import Counter
 from typing import NamedTuple
 
@@ -87,3 +89,17 @@ def gaps(job):
     """The quality report's kinds, causes and URLs."""
     rows = render(job, "quality").splitlines()[1:]
     return [tuple(row.split()[:3]) for row in rows]
+
+
+def public_bytes(job):
+    """All of a job's files but the private ones, unpacked."""
+
+    def unpacked(name, content):
+        if name.endswith(".wacz"):
+            with zipfile.ZipFile(io.BytesIO(content)) as wacz:
+                return b"".join(unpacked(it, wacz.read(it)) for it in wacz.namelist())
+        return gzip.decompress(content) if name.endswith(".gz") else content
+
+    private = {"state", "checkpoints", "cookies.txt", "job.toml"}
+    paths = [it for it in job.rglob("*") if it.relative_to(job).parts[0] not in private]
+    return b"".join(unpacked(it.name, it.read_bytes()) for it in paths if it.is_file())
