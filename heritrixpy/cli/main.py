@@ -13,6 +13,7 @@ from heritrixpy.util.version import VERSION
 
 COMMANDS = {
     "crawl": ("crawl", "Archive sites into WARC files, or resume doing so."),
+    "login": ("login", "Sign in to a site in a browser, and keep the login for a job."),
     "status": ("status", "Say what state a job is in, and how far it has come."),
     "report": ("report", "Print one of a job's reports, or write them all."),
     "verify": ("verify", "Check archives and crawl.log, or close unclosed archives."),
