@@ -49,8 +49,10 @@ CREATE TABLE renders (
     state INTEGER NOT NULL DEFAULT 0,
     cause TEXT NOT NULL DEFAULT '',
     entry BLOB NOT NULL,
+    serial INTEGER,
     UNIQUE (key, route)
 );
+CREATE INDEX renders_in_order ON renders (serial) WHERE serial NOT NULL;
 CREATE TABLE held_guesses (
     host TEXT, key BLOB, entry BLOB NOT NULL, PRIMARY KEY (host, key)
 ) WITHOUT ROWID;

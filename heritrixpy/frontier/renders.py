@@ -107,6 +107,9 @@ class PageStanding(NamedTuple):
 _decode_task = msgpack.Decoder(RenderTask).decode
 _decode_record = msgpack.Decoder(GroupRecord).decode
 _NO_RECORD = msgpack.encode(GroupRecord())
+_NUMBER = """UPDATE renders SET serial =
+    (SELECT coalesce(max(serial), 0) + 1 FROM renders WHERE serial NOT NULL)
+    WHERE key = ? AND route = ?"""
 _GROUP = "id, host, name, pages, record, due NOT NULL, asks"
 
 
@@ -119,10 +122,12 @@ class RenderQueue:
         self._db = database
         self.guesses = HeldGuesses(database)
 
-    def _read(self, statement: str, *values: object) -> Iterator[tuple[int, bytes, int, int]]:
+    def _read(
+        self, statement: str, *values: object, id: str = "rowid"
+    ) -> Iterator[tuple[int, bytes, int, int]]:
         """A state from before version 4 has no render queue, and a reader does not add one."""
         if self._db.run("SELECT 1 FROM sqlite_schema WHERE name = 'renders'"):
-            yield from self._db.rows(f"SELECT rowid, entry, state, grp FROM {statement}", *values)
+            yield from self._db.rows(f"SELECT {id}, entry, state, grp FROM {statement}", *values)
 
     def apply(self, changes: RenderChanges, now: float) -> None:
         """Runs within the commit's transaction."""
@@ -132,6 +137,8 @@ class RenderQueue:
                 "UPDATE renders SET state = ?, cause = ?, entry = ? WHERE key = ? AND route = ?",
                 *(int(state), task.cause, msgpack.encode(task), *task.place),
             )
+            if state != State.WAITING and task.report and task.report.file:
+                self._db.run(_NUMBER, *task.place)
         for it in changes.groups.values():
             self._db.run(
                 "UPDATE script_groups SET record = ?, due = ?, asks = ? WHERE id = ?",
@@ -216,12 +223,16 @@ class RenderQueue:
         return None
 
     def rendered(self, after: int = 0) -> Iterator[tuple[int, RenderTask]]:
-        """Yields the pages and routes that have records of a render, with rising numbers."""
+        """Yields the pages and routes whose renders were archived, numbered in that order."""
+        later = self._read("renders WHERE serial > ? ORDER BY serial", after, id="serial")
         with decoding():
-            for id, entry, *_ in self._read("renders WHERE rowid > ? AND state != 0", after):
-                task = _decode_task(entry)
-                if task.report and task.report.file:
-                    yield id, task
+            yield from ((serial, _decode_task(entry)) for serial, entry, *_ in later)
+
+    @decoding()
+    def rendered_at(self, key: bytes) -> list[RenderTask]:
+        """Those of them that are one page or its routes, the page first."""
+        its = self._read("renders WHERE key = ? AND serial NOT NULL ORDER BY route", key)
+        return [_decode_task(entry) for _, entry, *_ in its]
 
     def gaps(self, is_running: bool, after: int = 0) -> Iterator[tuple[int, RenderTask]]:
         """Yields the pages whose render has a cause, with rising numbers.
