@@ -12,6 +12,8 @@ from heritrixpy.util.errors import CrawlError
 from heritrixpy.util.text import counted, digits17, iso_millisecond, one_field, one_line
 
 CRAWL = "crawl.log"
+METHOD = "method:"
+"""Starts the annotation of a request that is not a GET."""
 URI_ERRORS = "uri-errors.log"
 LOCAL_ERRORS = "local-errors.log"
 RUNTIME_ERRORS = "runtime-errors.log"
@@ -51,6 +53,8 @@ def crawl_line(outcome: Outcome, logged: float) -> str:
     uri, answered = outcome.uri, outcome.status > 0
     fetch = f"{digits17(outcome.began)}+{int(outcome.took * 1000)}" if answered else "-"
     notes = (f"{uri.attempts + 1}t", *outcome.annotations) if uri.attempts else outcome.annotations
+    if uri.spec and uri.spec.method != "GET":
+        notes = (f"{METHOD}{uri.spec.method}", *notes)
     return (
         f"{iso_millisecond(logged)} {outcome.status:5d} {outcome.size if answered else '-':>10} "
         f"{uri.url} {_hop_path(uri.hops)} {uri.via or '-'} {outcome.mime or 'no-type'} "
