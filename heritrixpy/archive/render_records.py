@@ -1,8 +1,6 @@
 """A render's WARC records, in the form that Browsertrix gives them."""
 
-import json
-import uuid
-from collections.abc import Iterable
+from msgspec import Struct, json
 
 from heritrixpy.archive.format import member
 from heritrixpy.archive.warc import END, head_of
@@ -12,26 +10,39 @@ from heritrixpy.util.text import iso_second
 PAGE_INFO, TEXT, VIEW = "urn:pageinfo:", "urn:text:", "urn:view:"
 
 
-def page_info(
-    url: str, began: float, urls: Iterable[tuple[str, int, str, str]], links: list[str]
-) -> bytes:
-    """`urls` has each request's URL, status, media type and resource type.
-
-    `links` is a field of our own, for those that only the render has found.
-    """
-    asked = {it: {"status": status, "mime": mime, "type": kind} for it, status, mime, kind in urls}
-    info = {"pageid": str(uuid.uuid4()), "url": url, "ts": iso_second(began), "urls": asked}
-    return json.dumps(info | {"links": links}, indent=2).encode()
+class PageResource(Struct, omit_defaults=True):
+    status: int
+    """0 for a request that had no answer."""
+    mime: str = ""
+    type: str = ""
+    error: str = ""
 
 
-def render_records(url: str, began: float, info: bytes, text: str, screenshot: bytes) -> bytes:
+class PageInfo(Struct, rename="camel"):
+    """`title` and `links` are fields of our own."""
+
+    pageid: str = ""
+    url: str = ""
+    ts: str = ""
+    """The date of the page's own record."""
+    ts_status: int = 0
+    urls: dict[str, PageResource] = {}
+    """By `page_info_key`."""
+    counts: dict[str, int] = {}
+    title: str = ""
+    links: list[str] = []
+    """Those that only the render found, unless the page forbids following them."""
+
+
+def render_records(info: PageInfo, began: float, text: str, screenshot: bytes) -> bytes:
+    """All have the date of the page's own record, which is what ties them to that capture."""
     parts = [
-        (PAGE_INFO, "application/json", info),
+        (PAGE_INFO, "application/json", json.format(json.encode(info))),
         (TEXT, "text/plain", text.encode(errors="replace")),
         (VIEW, "image/png", screenshot),
     ]
     return b"".join(
-        _resource(prefix + url, began, mime, block) for prefix, mime, block in parts if block
+        _resource(prefix + info.url, began, mime, block) for prefix, mime, block in parts if block
     )
 
 

@@ -12,7 +12,7 @@ from heritrixpy.batch.properties import Properties
 from heritrixpy.batch.segment import Segment
 from heritrixpy.batch.sources import open_crawldb
 from heritrixpy.captures.pages import Pages
-from heritrixpy.search.entries import entry_of
+from heritrixpy.search.entries import entries_of
 from heritrixpy.search.index import (
     Manifest,
     SearchEntry,
@@ -33,7 +33,7 @@ def _entries(pages: Pages, segment: str, crawldb: CrawlDb, linkdb: LinkDb) -> It
         datum = crawldb.get(page.url) if page.indexable else None
         if datum and datum.status in _WORTH_FINDING:
             anchors = (anchor for _, anchor in linkdb.inlinks(page.url))
-            yield entry_of(page, pages.text(page.url), segment, datum.score, anchors)
+            yield from entries_of(page, pages.text(page.url), segment, datum.score, anchors)
 
 
 def build(

@@ -8,9 +8,11 @@ from pathlib import Path
 from heritrixpy.archive.files import FORMATS
 from heritrixpy.captures.capture import JobCapture, variant_of
 from heritrixpy.captures.pages import START, Mark
+from heritrixpy.captures.renders import RenderPlace
 from heritrixpy.dedup.marks import original_in
 from heritrixpy.frontier.interface import JOB_METADATA
 from heritrixpy.frontier.progress import times_in
+from heritrixpy.frontier.renders import RenderTask
 from heritrixpy.frontier.store import Store
 from heritrixpy.job.directory import Job
 from heritrixpy.job.paths import JobPaths
@@ -105,6 +107,32 @@ def outcomes(store: Store, after: int = 0) -> Iterator[tuple[int, Finished]]:
         for number, finished in rows:
             if is_fetchable(finished.outcome.uri.url) and not finished.outcome.uri.spec:
                 yield number, finished
+
+
+def renders_of(job: Path, store: Store, finished: Finished) -> list[tuple[RenderTask, RenderPlace]]:
+    """The archived renders of an outcome's page. Its routes are not rendered for each fetch."""
+    uri, directory = finished.outcome.uri, job / FORMATS["warc"].directory
+    return [
+        (it, RenderPlace(it.route, str(directory / it.report.file), it.report.offset))
+        for it in store.renders.rendered_at(uri.key)
+        if it.uri.url == uri.url and it.report and it.report.file
+        if it.route or it.report.time >= finished.outcome.began
+    ]
+
+
+def renders(store: Store, after: int) -> Iterator[tuple[Mark, str]]:
+    """Yields the mark and the page's URL of each render, with rising numbers."""
+    for number, task in store.renders.rendered(after):
+        yield (number, task.report.time if task.report else 0.0), task.uri.url
+
+
+def has_render_mark(store: Store, mark: Mark) -> bool:
+    """False once the job has been taken back to before `mark`, or has repeated that render."""
+    return mark == START or next(renders(store, mark[0] - 1), (START, ""))[0] == mark
+
+
+def renders_end_at(store: Store, mark: Mark) -> bool:
+    return has_render_mark(store, mark) and not next(renders(store, mark[0]), None)
 
 
 def has_mark(store: Store, mark: Mark) -> bool:

@@ -3,7 +3,7 @@
 import zlib
 from collections.abc import Iterator
 
-from msgspec import Struct, msgpack
+from msgspec import Struct, json, msgpack
 
 from heritrixpy.captures.capture import has_content
 from heritrixpy.model import Finished
@@ -23,6 +23,15 @@ _MAY_BE_PENDING = " OR ".join(
 _ROWS_AT_ONCE = 500
 
 
+class Route(Struct, array_like=True):
+    """What a page showed at one of its `#/` routes."""
+
+    route: str
+    title: str
+    signature: bytes
+    packed_text: bytes
+
+
 class ParsedPage(Struct, array_like=True):
     finished: Finished
     signature: bytes = b""
@@ -34,6 +43,7 @@ class ParsedPage(Struct, array_like=True):
     """Why the page could not be parsed."""
     mime: str = ""
     """Set for a 304, which does not name the type of its page."""
+    routes: list[Route] = []
 
     @property
     def url(self) -> str:
@@ -58,6 +68,18 @@ def packed(text: str) -> bytes:
     return zlib.compress(text.encode(), 1) if text else b""
 
 
+def unpacked(text: bytes | None) -> str:
+    return zlib.decompress(text).decode() if text else ""
+
+
+def stored_mark(database: Database, name: str) -> Mark:
+    return next((json.decode(it, type=Mark) for it in database.names(name)), START)
+
+
+def store_mark(database: Database, name: str, mark: Mark) -> None:
+    database.set_names(name, [json.encode(mark).decode()])
+
+
 _encode = msgpack.Encoder().encode
 _decode = msgpack.Decoder(ParsedPage).decode
 
@@ -80,6 +102,16 @@ class Pages(Database):
 
     def clear(self) -> None:
         self.run("DELETE FROM pages")
+        self.render_mark = START
+
+    @property
+    def render_mark(self) -> Mark:
+        """That of the last render that the pages include."""
+        return stored_mark(self, "renders")
+
+    @render_mark.setter
+    def render_mark(self, mark: Mark) -> None:
+        store_mark(self, "renders", mark)
 
     @property
     def mark(self) -> Mark:
@@ -110,5 +142,8 @@ class Pages(Database):
         return _decode(page) if page else None
 
     def text(self, url: str) -> str:
-        text = self.value("SELECT text FROM pages WHERE url = ?", url)
-        return zlib.decompress(text).decode() if text else ""
+        return unpacked(self.value("SELECT text FROM pages WHERE url = ?", url))
+
+    def number_of(self, url: str) -> int:
+        """0 if there is no such page."""
+        return self.value("SELECT number FROM pages WHERE url = ?", url) or 0

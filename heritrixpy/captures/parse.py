@@ -8,10 +8,20 @@ from pathlib import Path
 from typing import NamedTuple
 
 from heritrixpy.captures.capture import has_content
-from heritrixpy.captures.jobs import capture_of, ends_at, has_mark, open_state, outcomes
+from heritrixpy.captures.jobs import (
+    capture_of,
+    ends_at,
+    has_mark,
+    has_render_mark,
+    open_state,
+    outcomes,
+    renders,
+    renders_end_at,
+    renders_of,
+)
 from heritrixpy.captures.pages import NO_ORIGINAL, NO_RECORD, Pages, ParsedPage
 from heritrixpy.captures.parser import ParseResult, ParseTask
-from heritrixpy.captures.records import is_present
+from heritrixpy.captures.records import is_file_present, is_present
 from heritrixpy.captures.store import Captures
 from heritrixpy.extract.links import EXTRACTORS
 from heritrixpy.frontier.store import Store
@@ -73,11 +83,12 @@ def _unread_page(finished: Finished) -> ParsedPage | None:
 def _tasks(
     job: Path, store: Store, pages: Pages, captures: Captures, losses: _Losses
 ) -> Iterator[tuple[int, ParseTask | ParsedPage]]:
-    """Yields the pending pages that can be read now, and then the job's new outcomes."""
+    """Yields the pending pages that can be read now, those rendered since, and the new outcomes."""
 
     def task_for(finished: Finished) -> ParseTask:
         capture = capture_of(job, finished)
-        return ParseTask(capture, captures.original(capture))
+        places = [place for _, place in renders_of(job, store, finished)]
+        return ParseTask(capture, captures.original(capture), places)
 
     last = pages.mark[0]
     for number, page in pages.pending():
@@ -86,10 +97,18 @@ def _tasks(
             is_back = task.original is not None and is_present(task.original)
         else:
             is_back = is_present(task.original or task.capture)
+        is_back &= all(is_file_present(it.file) for it in task.renders)
         if is_back:
             yield number, task
         else:
             losses.note(page)
+    again = set()
+    for mark, url in renders(store, pages.render_mark[0]):
+        pages.render_mark = mark
+        if last and url not in again and 0 < (number := pages.number_of(url)) <= last:
+            again.add(url)
+            if (page := pages.get(url)) and page.is_parsed:
+                yield number, task_for(page.finished)
     for number, finished in outcomes(store, last):
         yield number, _unread_page(finished) or task_for(finished)
 
@@ -124,7 +143,8 @@ def is_up_to_date(job: Path, directory: Path) -> bool:
     if not Pages.is_in(directory):
         return False
     with open_state(job) as store, Pages.reading(directory) as pages:
-        return ends_at(store, pages.mark) and not next(pages.pending(), None)
+        is_read = ends_at(store, pages.mark) and renders_end_at(store, pages.render_mark)
+        return is_read and not next(pages.pending(), None)
 
 
 def parse_job(
@@ -152,7 +172,7 @@ def parse_job(
         Pages.writing(directory) as pages,
     ):
         pages.index_pending()
-        if not has_mark(store, pages.mark):
+        if not (has_mark(store, pages.mark) and has_render_mark(store, pages.render_mark)):
             pages.clear()
         results = _results(_tasks(job, store, pages, captures, losses), pool, settings)
         for number, result in listener.counting(results, "pages parsed", 10):

@@ -7,8 +7,9 @@ from hashlib import md5
 from msgspec import Struct
 
 from heritrixpy.captures.capture import JobCapture, StoredCapture
-from heritrixpy.captures.pages import NO_ORIGINAL, NO_RECORD, ParsedPage, packed
+from heritrixpy.captures.pages import NO_ORIGINAL, NO_RECORD, ParsedPage, Route, packed
 from heritrixpy.captures.records import open_response, read_metadata
+from heritrixpy.captures.renders import RenderPlace, is_own_page, read_render
 from heritrixpy.extract.document import Document
 from heritrixpy.extract.links import EXTRACTORS, NOFOLLOW_HOPS, barred_links, extract, is_forbidden
 from heritrixpy.extract.plugin import Extractor
@@ -38,6 +39,7 @@ class ParseTask(Struct, array_like=True):
     capture: JobCapture
     original: StoredCapture | None
     """For a revisit, if that was found."""
+    renders: list[RenderPlace] = []
 
 
 class ParseResult(Struct, array_like=True):
@@ -70,6 +72,33 @@ def _loss(document: Document, outcome: Outcome, content: Content | None) -> str:
     return f"its text ends at {MAX_TEXT:,} characters" if content and content.is_cut else ""
 
 
+def _signature(*parts: bytes) -> bytes:
+    return md5(b"".join(parts), usedforsecurity=False).digest()
+
+
+def _add_renders(page: ParsedPage, plain: str, places: list[RenderPlace]) -> str:
+    """Gives the page what its renders showed, and returns its text.
+
+    Pages that a script builds often have the same markup, so their text is signed too.
+    """
+    markup, text = page.signature, plain
+    for place in places:
+        info, shown = read_render(page.url, place)
+        page.outlinks |= {it: "" for it in info.links if it not in page.outlinks and it != page.url}
+        signature = _signature(markup, shown.encode())
+        if is_own_page(place.route):
+            route = Route(place.route, info.title or page.title, signature, packed(shown))
+            page.routes.append(route)
+        elif not place.route:
+            page.title = info.title or page.title
+            words, plain_words = set(shown.split()), set(plain.split())
+            if not words <= plain_words:
+                # Text that is folded away is found, as it is in a page that was not rendered.
+                text = shown if plain_words <= words else f"{shown} {plain}"[:MAX_TEXT]
+                page.signature = signature
+    return text
+
+
 def parse_page(
     task: ParseTask, settings: Settings, plug_ins: Mapping[str, Extractor]
 ) -> ParseResult:
@@ -96,8 +125,7 @@ def parse_page(
     signed = document.body or uri.url.encode()
     if "extract-too-large" in document.notes:
         signed = outcome.digest.encode()
-    signature = md5(signed, usedforsecurity=False).digest()
-    page = ParsedPage(finished, signature, outlinks=outlinks, problem=problem)
+    page = ParsedPage(finished, _signature(signed), outlinks=outlinks, problem=problem)
     if outcome.status == 304:
         page.mime = document.mime
     loss = _loss(document, outcome, content)
@@ -107,7 +135,7 @@ def parse_page(
         return ParseResult(page, loss=loss)
     page.title = content.title
     page.indexable = not is_forbidden(document, settings.robots, "noindex")
-    return ParseResult(page, packed(content.text), loss)
+    return ParseResult(page, packed(_add_renders(page, content.text, task.renders)), loss)
 
 
 class _Parser:

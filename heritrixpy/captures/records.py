@@ -56,9 +56,13 @@ def _missing(file: str) -> CrawlError:
     return CrawlError(f"{file} is missing; put it back")
 
 
+def is_file_present(file: str) -> bool:
+    return any(path.is_file() for path in _paths(file))
+
+
 def is_present(capture: StoredCapture) -> bool:
     """Whether the capture's archive is where it was."""
-    return any(path.is_file() for path in _paths(capture.file))
+    return is_file_present(capture.file)
 
 
 def read_bytes(file: str, start: int, length: int) -> Iterator[bytes]:
@@ -76,19 +80,26 @@ def read_bytes(file: str, start: int, length: int) -> Iterator[bytes]:
 
 
 @contextmanager
-def open_records(capture: StoredCapture) -> Iterator[Iterator[Record]]:
-    """Gives the capture's record, and then the request and metadata records that follow it."""
-    for path in _paths(capture.file):
-        with closing(read_records(path, capture.offset)) as records:  # type: ignore[type-var]
+def open_at(file: str, offset: int, url: str) -> Iterator[Iterator[Record]]:
+    """Gives the record of `url` that was written at `offset`, and then all that follow it."""
+    for path in _paths(file):
+        with closing(read_records(path, offset)) as records:  # type: ignore[type-var]
             try:
                 record = next(records, None)
             except FileNotFoundError:
                 continue
-            if not record or record.url != capture.url:
-                raise Damage(path, capture.offset, "the record that was written there is gone")
-            yield chain([record], _companions(records, capture.url))
+            if not record or record.url != url:
+                raise Damage(path, offset, "the record that was written there is gone")
+            yield chain([record], records)
             return
-    raise _missing(capture.file)
+    raise _missing(file)
+
+
+@contextmanager
+def open_records(capture: StoredCapture) -> Iterator[Iterator[Record]]:
+    """Gives the capture's record, and then the request and metadata records that follow it."""
+    with open_at(capture.file, capture.offset, capture.url) as records:
+        yield chain([next(records)], _companions(records, capture.url))
 
 
 def _companions(records: Iterator[Record], url: str) -> Iterator[Record]:

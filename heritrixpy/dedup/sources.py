@@ -16,7 +16,8 @@ from heritrixpy.dedup.index import CHUNKED, DigestEntry
 from heritrixpy.extract.document import media_type
 from heritrixpy.http.payload import dechunked, digest
 from heritrixpy.http.recorded import Recorded
-from heritrixpy.logs.crawl_log import LogLine, read_crawl_log
+from heritrixpy.http.recorded_request import RecordedRequest
+from heritrixpy.logs.crawl_log import METHOD, LogLine, read_crawl_log
 from heritrixpy.logs.lines import Warn
 from heritrixpy.model import BOT_CHALLENGE, Hop
 from heritrixpy.urls.parse import is_fetchable
@@ -75,6 +76,8 @@ def _logged(line: LogLine) -> PriorCapture:
     is_there = is_whole(line.status) or (line.status == 304 and is_duplicate)
     if BOT_CHALLENGE in notes:
         is_there &= BOT_CHALLENGE not in marks.names_in(notes)
+    if METHOD in notes:  # An index knows a capture by its URL alone, so it takes only GETs.
+        is_there &= not any(it.startswith(METHOD) for it in marks.names_in(notes))
     is_document = is_there and is_fetchable(url) and not line.hops.endswith(Hop.PREREQUISITE)
     seen = PriorCapture(url, line.digest, line.mime, is_document, is_duplicate)
     if not is_document or line.size is None or (notes and marks.is_unsound(notes)):
@@ -145,10 +148,20 @@ class _Metadata(NamedTuple):
     fields: list[tuple[str, str]]
 
 
-def _read(record: Record) -> _Capture | _Metadata | None:
+class _OtherMethod(NamedTuple):
+    """A request that is not a GET."""
+
+    about: str
+
+
+def _read(record: Record) -> _Capture | _Metadata | _OtherMethod | None:
     if record.is_http:
         return _Capture(record.fields.get("warc-record-id", ""), _archived(record))
     about = record.fields.get("warc-concurrent-to")
+    if record.kind == "request" and about and record.url.startswith("http"):
+        return (
+            None if RecordedRequest(record.blocks()).method in ("GET", "") else _OtherMethod(about)
+        )
     is_small = int(record.fields["content-length"]) <= _LARGEST_METADATA
     if not (record.kind == "metadata" and about and is_small):
         return None
@@ -173,5 +186,7 @@ def in_archive(path: Path, stop: int | None, warn: Warn) -> Iterator[PriorCaptur
             last_id, last = found
         elif last and isinstance(found, _Metadata) and found.about == last_id:
             _add_metadata(last, found.fields)
+        elif last and isinstance(found, _OtherMethod) and found.about == last_id:
+            last.is_document, last.entry = False, None
     if last:
         yield last

@@ -1,19 +1,23 @@
 """From a rendering to a result: what it adds to plain extraction, and its records."""
 
 import re
+import uuid
 from collections.abc import Iterator
 from contextlib import suppress
 from zlib import crc32
 
-from heritrixpy.archive.render_records import page_info, render_records
-from heritrixpy.browser.messages import Rendering, Reply
+from heritrixpy.archive.render_records import PageInfo, PageResource, render_records
+from heritrixpy.archive.request_keys import page_info_key
+from heritrixpy.browser.messages import Exchange, Rendering, Reply
 from heritrixpy.extract.document import Document
 from heritrixpy.extract.links import Link, barred_links, extract
 from heritrixpy.extract.text import Content, Unreadable, read_content
+from heritrixpy.http.tokens import Tokens
 from heritrixpy.model import Hop
 from heritrixpy.process.render_messages import Render, Rendered
 from heritrixpy.settings.schema import Settings
 from heritrixpy.urls.parse import BadURL, is_fetchable, normalize
+from heritrixpy.util.text import iso_second
 
 _WORD = re.compile(r"\w+")
 
@@ -41,6 +45,11 @@ def _new_lines(text: str, document: Document) -> dict[int, int]:
     }
 
 
+def _resource(exchange: Exchange) -> PageResource:
+    error = "" if exchange.status else "net::ERR_FAILED"
+    return PageResource(exchange.status, exchange.mime, exchange.request.kind, error)
+
+
 def result_of(
     render: Render, rendering: Rendering, page: Reply, began: float, settings: Settings
 ) -> Rendered:
@@ -54,23 +63,28 @@ def result_of(
         for url, hop in _spelled(rendering.links)
         if url not in plain or plain[url].hop == Hop.GUESS
     }
-    url, records = render.order.url, b""
+    barred, records = barred_links(document, links, settings, render.order.has_login), b""
     if settings.archive.format != "arc":
-        tokens = render.tokens
-        shown = tokens.masked_url if tokens else str
-        text = tokens.masked(rendering.text) if tokens else rendering.text
-        asked = [
-            (shown(it.request.spec.url), it.status, it.mime, it.request.kind)
-            for it in rendering.exchanges
-        ]
-        info = page_info(url, began, asked, list(map(shown, links)))
-        records = render_records(url, began, info, text, rendering.screenshot)
+        tokens = render.tokens or Tokens()
+        info = PageInfo(
+            pageid=str(uuid.uuid4()),
+            url=render.order.url,
+            ts=iso_second(began),
+            ts_status=page.status,
+            urls={
+                page_info_key(tokens.masked_request(it.request.spec)): _resource(it)
+                for it in rendering.exchanges
+            },
+            title=tokens.masked(rendering.title).encode(errors="replace").decode(),
+            links=[tokens.masked_url(url) for url in links if url not in barred],
+        )
+        records = render_records(info, began, tokens.masked(rendering.text), rendering.screenshot)
     return Rendered(
         render.render,
         rendering.cause,
         rendering.detail,
         links={url: link.hop for url, link in links.items()},
-        barred=barred_links(document, links, settings, render.order.has_login),
+        barred=barred,
         routes=rendering.routes,
         new_lines=_new_lines(rendering.text, document),
         letters=len(rendering.text),

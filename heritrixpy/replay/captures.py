@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from msgspec.structs import astuple
 
 from heritrixpy.archive.reader import Record
+from heritrixpy.archive.request_keys import Query, query_of, with_query
 from heritrixpy.archive.warc import ORIGINAL_TYPE
 from heritrixpy.captures.archives import describe, exchanges, holds_capture
 from heritrixpy.captures.capture import StoredCapture
@@ -12,7 +13,6 @@ from heritrixpy.dedup.processor import starts_like_a_chunk
 from heritrixpy.http.recorded_request import RecordedRequest
 from heritrixpy.job.files import Archive
 from heritrixpy.logs.lines import Warn
-from heritrixpy.replay.requests import Query, query_of, with_query
 from heritrixpy.replay.syntax import is_irregular
 from heritrixpy.urls.parse import is_http
 from heritrixpy.urls.replay_key import replay_key

@@ -14,9 +14,9 @@ from itertools import groupby
 from msgspec.structs import replace
 
 from heritrixpy.archive.format import member
+from heritrixpy.archive.request_keys import with_query
 from heritrixpy.replay.captures import IndexedCapture
 from heritrixpy.replay.cdxj import CdxjIndex, line_of
-from heritrixpy.replay.requests import with_query
 from heritrixpy.urls.replay_key import browser_spellings, viewer_key
 from heritrixpy.util.tempdb import TempDatabase
 

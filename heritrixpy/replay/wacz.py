@@ -9,10 +9,12 @@ from hashlib import sha256
 from itertools import count
 from typing import IO, NamedTuple
 
+from msgspec import to_builtins
+
 from heritrixpy.captures.records import read_bytes
 from heritrixpy.replay import members
 from heritrixpy.replay.cdxj import CdxjIndex
-from heritrixpy.replay.pages import pages
+from heritrixpy.replay.pages import has_text, pages
 from heritrixpy.replay.supplement import Supplement
 from heritrixpy.util.text import iso_second
 from heritrixpy.util.version import VERSION
@@ -57,8 +59,9 @@ def _line(value: object) -> bytes:
 
 
 def _page_list(index: CdxjIndex, id: str, seeds: bool) -> Iterator[bytes]:
-    yield _line({"format": "json-pages-1.0", "id": id, "title": "Seed Pages" if seeds else "Pages"})
-    yield from (_line(page._asdict()) for page in pages(index, seeds))
+    head = {"format": "json-pages-1.0", "id": id, "title": "Seed Pages" if seeds else "Pages"}
+    yield _line(head | ({"hasText": True} if has_text(index) else {}))
+    yield from (_line(to_builtins(page)) for page in pages(index, seeds))
 
 
 def write_wacz(index: CdxjIndex, title: str, lacking: list[str], out: IO[bytes]) -> Packed:

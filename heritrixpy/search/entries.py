@@ -1,20 +1,22 @@
 """From a parsed page to its entry in a search index."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import islice
 
-from heritrixpy.captures.pages import ParsedPage
+from msgspec.structs import replace
+
+from heritrixpy.captures.pages import ParsedPage, unpacked
 from heritrixpy.search.index import SearchEntry
 
 _MOST_ANCHORS = 1000
 
 
-def entry_of(
+def entries_of(
     page: ParsedPage, text: str, segment: str, score: float, anchors: Iterable[str]
-) -> SearchEntry:
-    """`score` and `anchors` come from the links that lead to the page."""
-    return SearchEntry(
+) -> Iterator[SearchEntry]:
+    """Yields the page's and its routes'. `score` and `anchors` come from the links to the page."""
+    entry = SearchEntry(
         url=page.url,
         title=page.title,
         segment=segment,
@@ -24,3 +26,13 @@ def entry_of(
         anchors=list(islice(filter(None, anchors), _MOST_ANCHORS)),
         content=text,
     )
+    yield entry
+    for it in page.routes:
+        yield replace(
+            entry,
+            url=page.url + it.route,
+            title=it.title,
+            digest=it.signature.hex(),
+            anchors=[],
+            content=unpacked(it.packed_text),
+        )

@@ -91,13 +91,14 @@ class Writer:
         for anchor in entry.anchors:
             document.add_text("anchor", folded(anchor))
         document.add_text(SITE, host)
-        document.add_text("key", entry.url)
+        document.add_text("key", entry.url.partition("#")[0])
         document.add_integer("id", random.SystemRandom().randrange(_IDS))
         document.add_float("boost", entry.boost)
         document.add_bytes("entry", msgpack.encode(entry))
         self._writer.add_document(document)
 
     def delete_url(self, url: str) -> None:
+        """Deletes the page's routes too."""
         self._writer.delete_documents_by_term("key", url)
 
     def delete_id(self, id: int) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from heritrixpy.captures.pages import Mark, ParsedPage
+from heritrixpy.captures.pages import Mark, ParsedPage, store_mark, stored_mark
 from heritrixpy.util.database import Database
 
 _SEED_SCORE = 1.0
@@ -37,6 +37,12 @@ class LinkGraph(Database):
     def set_mark(self, job: str, mark: Mark) -> None:
         self.run("INSERT OR REPLACE INTO marks VALUES (?, ?, ?)", (job, *mark))
 
+    def render_mark(self, job: str) -> Mark:
+        return stored_mark(self, f"renders {job}")
+
+    def set_render_mark(self, job: str, mark: Mark) -> None:
+        store_mark(self, f"renders {job}", mark)
+
     def pending(self, job: str) -> Iterator[str]:
         """Yields the URLs whose pages were pending when they were added."""
         url = ""
@@ -70,6 +76,12 @@ class LinkGraph(Database):
                 f"WHERE target = url AND count >= {_MOST_ANCHORS})",
                 ((target, url, anchor) for target, anchor in page.outlinks.items() if anchor),
             )
+
+    def add_rendered(self, page: ParsedPage) -> None:
+        """For a page that has shared its score: only the targets that have none get a share."""
+        share = self.score(page.url) / max(1, len(page.outlinks))
+        rows = ((target, share) for target in page.outlinks)
+        self.run_many("INSERT OR IGNORE INTO scores VALUES (?, 0, ?)", rows)
 
     def score(self, url: str) -> float:
         return self.value("SELECT own + received FROM scores WHERE url = ?", url) or 0.0

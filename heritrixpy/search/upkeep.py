@@ -11,12 +11,21 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
 
-from heritrixpy.captures.jobs import crawl_order, ends_at, has_mark, has_state, open_state
+from heritrixpy.captures.jobs import (
+    crawl_order,
+    ends_at,
+    has_mark,
+    has_render_mark,
+    has_state,
+    open_state,
+    renders,
+    renders_end_at,
+)
 from heritrixpy.captures.pages import START, Pages, ParsedPage
 from heritrixpy.captures.parse import is_up_to_date, parse_job
 from heritrixpy.job.paths import JobPaths
 from heritrixpy.model import FetchStatus
-from heritrixpy.search.entries import entry_of
+from heritrixpy.search.entries import entries_of
 from heritrixpy.search.index import SearchIndex, is_index, read_manifest
 from heritrixpy.search.links import LinkGraph
 from heritrixpy.util import disk
@@ -95,7 +104,7 @@ def _can_go_on(data: Path, jobs: dict[str, Path]) -> bool:
             if name not in jobs:
                 return False
             with open_state(jobs[name]) as store:
-                if not has_mark(store, mark):
+                if not (has_mark(store, mark) and has_render_mark(store, graph.render_mark(name))):
                     return False
     return True
 
@@ -121,7 +130,9 @@ def _is_current(data: Path, jobs: dict[str, Path]) -> bool:
         marks = graph.marks
         for name, job in jobs.items():
             with open_state(job) as store:
-                if not ends_at(store, marks.get(name, START)) or any(graph.pending(name)):
+                is_read = ends_at(store, marks.get(name, START))
+                is_read &= renders_end_at(store, graph.render_mark(name))
+                if not is_read or any(graph.pending(name)):
                     return False
     return True
 
@@ -144,6 +155,15 @@ def _unindexed(name: str, pages: Pages, graph: LinkGraph) -> Iterator[ParsedPage
     yield from pages.after(graph.marks.get(name, START)[0])
 
 
+def _rendered_since(name: str, job: Path, pages: Pages, graph: LinkGraph) -> Iterator[ParsedPage]:
+    """Yields the pages that were indexed before their latest render."""
+    if not (last := graph.marks.get(name, START)[0]):
+        return
+    with open_state(job) as store:
+        urls = dict.fromkeys(url for _, url in renders(store, graph.render_mark(name)[0]))
+    yield from filter(None, (pages.get(url) for url in urls if pages.number_of(url) <= last))
+
+
 def _update(data: Path, jobs: dict[str, Path], listener: ProgressListener) -> None:
     index = SearchIndex(data / "index")
     is_empty = not index.searcher.num_docs
@@ -152,13 +172,21 @@ def _update(data: Path, jobs: dict[str, Path], listener: ProgressListener) -> No
         parsed = {name: stack.enter_context(Pages.reading(data / name)) for name in jobs}
         segments = {name: job.resolve().name for name, job in jobs.items()}
         touched = stack.enter_context(closing(TempDatabase("urls (url TEXT PRIMARY KEY)")))
+
+        def touch(page: ParsedPage) -> None:
+            # A page changes the scores and anchors of those that it links to.
+            urls = [page.url] if is_empty else [page.url, *page.outlinks]
+            touched.load("INSERT OR IGNORE INTO urls VALUES (?)", zip(urls))
+
         for name, pages in parsed.items():
+            for page in _rendered_since(name, jobs[name], pages, graph):
+                graph.add_rendered(page)
+                touch(page)
             for page in listener.counting(_unindexed(name, pages, graph), "pages linked", 100):
                 graph.add(name, page)
-                # A page changes the scores and anchors of those that it links to.
-                urls = [page.url] if is_empty else [page.url, *page.outlinks]
-                touched.load("INSERT OR IGNORE INTO urls VALUES (?)", zip(urls))
+                touch(page)
             graph.set_mark(name, pages.mark)
+            graph.set_render_mark(name, pages.render_mark)
         if not touched.run("SELECT 1 FROM urls"):
             return
         writer = stack.enter_context(index.writing())
@@ -168,7 +196,8 @@ def _update(data: Path, jobs: dict[str, Path], listener: ProgressListener) -> No
             if found := _version_to_index(url, parsed):
                 name, page = found
                 text, score = parsed[name].text(url), graph.score(url)
-                writer.add(entry_of(page, text, segments[name], score, graph.anchors(url)))
+                for entry in entries_of(page, text, segments[name], score, graph.anchors(url)):
+                    writer.add(entry)
 
 
 def _version_to_index(url: str, parsed: dict[str, Pages]) -> tuple[str, ParsedPage] | None:

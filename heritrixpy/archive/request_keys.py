@@ -5,19 +5,23 @@ differently, so each gets its own query.
 """
 
 import json
+import re
 from base64 import b64encode
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from email import message_from_bytes, policy
 from typing import NamedTuple
-from urllib.parse import unquote_plus, urlencode
+from urllib.parse import unquote, unquote_plus, urlencode
 
 from heritrixpy.extract.document import media_type
 from heritrixpy.http.codings import first
 from heritrixpy.http.recorded_request import MAX_BODY_BYTES, RecordedRequest
+from heritrixpy.model import RequestSpec
 
 _LONGEST_QUERY = 4096
+# Those that JavaScript's decodeURI undoes, and that a browser does not put back in a query.
+_NEEDLESS_ESCAPE = re.compile("%(?:2[1589ADE]|5[B-F]|60|7[B-E])", re.I)
 
 
 class Query(NamedTuple):
@@ -85,8 +89,20 @@ def _body_as_query(headers: dict[str, str], body: bytes) -> Query:
     return Query(query, query)
 
 
+def _query(headers: dict[str, str], body: bytes) -> Query:
+    formatted = _body_as_query(headers, body) if body else Query()
+    return Query(*(it[:_LONGEST_QUERY] for it in formatted))
+
+
 def query_of(request: RecordedRequest) -> Query:
     has_body = request.method in ("POST", "PUT")
-    body = first(request.payload(), MAX_BODY_BYTES) if has_body else b""
-    formatted = _body_as_query(request.headers, body) if body else Query()
-    return Query(*(it[:_LONGEST_QUERY] for it in formatted))
+    return _query(request.headers, first(request.payload(), MAX_BODY_BYTES) if has_body else b"")
+
+
+def page_info_key(request: RequestSpec) -> str:
+    """Names a request as Browsertrix does: ReplayWeb.page's URL for it, as a browser spells it."""
+    if request.method == "GET":
+        return request.url
+    query = _query({"content-type": request.content_type}, request.body).for_viewer
+    query = _NEEDLESS_ESCAPE.sub(lambda it: unquote(it[0]), query)
+    return (with_query(request.url, request.method, "") + "&" + query)[:_LONGEST_QUERY]
