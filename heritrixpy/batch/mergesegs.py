@@ -16,12 +16,14 @@ from heritrixpy.batch.filters import UrlFilters
 from heritrixpy.batch.schedule import fetch_state
 from heritrixpy.batch.segment import Segment, jobs_among, new_segments
 from heritrixpy.captures.capture import JobCapture, has_content
-from heritrixpy.captures.jobs import capture_of, format_of, outcomes
+from heritrixpy.captures.jobs import capture_of, format_of, open_state, outcomes, renders_of
 from heritrixpy.captures.pages import Pages, packed
 from heritrixpy.captures.records import raw_records
+from heritrixpy.captures.renders import RenderPlace, raw_render
 from heritrixpy.captures.store import Captures
 from heritrixpy.frontier.counts import count_results
 from heritrixpy.frontier.interface import JOB_METADATA, Batch
+from heritrixpy.frontier.renders import RenderTask, State
 from heritrixpy.frontier.store import Store
 from heritrixpy.job.config import JobConfig
 from heritrixpy.job.directory import Changes, Job
@@ -34,6 +36,7 @@ from heritrixpy.util.spool import Spool
 from heritrixpy.util.tempdb import TempDatabase
 from heritrixpy.util.text import counted
 
+_Render = tuple[RenderTask, RenderPlace]
 _DISCARDED = (DatumState.FETCH_RETRY, DatumState.FETCH_NOTMODIFIED)
 _TABLES = (
     "listed (url TEXT PRIMARY KEY, entry BLOB)",
@@ -96,7 +99,7 @@ class _Merge:
                 fetchlist.trust(self._seed_hosts)
         if self._fetched:
             with segment_job(draft, Changes(), self._seed_hosts) as job:
-                chosen = (it for _, it in self._chosen(first, last, "results copied"))
+                chosen = _with_renders(self._chosen(first, last, "results copied"))
                 _copy(self._originals(first, last), chosen, job)
             if self._parsed:
                 self._copy_pages(Segment(draft))
@@ -151,7 +154,17 @@ class _Merge:
                 )
 
 
-def _copy(originals: Iterator[JobCapture], chosen: Iterator[JobCapture], job: Job) -> None:
+def _with_renders(
+    chosen: Iterator[tuple[Path, JobCapture]],
+) -> Iterator[tuple[JobCapture, list[_Render]]]:
+    for job, captures in groupby(chosen, itemgetter(0)):
+        with open_state(job) as store:
+            yield from ((it, renders_of(job, store, it.finished)) for _, it in captures)
+
+
+def _copy(
+    originals: Iterator[JobCapture], chosen: Iterator[tuple[JobCapture, list[_Render]]], job: Job
+) -> None:
     """Writes captures with the crawl's own output and store, so the result is a normal job."""
     config = JobConfig("merged segment", job.settings, job.seeds)
     job.paths.scratch.mkdir(0o700)
@@ -160,20 +173,28 @@ def _copy(originals: Iterator[JobCapture], chosen: Iterator[JobCapture], job: Jo
         closing(Output(job.path, None)) as output,
     ):
 
-        def write(captures: Iterator[JobCapture]) -> None:
+        def write(captures: Iterator[tuple[JobCapture, list[_Render]]]) -> None:
             for chunk in chunks(captures, 200):
-                batch, results = Batch(now=0), []
-                for capture in chunk:
+                batch, results, done = Batch(now=0), [], Batch(now=0)
+                for capture, renders in chunk:
                     result, logged = _result(capture, job), capture.finished.logged
                     batch.finished += output.write(
                         [result], logged, config.base.archive, config.about
                     )
                     results.append(result)
+                    for task, place in renders:
+                        records = raw_render(capture.url, place)
+                        file, at = output.write_render(records, config.base.archive, config.about)
+                        report = task.report and replace(task.report, file=file, offset=at)
+                        task = replace(task, uri=result.outcome.uri, report=report)
+                        batch.renders.added.append(task)
+                        done.renders.changed.append((task, State.DONE))
                 batch.counts = count_results(results)
                 output.sync()
                 store.commit(batch)
+                store.commit(done)
 
-        write(originals)
+        write((it, []) for it in originals)
         store.database.run("UPDATE finished SET latest = 0")  # Originals are not results.
         write(chosen)
         output.roll_over()
