@@ -16,14 +16,19 @@ WORKLOADS = {
 parser = argparse.ArgumentParser(
     prog="tools/benchmark",
     formatter_class=argparse.RawDescriptionHelpFormatter,
-    epilog="\n".join(f"{name:12}{it.__doc__.splitlines()[0]}" for name, it in WORKLOADS.items()),
+    epilog="\n".join(f"{name:14}{it.__doc__.splitlines()[0]}" for name, it in WORKLOADS.items()),
 )
 parser.add_argument("workloads", nargs="*", metavar="WORKLOAD", help="default: manual")
 parser.add_argument("--rounds", type=int, default=3, help="runs of each side; default: 3")
 parser.add_argument("--pages", type=Path, metavar="FOLDER", help="real pages, named *.html")
 parser.add_argument("--hosts", type=int, help="the width of wide-pages; default: 5000")
+parser.add_argument("--sites", type=Path, metavar="FOLDER", help="for browser: a folder a site")
+parser.add_argument("--needed", type=Path, metavar="FOLDER", help="for browser: NAME.txt of paths")
+parser.add_argument("--manual", type=Path, metavar="FOLDER", help="the site of browser-cost")
 arguments = parser.parse_args()
 rig.pages_folder, rig.hosts = arguments.pages, arguments.hosts
+rig.sites_folder, rig.needed_folder = arguments.sites, arguments.needed
+rig.manual_folder = arguments.manual
 if arguments.rounds < 1:
     parser.error("--rounds must be at least 1")
 for name in set(arguments.workloads) - set(WORKLOADS):

@@ -24,6 +24,10 @@ pages_folder: Path | None = None
 """The value of --pages."""
 hosts: int | None = None
 """The value of --hosts."""
+sites_folder: Path | None = None
+needed_folder: Path | None = None
+manual_folder: Path | None = None
+"""With the two before it, the values of --sites, --needed and --manual."""
 
 
 class Usage(NamedTuple):
