@@ -12,7 +12,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from email import message_from_bytes, policy
 from typing import NamedTuple
-from urllib.parse import unquote, unquote_plus, urlencode
+from urllib.parse import quote, unquote, unquote_plus, urlencode
 
 from heritrixpy.extract.document import media_type
 from heritrixpy.http.codings import first
@@ -20,8 +20,9 @@ from heritrixpy.http.recorded_request import MAX_BODY_BYTES, RecordedRequest
 from heritrixpy.model import RequestSpec
 
 _LONGEST_QUERY = 4096
-# Those that JavaScript's decodeURI undoes, and that a browser does not put back in a query.
-_NEEDLESS_ESCAPE = re.compile("%(?:2[1589ADE]|5[B-F]|60|7[B-E])", re.I)
+_RESERVED_ESCAPE = re.compile("%(?=2[346BCF]|3[ABDF]|40)", re.I)
+_BAD_ESCAPE = re.compile("%(?![0-9A-F]{2})", re.I)
+_KEPT_IN_A_QUERY = "!#$%&()*+,/:;=?@[\\]^`{|}"
 
 
 class Query(NamedTuple):
@@ -86,7 +87,7 @@ def _body_as_query(headers: dict[str, str], body: bytes) -> Query:
         if mime.startswith(("application/json", "text/plain")):
             return _of_json(body)
     query = "" if mime == "application/json" else f"__wb_post_data={b64encode(body).decode()}"
-    return Query(query, query)
+    return Query(query, "" if mime == "text/plain" else query)  # The viewer reads only JSON there.
 
 
 def _query(headers: dict[str, str], body: bytes) -> Query:
@@ -99,10 +100,18 @@ def query_of(request: RecordedRequest) -> Query:
     return _query(request.headers, first(request.payload(), MAX_BODY_BYTES) if has_body else b"")
 
 
+def as_asked(query: str) -> str:
+    """The query that ReplayWeb.page looks for, which has been through JavaScript's decodeURI."""
+    with suppress(UnicodeDecodeError):
+        if not _BAD_ESCAPE.search(query):
+            return unquote(_RESERVED_ESCAPE.sub("%25", query), errors="strict")
+    return ""
+
+
 def page_info_key(request: RequestSpec) -> str:
     """Names a request as Browsertrix does: ReplayWeb.page's URL for it, as a browser spells it."""
     if request.method == "GET":
         return request.url
     query = _query({"content-type": request.content_type}, request.body).for_viewer
-    query = _NEEDLESS_ESCAPE.sub(lambda it: unquote(it[0]), query)
+    query = quote(re.sub("[\t\n\r]", "", as_asked(query)), _KEPT_IN_A_QUERY)
     return (with_query(request.url, request.method, "") + "&" + query)[:_LONGEST_QUERY]

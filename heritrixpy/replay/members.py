@@ -2,9 +2,11 @@
 
 pywb reads the index by `replay_key`. ReplayWeb.page picks a member by `viewer_key`, and then needs
 a line with the very URL that its browser asks for. A capture that it would miss gets one more line.
+So does a POST whose `requestBody` has escapes, which the viewer undoes only in what it asks for.
 """
 
 import json
+import re
 from bisect import bisect_right
 from collections.abc import Iterator
 from contextlib import closing
@@ -14,7 +16,7 @@ from itertools import groupby
 from msgspec.structs import replace
 
 from heritrixpy.archive.format import member
-from heritrixpy.archive.request_keys import with_query
+from heritrixpy.archive.request_keys import as_asked, with_query
 from heritrixpy.replay.captures import IndexedCapture
 from heritrixpy.replay.cdxj import CdxjIndex, line_of
 from heritrixpy.urls.replay_key import browser_spellings, viewer_key
@@ -22,6 +24,8 @@ from heritrixpy.util.tempdb import TempDatabase
 
 FILE = "index.cdx.gz"
 _LINES_IN_A_MEMBER = 1024
+_PLAIN_QUERY = re.compile(r"(?:[!$&(-;=?-~]|%[0-7][0-9A-Fa-f])+")
+"""One that a browser leaves as it is. The viewer fails on a line with any other."""
 
 
 def _sort_key(line: str) -> str:
@@ -46,15 +50,17 @@ class Members:
             yield (line,)
 
     def _more_lines(self, capture: IndexedCapture) -> Iterator[tuple[str]]:
-        found = {(capture.url, self._number(f"{capture.key} {capture.time}"))}
+        found = {(capture.url, capture.request_body, self._number(f"{capture.key} {capture.time}"))}
+        if not _PLAIN_QUERY.fullmatch(body := as_asked(capture.request_body)):
+            body = capture.request_body
         for url in dict.fromkeys([capture.url, *browser_spellings(capture.url)]):
             if url != capture.url and next(self._index.select("WHERE url = ?", url), None):
                 continue  # That spelling has a capture of its own.
-            asked = with_query(url, capture.method, capture.request_body) if capture.method else url
+            asked = with_query(url, capture.method, body) if capture.method else url
             for key in map(viewer_key, browser_spellings(asked.lower())):
-                if (target := (url, self._number(f"{key} {capture.time}"))) not in found:
+                if (target := (url, body, self._number(f"{key} {capture.time}"))) not in found:
                     found.add(target)
-                    yield (line_of(replace(capture, key=key, url=url)),)
+                    yield (line_of(replace(capture, key=key, url=url, request_body=body)),)
 
     def __iter__(self) -> Iterator[bytes]:
         with closing(TempDatabase("lines (line)")) as database:

@@ -5,13 +5,14 @@ import zipfile
 
 import pytest
 
+from heritrixpy.archive.request_keys import as_asked
 from heritrixpy.dedup.sources import in_archive, in_log
 from tests.support.browsers import Browser, scripted
 from tests.support.driver import A
 from tests.support.inline import command
 from tests.support.output import log_lines, records
 from tests.support.recrawls import Changing, tagged
-from tests.support.replay import entries
+from tests.support.replay import entries, packed_members
 from tests.support.web import response
 
 FORM = "application/x-www-form-urlencoded"
@@ -122,3 +123,22 @@ def test_only_gets_go_into_a_digest_index(job):
     ):
         known = {it.url for it in seen if it.entry or it.is_document}
         assert known == {A, f"{A}found", f"{A}app.js"}
+
+
+@pytest.mark.parametrize(
+    "query, asked",
+    [
+        ("ids%5B%5D=%7B1%7D&q=%26%2B%C3%A9%25", "ids[]={1}&q=%26%2Bé%"),
+        ("q=100%", ""),
+        ("q=%FF", ""),
+    ],
+)
+def test_the_viewer_asks_for_a_decoded_query(query, asked):
+    assert as_asked(query) == asked
+
+
+def test_a_wacz_has_a_line_with_the_query_that_the_viewer_asks_for(job):
+    command("wacz", job)
+    (lines,) = packed_members(job / "job.wacz").values()
+    bodies = {it.get("requestBody") for it in lines}
+    assert {"q=a+b&q.2_=%28c%29", "q=a+b&q.2_=(c)"} <= bodies
