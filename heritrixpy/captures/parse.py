@@ -107,8 +107,8 @@ def _tasks(
         pages.render_mark = mark
         if last and url not in again and 0 < (number := pages.number_of(url)) <= last:
             again.add(url)
-            if (page := pages.get(url)) and page.is_parsed:
-                yield number, task_for(page.finished)
+            if (parsed := pages.get(url)) and parsed.is_parsed:
+                yield number, task_for(parsed.finished)
     for number, finished in outcomes(store, last):
         yield number, _unread_page(finished) or task_for(finished)
 
