@@ -12,7 +12,6 @@ from heritrixpy.browser.messages import Exchange, Rendering, Reply
 from heritrixpy.extract.document import Document
 from heritrixpy.extract.links import Link, barred_links, extract
 from heritrixpy.extract.text import Content, Unreadable, read_content
-from heritrixpy.http.tokens import Tokens
 from heritrixpy.model import Hop
 from heritrixpy.process.render_messages import Render, Rendered
 from heritrixpy.settings.schema import Settings
@@ -65,20 +64,23 @@ def result_of(
     }
     barred, records = barred_links(document, links, settings, render.order.has_login), b""
     if settings.archive.format != "arc":
-        tokens = render.tokens or Tokens()
+        asked = [(it.request.spec, it) for it in rendering.exchanges]
+        found = [url for url in links if url not in barred]
+        title, text = rendering.title, rendering.text
+        if tokens := render.tokens:
+            asked = [(tokens.masked_request(spec), it) for spec, it in asked]
+            found = list(map(tokens.masked_url, found))
+            title, text = tokens.masked(title), tokens.masked(text)
         info = PageInfo(
             pageid=str(uuid.uuid4()),
             url=render.order.url,
             ts=iso_second(began),
             ts_status=page.status,
-            urls={
-                page_info_key(tokens.masked_request(it.request.spec)): _resource(it)
-                for it in rendering.exchanges
-            },
-            title=tokens.masked(rendering.title).encode(errors="replace").decode(),
-            links=[tokens.masked_url(url) for url in links if url not in barred],
+            urls={page_info_key(spec): _resource(it) for spec, it in asked},
+            title=title.encode(errors="replace").decode(),
+            links=found,
         )
-        records = render_records(info, began, tokens.masked(rendering.text), rendering.screenshot)
+        records = render_records(info, began, text, rendering.screenshot)
     return Rendered(
         render.render,
         rendering.cause,
