@@ -5,12 +5,13 @@ memory and second of CPU time belongs to one known page, and a page that hangs o
 by killing its Chromium, at no cost to the others. One that ends well is used again.
 """
 
+from twisted.internet import defer
 from twisted.internet.defer import CancelledError
 from twisted.internet.interfaces import IDelayedCall
 
 from heritrixpy.browser.devtools import DevToolsError, Disconnected
 from heritrixpy.browser.messages import PageOrder, Rendering, Source
-from heritrixpy.browser.process import CannotStart, Chromium
+from heritrixpy.browser.process import START_SECONDS, CannotStart, Chromium
 from heritrixpy.browser.render import Render
 from heritrixpy.browser.tab import AUTO_ATTACH, HEIGHT, WIDTH
 from heritrixpy.model import NO_BROWSER, RENDER_CRASHED
@@ -65,11 +66,11 @@ class Browser:
             return Rendering(cause=NO_BROWSER, detail=advice)
         try:
             chromium = self._take_idle() or await self._start()
-        except CannotStart as error:
+        except (CannotStart, DevToolsError, Disconnected, defer.TimeoutError) as error:
             if self._is_closed:
                 raise CancelledError from None
-            return Rendering(cause=error.cause, detail=str(error))
-        except (DevToolsError, Disconnected):
+            if isinstance(error, CannotStart):
+                return Rendering(cause=error.cause, detail=str(error))
             return Rendering(cause=RENDER_CRASHED, detail="Chromium ended as it started")
         render = Render(self._reactor, chromium.devtools, order, source, self._memory)
         try:
@@ -99,7 +100,7 @@ class Browser:
             workers = [{"type": "shared_worker"}, {"type": "service_worker"}]
             devtools.send("Target.setAutoAttach", filter=workers, **AUTO_ATTACH)
             # On the browser, not on a tab, this covers every frame and every kind of worker.
-            await devtools.call("Fetch.enable")
+            await devtools.call("Fetch.enable").addTimeout(START_SECONDS, self._reactor)
         except BaseException:
             self._kill(chromium)
             raise

@@ -90,6 +90,7 @@ class Clock:
         while seconds > 0:
             if self._is_cautious:
                 await self._rest()
+            self._traffic.release_held()
             await self._traffic.answered()
             part = min(seconds, _CAUTIOUS_SLICE) if self._is_cautious else seconds
             await self._spend(part)
@@ -109,8 +110,8 @@ class Clock:
                 await self._traffic.answered()
                 stalled = 0
                 continue
-            # Chromium also stops the clock for a request that will never end: one that is left
-            # unanswered, or whose body the page does not read.
+            # Chromium also stops the clock for a request that will not end by itself: one that
+            # is held, or whose body the page does not read.
             is_idle = not await self._working_threads(await usage_of(self._tab.devtools))
             with suppress(DevToolsError):
                 await self._tab.call("Runtime.evaluate", expression="0")
@@ -141,11 +142,13 @@ class Clock:
                 return
             await deferLater(self._reactor, _SAMPLE_INTERVAL)
             usage = await usage_of(self._tab.devtools)
-            if self._for_workers > 0 and any(it.startswith(_WORKER_THREADS) for it in threads):
+            if any(it.startswith(_WORKER_THREADS) for it in threads):
                 self._for_workers -= self._traffic.own_seconds - started
-            elif self._cpu_for_others > 0:
-                self._cpu_for_others -= max(usage.cpu_seconds - used, _SAMPLE_INTERVAL / 10)
+                left = self._for_workers
             else:
+                self._cpu_for_others -= max(usage.cpu_seconds - used, _SAMPLE_INTERVAL / 10)
+                left = self._cpu_for_others
+            if left <= 0:
                 return
 
     async def _working_threads(self, usage: Usage) -> list[bytes]:

@@ -25,7 +25,7 @@ from heritrixpy.util.errors import CrawlError, explain
 from heritrixpy.util.threads import Reactor
 
 _LAUNCH = str(Path(__file__).with_name("launch.py"))
-_START_SECONDS = 60
+START_SECONDS = 60
 _NOBODY = 65534
 # The rest of our environment may hold secrets, and proxy settings.
 _INHERITED = ("PATH", "LANG", "LC_ALL", "TZ", "LD_LIBRARY_PATH", "CHROME_DEVEL_SANDBOX")
@@ -37,7 +37,7 @@ _FLAGS = (
     *("--disable-default-apps", "--disable-breakpad", "--disable-crash-reporter"),
     *("--password-store=basic", "--use-mock-keychain", "--disable-dev-shm-usage"),
 )
-_SANDBOX_FAILED = re.compile(r"sandbox|new namespace|zygote_host", re.I)
+_SANDBOX_FAILED = re.compile(r"(?:usable|SUID|setuid) sandbox|no-sandbox|new namespace|zygote_host")
 _SANDBOX_ADVICE = (
     "Chromium's sandbox cannot start: allow unprivileged user namespaces, or install its helper "
     "(on Debian, chromium-sandbox); a container needs a seccomp profile that allows them"
@@ -76,7 +76,7 @@ class Chromium:
             try:
                 self._spawn(flags, is_offline, environment)
                 listing = self.devtools.call("SystemInfo.getProcessInfo")
-                listed = await listing.addTimeout(_START_SECONDS, self._reactor)
+                listed = await listing.addTimeout(START_SECONDS, self._reactor)
             except OSError as error:
                 raise self._cannot_start(explain(error)) from None
             except (Disconnected, DevToolsError, defer.TimeoutError):

@@ -28,7 +28,7 @@ _BOUNDARY = re.compile(r"boundary=(-+WebKitFormBoundary\w+)")
 _SAME_BOUNDARY = "----WebKitFormBoundary0000000000000000"
 _TIME = re.compile(r"(?<!\d)(\d{10})(?:\d{3})?(?:\.\d+)?(?!\d)")
 _RANDOM = re.compile(r"(?<![\d.])0\.\d{12,}")
-_RECENT_SECONDS = 3600
+_LONGEST_VISIT = 3600
 
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.A)
 _DROPPED = {
@@ -93,12 +93,12 @@ def is_harmless(request: PageRequest) -> bool:
     return not any(it.search(body) for it in (_OVERRIDE, _MUTATION, _UPLOAD))
 
 
-def repeat_key(spec: RequestSpec, now: float) -> tuple[object, ...]:
-    """It is equal for requests that differ only in the present time or in a random fraction."""
+def repeat_key(spec: RequestSpec, started: float) -> tuple[object, ...]:
+    """It is equal for requests that differ only in the page's time or in a random fraction."""
 
     def mask(text: str) -> str:
         def unless_recent(time: re.Match[str]) -> str:
-            return "" if abs(int(time[1]) - now) < _RECENT_SECONDS else time[0]
+            return "" if -1 <= int(time[1]) - started < _LONGEST_VISIT else time[0]
 
         return _TIME.sub(unless_recent, _RANDOM.sub("", text))
 

@@ -2,7 +2,7 @@
 
 import json
 from base64 import b64decode
-from functools import cache
+from functools import cache, partial
 from importlib.resources import files
 from typing import Any
 
@@ -102,23 +102,29 @@ class Tab:
 
     async def evaluate(self, expression: str, frame: str) -> Any:
         """Runs in our isolated world, which shares the page's DOM but none of its objects."""
-        if not (world := self.frames.get(frame)):
-            made = await self.call("Page.createIsolatedWorld", frameId=frame, worldName=_WORLD)
-            world = made["executionContextId"]
-            # In a document without scripts, Chromium has not run ours either.
-            await self.call("Runtime.evaluate", expression=self._behaviours, contextId=world)
-            if frame in self.frames:
-                self.frames[frame] = world
-        answer = await self.call(
+        run = partial(
+            self.call,
             "Runtime.evaluate",
             expression=expression,
-            contextId=world,
             returnByValue=True,
             awaitPromise=True,
         )
+        try:
+            answer = await run(contextId=self.frames.get(frame) or await self._enter(frame))
+        except DevToolsError:  # A javascript: URL replaces the document without an event.
+            answer = await run(contextId=await self._enter(frame))
         if thrown := answer.get("exceptionDetails"):
             raise ScriptError(thrown.get("exception", {}).get("description", thrown["text"]))
         return answer["result"].get("value")
+
+    async def _enter(self, frame: str) -> int:
+        made = await self.call("Page.createIsolatedWorld", frameId=frame, worldName=_WORLD)
+        world: int = made["executionContextId"]
+        # In a document without scripts, Chromium has not run ours either.
+        await self.call("Runtime.evaluate", expression=self._behaviours, contextId=world)
+        if frame in self.frames:
+            self.frames[frame] = world
+        return world
 
     async def screenshot(self) -> bytes:
         return b64decode((await self.call("Page.captureScreenshot", format="png"))["data"])

@@ -1,8 +1,10 @@
 """Answers every request of one render, from its source or with a refusal."""
 
+import re
 from collections import Counter
 from collections.abc import Callable
 
+from msgspec import msgpack
 from twisted.internet.defer import CancelledError, Deferred
 from twisted.logger import Logger
 
@@ -12,14 +14,18 @@ from heritrixpy.browser.findings import Findings
 from heritrixpy.browser.messages import Exchange, PageOrder, PageRequest, Reply, Source
 from heritrixpy.extract.sign_in import is_sign_out
 from heritrixpy.model import TOO_MANY_REQUESTS, Hop
+from heritrixpy.urls.parse import path_of
 from heritrixpy.util.threads import Reactor
 
 _log = Logger()
 
 # A request that a page repeats goes to the source twice. Then it gets the second reply again, if
-# that was small. In the end it gets none, which stops a page that polls without a pause.
-_ASKED_REPEATS, _ANSWERED_REPEATS = 2, 200
+# that was small. In the end it is held until the page's clock has run, since a page that polls
+# without a pause would keep its clock stopped.
+_ASKED_REPEATS, _PROMPT_REPEATS = 2, 100
 _LARGEST_KEPT = 200_000
+_MOST_REQUEST_BYTES = 20_000_000
+_ASSET = re.compile(r"\.(?:m?js|css|svg|png|gif|jpe?g|webp|avif|woff2?)\Z", re.I)
 
 
 class Traffic:
@@ -40,6 +46,9 @@ class Traffic:
         self._stop = stop
         self._times: Counter[object] = Counter()
         self._kept: dict[object, Reply | None] = {}
+        self._held: list[tuple[str, PageRequest, object, str]] = []
+        self._started = reactor.seconds()
+        self._bytes = 0
         self._waits: set[Deferred[None]] = set()
         self._watchers: list[Deferred[None]] = []
         self._waited, self._waiting_since = 0.0, 0.0
@@ -72,8 +81,15 @@ class Traffic:
             self._watchers.append(watcher := Deferred[None]())
             await watcher
 
+    def release_held(self) -> None:
+        held, self._held = self._held, []
+        for each in held:
+            self._answer(*each)
+
     def close(self) -> None:
         self._is_closed = True
+        self._held.clear()
+        self._kept.clear()
         for wait in list(self._waits):
             wait.cancel()
 
@@ -83,6 +99,8 @@ class Traffic:
             self._fulfil(number, requests.fulfilment(requests.preflight_reply(headers), ""))
         elif self._is_closed or not (request := requests.page_request(paused)):
             self._refuse(number)
+        elif not self.has_page and paused["frameId"] != self.main_frame:
+            self._refuse(number)  # It is from a worker of the last page, which is still closing.
         elif not self._is_allowed(request):
             self._findings.add_refusal(request.spec)
             self._refuse(number)
@@ -97,10 +115,8 @@ class Traffic:
         if self._order.has_login and self.has_page:
             # Timers and promises hide what caused a POST, so none is sent after the first click.
             is_caused = self.has_acted and request.spec.method == "POST"
-            may_sign_out = request.kind not in ("script", "stylesheet", "font") and (
-                self.has_acted or request.kind != "image"
-            )
-            if is_caused or (may_sign_out and is_sign_out(request.spec.url)):
+            url = request.spec.url
+            if is_caused or (is_sign_out(url) and not _ASSET.search(path_of(url))):
                 return False
         return requests.is_harmless(request)
 
@@ -109,14 +125,20 @@ class Traffic:
         return is_top and request.kind == "document"
 
     def _accept(self, number: str, request: PageRequest, frame: str) -> None:
-        key = requests.repeat_key(request.spec, self._reactor.seconds())
-        if key not in self._times and self.distinct >= (most := self._order.settings.max_requests):
-            self._refuse(number)
-            self._stop(TOO_MANY_REQUESTS, f"the page made more than {most} requests")
-            return
+        key = requests.repeat_key(request.spec, self._started)
         self._times[key] += 1
-        if self._times[key] > _ANSWERED_REPEATS:
-            return
+        if self._times[key] <= _ASKED_REPEATS:
+            self._bytes += len(msgpack.encode(request))
+        if self.distinct > (most := self._order.settings.max_requests):
+            self._stop(TOO_MANY_REQUESTS, f"the page made more than {most} requests")
+        elif self._bytes > _MOST_REQUEST_BYTES:
+            self._stop(TOO_MANY_REQUESTS, f"the page sent more than {_MOST_REQUEST_BYTES} bytes")
+        elif self._times[key] > _PROMPT_REPEATS:
+            self._held.append((number, request, key, frame))
+        else:
+            self._answer(number, request, key, frame)
+
+    def _answer(self, number: str, request: PageRequest, key: object, frame: str) -> None:
         if key in self._kept:
             self._reply(number, request, self._kept[key])
             return

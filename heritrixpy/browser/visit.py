@@ -33,8 +33,10 @@ class Visit:
         is_quiet = await self._clock.settle(5, 10, is_thorough=True)
         await self._collect_all()
         if self._order.wants_screenshot:
+            await self._tab.evaluate("heritrixpy.setPainting(true)", self._tab.main_frame)
+            await self._clock.settle(0.1, 1)
             self._findings.screenshot = await self._tab.screenshot()
-        await self._tab.evaluate("heritrixpy.stopPainting()", self._tab.main_frame)
+            await self._tab.evaluate("heritrixpy.setPainting(false)", self._tab.main_frame)
         for place in (1, 2):  # Some pages hold back their scripts until the mouse moves.
             self._tab.send("Input.dispatchMouseEvent", type="mouseMoved", x=place, y=place)
         await self._clock.draw()

@@ -1,7 +1,8 @@
 // Gathers the links, routes and text of a frame. Each is reported once.
 
 const LONGEST_URL = 10_000;
-const LINKS = "a, area, link, img, source, video, audio, track, iframe, embed, object, image, [style*='url(']";
+const LINKS =
+  "a, area, link, img, source, video, audio, track, iframe, embed, object, image, [style*='url(']";
 const FILE_RELATIONS = /icon|manifest|stylesheet|preload/i;
 const PAGE_RELATIONS = /\b(next|prev|alternate|canonical)\b/i;
 const CSS_URL = /url\(\s*(?:"([^"]*)"|'([^']*)'|([^\s"')]+))\s*\)/g;
@@ -17,6 +18,7 @@ let linkRoom = options.mostLinkCharacters;
 let textRoom = options.mostText;
 let hasCollected = false;
 let hasActed = false;
+let pathBeforeActing = "";
 
 function addLink(reference, hop) {
   const text = String(reference ?? "").trim();
@@ -65,16 +67,21 @@ function addStyleUrls(text) {
 function labelOf(element) {
   const icon = within(element, "[alt], [aria-label], [title]")[0];
   const names = ["aria-label", "title", "alt"];
-  const parts = [element, ...(icon ? [icon] : [])].flatMap((it) => names.map((name) => attribute(it, name)));
+  const parts = [element, ...(icon ? [icon] : [])].flatMap((it) =>
+    names.map((name) => attribute(it, name)),
+  );
   const text = element instanceof HTMLInputElement ? element.value : element.textContent;
-  return [String(text).slice(0, 500), ...parts].map((it) => it.replace(/\s+/g, " ").trim()).filter(Boolean);
+  return [String(text).slice(0, 500), ...parts]
+    .map((it) => it.replace(/\s+/g, " ").trim())
+    .filter(Boolean);
 }
 
 function readLinks(element) {
   const value = (name) => attribute(element, name);
   addStyleUrls(value("style"));
   if (matches(element, "a, area")) {
-    const signsOut = options.hasLogin && labelOf(element).some((it) => it.length < 40 && SIGN_OUT.test(it));
+    const signsOut =
+      options.hasLogin && labelOf(element).some((it) => it.length < 40 && SIGN_OUT.test(it));
     const isAction = /^(post|put|patch|delete)$/i.test(value("data-method"));
     if (!signsOut && !isAction) addLink(value("href") || value("xlink:href"), "L");
   } else if (matches(element, "link")) {
@@ -159,7 +166,6 @@ function readChanges() {
     for (const block of blocks) readText(block, isFirst);
   }
 }
-let pathBeforeActing = "";
 
 // This also finds what no observer reports: new shadow roots, and rules added by script.
 function readEverything() {
@@ -182,8 +188,11 @@ function takeFound() {
 window.navigation?.addEventListener("navigate", (event) => {
   const { url, sameDocument } = event.destination;
   if (!isTop || event.hashChange) return;
-  const isForm = event.formData || matches(event.sourceElement ?? document.createElement("a"), "form, button, input");
-  if (!isForm) addLink(sameDocument ? url.split("#")[0] : url, sameDocument || hasActed ? "L" : "R");
+  const isForm =
+    event.formData ||
+    matches(event.sourceElement ?? document.createElement("a"), "form, button, input");
+  if (!isForm)
+    addLink(sameDocument ? url.split("#")[0] : url, sameDocument || hasActed ? "L" : "R");
   if (!sameDocument) event.preventDefault();
 });
 

@@ -1,6 +1,7 @@
 // Opens what is folded, presses "load more", and pages through slides.
 
-const CONTROLS = "button, a, summary, input[type=button], [role=button], [onclick], [tabindex], [class*=more i], [class*=next i]";
+const CONTROLS =
+  "button, a, summary, input[type=button], [role=button], [onclick], [tabindex], [class*=more i], [class*=next i]";
 const FOLDS = "[aria-expanded], [role=tab], [data-toggle], [data-bs-toggle], [aria-haspopup]";
 const words = (text) => new RegExp(`(?<!\\p{L})(?:${text})(?!\\p{L})`, "iu");
 const MORE = words(
@@ -10,14 +11,21 @@ const MORE = words(
     "|lisää|więcej|více|ещ[её]|もっと\\p{L}*|さらに\\p{L}*|\\p{L}*更多|더\\s?보기",
 );
 const READ_MORE = words("read more|continue reading|expand(?: all)?");
-const NEXT = words("^next|next (?:slide|image|photo|page|item)|^weiter|^nächste\\p{L}*|suivante?|siguiente|successiv[ao]|próxim[ao]|volgende|nästa|næste|neste|далее|次へ|下一\\p{L}|다음|^[›»→>❯]$");
+const NEXT = words(
+  "^next|next (?:slide|image|photo|page|item)|^weiter|^nächste\\p{L}*|suivante?|siguiente|successiv[ao]|próxim[ao]|volgende|nästa|næste|neste|далее|次へ|下一\\p{L}|다음|^[›»→>❯]$",
+);
 const PLAY = words("^play|abspielen|^lecture|reproducir|riproduci|afspelen|再生|播放");
+// A control that says one of these is never clicked.
 const CHANGES_STATE = words(
-  "delete|remove|discard|destroy|erase|clear|reset|archive$|(?:un)?(?:subscribe|follow|like|star|block|publish)" +
-    "|(?:up|down)?vote|buy|pay|purchase|order now|check ?out|add to|donate|send|submit|save|confirm|approve|reject" +
-    "|accept|agree|decline|cancel|deactivate|disable|enable|revoke|mark (?:all )?as|execute|report|join|leave" +
-    "|löschen|entfernen|kaufen|senden|speichern|supprimer|acheter|envoyer|enregistrer|eliminar|borrar|comprar|enviar" +
-    "|guardar|elimina|verwijderen|удалить|削除|删除|삭제",
+  "delete|remove|destroy|erase|(?:un)?subscribe|(?:up|down)vote|buy now|order now|add to|submit" +
+    "|löschen|entfernen|supprimer|eliminar|borrar|elimina|verwijderen|удалить|削除|删除|삭제",
+);
+// Nor, with a login, is one that says any of these.
+const MAY_CHANGE_STATE = words(
+  "discard|archive$|(?:un)?(?:follow|like|star|publish)|vote|buy|pay|purchase|check ?out|donate|send" +
+    "|save|confirm|approve|reject|accept|agree|decline|cancel|deactivate|disable|enable|revoke|reset" +
+    "|mark (?:all )?as|execute|^(?:clear|report|join|leave|block|close account)|kaufen|senden|speichern" +
+    "|acheter|envoyer|enregistrer|comprar|enviar|guardar",
 );
 const MOST_FOLDS = 2000;
 // Beyond this many, folds are opened in batches, since each wait takes real time.
@@ -28,8 +36,11 @@ const MOST_PAGERS = 20;
 const BARREN_PRESSES = 12;
 
 const namesOf = (element) =>
-  `${attribute(element, "class")} ${attribute(element, "id")}`.replace(/([a-z])([A-Z])/g, "$1 $2").replace(/[-_]+/g, " ");
-const says = (element, pattern) => labelOf(element).some((it) => it.length <= 50 && pattern.test(it));
+  `${attribute(element, "class")} ${attribute(element, "id")}`
+    .replace(/([a-z])([A-Z])/g, "$1 $2")
+    .replace(/[-_]+/g, " ");
+const says = (element, pattern) =>
+  labelOf(element).some((it) => it.length <= 50 && pattern.test(it));
 
 function leadsAway(element) {
   const link = Element.prototype.closest.call(element, "a[href]");
@@ -37,22 +48,37 @@ function leadsAway(element) {
 }
 
 function mayClick(element) {
-  if (!isConnected(element) || !isShown(element) || element instanceof HTMLFormElement) return false;
-  if (matches(element, ":disabled, [aria-disabled=true], [aria-pressed], [aria-checked], [download], [data-method], [data-confirm], label, select, textarea, input:not([type=button])")) {
+  if (!isConnected(element) || !isShown(element) || element instanceof HTMLFormElement)
+    return false;
+  if (
+    matches(
+      element,
+      ":disabled, [aria-disabled=true], [aria-pressed], [aria-checked], [download], [data-method], [data-confirm], label, select, textarea, input:not([type=button])",
+    )
+  ) {
     return false;
   }
   const button = element.closest("button");
   if (button?.form && button.type !== "button") return false;
+  const isHarmful = (text) => SIGN_OUT.test(text) || CHANGES_STATE.test(text);
+  const labels = labelOf(element);
   // A long label is a heading, which may hold any word. With a login, even that is avoided.
-  const labels = labelOf(element).filter((it) => options.hasLogin || it.length <= 30);
-  if (options.hasLogin) labels.push(namesOf(element), attribute(element, "href"), attribute(element, "onclick"));
-  return !labels.some((it) => SIGN_OUT.test(it) || CHANGES_STATE.test(it));
+  if (!options.hasLogin) return !labels.some((it) => it.length <= 30 && isHarmful(it));
+  const code = [namesOf(element), attribute(element, "href"), attribute(element, "onclick")];
+  return ![...labels, ...code].some(isHarmful) && !labels.some((it) => MAY_CHANGE_STATE.test(it));
 }
 
 function click(element) {
   const { left, top, width, height } = element.getBoundingClientRect();
   const place = { clientX: left + width / 2, clientY: top + height / 2 };
-  const init = { bubbles: true, cancelable: true, composed: true, view: window, detail: 1, ...place };
+  const init = {
+    bubbles: true,
+    cancelable: true,
+    composed: true,
+    view: window,
+    detail: 1,
+    ...place,
+  };
   const pointer = { ...init, pointerType: "mouse", isPrimary: true, pointerId: 1 };
   element.dispatchEvent(new PointerEvent("pointerdown", pointer));
   element.dispatchEvent(new MouseEvent("mousedown", init));
@@ -61,11 +87,21 @@ function click(element) {
   element.dispatchEvent(new PointerEvent("click", pointer));
 }
 
-const bringIntoView = (element) => element.scrollIntoView({ block: "nearest", behavior: "instant" });
+const bringIntoView = (element) =>
+  element.scrollIntoView({ block: "nearest", behavior: "instant" });
 
 function press(key, code, keyCode) {
-  const init = { key, code, keyCode, which: keyCode, bubbles: true, cancelable: true, composed: true };
-  for (const type of ["keydown", "keyup"]) document.body?.dispatchEvent(new KeyboardEvent(type, init));
+  const init = {
+    key,
+    code,
+    keyCode,
+    which: keyCode,
+    bubbles: true,
+    cancelable: true,
+    composed: true,
+  };
+  for (const type of ["keydown", "keyup"])
+    document.body?.dispatchEvent(new KeyboardEvent(type, init));
 }
 
 // Names each control by what it says and by its place among those that say the same. A page that
@@ -82,7 +118,9 @@ function named(elements) {
 // The innermost controls that pass the test. Only a short label can name a control.
 function controls(test) {
   const isShort = (it) => it.childElementCount < 6 && it.textContent.length < 300;
-  const passed = all(CONTROLS).filter((it) => !(it instanceof HTMLFormElement) && isShort(it) && test(it));
+  const passed = all(CONTROLS).filter(
+    (it) => !(it instanceof HTMLFormElement) && isShort(it) && test(it),
+  );
   return passed.filter((it) => !passed.some((other) => other !== it && it.contains(other)));
 }
 
@@ -102,7 +140,9 @@ function* unfold() {
     const isClosed = (it) => !matches(it, "[aria-expanded=true], [aria-selected=true], summary");
     const isInPage = (it) => !leadsAway(it) || matches(it, "[aria-controls]");
     const folds = named(all(FOLDS))
-      .filter(([name, it]) => !opened.has(name) && !clickedFolds.has(it) && isClosed(it) && isInPage(it))
+      .filter(
+        ([name, it]) => !opened.has(name) && !clickedFolds.has(it) && isClosed(it) && isInPage(it),
+      )
       .filter(([, it]) => mayClick(it))
       .slice(0, opened.size < SINGLE_FOLDS ? 1 : BATCH);
     if (!closed.length && !folds.length) break;
@@ -116,7 +156,7 @@ function* unfold() {
     hasOpened = true;
     yield "glance";
     // A tab's content has to arrive before the next tab replaces it.
-    yield progress().requests > before.requests ? "quiet" : "frame";
+    if (progress().requests > before.requests) yield "quiet";
   }
   if (hasOpened) yield "quiet";
 }
@@ -126,7 +166,8 @@ const presses = new Map();
 
 function* loadMore() {
   const isMore = (it) => {
-    if (leadsAway(it)) return !options.hasLogin && /(load|show) ?more/i.test(`${it.textContent} ${namesOf(it)}`);
+    if (leadsAway(it))
+      return !options.hasLogin && /(load|show) ?more/i.test(`${it.textContent} ${namesOf(it)}`);
     return says(it, MORE) || says(it, READ_MORE) || /\b(load|show) ?more\b/i.test(namesOf(it));
   };
   for (let tries = 0; tries < MOST_FOLDS; tries++) {
@@ -154,12 +195,13 @@ function* loadMore() {
 
 // Calls `advance` for as long as the page reacts and shows something new.
 function* pageThrough(advance) {
-  let ignored = 0;
-  for (let barren = 0; barren < BARREN_PRESSES && location.pathname === pathBeforeActing; ) {
+  let [ignored, hasPaged] = [0, false];
+  for (let barren = 0; barren < BARREN_PRESSES && location.pathname === pathBeforeActing;) {
     const before = progress();
     if (advance() === false) return;
     yield "frame"; // The clock stands still, so no timer of the page is taken for a reaction.
-    const hasReacted = progress().reactions > before.reactions || progress().requests > before.requests;
+    const hasReacted =
+      progress().reactions > before.reactions || progress().requests > before.requests;
     if (!hasReacted) {
       // A slide that is still moving may ignore a press.
       if (ignored++ || !hasPaged) return;
@@ -176,11 +218,13 @@ function* pageThrough(advance) {
     if (isNew && !mayStep()) return;
   }
 }
-let hasPaged = false;
 
 function* pageThroughSlides() {
   // The space bar reaches the slides below one another too. With a login it might set something.
-  const keys = [[" ", "Space", 32], ["ArrowRight", "ArrowRight", 39]].slice(options.hasLogin ? 1 : 0);
+  const keys = [
+    [" ", "Space", 32],
+    ["ArrowRight", "ArrowRight", 39],
+  ].slice(options.hasLogin ? 1 : 0);
   const pagers = keys.map((key) => () => press(...key));
   const isNext = (it) => !leadsAway(it) && (says(it, NEXT) || /\bnext\b/i.test(namesOf(it)));
   // With a login, the next step of a form may save the present one.
@@ -194,8 +238,8 @@ function* pageThroughSlides() {
     });
   }
   for (const advance of pagers) {
-    hasPaged = false;
     if (state.stepsLeft > 0) yield* pageThrough(advance);
+    else if (pagers.length > keys.length) cutShort();
   }
 }
 

@@ -22,8 +22,12 @@ const isConnected = getter(Node, "isConnected");
 const attribute = (element, name) => Element.prototype.getAttribute.call(element, name) ?? "";
 const matches = (element, selector) => Element.prototype.matches.call(element, selector);
 const within = (root, selector) =>
-  (root instanceof Element ? Element.prototype : root instanceof Document ? Document.prototype : root)
-    .querySelectorAll.call(root, selector);
+  (root instanceof Element
+    ? Element.prototype
+    : root instanceof Document
+      ? Document.prototype
+      : root
+  ).querySelectorAll.call(root, selector);
 
 function parentOf(node) {
   const parent = parentNodeOf(node);

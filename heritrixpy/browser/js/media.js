@@ -6,7 +6,9 @@ const played = new WeakMap();
 const bufferedEnd = ({ buffered }) => (buffered.length ? buffered.end(buffered.length - 1) : 0);
 
 function* playMedia() {
-  const fresh = all("video, audio").filter((it) => played.get(it) !== it.currentSrc).slice(0, MOST_MEDIA);
+  const fresh = all("video, audio")
+    .filter((it) => played.get(it) !== it.currentSrc)
+    .slice(0, MOST_MEDIA);
   if (!fresh.length) return;
   for (const media of fresh) {
     media.muted = true;
@@ -19,7 +21,11 @@ function* playMedia() {
     // A live stream's duration grows, so only what it has now is loaded.
     const duration = media.currentSrc.startsWith("blob:") ? media.duration : 0;
     let end = 0;
-    while (Number.isFinite(duration) && bufferedEnd(media) > end && bufferedEnd(media) < duration - 0.5) {
+    while (
+      Number.isFinite(duration) &&
+      bufferedEnd(media) > end &&
+      bufferedEnd(media) < duration - 0.5
+    ) {
       if (!mayStep()) break;
       state.stepsLeft--;
       end = bufferedEnd(media);

@@ -33,7 +33,8 @@
   wrap(Date, "now", now);
   wrap(Performance.prototype, "now", (read, self) => skewed(read.call(self)));
   globalThis.Date = Date.prototype.constructor = new Proxy(Date, {
-    construct: (type, parts, target) => Reflect.construct(type, parts.length ? parts : [now()], target),
+    construct: (type, parts, target) =>
+      Reflect.construct(type, parts.length ? parts : [now()], target),
   });
 
   // A POST that outlives its page, or whose answer cannot be read, is a beacon. DevTools does not

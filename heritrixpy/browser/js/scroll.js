@@ -4,11 +4,17 @@ const MOST_PANES = 30;
 const MOST_SCREENS = 1000;
 // After this many screens on which nothing happens, those that hold only text are skipped.
 const DULL_SCREENS = 3;
-const MAY_LOAD = "img, iframe, video, object, canvas, div:empty, [data-src], [data-url], [class*=lazy], [aria-busy]";
-const NEVER_PANES = "html, span, a, p, pre, code, em, strong, li, dt, dd, td, tr, textarea, select, svg *";
+const MAY_LOAD =
+  "img, iframe, video, object, canvas, div:empty, [data-src], [data-url], [class*=lazy], [aria-busy]";
+const NEVER_PANES =
+  "html, span, a, p, pre, code, em, strong, li, dt, dd, td, tr, textarea, select, svg *";
 
 const watched = new Set();
-window.addEventListener("heritrixpy-watched", (event) => watched.add(event.composedPath()[0]), true);
+window.addEventListener(
+  "heritrixpy-watched",
+  (event) => watched.add(event.composedPath()[0]),
+  true,
+);
 
 const DOWN = { at: "scrollTop", size: "scrollHeight", view: "clientHeight", edge: "top" };
 const ACROSS = { at: "scrollLeft", size: "scrollWidth", view: "clientWidth", edge: "left" };
@@ -20,13 +26,17 @@ function panes() {
   for (const element of all(`:not(${NEVER_PANES})`)) {
     if (!element.firstElementChild || element === document.scrollingElement) continue;
     const { overflowX, overflowY } = getComputedStyle(element);
-    for (const [axis, overflow] of [[DOWN, overflowY], [ACROSS, overflowX]]) {
+    for (const [axis, overflow] of [
+      [DOWN, overflowY],
+      [ACROSS, overflowX],
+    ]) {
       if (!/auto|scroll/.test(overflow) || element[axis.view] < 40) continue;
       const mayLoad = axis === DOWN || watched.size || within(element, MAY_LOAD).length;
       if (mayLoad && element[axis.size] > element[axis.view] + 10) result.push([element, axis]);
     }
   }
-  const isNew = ([pane, axis]) => !tickers.has(pane) && scrolled.get(axis).get(pane) !== pane[axis.size];
+  const isNew = ([pane, axis]) =>
+    !tickers.has(pane) && scrolled.get(axis).get(pane) !== pane[axis.size];
   return result.filter(isNew).slice(0, MOST_PANES);
 }
 
@@ -79,7 +89,8 @@ function* scrollPane(pane, axis) {
     const hasGrown = pane[axis.size] > size;
     dull = now.requests > before.requests || now.lines > before.lines ? 0 : dull + 1;
     // A list that reuses its rows shows new lines without growing.
-    const isExtended = (hasGrown && (isAtEnd || now.lines > before.lines)) || now.lines > before.lines + 2;
+    const isExtended =
+      (hasGrown && (isAtEnd || now.lines > before.lines)) || now.lines > before.lines + 2;
     if (isExtended && ++growths === SUSPECT_GROWTHS) {
       const place = pane[axis.at];
       moveTo(pane, axis, 0);
@@ -95,5 +106,5 @@ function* scrollPane(pane, axis) {
 }
 
 function* scroll() {
-  for (const [pane, axis] of panes()) if (!state.isCutShort) yield* scrollPane(pane, axis);
+  for (const [pane, axis] of panes()) yield* scrollPane(pane, axis);
 }

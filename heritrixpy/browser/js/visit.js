@@ -81,7 +81,7 @@ window.heritrixpy = {
   next({ requests, stepsLeft }) {
     Object.assign(state, { requests, stepsLeft, isCutShort: false });
     readChanges();
-    const wait = behaviour.next().value ?? "";
+    const wait = behaviour?.next().value ?? "";
     return { wait, found: takeFound(), stepsLeft: state.stepsLeft, isCutShort: state.isCutShort };
   },
 
@@ -96,7 +96,8 @@ window.heritrixpy = {
     return takeFound();
   },
 
-  isWorthVisiting: () => innerWidth >= 100 && innerHeight >= 100 && document.body?.childElementCount > 0,
+  isWorthVisiting: () =>
+    innerWidth >= 100 && innerHeight >= 100 && document.body?.childElementCount > 0,
 
   // Animations take real time, so those that have an end are taken straight to it.
   drawn() {
@@ -107,10 +108,14 @@ window.heritrixpy = {
     return new Promise(requestAnimationFrame);
   },
 
-  // Chromium does not paint what is transparent. Layout and observers work as before.
-  stopPainting() {
-    const sheet = new CSSStyleSheet();
-    sheet.replaceSync(":root { opacity: 0 !important }");
-    document.adoptedStyleSheets = [...document.adoptedStyleSheets, sheet];
+  setPainting(isOn) {
+    transparency.replaceSync(isOn ? "" : ":root { opacity: 0 !important }");
   },
 };
+
+// Chromium does not paint what is transparent. Layout and observers work as before.
+const transparency = new CSSStyleSheet();
+if (isTop) {
+  document.adoptedStyleSheets.push(transparency);
+  window.heritrixpy.setPainting(false);
+}

@@ -11,6 +11,8 @@ from heritrixpy.browser.messages import BrowserCookie, Reply
 from heritrixpy.model import BEHAVIOUR_FAILED, TOO_MANY_LINKS, TOO_MANY_STEPS
 from tests.support.rendering import ORIGIN
 
+LINK = '<a href="/x"><text>Text</text></a>'
+
 
 def test_links_and_text_of_the_live_page(render):
     page = """<title>Before</title><link rel=icon href=/icon.png><h1>Head<b>ing</b></h1>
@@ -28,7 +30,8 @@ def test_links_and_text_of_the_live_page(render):
     root.lastChild.attachShadow({mode: 'open'}).innerHTML = '<a href=/deep#part>Deep</a>';
     </script>"""
     got = render({"/": page, "/frame": "<a href=/framed>Framed</a>"}, wants_screenshot=True)
-    got.links.pop("/icon.png", None) or got.asked.remove("/icon.png")
+    # The headless shell does not load icons, and Chromium does.
+    assert got.links.pop("/icon.png", None) == "E" or "/icon.png" in got.asked
     assert got.links == {
         **dict.fromkeys(["/hidden", "/deep", "https://other.test/framed"], "L"),
         **dict.fromkeys(["/a,2.png", "/a3.png", "/narrow.png", "/small.png"], "E"),
@@ -95,6 +98,35 @@ def test_endless_list_is_cut_off(render):
     assert got.lines == ["Part 1", "Part 2", "Part 3", "Part 4"]
 
 
+def test_list_that_reuses_its_rows_is_read_whole(render):
+    got = render("""<div id=pane style="height: 400px; overflow: auto; position: relative">
+    <div id=rows style="height: 3000px"></div></div><script>(pane.onscroll = () => {
+      const shown = [...Array(100).keys()].slice(pane.scrollTop / 30).slice(0, 15);
+      rows.innerHTML = shown.map(n => `<b style="position: absolute; top: ${n * 30}px">${n}</b>`)
+        .join('');
+    })()</script>""")
+    assert got.lines == [str(n) for n in range(100)]
+
+
+@pytest.mark.parametrize(
+    ("headers", "body"),
+    [
+        ({"content-security-policy": "sandbox"}, LINK),
+        ({"content-security-policy": "default-src 'none'"}, LINK),
+        (
+            {"content-type": "image/svg+xml"},
+            f'<svg xmlns="http://www.w3.org/2000/svg">{LINK}</svg>',
+        ),
+        ({}, f"<script>setTimeout(() => document.write('{LINK}'), 9000)</script>"),
+        ({}, f"<script>setTimeout(() => location = `javascript:'{LINK}'`, 9000)</script>"),
+    ],
+    ids=["sandbox", "policy", "svg", "written", "replaced"],
+)
+def test_unusual_documents_are_read(render, headers, body):
+    got = render({"/": Reply(200, {"content-type": "text/html"} | headers, body.encode())})
+    assert (got.links, got.lines) == ({"/x": "L"}, ["Text"])
+
+
 def test_what_is_folded_is_opened(render):
     got = render("""<details name=a><summary>One</summary>First</details>
     <details name=a ontoggle="fetch('/toggled')"><summary>Two</summary>Second</details>
@@ -139,7 +171,10 @@ def test_slides_are_paged_through_by_key_and_by_button(render):
       ring.src = `/p${++photo % 3}.png`;
     };
     </script>""")
-    assert {*got.asked} == {"/", *(f"/{it}.png" for it in "s1 s2 s3 s4 p0 p1 p2".split())}  # noqa: SIM905
+    assert {*got.asked} == {
+        "/",
+        *(f"/{it}.png" for it in ("s1", "s2", "s3", "s4", "p0", "p1", "p2")),
+    }
 
 
 def test_media_is_started_and_its_range_is_passed_on(render):

@@ -6,6 +6,7 @@ import pytest
 
 from heritrixpy.browser.messages import Reply
 
+POLL = "(function poll() { fetch('/poll').then(poll) })()"
 IMPATIENT = """fetch('/slow', {signal: AbortSignal.timeout(700)})
   .then(() => fetch('/arrived'), () => fetch('/gave-up'));"""
 
@@ -16,7 +17,7 @@ IMPATIENT = """fetch('/slow', {signal: AbortSignal.timeout(700)})
         IMPATIENT,
         f"setTimeout(() => {{ {IMPATIENT} }}, 20_000)",
         "new Worker('/worker.js')",
-        f"(function poll() {{ fetch('/poll').then(poll) }})(); setTimeout(() => {{ {IMPATIENT} }}, 3000)",
+        f"{POLL}; setTimeout(() => {{ {IMPATIENT} }}, 3000)",
         """const request = new XMLHttpRequest();
         request.open('GET', '/slow');
         request.timeout = 700;
@@ -26,7 +27,9 @@ IMPATIENT = """fetch('/slow', {signal: AbortSignal.timeout(700)})
     ids=["fetch", "late", "worker", "beside polling", "xhr"],
 )
 def test_time_outs_do_not_fire_while_the_source_is_slow(render, script):
-    got = render({"/": f"<script>{script}</script>", "/worker.js": IMPATIENT}, delays={"/slow": 1.5})
+    got = render(
+        {"/": f"<script>{script}</script>", "/worker.js": IMPATIENT}, delays={"/slow": 1.5}
+    )
     assert got.asked[-1] == "/arrived"
 
 
@@ -47,6 +50,12 @@ def test_long_timers_run_and_the_date_is_right(render):
     assert abs(int(got.lines[0]) / 1000 - time.time()) < 240
 
 
+def test_each_of_many_equal_requests_gets_its_reply(render):
+    got = render("""<script>Promise.all([...Array(120)].map(() => fetch('/same')))
+      .then(all => fetch('/got/' + all.length))</script>""")
+    assert got.asked[-1] == "/got/120"
+
+
 def test_work_in_a_worker_is_waited_for(render):
     work = "let x = 0; for (let i = 0; i < 2e8; i++) x ^= i; postMessage('/' + typeof x)"
     page = "<script>new Worker('/work.js').onmessage = event => fetch(event.data)</script>"
@@ -62,7 +71,7 @@ def test_work_in_a_worker_is_waited_for(render):
         "setInterval(() => p.textContent = new Date(), 100)",
         """setInterval(() => p.insertAdjacentHTML('beforeend',
           `<p style="height: 500px">${Math.random().toString(36)}`), 700)""",
-        "(function draw() { p.style.width = Math.random() * 99 + 'px'; requestAnimationFrame(draw) })()",
+        "(function draw() { p.style.order = Math.random(); requestAnimationFrame(draw) })()",
         "(function again() { setTimeout(again) })()",
         "const c = new MessageChannel(); (c.port1.onmessage = () => c.port2.postMessage(0))()",
         "fetch('/large').then(response => window.unread = response)",

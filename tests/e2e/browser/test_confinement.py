@@ -24,7 +24,7 @@ for (const host of ['127.0.0.1', 'localhost']) {
   attempt(async () => {
     const urls = [`turn:${host}:UDP`, `turn:${host}:TCP?transport=tcp`, `turns:${host}:TCP`];
     const iceServers = [{urls: `stun:${host}:UDP`}, {urls, username: 'a', credential: 'b'}];
-    const [ours, theirs] = self[host] = [new RTCPeerConnection({iceServers}), new RTCPeerConnection()];
+    const [ours, theirs] = self[host] = [{iceServers}, {}].map(it => new RTCPeerConnection(it));
     ours.onicecandidate = ({candidate}) => candidate?.candidate && fetch('/candidate');
     ours.createDataChannel('');
     await ours.setLocalDescription();
@@ -37,7 +37,9 @@ for (const host of ['127.0.0.1', 'localhost']) {
 }"""
 ESCAPING_PAGE = """<script src=/escapes.js></script><iframe src=http://127.0.0.2:TCP/frame></iframe>
 <link rel=preconnect href=http://127.0.0.1:TCP><link rel=prefetch href=http://127.0.0.1:TCP/a>
-<script type=speculationrules>{"prefetch": [{"urls": ["/b"]}], "prerender": [{"urls": ["/c"]}]}</script>
+<script type=speculationrules>
+{"prefetch": [{"urls": ["/b"]}], "prerender": [{"urls": ["/c"]}]}
+</script>
 <script>
 new Worker('/escapes.js');
 new SharedWorker('/escapes.js');
@@ -51,15 +53,22 @@ fetch('/slow');
 def test_flags_alone_keep_chromium_off_the_network(reactor, wait, monkeypatch, name):
     """There is no network namespace here, as there is none on macOS or in most containers."""
     start = Chromium.start
-    monkeypatch.setattr(Chromium, "start", lambda self, flags, is_offline: start(self, flags, False))
+    monkeypatch.setattr(
+        Chromium, "start", lambda self, flags, is_offline: start(self, flags, False)
+    )
     with ExitStack() as stack:
         tcp = stack.enter_context(socket.create_server(("127.0.0.1", 0)))
         udp = stack.enter_context(socket.socket(type=socket.SOCK_DGRAM))
         udp.bind(("127.0.0.1", 0))
         port, udp_port = (str(it.getsockname()[1]) for it in (tcp, udp))
-        texts = {"/": ESCAPING_PAGE, "/escapes.js": ESCAPES, "/frame": f"<script>{ESCAPES}</script>"}
+        texts = {
+            "/": ESCAPING_PAGE,
+            "/escapes.js": ESCAPES,
+            "/frame": f"<script>{ESCAPES}</script>",
+        }
         pages = {
-            path: re.sub(r"\bTCP\b", port, text).replace("UDP", udp_port) for path, text in texts.items()
+            path: re.sub(r"\bTCP\b", port, text).replace("UDP", udp_port)
+            for path, text in texts.items()
         }
         render = stack.enter_context(Renderer(reactor, wait, program(name)))
         got = render(pages, url=f"http://127.0.0.1:{port}/", delays={"/slow": 1.5})
@@ -112,7 +121,7 @@ def test_only_requests_that_load_content_reach_the_source(render):
       `fetch('${origin}/worker', {method: 'POST', keepalive: true})`])));
     a.click();
     onpagehide = () => post('/goodbye');
-    onload = () => [...document.forms].forEach(it => it.onsubmit ? it.requestSubmit() : it.submit());
+    onload = () => [...document.forms].map(it => it.onsubmit ? it.requestSubmit() : it.submit());
     </script>"""
     headers = {"content-type": "text/html", "content-security-policy": "img-src; report-uri /csp"}
     got = render({"/": Reply(200, headers, page.encode())})

@@ -68,8 +68,8 @@ def test_too_many_requests(render):
 @pytest.mark.parametrize("block", ["new Uint8Array(1e7).fill(1)", "new Array(1e6).fill(0.5)"])
 def test_too_much_memory(reactor, wait, block):
     with Renderer(reactor, wait, installed_chromium(), max_memory_bytes=200_000_000) as render:
-        page = f"<script>const all = []; while (all.length < 150) all.push({block}); for (;;);</script>"
-        render(page, RENDER_OUT_OF_MEMORY)
+        script = f"const all = []; while (all.length < 150) all.push({block}); for (;;);"
+        render(f"<script>{script}</script>", RENDER_OUT_OF_MEMORY)
 
 
 @pytest.mark.parametrize("victim", ["--type=renderer", "--remote-debugging-pipe"])
