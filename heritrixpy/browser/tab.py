@@ -17,7 +17,7 @@ WIDTH, HEIGHT = 1360, 1020
 
 _HEAD_START = 86_400
 _WORLD = "heritrixpy"
-_BEHAVIOURS = ("dom", "collect", "scroll", "controls", "media", "visit")
+_BEHAVIOURS = ("dom", "words", "collect", "scroll", "controls", "media", "visit")
 _WORKERS = ("worker", "shared_worker", "service_worker")
 AUTO_ATTACH = {"autoAttach": True, "waitForDebuggerOnStart": True, "flatten": True}
 

@@ -26,7 +26,7 @@ class Usage(NamedTuple):
         return pages * resource.getpagesize()
 
     def working_threads(self) -> list[bytes]:
-        """The names of those that run or wait for a core. Unlike CPU time, this holds under load."""
+        """The names of those that run or wait for a core. CPU time misleads under load."""
         names = []
         for pid in self.pids:
             with suppress(OSError):

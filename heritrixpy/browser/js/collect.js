@@ -6,7 +6,6 @@ const LINKS =
 const FILE_RELATIONS = /icon|manifest|stylesheet|preload/i;
 const PAGE_RELATIONS = /\b(next|prev|alternate|canonical)\b/i;
 const CSS_URL = /url\(\s*(?:"([^"]*)"|'([^']*)'|([^\s"')]+))\s*\)/g;
-const SIGN_OUT = new RegExp(`(?<!\\p{L})(?:${options.signOutWords})(?!\\p{L})`, "iu");
 
 const isTop = window === window.top;
 const firstAddress = location.href.split("#")[0];

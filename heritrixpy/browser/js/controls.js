@@ -1,32 +1,9 @@
 // Opens what is folded, presses "load more", and pages through slides.
 
 const CONTROLS =
-  "button, a, summary, input[type=button], [role=button], [onclick], [tabindex], [class*=more i], [class*=next i]";
+  "button, a, summary, input[type=button], [role=button], [onclick], [tabindex], " +
+  "[class*=more i], [class*=next i]";
 const FOLDS = "[aria-expanded], [role=tab], [data-toggle], [data-bs-toggle], [aria-haspopup]";
-const words = (text) => new RegExp(`(?<!\\p{L})(?:${text})(?!\\p{L})`, "iu");
-const MORE = words(
-  "(?:load|show|view|see|display) (?:\\S+ ){0,2}(?:more|all|older|earlier|previous|next)|^more|^older" +
-    "|mehr|weitere|(?:voir|afficher|charger) (?:\\S+ )?(?:plus|la suite)|plus de|(?:ver|cargar|mostrar) más" +
-    "|(?:ver|carregar|mostrar) mais|(?:carica|mostra|vedi) (?:di più|altr[eio])|meer|(?:vis|visa|se) (?:mere?|flere?)" +
-    "|lisää|więcej|více|ещ[её]|もっと\\p{L}*|さらに\\p{L}*|\\p{L}*更多|더\\s?보기",
-);
-const READ_MORE = words("read more|continue reading|expand(?: all)?");
-const NEXT = words(
-  "^next|next (?:slide|image|photo|page|item)|^weiter|^nächste\\p{L}*|suivante?|siguiente|successiv[ao]|próxim[ao]|volgende|nästa|næste|neste|далее|次へ|下一\\p{L}|다음|^[›»→>❯]$",
-);
-const PLAY = words("^play|abspielen|^lecture|reproducir|riproduci|afspelen|再生|播放");
-// A control that says one of these is never clicked.
-const CHANGES_STATE = words(
-  "delete|remove|destroy|erase|(?:un)?subscribe|(?:up|down)vote|buy now|order now|add to|submit" +
-    "|löschen|entfernen|supprimer|eliminar|borrar|elimina|verwijderen|удалить|削除|删除|삭제",
-);
-// Nor, with a login, is one that says any of these.
-const MAY_CHANGE_STATE = words(
-  "discard|archive$|(?:un)?(?:follow|like|star|publish)|vote|buy|pay|purchase|check ?out|donate|send" +
-    "|save|confirm|approve|reject|accept|agree|decline|cancel|deactivate|disable|enable|revoke|reset" +
-    "|mark (?:all )?as|execute|^(?:clear|report|join|leave|block|close account)|kaufen|senden|speichern" +
-    "|acheter|envoyer|enregistrer|comprar|enviar|guardar",
-);
 const MOST_FOLDS = 2000;
 // Beyond this many, folds are opened in batches, since each wait takes real time.
 const SINGLE_FOLDS = 40;
@@ -53,7 +30,8 @@ function mayClick(element) {
   if (
     matches(
       element,
-      ":disabled, [aria-disabled=true], [aria-pressed], [aria-checked], [download], [data-method], [data-confirm], label, select, textarea, input:not([type=button])",
+      ":disabled, [aria-disabled=true], [aria-pressed], [aria-checked], [download], " +
+        "[data-method], [data-confirm], label, select, textarea, input:not([type=button])",
     )
   ) {
     return false;

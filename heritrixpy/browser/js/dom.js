@@ -1,7 +1,7 @@
 // The document with its shadow roots, and what has changed in it.
 //
-// The files from this one to visit.js are joined into one function, which gets `options`. It runs in
-// an isolated world of each frame, before the page's scripts.
+// tab.py joins this and the other files, except prelude.js, into one function of `options`. That
+// runs in an isolated world of each frame, before the page's scripts.
 
 const roots = new Set([document]);
 // Elements whose content is partly in a shadow root or a slot, where innerText does not look.
@@ -86,13 +86,11 @@ function findShadowRoots(start) {
 // Returns the outermost elements that have changed since the last call.
 function takeChanged() {
   noteChanges(observer.takeRecords());
-  const outermost = () =>
-    [...changed].filter((element) => {
-      if (!(element instanceof Element) || !isConnected(element)) return false;
-      for (let it = parentOf(element); it; it = parentOf(it)) if (changed.has(it)) return false;
-      return true;
-    });
-  const elements = outermost();
+  const elements = [...changed].filter((element) => {
+    if (!(element instanceof Element) || !isConnected(element)) return false;
+    for (let it = parentOf(element); it; it = parentOf(it)) if (changed.has(it)) return false;
+    return true;
+  });
   elements.forEach(findShadowRoots);
   changed.clear();
   return elements;

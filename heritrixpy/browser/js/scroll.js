@@ -5,7 +5,8 @@ const MOST_SCREENS = 1000;
 // After this many screens on which nothing happens, those that hold only text are skipped.
 const DULL_SCREENS = 3;
 const MAY_LOAD =
-  "img, iframe, video, object, canvas, div:empty, [data-src], [data-url], [class*=lazy], [aria-busy]";
+  "img, iframe, video, object, canvas, div:empty, [data-src], [data-url], [class*=lazy], " +
+  "[aria-busy]";
 const NEVER_PANES =
   "html, span, a, p, pre, code, em, strong, li, dt, dd, td, tr, textarea, select, svg *";
 

@@ -53,9 +53,12 @@ fetch('/slow');
 def test_flags_alone_keep_chromium_off_the_network(reactor, wait, monkeypatch, name):
     """There is no network namespace here, as there is none on macOS or in most containers."""
     start = Chromium.start
-    monkeypatch.setattr(
-        Chromium, "start", lambda self, flags, is_offline: start(self, flags, False)
-    )
+
+    def start_online(self, flags, is_offline):
+        # Without this flag, WebRTC would send nothing on a machine that has only loopback.
+        return start(self, [*flags, "--allow-loopback-in-peer-connection"], False)
+
+    monkeypatch.setattr(Chromium, "start", start_online)
     with ExitStack() as stack:
         tcp = stack.enter_context(socket.create_server(("127.0.0.1", 0)))
         udp = stack.enter_context(socket.socket(type=socket.SOCK_DGRAM))
@@ -147,7 +150,7 @@ def test_preflight_is_answered_here_but_the_reply_decides_who_may_read(render):
 
 def test_with_a_login_clicks_send_no_post_and_change_nothing(render):
     page = """<script>const post = url => fetch(url, {method: 'POST'}); post('/content')</script>
-    <button aria-expanded=false onclick="fetch('/opened'); setTimeout(post, 900, '/late')">A</button>
+    <button aria-expanded=false onclick="fetch('/opened'); setTimeout(post, 90, '/late')">A</button>
     <button aria-expanded=false onclick="fetch('/1')">Log out</button>
     <button aria-expanded=false onclick="fetch('/2')">Delete all</button>
     <button role=tab onclick="fetch('/3')" class=icon-signout></button>
