@@ -15,7 +15,8 @@ _SEGMENT = r"(?!\.|%2[eE])[!$-.0-;=@-\[\]_a-z~]*+"
 _REST = rf"{_SEGMENT}(?:/{_SEGMENT})*+(?:\?[!$-&(-;=?-~]*+)?+"
 _PLAIN = re.compile(
     rf"(?:https?://{_HOST}/(?P<whole>)|/(?!/)(?P<rooted>)|//{_HOST}/(?P<hosted>)"
-    rf"|(?=[\w-][\w.-]*+(?:[/?]|\Z))(?P<relative>)){_REST}",
+    rf"|(?=[\w-][\w.-]*+(?:[/?]|\Z))(?P<relative>)){_REST}"
+    r"|(?:mailto|tel):[\w.+@-]++(?P<address>)",
     re.A,
 )
 _NAMES_NO_PLACE = re.compile(r"[\x00-\x20]*(?:data|javascript|about|blob):", re.I)
@@ -27,7 +28,7 @@ class NoPlace(BadURL):
 
 def resolver(base: str, charset: str) -> Callable[[str], str]:
     """A function from a reference to its URL, which raises BadURL."""
-    before: dict[str | None, str] = {"whole": ""}
+    before: dict[str | None, str] = {"whole": "", "address": ""}
     if is_http(base):
         before["rooted"], before["hosted"] = origin_of(base), base.partition("//")[0]
         before["relative"] = base.partition("?")[0].rpartition("/")[0] + "/"

@@ -1,10 +1,12 @@
 import argparse
+import compileall
 import pkgutil
 import tempfile
 from importlib import import_module
 from pathlib import Path
 
 import benchmarks
+import heritrixpy
 from benchmarks import rig
 
 WORKLOADS = {
@@ -28,6 +30,8 @@ if arguments.rounds < 1:
     parser.error("--rounds must be at least 1")
 for name in set(arguments.workloads) - set(WORKLOADS):
     parser.error(f"there is no workload called {name}")
+# Installing does this. Under PYTHONDONTWRITEBYTECODE, each process would compile the source anew.
+compileall.compile_dir(Path(heritrixpy.__file__).parent, quiet=1)
 for name in arguments.workloads or ["manual"]:
     print(f"== {name}: {WORKLOADS[name].__doc__.splitlines()[0]}", flush=True)
     with tempfile.TemporaryDirectory(prefix="heritrixpy-benchmark-") as directory:
