@@ -130,10 +130,12 @@ class Document:
         """The body parsed as HTML, which every reader shares and none may change."""
         body, is_xml = self.body, self.mime.endswith("xml")
         label = http_content_type_encoding(self.content_type) or html_body_declared_encoding(body)
-        if label == "utf-8" and not is_xml and not read_bom(body)[0]:
+        is_deep = dom.nests_too_deep(body)
+        if label == "utf-8" and not (is_xml or is_deep or read_bom(body)[0]):
             self.charset = label
             return dom.parse(body)
         self.charset, text = self.decoded(label or self.inherited_charset)
+        text = dom.flattened(text) if is_deep else text
         return dom.parse(dom.with_end_tags(text) if is_xml else text)
 
     def take_tree(self) -> dom.Tree:

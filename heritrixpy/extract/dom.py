@@ -1,10 +1,11 @@
 """Parses HTML into the tree that a browser builds (WHATWG HTML), with lexbor.
 
-On crafted markup that algorithm takes quadratic time and memory. A worker's limits end such a
-parse. Outside a worker, use `parse_start`.
+On crafted markup that algorithm takes quadratic time and memory. `flattened` prevents the kind that
+a broken template makes, and a worker's limits end any other. Outside a worker, use `parse_start`.
 """
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 
@@ -24,6 +25,15 @@ _FORMATTING = re.compile(
     r"(</?)(?:b|big|code|em|font|i|nobr|s|small|strike|strong|tt|u)(?=[\s/>])", re.I | re.A
 )
 _MOST_COPIES = 500_000
+# None of these has a URL attribute of its own, or changes how its content is tokenized.
+_CONTAINER = (
+    r"<(/?+)(?=[a-z])(div|span|[uod]l|li|d[dt]|section|article|aside|nav|center|label|font|[biu]|em|strong"
+    r"|small|big)(?=[\s/>])"
+)
+_CONTAINER_TAG = re.compile(_CONTAINER.encode(), re.I)
+_ENDED_BY_THE_NEXT = (b"li", b"dd", b"dt")
+_MOST_OPEN = 5000
+_ALWAYS_QUICK_BYTES = 250_000
 _EMPTY_ELEMENT = re.compile(r"""<([a-z]++)(?:\s(?:[^<>"'/]|"[^"<]*+"|'[^'<]*+')*+)?+/>""")
 _NEVER_EMPTY = MARKUP_AS_TEXT | {"a", "script", "select", "style", "template", "textarea", "title"}
 
@@ -41,6 +51,26 @@ def parse_start(markup: str) -> Tree:
     start = match[0] if (match := _START.match(markup)) else ""
     plain, count = _FORMATTING.subn(r"\1span", start)
     return parse(plain if count * start.count("<") > _MOST_COPIES else start, scripting=False)
+
+
+def nests_too_deep(page: bytes) -> bool:
+    """Whether it leaves so many elements open that each further tag would be slow to place."""
+    if len(page) < _ALWAYS_QUICK_BYTES or page.count(b"<") < 2 * _MOST_OPEN:
+        return False
+    unended: Counter[bytes] = Counter()
+    depth = 0
+    for tag in _CONTAINER_TAG.finditer(page):
+        name, step = tag[2].lower(), -1 if tag[1] else 1
+        if name not in _ENDED_BY_THE_NEXT and unended[name] + step >= 0:
+            unended[name] += step
+            if (depth := depth + step) > _MOST_OPEN:
+                return True
+    return False
+
+
+def flattened(markup: str) -> str:
+    """Makes plain containers void elements, which keeps their attributes, links and text."""
+    return re.sub(_CONTAINER, r"<\1wbr", markup, flags=re.I | re.A)
 
 
 def with_end_tags(xhtml: str) -> str:

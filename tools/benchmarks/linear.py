@@ -55,7 +55,7 @@ def decoded_size(count: int) -> Work:
 
 
 def nesting(count: int) -> Work:
-    body = b"<b '>" * count + b"<a href=end>"
+    body = b"<div>" * count + b"<a href=end>"
     return lambda: count * links_in(body)
 
 
@@ -77,7 +77,7 @@ CASES: dict[str, tuple[int, Callable[[int], Work]]] = {
     "header lines": (5000, headers),
     "chunks": (10_000, chunks),
     "decoded bytes": (6_000_000, decoded_size),
-    "open elements": (900, nesting),
+    "open elements": (60_000, nesting),
     "characters in a URL": (800, url_length),
     "links in a page": (10_000, partial(document, "text/html", b"", b"<p><a href=%d>x</a>")),
     "links in a style sheet": (2000, partial(document, "text/css", b"", b"a { b: url(%d) }")),
@@ -91,7 +91,7 @@ CASES: dict[str, tuple[int, Callable[[int], Work]]] = {
 
 
 def measure(name: str, count: int, work: Work, rounds: int) -> tuple[float, int]:
-    """The least CPU time, and the peak of what Python allocates. libxml2's own is not seen."""
+    """The least CPU time, and the peak of what Python allocates. The parsers' own is not seen."""
     times = []
     for _ in range(rounds):
         began = time.process_time()

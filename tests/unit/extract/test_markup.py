@@ -61,6 +61,20 @@ def test_html(html, links):
     assert found(html) == links
 
 
+@pytest.mark.parametrize(
+    "row", ["<div><a href=/a>b</a>", "<UL><li style=b:url(/a)>", "<b id=1></x><img src=/a>"]
+)
+def test_a_page_that_never_ends_its_elements_is_flattened_and_keeps_its_links(row):
+    page = "</div>" * 20_000 + row * 20_000 + "<a href=/end>"
+    assert dom.nests_too_deep(page.encode())
+    assert [link[2:] for link in found(page).split()] == ["/a", "/end"]
+    assert not dom.parse(dom.flattened(page)).css("body > * > * > *")
+
+
+def test_a_long_page_that_ends_its_elements_is_not_flattened():
+    assert not dom.nests_too_deep(b"<div><ul><li>a<li><b>b</b></ul></div>" * 20_000)
+
+
 def test_an_empty_script_in_xhtml_ends_where_it_begins():
     page = "<html><script src='/a/b.js'/><title/><body><a href='/c'/></body></html>"
     assert found(page, "application/xhtml+xml") == "E:/a/b.js L:/c"
