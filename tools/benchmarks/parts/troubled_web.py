@@ -104,6 +104,8 @@ class TroubledWeb:
             paths = random.Random(host).randbytes(20_000 * (kind == "robots")).hex(" ", 8).split()
             rules = "".join(f"Disallow: /private/{path}/*.php\n" for path in paths)
             return _response(f"User-agent: *\n{rules}", "text/plain")
+        if target == "/favicon.ico":
+            return _response("", "image/x-icon")
         if kind == "costly" and target in _COSTLY:
             mime, body = _COSTLY[target]
             return _response(body, mime, "Content-Encoding: gzip\r\n")
