@@ -7,15 +7,16 @@ from math import inf
 from msgspec import Struct, msgpack
 
 from heritrixpy.engine.transaction import Transaction
-from heritrixpy.fetch.connectivity import ResolverCheck
+from heritrixpy.fetch.activity import Activity
 from heritrixpy.fetch.dns import NO_SUCH_HOST
 from heritrixpy.fetch.fetcher import Fetcher, for_probe
-from heritrixpy.fetch.slots import Activity, Slots
+from heritrixpy.fetch.resolver_check import ResolverCheck
 from heritrixpy.fetch.tunnel import PROXY_FAILED
 from heritrixpy.frontier.interface import JOB_METADATA
 from heritrixpy.job.config import JobConfig
 from heritrixpy.model import Capture, CrawlURI, Failure, FetchStatus
 from heritrixpy.policy.standing import Standing
+from heritrixpy.util.semaphores import Semaphores
 from heritrixpy.util.spool import discard
 from heritrixpy.util.threads import Reactor
 
@@ -42,7 +43,7 @@ class _Finding:
         """After the part has been seen to work, it is not tested for `trusted_seconds`."""
         self._clock = clock
         self._trusted_seconds = trusted_seconds
-        self._testing = Slots(clock, lambda held: not held)
+        self._testing = Semaphores(clock, lambda held: not held)
         self._is_down = False
         self._valid_until = self._recovered_at = -inf
 

@@ -6,9 +6,9 @@ from heritrixpy.engine.shares import Shares
 from heritrixpy.fetch.dns import Resolver
 from heritrixpy.fetch.download import Scratch
 from heritrixpy.fetch.fetcher import NameResolver, Network
+from heritrixpy.fetch.host_turns import HostTurns
 from heritrixpy.fetch.protocols import Protocols
 from heritrixpy.fetch.room import Disks, RoomSettings
-from heritrixpy.fetch.slots import HostTurns
 from heritrixpy.process.messages import Answer
 from heritrixpy.process.workers import OnAnswer, WorkerProcess
 from heritrixpy.settings.schema import DnsSettings, NetworkSettings

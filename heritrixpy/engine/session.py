@@ -5,7 +5,7 @@ from enum import Enum, auto
 from twisted.internet.defer import Deferred
 
 from heritrixpy.engine.context import VisitOwner
-from heritrixpy.fetch.slots import Activity
+from heritrixpy.fetch.activity import Activity
 from heritrixpy.frontier.host import Health, HostState
 from heritrixpy.http.cookies import Jar
 from heritrixpy.logs.crawl_log import LOCAL_ERRORS, error_entry

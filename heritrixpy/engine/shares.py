@@ -7,6 +7,7 @@ from typing import Protocol
 
 from msgspec.structs import replace
 
+from heritrixpy.fetch.dns_query import MOST_SOCKETS
 from heritrixpy.fetch.fetcher import Fetcher
 from heritrixpy.job.config import JobConfig
 from heritrixpy.process.workers import Workers
@@ -14,8 +15,9 @@ from heritrixpy.settings.schema import NetworkSettings
 
 _FILES_OF_THE_PROCESS = 15
 _FILES_OF_A_JOB = 25
-# A fetch may hold a spool file beside its socket, and a DNS look-up holds two sockets.
-_FILES_OF_A_CONNECTION = 3
+_FILES_OF_A_CONNECTION = max(2, MOST_SOCKETS)
+"""A fetch may hold a spool file beside its socket, and a look-up may ask several servers."""
+_HEADROOM = 8
 
 
 class _Run(Protocol):
@@ -74,6 +76,9 @@ class Shares:
         """Gives each job its share, by what it wants now."""
         self._connections = most_connections(len(self._runs))
         wanted = [run.config.base.network.max_connections for run in self._runs]
+        if sum(wanted) > self._connections and len(wanted) > 1:
+            asking = [2 * run.fetcher.connections.wanted() + _HEADROOM for run in self._runs]
+            wanted = list(map(min, wanted, asking))
         for run, part in zip(self._runs, fair_parts(self._connections, wanted), strict=True):
             settings = replace(run.config.base.network, max_connections=part)
             if settings != run.fetcher.network.settings:

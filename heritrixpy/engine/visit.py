@@ -37,7 +37,7 @@ from heritrixpy.policy.scope.widening import redirect_prefixes
 from heritrixpy.policy.standing import Lane
 from heritrixpy.policy.traps.guesses import is_hopeless
 from heritrixpy.settings.schema import LimitSettings, Settings
-from heritrixpy.urls.parse import is_http, origin_of
+from heritrixpy.urls.parse import host_of, is_http, origin_of
 from heritrixpy.util.spool import discard, size_of
 
 LONGEST_SLEEP = 30
@@ -80,6 +80,7 @@ class Visit:
 
     def start(self) -> None:
         expire_robots_of_other_settings(self.session)
+        self.session.activity.cut = self.abort
         self._running = Deferred.fromCoroutine(self._run())
 
     def dismiss(self) -> None:
@@ -162,6 +163,7 @@ class Visit:
         except Exception as error:
             self.session.loop.fail(error)
         self.is_over = self.session.changed = True
+        self.session.activity.cut = None  # It would be a reference cycle.
         self.current = None
         self.session.loop.request_commit()
 
@@ -172,6 +174,7 @@ class Visit:
             await self._wait_for_urls()
             return True
         uri = self.current = line[0]
+        self.session.activity.is_needed = line is self._window[0] and bool(uri.hops)
         try:
             step = await self._step(uri, self._context.config.settings.for_url(uri.url))
         except (CancelledError, OSError):
@@ -234,6 +237,9 @@ class Visit:
         if snooze_until > now:
             self.current = None
             await session.activity.sleep(snooze_until, state.reason_to_wait(snooze_until, now))
+        elif context.workers.is_behind_on(session.host):
+            self.current = None
+            await session.activity.sleep(now + 1, "the workers, which are slow to read its files")
         elif state.addresses_until <= now:
             await look_up(session, uri, settings)
         elif not session.reachable:
@@ -373,6 +379,8 @@ class Visit:
         session.state.bytes += outcome.size + outcome.head_size
         uri = outcome.uri
         for link in result.outlinks if uri.seed else ():
+            if link.seed and session.activity.added_at and host_of(link.url) != session.host:
+                context.transaction.put_ahead([host_of(link.url)])
             for prefix in redirect_prefixes(uri.source, uri.url, link.url) if link.seed else ():
                 context.widened.append(prefix)
                 context.workers.widen(prefix)

@@ -3,14 +3,17 @@
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
+from math import inf
 from typing import Protocol
 
 from msgspec.structs import replace
 
+from heritrixpy.fetch.activity import Activity
 from heritrixpy.fetch.connection import STALE
 from heritrixpy.fetch.connections import Connections, Slot
 from heritrixpy.fetch.dns import Lookup
-from heritrixpy.fetch.slots import Activity, HostTurns
+from heritrixpy.fetch.host_turns import HostTurns
 from heritrixpy.http.cookies import Jar
 from heritrixpy.http.credentials import Keyring
 from heritrixpy.http.masking import without_secrets
@@ -28,6 +31,7 @@ ADDRESS_REFUSED = "address-not-public"
 
 _ADDRESSES_PER_TRY = 3
 _REQUESTS_IN_A_ROW = 25
+_LONG_PAUSE_SECONDS = 20
 # Responses are read between bursts, so a busy crawl opens no more connections than it can serve.
 _STARTS_BETWEEN_POLLS = 32
 # One for the password, one for a stale nonce, and one for a second account.
@@ -76,11 +80,6 @@ def _secrets(
     return Secrets(headers, cookies_if_untrusted=plain if headers or plain != cookies else None)
 
 
-def _slot(activity: Activity, lane: Lane, limit: Callable[[], int]) -> Slot:
-    cohort = 0.0 if lane is Lane.QUICK else activity.added_at
-    return Slot(lane, limit, cohort, activity.answered_at)
-
-
 @dataclass(slots=True)
 class _Turn:
     """One request's turn at its host."""
@@ -96,6 +95,10 @@ class _Turn:
         if not self.is_held:
             await self.turns.begin(self.host, self.asker, self.activity, self.pause)
             self.is_held = True
+
+    def is_far_off(self, now: float) -> bool:
+        """Whether another job's request has been followed by a long pause."""
+        return self.turns.paused_until(self.host) > now + _LONG_PAUSE_SECONDS
 
     def step_aside(self) -> None:
         if self.is_held:
@@ -258,7 +261,7 @@ class Fetcher:
         """A host that answers gets 25 requests in a row, so it reuses its connection."""
         activity.requests += 1
         is_ahead = activity.standing.is_answering and activity.requests % _REQUESTS_IN_A_ROW != 1
-        return self.connections.take(_slot(activity, lane, self._most_in_all), is_ahead)
+        return self.connections.take(Slot(activity, lane, self._most_in_all), is_ahead)
 
     async def _connection(self, slot: Slot, activity: Activity) -> None:
         if slot.turn:
@@ -276,37 +279,42 @@ class Fetcher:
     async def _exchange(
         self, request: Request, address: str, activity: Activity, turn: _Turn
     ) -> Capture | Failure:
-        """Sends the request once it has a connection to the address, and one of the job's.
+        """Sends the request once it has one of the job's connections, and one to the address.
 
-        It does not keep the host's turn while it waits for those, since another job may want it.
+        While it waits for one of these or for the host's turn, it keeps the others from no one.
+        Only one that has waited for the address keeps that, at the front of its line.
         """
-        pools, lane = self._turns.addresses, activity.standing.lane
-        pool = pools.get(address) or pools.setdefault(
-            address, Connections(self._clock, spares_from=4)
-        )
-        to_address = pool.take(_slot(activity, lane, self._most_to_an_address))
-        slot = None
+        pools, lane, pool = self._turns.addresses, activity.standing.lane, None
+        slot = self._ask_for_connection(activity, lane)
+        to_address = Slot(activity, lane, self._most_to_an_address)
         try:
-            if to_address.turn:
-                turn.step_aside()
-                await activity.wait(
-                    to_address.turn,
-                    lambda: f"a connection to {address} ({pool.explain(to_address)})",
-                )
-            slot = self._ask_for_connection(activity, lane)
             if slot.turn:
                 turn.step_aside()
             await self._connection(slot, activity)
-            await turn.take()
-            began = self._clock.seconds()
-            result = await self.network.fetch(request, address)
-            if result is STALE:
-                result = await self.network.fetch(request, address)
-        finally:
-            if slot:
+            pool = pools.get(address) or pools.setdefault(
+                address, Connections(self._clock, spares_from=4)
+            )
+            if waiting := pool.take(to_address).turn:
+                turn.step_aside()
                 self.connections.give_back(slot)
-            pool.give_back(to_address)
-            if pool.is_idle:
-                del pools[address]
-        activity.note(began, isinstance(result, Capture))
-        return result
+                explain = partial(pool.explain, to_address)
+                await activity.wait(waiting, lambda: f"a connection to {address} ({explain()})")
+                slot = self.connections.take(Slot(activity, lane, self._most_in_all), ahead=True)
+                await self._connection(slot, activity)
+            if turn.is_held or not turn.is_far_off(self._clock.seconds()):
+                await turn.take()
+                began = activity.began = self._clock.seconds()
+                result = await self.network.fetch(request, address)
+                if result is STALE:
+                    result = await self.network.fetch(request, address)
+                activity.note(began, isinstance(result, Capture))
+                return result
+        finally:
+            activity.began = inf
+            self.connections.give_back(slot)
+            if pool:
+                pool.give_back(to_address)
+                if not pool.wanted():
+                    del pools[address]
+        await turn.take()
+        return await self._exchange(request, address, activity, turn)

@@ -4,7 +4,7 @@ from enum import StrEnum
 
 from msgspec import Struct
 
-_PROMPT_SECONDS = 3
+PROMPT_SECONDS = 3
 _ANSWERS_OF_A_QUICK_HOST = 3
 _SLOW, _SILENT = -1, -2
 
@@ -13,7 +13,7 @@ class Lane(StrEnum):
     """Hosts that wait for a connection together. Each value names them in messages."""
 
     QUICK = "hosts that answer promptly"
-    FIRST_PAGES = "hosts that have only begun to answer"
+    UNPROVEN = "hosts with only a few prompt answers"
     SLOW = "slow hosts and large files"
     UNTRIED = "hosts that have not answered yet"
     LOOK_UP = "name look-ups"
@@ -33,8 +33,13 @@ class Standing(Struct, array_like=True, gc=False):
         return self.level > 0 or self.level == _SLOW
 
     def note(self, seconds: float, was_answered: bool) -> None:
-        """Takes in a request's end. A prompt failure changes nothing, since it holds nobody up."""
-        if seconds > _PROMPT_SECONDS:
+        """Takes in a request's end. A prompt failure changes nothing, since it holds nobody up.
+
+        Any site has a slow page, so it takes two in a row to make a quick host a slow one.
+        """
+        if seconds > PROMPT_SECONDS and self.level == _ANSWERS_OF_A_QUICK_HOST:
+            self.level = 1
+        elif seconds > PROMPT_SECONDS:
             self.level = _SLOW if was_answered else _SILENT
         elif was_answered and self.level < _ANSWERS_OF_A_QUICK_HOST:
             self.level = max(self.level, 0) + 1
@@ -44,7 +49,7 @@ _LANES = {
     _SILENT: Lane.SILENT,
     _SLOW: Lane.SLOW,
     0: Lane.UNTRIED,
-    1: Lane.FIRST_PAGES,
-    2: Lane.FIRST_PAGES,
+    1: Lane.UNPROVEN,
+    2: Lane.UNPROVEN,
     _ANSWERS_OF_A_QUICK_HOST: Lane.QUICK,
 }

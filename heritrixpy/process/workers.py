@@ -2,9 +2,12 @@
 
 When a worker dies, hangs or runs out of memory, its batch is tried again one task at a time. A task
 that does it again is archived without links, and if even that fails, it is logged as lost.
+
+A batch that takes more than a few seconds is given to one more worker, which takes only such tasks
+and has the whole time-out for each. So slow documents keep no others waiting.
 """
 
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
@@ -28,6 +31,7 @@ from heritrixpy.process.messages import (
 )
 from heritrixpy.settings.overrides import JobSettings
 from heritrixpy.settings.schema import Table
+from heritrixpy.urls.parse import host_of, is_fetchable
 from heritrixpy.util.errors import CrawlError
 from heritrixpy.util.spool import MAX_IN_MEMORY, Spooled, discard, size_of
 from heritrixpy.util.threads import Reactor
@@ -40,6 +44,9 @@ _BACKLOG_BATCHES = 8
 _BACKLOG_SECONDS = 30
 _SLOWEST_BYTES_PER_SECOND = 2_000_000
 _FAILED_STARTS = 5
+_QUICK_SECONDS = 5
+_SLOW_TASKS_OF_A_HOST = 4
+_MOST_SLOW_WEIGHT = 64_000_000
 
 OnAnswer = Callable[[Answer | None], None]
 """Called with None if the worker has died."""
@@ -53,12 +60,13 @@ class WorkerProcess(Protocol):
     def kill(self) -> None: ...
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class _Work:
     task: Task
     deliver: Callable[[Result], object]
     weight: int
     alone: bool
+    is_slow: bool = False
 
 
 @dataclass
@@ -71,6 +79,12 @@ class _WorkerSlot:
     batch: list[_Work] | None = None
     """The batch in progress. Empty while the worker handles a Setup, and None if it is idle."""
     watchdog: IDelayedCall | None = None
+    sent_at: float = 0.0
+
+
+def _host(work: _Work) -> str:
+    url = work.task.uri.url
+    return host_of(url) if is_fetchable(url) else ""
 
 
 class Workers:
@@ -90,8 +104,17 @@ class Workers:
         self._queue: deque[_Work] = deque()
         self._queued_weight = 0
         self._weight = 0
+        self._slow_slot = _WorkerSlot(count + 1)
+        self._slow_queue: deque[_Work] = deque()
+        self._slow_weight = 0
+        self._slow_hosts: Counter[str] = Counter()
+        """By host, the tasks that are left to the worker for slow ones."""
+        self._suspect = ""
+        """The last of those hosts to have shown itself slow. All its tasks go to that worker."""
         self._linger: IDelayedCall | None = None
         self._failed_starts = 0
+        self._usual_seconds = 0.0
+        """What a task has lately taken, which a plug-in may make far more than we would."""
         self._allowed = count
         self._backlog_at = -inf
         self.processors: dict[str, Table] = {}
@@ -103,7 +126,16 @@ class Workers:
 
     @property
     def congested(self) -> bool:
-        return self._weight > (_BACKLOG_BATCHES + len(self._slots)) * _BATCH_WEIGHT
+        weight = self._weight - min(self._slow_weight, _MOST_SLOW_WEIGHT)
+        return weight > (_BACKLOG_BATCHES + len(self._slots)) * _BATCH_WEIGHT
+
+    def is_behind_on(self, host: str) -> bool:
+        """Whether the host should send no more until its slow documents have been read."""
+        return host == self._suspect and self._slow_hosts[host] >= _SLOW_TASKS_OF_A_HOST
+
+    @property
+    def _all_slots(self) -> list[_WorkerSlot]:
+        return [*self._slots, self._slow_slot]
 
     @property
     def wanted(self) -> int:
@@ -120,12 +152,12 @@ class Workers:
 
     def configure(self, settings: JobSettings, scope: Scope) -> None:
         self._settings, self._scope = settings, scope
-        for slot in self._slots:
+        for slot in self._all_slots:
             slot.is_set_up = False
 
     async def catch_up(self) -> None:
         """Waits for the batches in progress, which may be using an older config."""
-        for slot, batch in [(slot, slot.batch) for slot in self._slots if slot.batch]:
+        for slot, batch in [(slot, slot.batch) for slot in self._all_slots if slot.batch]:
             while slot.batch is batch:
                 await deferLater(self._clock, _LINGER_SECONDS)
 
@@ -135,16 +167,20 @@ class Workers:
 
     def widen(self, prefix: str) -> None:
         self._scope.prefixes.add(prefix)
-        for slot in self._slots:
+        for slot in self._all_slots:
             if slot.is_set_up:
                 slot.prefixes.append(prefix)
 
     def process(self, uri: CrawlURI, capture: Capture, deliver: Callable[[Result], object]) -> None:
         weight = _TASK_WEIGHT + min(size_of(capture.body), MAX_IN_MEMORY) + len(capture.head)
         alone = isinstance(capture.body, Spooled)
-        self._queue.append(_Work(Task(uri, capture), deliver, weight, alone))
+        work = _Work(Task(uri, capture), deliver, weight, alone)
         self._weight += weight
-        self._queued_weight += weight
+        if self._suspect and self._suspect == _host(work):
+            self._set_aside(work)
+        else:
+            self._queue.append(work)
+            self._queued_weight += weight
         self._dispatch(at_least=_BATCH_WEIGHT)
 
     def hurry(self) -> None:
@@ -154,9 +190,10 @@ class Workers:
     def close(self) -> None:
         if self._linger and self._linger.active():
             self._linger.cancel()
-        for slot in self._slots:
+        for slot in self._all_slots:
             self._kill_worker(slot)
         self._slots.clear()
+        self._slow_queue.clear()
 
     def _dispatch(self, at_least: int) -> None:
         if self._queued_weight > 2 * _BATCH_WEIGHT:
@@ -170,8 +207,34 @@ class Workers:
                 self._set_up(slot)
             if slot.batch == []:
                 break  # This worker is starting and will take the work, so start no other.
+        if self._slow_queue:
+            self._dispatch_slow()
         if self._queue and not (self._linger and self._linger.active()):
             self._linger = self._clock.callLater(_LINGER_SECONDS, self.hurry)
+
+    def _set_aside(self, work: _Work) -> None:
+        work.alone = work.is_slow = True
+        self._slow_queue.append(work)
+        self._slow_weight += work.weight
+        self._slow_hosts[_host(work)] += 1
+
+    def _dispatch_slow(self) -> None:
+        """A task that went with a slow one is quick, so the host that was last slow comes last."""
+        slot, queue = self._slow_slot, self._slow_queue
+        if slot.batch is None and slot.is_set_up:
+            work = next((it for it in queue if _host(it) != self._suspect), queue[0])
+            queue.remove(work)
+            self._send(slot, [work])
+        elif slot.batch is None:
+            self._set_up(slot)
+
+    def _suspect_host(self, work: _Work) -> None:
+        """Keeps the other workers clear of a host while one of its documents is proving slow."""
+        self._suspect = host = _host(work)
+        for other in [it for it in self._queue if _host(it) == host]:
+            self._queue.remove(other)
+            self._queued_weight -= other.weight
+            self._set_aside(other)
 
     def _set_up(self, slot: _WorkerSlot) -> None:
         try:
@@ -199,13 +262,30 @@ class Workers:
             batch.append(self._queue.popleft())
             weight += batch[-1].weight
         self._queued_weight -= weight
+        self._send(slot, batch)
+
+    def _send(self, slot: _WorkerSlot, batch: list[_Work]) -> None:
         first = batch[0].task
         timeout = self._settings.for_url(first.uri.url).extract.timeout_seconds
-        timeout += size_of(first.capture.body) / _SLOWEST_BYTES_PER_SECOND
-        slot.watchdog = self._clock.callLater(timeout, self._lost, slot, "extract-timeout")
+        quick = min(timeout, _QUICK_SECONDS + 4 * self._usual_seconds * len(batch))
+        slot.sent_at = self._clock.seconds()
+        seconds = quick + size_of(first.capture.body) / _SLOWEST_BYTES_PER_SECOND
+        slot.watchdog = self._clock.callLater(seconds, self._is_late, slot, timeout - quick)
         prefixes, slot.prefixes, slot.batch = slot.prefixes, [], batch
         assert slot.process
         slot.process.send(Tasks([work.task for work in batch], prefixes))
+
+    def _is_late(self, slot: _WorkerSlot, seconds_left: float) -> None:
+        if slot is self._slow_slot and slot.batch:
+            self._suspect_host(slot.batch[0])
+            slot.watchdog = self._clock.callLater(seconds_left, self._lost, slot, "extract-timeout")
+            return
+        batch = self._kill_worker(slot)
+        for work in batch:
+            self._set_aside(work)
+        if len(set(map(_host, batch))) == 1:
+            self._suspect_host(batch[0])
+        self.hurry()
 
     def _answered(self, slot: _WorkerSlot, answer: Answer | None) -> None:
         if answer is None:
@@ -218,12 +298,21 @@ class Workers:
         else:
             batch = self._free(slot)
             slot.has_answered, self._failed_starts = True, 0
+            if batch:
+                each = min(1, (self._clock.seconds() - slot.sent_at) / len(batch))
+                self._usual_seconds += (each - self._usual_seconds) / 4
+            if slot is self._slow_slot and not self._slow_queue:
+                self._kill_worker(slot)
             self._dispatch(at_least=_BATCH_WEIGHT if batch else 1)
             for work, result in zip(batch, answer.results, strict=True):
                 self._deliver(work, result)
 
     def _deliver(self, work: _Work, result: Result) -> None:
         self._weight -= work.weight
+        if work.is_slow:
+            self._slow_weight -= work.weight
+            self._slow_hosts -= Counter([_host(work)])
+            self._suspect = self._suspect if self._suspect in self._slow_hosts else ""
         discard(work.task.capture.body)
         work.deliver(result)
 
@@ -241,6 +330,9 @@ class Workers:
             if work.alone:
                 work.task = replace(work.task, skip_extraction_reason=cause)
             work.alone = True
+            if work.is_slow:
+                self._slow_queue.appendleft(work)
+                continue
             self._queue.appendleft(work)
             self._queued_weight += work.weight
         self.hurry()

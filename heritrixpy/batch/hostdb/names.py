@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from heritrixpy.fetch.connectivity import KNOWN_GOOD_KEPT, ResolverCheck
 from heritrixpy.fetch.dns import NO_SUCH_HOST, Resolver
+from heritrixpy.fetch.resolver_check import KNOWN_GOOD_KEPT, ResolverCheck
 from heritrixpy.model import Failure
 from heritrixpy.urls.parse import address_in
 from heritrixpy.util.progress import ProgressListener

@@ -7,9 +7,9 @@ robots.txt, politeness and the proxy apply as they do in a crawl.
 from heritrixpy.batch.filters import UrlFilters
 from heritrixpy.batch.hostdb.totals import MAX_REDIRECTS
 from heritrixpy.extract.http import redirect_target
+from heritrixpy.fetch.activity import Activity
 from heritrixpy.fetch.fetcher import Fetcher, for_probe
 from heritrixpy.fetch.robots import MAX_ROBOTS_REDIRECTS, for_robots, robots_in
-from heritrixpy.fetch.slots import Activity
 from heritrixpy.model import Capture, CrawlURI, Failure, FetchStatus
 from heritrixpy.policy.addresses import AddressRule
 from heritrixpy.policy.politeness import pause

@@ -1,5 +1,7 @@
 """Hosts that are silent or slow leave the others their connections and their places."""
 
+import re
+
 import pytest
 from twisted.internet.task import deferLater
 
@@ -9,7 +11,7 @@ from heritrixpy.model import Failure, FetchStatus
 from heritrixpy.urls.parse import host_of
 from tests.support.driver import A, B, Driver
 from tests.support.simulation import TIMED_OUT, Web
-from tests.support.web import page, response
+from tests.support.web import page, redirect, response
 
 SMALL = ["network.max-connections=20", "politeness.delay-seconds=0.4"]
 NO_ANSWER = Failure(FetchStatus.DNS_FAILED, "dns-timeout", "no answer")
@@ -135,12 +137,72 @@ def test_names_that_get_no_answer(service):
     assert web.starts(NEW, flooded)[0] <= 8
 
 
-def test_hosts_that_go_silent_together_cost_a_healthy_one_a_single_time_out(service):
-    web = Mixed(lambda url: False)
-    driver = begin(service, web, "politeness.delay-seconds=0.9", seeds=[A, *bad(120)])
+@pytest.mark.parametrize("seconds, answers", [(20, TIMED_OUT), (290, page())])
+def test_quick_hosts_that_stall_together_hold_up_others_only_briefly(service, seconds, answers):
+    web = Mixed(lambda url: False, seconds, answers)
+    driver = begin(service, web, "politeness.delay-seconds=0.9", seeds=[A, *bad(40)])
     web.stalls, outage = (lambda url: True), web.clock.seconds()
-    driver.advance(62)
-    assert len(web.starts(A, outage + 22)) >= 38
+    driver.advance(5)
+    add(driver, [NEW])
+    driver.advance(47)
+    assert len(web.starts(A, outage + 12)) >= 38
+    assert web.starts(NEW, outage + 5)[0] <= 25
+    assert len(web.starts(NEW)) > 10
+
+
+def test_large_files_are_not_cut_while_no_one_waits(tmp_path):
+    web = Mixed(lambda url: url.endswith("/3"), 100, page())
+    web.crawl(tmp_path, *bad(12), *SMALL)
+    assert len(web.urls) == len(set(web.urls))
+
+
+def test_one_hung_page_does_not_put_its_host_behind_the_silent_ones(service):
+    hung = A + "30"
+    web = Mixed()
+    web.latency = lambda url, usual=web.latency: 20 if url == hung else usual(url)
+    web.pages = lambda url, usual=web.pages: TIMED_OUT if url == hung else usual(url)
+    driver, flooded = begin(service, web), web.clock.seconds()
+    add(driver, bad(200))
+    driver.advance(55)
+    assert_keeps_half_its_rate(web, flooded + 35, 20)
+
+
+def test_a_new_seeds_redirect_and_a_pages_embeds_go_before_the_silent_hosts(service):
+    moved, cdn, web = "http://www.new.example/", "http://cdn.example/a.png", Mixed()
+    special = {NEW: redirect(moved), A + "40": page(embeds=[cdn])}
+    web.pages = lambda url, usual=web.pages: special.get(url) or usual(url)
+    driver = begin(service, web)
+    add(driver, bad(300))
+    driver.advance(3)
+    add(driver, [NEW])
+    driver.advance(85)
+    assert {moved, cdn} <= set(web.urls)
+
+
+def test_hosts_that_wait_for_their_job_do_not_hold_their_address(service):
+    web, neighbours = Mixed(), [f"http://neighbour{n}.example/" for n in range(6)]
+    web.zone = {host_of(url): ["11.9.0.1"] for url in [A, *neighbours]}
+    driver = service(web)
+    driver.run("flooded", *bad(300), *neighbours, set=SMALL)
+    driver.advance(5)
+    driver.run("healthy", A, set=SMALL)
+    driver.advance(10)
+    assert len(web.starts(A)) > 15
+
+
+def test_documents_that_hang_a_worker_keep_no_other_host_waiting(tmp_path):
+    web = Mixed(lambda url: False)
+    web.mishap = lambda task: (
+        "hang"
+        if re.search(r"//bad.*/\d$", task.uri.url) and not task.skip_extraction_reason
+        else None
+    )
+    run = web.start(tmp_path, A, *bad(1), *SMALL, "engine.workers=1").advance(100)
+    assert run.crawl.crawl_stats.progress().documents > 170
+    run.until(lambda: len(run.crawl.crawl_stats.progress().problems) == 1)
+    assert run.crawl.crawl_stats.progress().problems[0].cause == "extract-timeout"
+    run.crawl.stop(0)
+    run.finish()
 
 
 def test_every_silent_host_gets_its_tries_and_the_crawl_ends(tmp_path):
@@ -214,7 +276,7 @@ def test_jobs_share_the_cores_by_their_backlogs(service):
 
     workers = []
     web = Counting(lambda url: response("x" * 200_000, Content_Type="text/plain"))
-    web.shares.cores, web.processing_seconds = 6, 0.5
+    web.shares.cores, web.processing_seconds = 6, 0.2
     driver = service(web)
 
     def alive():
