@@ -114,9 +114,27 @@ class Trap:
     CALENDAR: Final = "traps.calendar-pages"
     CHAIN: Final = "traps.chain-pages"
     FACETS: Final = "traps.facet-pages"
+    REPEATS: Final = "traps.repeat-pages"
     SESSION: Final = "traps.session-repeats"
     SOFT_404: Final = "traps.soft-404s"
     GUESSES: Final = "traps.failed-guesses"
+
+
+class Standing:
+    """Flags for what a page has shown of itself. See policy/traps/repeats.py."""
+
+    DULL: Final = 1
+    """It brought nothing new."""
+    FENCED: Final = 2
+    """It asks robots neither to index it nor to follow its links."""
+    TOOL: Final = 4
+    """It is fenced, and is one of the tools that are being cut, or a list of them."""
+    DEEP: Final = 8
+    """It is fenced, and was found on a fenced page."""
+    DEEPER: Final = 16
+    """It is fenced, and was found on a deep page."""
+    POSTPONED: Final = 32
+    """Not of the page: the link has been moved to the back of its queue once."""
 
 
 class Rank:
@@ -206,6 +224,8 @@ class CrawlURI(Struct, frozen=True, array_like=True, gc=False):
     guessed_in: str = ""
     """For a guess, its context in `via`, which tells one script of a page from another."""
     embedding: Embedding | None = None
+    found_on: int = 0
+    """The `Standing` of `via`."""
 
     @property
     def request(self) -> RequestSpec:
@@ -237,6 +257,7 @@ class CrawlURI(Struct, frozen=True, array_like=True, gc=False):
         base: PageBase | None = None,
         guessed_in: str = "",
         embedding: Embedding | None = None,
+        found_on: int = 0,
     ) -> "CrawlURI":
         if hop not in (Hop.EMBED, Hop.GUESS):
             base = self.loaded_by if hop == Hop.REDIRECT else None
@@ -253,6 +274,7 @@ class CrawlURI(Struct, frozen=True, array_like=True, gc=False):
             base=base,
             guessed_in=guessed_in,
             embedding=embedding,
+            found_on=found_on,
         )
 
 
@@ -390,6 +412,15 @@ class TrapSignal(Struct, frozen=True, array_like=True):
     """For facets, the filter that each link adds or changes."""
 
 
+class Facts(Struct, frozen=True, array_like=True):
+    """Hashes of a response's pieces of text, its embeds and the things that it links to."""
+
+    written: list[int]
+    bare: list[int]
+    """Each of `written`, without what it quotes of the page's own URL."""
+    leads: list[int]
+
+
 class Result(Struct, frozen=True, array_like=True):
     """Everything that the commit stores for one finished URL."""
 
@@ -411,6 +442,9 @@ class Result(Struct, frozen=True, array_like=True):
     """The page as a spider's callbacks get it, encoded."""
     base: PageBase | None = None
     """For the scripts among the outlinks."""
+    facts: Facts | None = None
+    standing: int = 0
+    """The page's `Standing`, which its outlinks take with them. A worker knows only FENCED."""
 
 
 class Finished(Struct, frozen=True, array_like=True, gc=False):

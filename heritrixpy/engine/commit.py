@@ -122,6 +122,7 @@ def _outlinks(pending: PendingCommit) -> Iterator[CrawlURI]:
                     result.base,
                     link.guessed_in,
                     link.embedding,
+                    result.standing,
                 )
 
 

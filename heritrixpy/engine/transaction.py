@@ -78,8 +78,8 @@ class Transaction:
     def count(self, kind: str, name: str) -> None:
         self._changes.batch.counts.setdefault((kind, name), UrlCount()).urls += 1
 
-    def count_trap(self, rule: str, url: str) -> None:
-        count_trap(self._changes.batch.counts, rule, url)
+    def count_trap(self, rule: str, url: str, pattern: str = "") -> None:
+        count_trap(self._changes.batch.counts, rule, url, pattern)
 
     def log(self, name: str, line: str) -> None:
         self._changes.lines[name].append(line)

@@ -9,12 +9,26 @@ from msgspec.structs import replace
 from heritrixpy.engine.prerequisites import robots_refusal
 from heritrixpy.engine.session import HostSession
 from heritrixpy.fetch.fetcher import for_probe
-from heritrixpy.model import Capture, CrawlURI, Hop, Outlink, Result, Trap
+from heritrixpy.model import (
+    Capture,
+    CrawlURI,
+    Failure,
+    FetchStatus,
+    Hop,
+    Outlink,
+    Result,
+    Standing,
+    Trap,
+)
 from heritrixpy.policy.traps.guesses import learn_from_guess
+from heritrixpy.policy.traps.patterns import Pattern
 from heritrixpy.policy.traps.signals import shape
 from heritrixpy.settings.schema import Settings
 from heritrixpy.urls.parse import origin_of, target_of
 from heritrixpy.util.spool import discard
+
+_LASTING = (200, 404, 410)
+"""Other answers say nothing of what a URL holds."""
 
 
 def _has_items(result: Result) -> bool:
@@ -28,11 +42,49 @@ def _has_items(result: Result) -> bool:
     )
 
 
+def _with_standing(session: HostSession, result: Result) -> Result:
+    """Learns whether a page brought anything new, and notes that for its outlinks."""
+    memory, outcome, uri = session.state.traps.repeats, result.outcome, result.outcome.uri
+    is_fenced = bool(result.standing)
+    if not is_fenced and outcome.status == 200 and outcome.mime == "text/html":
+        memory.has_open_pages = True
+    if not (result.facts or is_fenced or uri.found_on or memory.redirects):
+        return result
+    standing = 0
+    if outcome.redirect:
+        memory.learn_redirect(uri, outcome.redirect)
+        standing = uri.found_on & ~Standing.POSTPONED
+    elif outcome.status in _LASTING and (outcome.status != 200 or not outcome.cause):
+        standing = memory.learn(uri, result.facts, is_fenced, outcome.status != 200)
+    if standing & Standing.FENCED:
+        links = [
+            uri.leading_to(link.url, link.key, link.hop, found_on=standing)
+            for link in result.outlinks
+            if link.hop == Hop.LINK and not link.rejected_by
+        ]
+        most = session.context.config.settings.for_url(uri.url).traps.repeat_pages
+        standing |= Standing.TOOL * memory.is_spent_list(links, most)
+    return replace(result, facts=None, standing=standing)
+
+
+def postpone_repeat(session: HostSession, uri: CrawlURI) -> None:
+    """Moves a URL behind the samples of its pattern, which may yet show that it is wanted."""
+    session.context.transaction.retry(replace(uri, found_on=uri.found_on | Standing.POSTPONED))
+    session.changed = True
+
+
+def cut_repeat(session: HostSession, uri: CrawlURI, pattern: Pattern) -> Failure:
+    session.context.transaction.count_trap(Trap.REPEATS, uri.url, pattern.label)
+    evidence = session.state.traps.repeats.evidence(pattern)
+    return Failure(FetchStatus.OUT_OF_SCOPE, Trap.REPEATS, evidence)
+
+
 def cut_traps(session: HostSession, result: Result) -> Result:
     """Learns from a page's signals, and rejects those of its links that lead deeper into a trap."""
     memory, config, uri = session.state.traps, session.context.config, result.outcome.uri
     if uri.hops.endswith(Hop.GUESS):
         learn_from_guess(memory, uri, result.outcome.status)
+    result = _with_standing(session, result)
     if not result.signals and not memory.session_slots:
         return result
     settings, slots = config.settings.for_url(uri.url).traps, memory.session_slots

@@ -202,6 +202,9 @@ class FrontierUpdater:
                 "robots-forbid",
                 lambda it: config.settings.for_url(it.uri.url).robots.policy != "obey",
             )
+        if Trap.REPEATS in causes:
+            for_url = config.settings.for_url
+            await self.retry(Trap.REPEATS, lambda it: not for_url(it.uri.url).traps.repeat_pages)
         if "out-of-scope" in causes:
             await self.retry("out-of-scope", lambda it: _is_in_scope_now(config, it))
 

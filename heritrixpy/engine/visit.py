@@ -15,7 +15,7 @@ from heritrixpy.engine.prerequisites import (
 )
 from heritrixpy.engine.session import AfterFailure, HostSession
 from heritrixpy.engine.signed_in import SESSION_ENDED, fetch_page
-from heritrixpy.engine.traps import cut_traps, try_made_up_path
+from heritrixpy.engine.traps import cut_repeat, cut_traps, postpone_repeat, try_made_up_path
 from heritrixpy.extract.sign_in import is_sign_out
 from heritrixpy.fetch.download import ROOM_TAKEN
 from heritrixpy.fetch.fetcher import for_probe, refusal
@@ -30,6 +30,7 @@ from heritrixpy.model import (
     FetchStatus,
     Outcome,
     Result,
+    Standing,
     Trap,
 )
 from heritrixpy.policy.politeness import backoff, retry_after
@@ -47,6 +48,7 @@ _SLOW_DOWN = (429, 503)
 _TRANSIENT = (408, 500, 502, 504, 520, 521, 522, 523, 524)
 """Statuses that are tried again. Those from 520 on are a CDN's, about its origin server."""
 _WAIT_FOR_ROOM = 2
+_WAIT_FOR_WORKERS = 0.02
 _SMALLEST_WINDOW = 4
 _LARGEST_WINDOW = 4000
 _SPARE_URLS = 10_000
@@ -74,6 +76,7 @@ class Visit:
         self._waiting_for_urls: Deferred[None] | None = None
         self._snooze_until: float | None = self._context.clock.seconds()
         self._with_workers = 0
+        self._sample: CrawlURI | None = None
         # These include the captures that are still with the workers, unlike the host's state.
         self._documents, self._bytes = session.state.documents, session.state.bytes
         self._running: Deferred[None] | None = None
@@ -226,6 +229,8 @@ class Visit:
         verdict = verdict or state.dns.current_verdict(now, context.failures_reset_at)
         if verdict := await self._rejected_by(uri, settings, is_fresh) or verdict:
             return self._fail(uri, verdict)
+        if uri.found_on and (step := await self._hold_back_repeat(uri, settings)):
+            return step
         if budget := self._spent_budget(settings.limits):
             self._retire(budget)
             return _Step.LEAVE
@@ -271,6 +276,26 @@ class Visit:
         if avoids and is_sign_out(uri.url):
             return Failure(FetchStatus.OUT_OF_SCOPE, "out-of-scope", f"by {SIGN_OUT}")
         return await robots_refusal(self.session, uri.url, settings) if has_robots else None
+
+    async def _hold_back_repeat(self, uri: CrawlURI, settings: Settings) -> _Step | None:
+        """A URL of a spent pattern is postponed once, and is cut if the pattern is still spent."""
+        session, most = self.session, settings.traps.repeat_pages
+        memory = session.state.traps.repeats
+        if not most or uri is self._sample or not (pattern := memory.spent_pattern(uri, most)):
+            return None
+        if not uri.found_on & Standing.POSTPONED:
+            if memory.takes_sample(pattern):
+                self._sample = uri
+                return None
+            postpone_repeat(session, uri)
+            return _Step.SETTLED
+        if self._with_workers:  # One of those pages may revive the pattern.
+            self.current = None
+            await session.activity.sleep(
+                self._context.clock.seconds() + _WAIT_FOR_WORKERS, "the workers"
+            )
+            return _Step.AGAIN
+        return self._fail(uri, cut_repeat(session, uri, pattern))
 
     def _spent_budget(self, limits: LimitSettings) -> str:
         if 0 < limits.max_host_documents <= self._documents:

@@ -160,6 +160,12 @@ def is_forbidden(document: Document, settings: RobotsSettings, directive: str) -
     return obeys and _has_directive(document, settings.agent, directive)
 
 
+def is_fenced(document: Document, settings: RobotsSettings) -> bool:
+    """Whether the page says both noindex and nofollow, and we follow its links all the same."""
+    says = all(_has_directive(document, settings.agent, it) for it in ("noindex", "nofollow"))
+    return says and not is_forbidden(document, settings, "nofollow")
+
+
 def _has_directive(document: Document, agent: str, directive: str) -> bool:
     """Whether a robots meta tag or an X-Robots-Tag header gives `agent` the directive."""
     if not document.robots and "x-robots-tag" not in document.headers:

@@ -45,6 +45,7 @@ _CAUSES = {
     SESSION_EXPOSED: "its URL or body holds the session's cookie; sign out before you publish",
     NO_ROOM: "it does not fit on the disk; make room, and run patch",
     OUT_OF_MEMORY: "its links were not read; raise engine.worker-memory-bytes, and run patch",
+    Trap.REPEATS: "it would only repeat other pages; traps.repeat-pages=0 fetches it",
     BOT_CHALLENGE: "a bot filter answered; ask the site's owner to let the crawler in",
 }
 

@@ -48,8 +48,9 @@ def is_cut_off(link: Rejection) -> bool:
     return link.is_wanted if link.rule == "scope.max-hops" else link.rule.startswith(_TRAP_RULES)
 
 
-def count_trap(counts: UrlCounts, rule: str, url: str) -> None:
-    entry = counts.setdefault((TRAP, f"{report_host(url)} {rule}"), UrlCount(example=url))
+def count_trap(counts: UrlCounts, rule: str, url: str, pattern: str = "") -> None:
+    name = f"{report_host(url)} {rule} {pattern}".rstrip()
+    entry = counts.setdefault((TRAP, name), UrlCount(example=url))
     entry.urls += 1
     counts.setdefault((TOTAL, "trapped"), UrlCount()).urls += 1
 

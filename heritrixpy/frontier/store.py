@@ -59,6 +59,7 @@ class _Entry(Struct, array_like=True, gc=False):
     base: PageBase | None = None
     guessed_in: str = ""
     embedding: Embedding | None = None
+    found_on: int = 0
 
 
 _encode = msgpack.Encoder().encode
@@ -74,7 +75,7 @@ def pack_uri(uri: CrawlURI) -> bytes:
     via = uri.via[cut:] if uri.via.startswith(root) else uri.via
     source = uri.source[cut:] if uri.source.startswith(root) else uri.source
     fields = uri.url, uri.key, uri.hops, via, source, uri.seed, uri.attempts
-    rare = uri.earlier_cause, uri.spec, uri.base, uri.guessed_in, uri.embedding
+    rare = uri.earlier_cause, uri.spec, uri.base, uri.guessed_in, uri.embedding, uri.found_on
     return _encode(fields + rare if any(rare) else fields)
 
 

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from heritrixpy.archive.files import chosen_formats
 from heritrixpy.archive.format import ArchiveEntry, Fields
 from heritrixpy.dedup.marks import MAYBE_TRAP
-from heritrixpy.extract.links import EXTRACTORS, Extraction, barred_links, extract
+from heritrixpy.extract.links import EXTRACTORS, Extraction, barred_links, extract, is_fenced
 from heritrixpy.extract.processor import Response
 from heritrixpy.extract.sign_in import asks_to_sign_in
 from heritrixpy.http.payload import digest, payload
@@ -20,15 +20,18 @@ from heritrixpy.model import (
     DUPLICATE,
     LOGIN_REQUIRED,
     Capture,
+    Facts,
     Failure,
     FetchStatus,
     Outcome,
     Result,
+    Standing,
     TrapSignal,
 )
 from heritrixpy.policy.scope.chain import Scope
 from heritrixpy.policy.scope.rule import Candidate
 from heritrixpy.policy.traps.challenge import is_challenge
+from heritrixpy.policy.traps.facts import facts_of, may_repeat
 from heritrixpy.policy.traps.signals import DEEP, chain_signal, trap_signals
 from heritrixpy.process.messages import Setup, Task
 from heritrixpy.process.outcome import outcome_of
@@ -57,6 +60,8 @@ class _Work:
         self.counters: dict[str, dict[str, int]] = {}
         self.errors = ""
         self.signals: list[TrapSignal] = []
+        self.facts: Facts | None = None
+        self.is_fenced = False
         self.barred: dict[str, str] = {}
         self.records: dict[str, Blob] = {}
         self.result: Result | None = None
@@ -135,11 +140,15 @@ class Pipeline:
             chain = chain_signal(uri, links, lambda: response.body)
             if chain.links:
                 work.signals.insert(0, chain)
+        work.is_fenced = is_fenced(response, settings.robots)
+        if settings.traps.repeat_pages and may_repeat(uri, links, work.is_fenced):
+            markup = response.body if response.is_html or response.mime.endswith("xml") else b""
+            work.facts = facts_of(uri.url, links, markup, response.digest)
         work.barred = barred_links(response, links, settings, _is_in_session(work.capture))
 
     def _encode(self, work: _Work) -> None:
         response, metadata = work.response, _metadata(work.response)
-        if work.signals:
+        if work.signals or (work.facts and work.is_fenced):
             metadata.append(("annotation", MAYBE_TRAP))
         work.entry = ArchiveEntry(
             work.uri, work.capture, response.mime, response.digest, metadata, response.original
@@ -176,6 +185,8 @@ class Pipeline:
             revisit_template=template,
             page=response.page,
             base=response.base,
+            facts=work.facts,
+            standing=Standing.FENCED * work.is_fenced,
         )
         del work.response, work.entry
 

@@ -46,8 +46,9 @@ def quality(job: ReportSource) -> ReportTable:
 
 def traps(job: ReportSource) -> ReportTable:
     rows: list[tuple[int | str, ...]] = [
-        (it.urls, *name.split(), it.example) for name, it in sorted(job.counts(TRAP).items())
+        (it.urls, host, setting, it.example, "".join(pattern) or "-")
+        for name, it in sorted(job.counts(TRAP).items())
+        for host, setting, *pattern in [name.split()]
     ]
-    return table(
-        {"links": "#links", "host": "host", "setting": "setting", "example": "example"}, rows
-    )
+    named = {name: name for name in ("host", "setting", "example", "pattern")}
+    return table({"links": "#links"} | named, rows)

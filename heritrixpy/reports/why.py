@@ -183,6 +183,8 @@ class _Explainer:
             verdict, reason = "rejected", outcome.detail
             if outcome.status == FetchStatus.ROBOTS_FORBID:
                 setting = "robots.policy=ignore"
+            elif outcome.cause == Trap.REPEATS:
+                setting = change_for(outcome.cause, url, outcome.uri.hops)
             elif outcome.status == FetchStatus.OUT_OF_SCOPE:
                 rule = outcome.detail.removeprefix("by ")
                 reason, setting = (

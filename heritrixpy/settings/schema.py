@@ -354,6 +354,9 @@ class TrapSettings(Section, frozen=True):
         Count, doc("Pages in a row with nothing new, past 20 hops, after which a chain is cut.")
     ] = 300
     facet_pages: Annotated[Count, doc("Views of one page with filters upon filters.")] = 200
+    repeat_pages: Annotated[
+        Count, doc("Pages in a row with nothing new, after which links of their pattern are cut.")
+    ] = 100
     session_repeats: Annotated[
         Count, doc("Pages that come again under a new token, after which it is a session id.")
     ] = 4

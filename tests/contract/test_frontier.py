@@ -71,6 +71,14 @@ def test_order_is_by_rank_and_then_arrival(frontier):
     assert frontier.taken("a") == []
 
 
+def test_postponed_url_keeps_the_standing_of_its_page(frontier):
+    frontier.store(discovered=[replace(uri("a/x"), found_on=3)])
+    frontier.claimed()
+    (taken,) = frontier.taken("a")
+    frontier.store(retried=[replace(taken, found_on=taken.found_on | 32)])
+    assert [it.found_on for it in frontier.taken("a")] == [35]
+
+
 def test_host_has_one_holder_and_waits_for_its_time(frontier):
     frontier.store(now=2, discovered=[uri("b/")])
     frontier.store(now=1, discovered=[uri("a/")])

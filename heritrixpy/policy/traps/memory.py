@@ -2,9 +2,10 @@
 
 from typing import TypeVar
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from heritrixpy.model import Trap, TrapSignal
+from heritrixpy.policy.traps.repeats import RepeatMemory
 from heritrixpy.policy.traps.signals import DEEP, filters, without_token
 from heritrixpy.settings.schema import TrapSettings
 
@@ -42,6 +43,7 @@ class TrapMemory(Struct, array_like=True):
     """The hops of the deepest page that has led to a new item."""
     guess_debts: dict[int, int] = {}
     """By script: see guesses.py."""
+    repeats: RepeatMemory = field(default_factory=RepeatMemory)
 
     def cut(self, signal: TrapSignal, settings: TrapSettings) -> list[str]:
         """Learns from a signal. Returns the links that are not to be followed."""

@@ -74,8 +74,11 @@ def _text(body: Callable[[], bytes]) -> bytes:
 
 
 def _wording(body: Callable[[], bytes]) -> bytes:
-    """The text, without what differs each time that one page is served."""
-    text = _text(body)
+    return without_noise(_text(body))
+
+
+def without_noise(text: bytes) -> bytes:
+    """Removes what differs each time that one page is served."""
     for noise in (_NOISE, _LONG_TOKEN, _CLOCK, _COUNTER):
         text = noise.sub(b"", text)
     return text
