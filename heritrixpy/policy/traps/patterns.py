@@ -90,6 +90,10 @@ class _Link:
     def doubt(self) -> Doubt:
         if not self._found_on or self._may_name_a_page:
             return Doubt.NONE
+        page, url = self._page, self._url
+        is_filter = page.path == path_of(url) and not page.is_carried_by(url)
+        if is_filter and not self._found_on & Standing.FENCED:
+            return Doubt.NONE  # It may be a level of a hierarchy, which the facet rule can tell.
         is_long, only = self._size > 1, self._only
         if self._found_on & Standing.DULL:
             return Doubt.DEAD_END if self._is_strict and is_long else Doubt.REPEAT

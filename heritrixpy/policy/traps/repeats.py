@@ -75,14 +75,10 @@ class RepeatMemory(Struct, array_like=True):
     """By the hash of the target."""
     has_open_pages: bool = False
     dull_fenced_pages: int = 0
-    repeats: int = 0
-    """Open pages in a row, of any pattern, that were in doubt and turned out dull."""
 
     def spent_pattern(self, uri: CrawlURI, most: int) -> Pattern | None:
         """Returns the URL's pattern, if that is reason enough not to fetch it."""
         pattern = self._pattern_of(uri) if uri.found_on else None
-        if self.repeats >= most:  # Each of many filters need not prove as much as the first.
-            most = most // _FENCED_WEIGHT + 1
         if pattern and self.scores.get(pattern.key, Score()).is_spent(pattern.doubt, most):
             return pattern
         return None
@@ -142,8 +138,6 @@ class RepeatMemory(Struct, array_like=True):
         if pattern and (facts or pattern.key in self.scores or pattern.doubt is not Doubt.NONE):
             is_tool = pattern.doubt is Doubt.TOOL and is_fenced
             self._count(pattern.key, is_dull or is_tool, is_fenced)
-            if pattern.doubt is Doubt.REPEAT and not is_fenced:
-                self.repeats = self.repeats + 1 if is_dull else 0
         if detour := self.redirects.pop(crc32(uri.url.encode()), None):
             is_tool = detour.may_be_tool and is_fenced
             if detour.counts_as_dull and (score := self.scores.get(detour.pattern)):

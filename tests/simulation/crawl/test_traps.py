@@ -248,7 +248,7 @@ def test_pages_past_the_hop_limit_are_reported(tmp_path):
 
     assert Web(site).crawl(tmp_path, A, "scope.max-hops=20").progress.trapped == 1
     assert gaps(tmp_path) == [("not-followed", "scope.max-hops", f"{A}21")]
-    assert render(tmp_path, "traps").splitlines()[1:] == [f"1 a.example scope.max-hops {A}21"]
+    assert render(tmp_path, "traps").splitlines()[1:] == [f"1 a.example scope.max-hops {A}21 -"]
 
 
 def test_turning_a_trap_off_takes_up_what_it_cut(tmp_path):
