@@ -120,7 +120,7 @@ class Trap:
     GUESSES: Final = "traps.failed-guesses"
 
 
-class Standing:
+class PageMarks:
     """Flags for what a page has shown of itself. See policy/traps/repeats.py."""
 
     DULL: Final = 1
@@ -225,7 +225,7 @@ class CrawlURI(Struct, frozen=True, array_like=True, gc=False):
     """For a guess, its context in `via`, which tells one script of a page from another."""
     embedding: Embedding | None = None
     found_on: int = 0
-    """The `Standing` of `via`."""
+    """The `PageMarks` of `via`."""
 
     @property
     def request(self) -> RequestSpec:
@@ -444,7 +444,7 @@ class Result(Struct, frozen=True, array_like=True):
     """For the scripts among the outlinks."""
     facts: Facts | None = None
     standing: int = 0
-    """The page's `Standing`, which its outlinks take with them. A worker knows only FENCED."""
+    """The page's `PageMarks`, which its outlinks take with them. A worker knows only FENCED."""
 
 
 class Finished(Struct, frozen=True, array_like=True, gc=False):

@@ -16,8 +16,8 @@ from heritrixpy.model import (
     FetchStatus,
     Hop,
     Outlink,
+    PageMarks,
     Result,
-    Standing,
     Trap,
 )
 from heritrixpy.policy.traps.guesses import learn_from_guess
@@ -53,23 +53,23 @@ def _with_standing(session: HostSession, result: Result) -> Result:
     standing = 0
     if outcome.redirect:
         memory.learn_redirect(uri, outcome.redirect)
-        standing = uri.found_on & ~Standing.POSTPONED
+        standing = uri.found_on & ~PageMarks.POSTPONED
     elif outcome.status in _LASTING and (outcome.status != 200 or not outcome.cause):
         standing = memory.learn(uri, result.facts, is_fenced, outcome.status != 200)
-    if standing & Standing.FENCED:
+    if standing & PageMarks.FENCED:
         links = [
             uri.leading_to(link.url, link.key, link.hop, found_on=standing)
             for link in result.outlinks
             if link.hop == Hop.LINK and not link.rejected_by
         ]
         most = session.context.config.settings.for_url(uri.url).traps.repeat_pages
-        standing |= Standing.TOOL * memory.is_spent_list(links, most)
+        standing |= PageMarks.TOOL * memory.is_spent_list(links, most)
     return replace(result, facts=None, standing=standing)
 
 
 def postpone_repeat(session: HostSession, uri: CrawlURI) -> None:
     """Moves a URL behind the samples of its pattern, which may yet show that it is wanted."""
-    session.context.transaction.retry(replace(uri, found_on=uri.found_on | Standing.POSTPONED))
+    session.context.transaction.retry(replace(uri, found_on=uri.found_on | PageMarks.POSTPONED))
     session.changed = True
 
 

@@ -29,8 +29,8 @@ from heritrixpy.model import (
     Failure,
     FetchStatus,
     Outcome,
+    PageMarks,
     Result,
-    Standing,
     Trap,
 )
 from heritrixpy.policy.politeness import backoff, retry_after
@@ -283,7 +283,7 @@ class Visit:
         memory = session.state.traps.repeats
         if not most or uri is self._sample or not (pattern := memory.spent_pattern(uri, most)):
             return None
-        if not uri.found_on & Standing.POSTPONED:
+        if not uri.found_on & PageMarks.POSTPONED:
             if memory.takes_sample(pattern):
                 self._sample = uri
                 return None

@@ -1,8 +1,9 @@
 """An extractor's input, `Document`, and its output, `Links`."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cached_property
+from itertools import islice
 from typing import NamedTuple
 
 from w3lib.encoding import (
@@ -127,16 +128,28 @@ class Document:
 
     @cached_property
     def tree(self) -> dom.Tree:
-        """The body parsed as HTML, which every reader shares and none may change."""
+        """The body parsed as HTML, which every reader shares and none may change.
+
+        Of a very large page it is the first part.
+        """
+        return dom.parse(next(self._markup()))
+
+    def trees(self) -> Iterator[dom.Tree]:
+        """`tree`, and then any other parts of the page, of which none is kept."""
+        yield self.tree
+        if len(self.body) > dom.PART_SIZE:
+            yield from map(dom.parse, islice(self._markup(), 1, None))
+
+    def _markup(self) -> Iterator[str | bytes]:
         body, is_xml = self.body, self.mime.endswith("xml")
         label = http_content_type_encoding(self.content_type) or html_body_declared_encoding(body)
-        is_deep = dom.nests_too_deep(body)
-        if label == "utf-8" and not (is_xml or is_deep or read_bom(body)[0]):
+        is_deep, is_large = dom.nests_too_deep(body), len(body) > dom.PART_SIZE
+        if label == "utf-8" and not (is_xml or is_deep or is_large or read_bom(body)[0]):
             self.charset = label
-            return dom.parse(body)
+            return iter([body])
         self.charset, text = self.decoded(label or self.inherited_charset)
         text = dom.flattened(text) if is_deep else text
-        return dom.parse(dom.with_end_tags(text) if is_xml else text)
+        return dom.parts(dom.with_end_tags(text) if is_xml else text)
 
     def take_tree(self) -> dom.Tree:
         """The tree, for a reader that changes it. A later reader has the page parsed again."""

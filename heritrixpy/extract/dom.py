@@ -19,6 +19,13 @@ Node = LexborNode
 MARKUP_AS_TEXT = frozenset({"iframe", "noembed", "noframes", "noscript"})
 """The elements whose content is markup, which the parser leaves as text."""
 
+PART_SIZE = 4_000_000
+
+_TEXT_OR_PLACE_TO_CUT = re.compile(
+    r"<(?:!--.*?(?:-->|\Z)|(script|style|textarea|template|svg)[\s>].*?(?:</\1|\Z)"
+    r"|(?P<cut>tr|li|p|div|dt|a|br|option)[\s>])",
+    re.I | re.A | re.S,
+)
 _START = re.compile(r"(?:[^<]*+<?){0,30000}+[^<]*+")
 # The parser copies these into each later block for as long as they are left open.
 _FORMATTING = re.compile(
@@ -51,6 +58,19 @@ def parse_start(markup: str) -> Tree:
     start = match[0] if (match := _START.match(markup)) else ""
     plain, count = _FORMATTING.subn(r"\1span", start)
     return parse(plain if count * start.count("<") > _MOST_COPIES else start, scripting=False)
+
+
+def parts(markup: str) -> Iterator[str]:
+    """Cuts a very large page between elements, since a tree takes up to 60 times its markup.
+
+    Each later part starts in a cell, where any element may stand, and a row is not dropped.
+    """
+    start, lead = 0, ""
+    for tag in _TEXT_OR_PLACE_TO_CUT.finditer(markup) if len(markup) > PART_SIZE else ():
+        if tag["cut"] and tag.start() - start > PART_SIZE:
+            yield lead + markup[start : tag.start()]
+            start, lead = tag.start(), "<table><td>"
+    yield lead + markup[start:]
 
 
 def nests_too_deep(page: bytes) -> bool:

@@ -4,6 +4,7 @@ import fnmatch
 import re
 from collections.abc import Callable, Iterable, Mapping
 from functools import lru_cache, partial
+from itertools import chain
 from urllib.parse import unquote
 
 from w3lib.encoding import resolve_encoding
@@ -270,10 +271,11 @@ def _extract(document: Document, links: Links) -> None:
     if not document.is_html:
         _Reader(document, links, depth=1, is_page=True).read(svg_elements(document))
         return
-    uri, tree = document.uri, document.tree
+    uri, trees = document.uri, document.trees()
+    first = next(trees)  # It sets the encoding.
     links.charset = document.charset
     reader = _Reader(document, links, depth=0, is_page=True)
-    reader.read(dom.elements(tree.root))
+    reader.read(chain.from_iterable(dom.elements(it.root) for it in chain([first], trees)))
     # Browsers request the favicon without a link. Add it once for each entry to a site.
     root = origin_of(uri.url) + "/"
     if not reader.has_icon and document.status == 200 and (uri.seed or uri.url == root):

@@ -86,7 +86,8 @@ class _Reader:
 
 def _html(document: Document) -> Content:
     tree, reader = document.tree, _Reader()
-    reader.read(tree.root)
+    for part in document.trees():
+        reader.read(part.root)
     charset = document.charset
     base = dom.base_of(tree, document.url, charset)
 

@@ -24,8 +24,8 @@ from heritrixpy.model import (
     Failure,
     FetchStatus,
     Outcome,
+    PageMarks,
     Result,
-    Standing,
     TrapSignal,
 )
 from heritrixpy.policy.scope.chain import Scope
@@ -186,7 +186,7 @@ class Pipeline:
             page=response.page,
             base=response.base,
             facts=work.facts,
-            standing=Standing.FENCED * work.is_fenced,
+            standing=PageMarks.FENCED * work.is_fenced,
         )
         del work.response, work.entry
 

@@ -10,7 +10,7 @@ from enum import Enum, auto
 from typing import NamedTuple
 from zlib import crc32
 
-from heritrixpy.model import CrawlURI, Hop, Standing
+from heritrixpy.model import CrawlURI, Hop, PageMarks
 from heritrixpy.policy.traps.links import PATH, Change, PageUrl, is_view, parameters_of, path_of
 from heritrixpy.urls.parse import origin_of
 
@@ -55,9 +55,9 @@ def pattern_of(
         return None
     page = PageUrl(uri.via)
     changes = page.changes(uri.url)
-    is_strict = fences_tools and bool(uri.found_on & Standing.FENCED)
+    is_strict = fences_tools and bool(uri.found_on & PageMarks.FENCED)
     link = _Link(uri, page, changes, new_among(changes), is_strict)
-    if uri.found_on & Standing.TOOL:
+    if uri.found_on & PageMarks.TOOL:
         return Pattern("from-tools", Doubt.DEAD_END if link.is_view else Doubt.TOOL)
     if link.may_be_tool:
         return Pattern(_spelled_item(uri.url, link.new[-1]), Doubt.TOOL)
@@ -78,12 +78,12 @@ class _Link:
     @property
     def may_be_tool(self) -> bool:
         """Whether it names a new thing by a word in a long query, deep among fenced pages."""
-        if not (self._is_strict and self.new and self._found_on & Standing.DEEP) or self.is_view:
+        if not (self._is_strict and self.new and self._found_on & PageMarks.DEEP) or self.is_view:
             return False
         if any(_ID.search(it.news) for it in self.new):
             return False
         # With two parameters, a new first one names a page, and the second a view of it.
-        is_deeper = bool(self._found_on & Standing.DEEPER)
+        is_deeper = bool(self._found_on & PageMarks.DEEPER)
         return self._size > 2 or (self._size == 2 and is_deeper and is_view(self._url, self.new))
 
     @property
@@ -92,10 +92,10 @@ class _Link:
             return Doubt.NONE
         page, url = self._page, self._url
         is_filter = page.path == path_of(url) and not page.is_carried_by(url)
-        if is_filter and not self._found_on & Standing.FENCED:
+        if is_filter and not self._found_on & PageMarks.FENCED:
             return Doubt.NONE  # It may be a level of a hierarchy, which the facet rule can tell.
         is_long, only = self._size > 1, self._only
-        if self._found_on & Standing.DULL:
+        if self._found_on & PageMarks.DULL:
             return Doubt.DEAD_END if self._is_strict and is_long else Doubt.REPEAT
         if not self._is_strict:
             return Doubt.REPEAT if is_long and not (self.new or self.is_view) else Doubt.NONE
@@ -103,7 +103,7 @@ class _Link:
             return Doubt.NONE
         if not is_long or (only and only.is_number and not only.is_switch):
             return Doubt.REPEAT
-        is_old_view = self._found_on & Standing.DEEP and self.is_view and not (self.new or only)
+        is_old_view = self._found_on & PageMarks.DEEP and self.is_view and not (self.new or only)
         return Doubt.DEAD_END if is_old_view else Doubt.COMBINATION
 
     @property
@@ -114,7 +114,7 @@ class _Link:
         if self._is_strict and only.news == "0":
             return False
         is_step = self._page.parameters.get(only.name, "").isdigit()
-        is_on_dead_end = self._is_strict and self._found_on & Standing.DULL
+        is_on_dead_end = self._is_strict and self._found_on & PageMarks.DULL
         return (bool(self.new) and (is_step or not is_on_dead_end)) or self._page.is_next(only)
 
     @property

@@ -11,7 +11,7 @@ from zlib import crc32
 
 from msgspec import Struct
 
-from heritrixpy.model import CrawlURI, Facts, Standing
+from heritrixpy.model import CrawlURI, Facts, PageMarks
 from heritrixpy.policy.traps.links import Change, PageUrl, names_of, parameters_of
 from heritrixpy.policy.traps.patterns import Doubt, Pattern, pattern_of
 from heritrixpy.urls.parse import origin_of
@@ -117,14 +117,14 @@ class RepeatMemory(Struct, array_like=True):
             score = self.scores.get(pattern.key, Score())
             is_dull = is_own and score.fruitful <= score.dull
             if is_dull or not is_own:
-                self._count(pattern.key, is_dull, bool(uri.found_on & Standing.FENCED))
+                self._count(pattern.key, is_dull, bool(uri.found_on & PageMarks.FENCED))
             self._see(_names(PageUrl(uri.via).changes(uri.url)))
             source = Detour(pattern.key, pattern.doubt is Doubt.TOOL, is_dull) if is_own else None
         if source:
             _keep(self.redirects, crc32(target.encode()), source)
 
     def learn(self, uri: CrawlURI, facts: Facts | None, is_fenced: bool, is_missing: bool) -> int:
-        """Returns the page's `Standing`. A page without facts counts as fruitful."""
+        """Returns the page's `PageMarks`. A page without facts counts as fruitful."""
         pattern = self._pattern_of(uri) if facts or uri.found_on else None
         is_dull, leads_on = False, True
         if facts:
@@ -145,11 +145,11 @@ class RepeatMemory(Struct, array_like=True):
             self._count(detour.pattern, is_dull or is_tool, is_fenced)
         # New text makes a page worth having, but does not make its links worth following.
         is_view = is_fenced and self._fences_tools and len(parameters_of(uri.url)) > 1
-        standing = Standing.DULL * (is_dull or (is_view and not leads_on))
+        standing = PageMarks.DULL * (is_dull or (is_view and not leads_on))
         if facts and is_fenced:
-            standing |= Standing.FENCED | Standing.TOOL * is_tool
-            standing |= Standing.DEEP * bool(uri.found_on & Standing.FENCED)
-            standing |= Standing.DEEPER * bool(uri.found_on & Standing.DEEP)
+            standing |= PageMarks.FENCED | PageMarks.TOOL * is_tool
+            standing |= PageMarks.DEEP * bool(uri.found_on & PageMarks.FENCED)
+            standing |= PageMarks.DEEPER * bool(uri.found_on & PageMarks.DEEP)
         return standing
 
     @property

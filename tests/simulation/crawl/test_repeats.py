@@ -5,7 +5,7 @@ import pytest
 
 from heritrixpy.frontier.host import encode
 from heritrixpy.job.directory import Job
-from heritrixpy.model import CrawlURI, Facts, Standing
+from heritrixpy.model import CrawlURI, Facts, PageMarks
 from heritrixpy.policy.traps.repeats import RepeatMemory
 from heritrixpy.reports.registry import render
 from heritrixpy.reports.why import why
@@ -209,7 +209,7 @@ def test_memory_of_a_host_is_bounded():
     memory, facts = RepeatMemory(), itertools.count(2**31)
     for number in range(600):
         url = f"{A}?a=b&{word(number)}=c"
-        uri = CrawlURI(url, b"", "L", A + "?a=b", found_on=Standing.FENCED)
+        uri = CrawlURI(url, b"", "L", A + "?a=b", found_on=PageMarks.FENCED)
         memory.learn(uri, Facts([], [], list(itertools.islice(facts, 30))), True, False)
         memory.learn_redirect(uri, url + "d")
     assert len(encode(memory)) < 24_000

@@ -137,3 +137,19 @@ def test_outside_a_worker_a_tree_grows_no_faster_than_its_markup():
 def test_a_form_between_table_rows_has_the_controls_that_follow():
     page = b"<table><form action=/in><tr><td><input name=t value=1><input type=password name=p>"
     assert fill(page, "text/html", ORIGIN + "/", {"p": "x"}) == (ORIGIN + "/in", b"t=1&p=x")
+
+
+@pytest.mark.parametrize(
+    "item",
+    [
+        "<tr><td background=/{0}.png><a href=/{0}>x</a>",
+        "<p><script>x = '<p><b>'</script><!-- <li><img src=/no> --><img src=/{0}.png><a href=/{0}>",
+    ],
+)
+def test_a_page_that_is_parsed_in_parts_has_the_same_links(monkeypatch, item):
+    markup = "<base href=/d/><table>" + "".join(map(item.format, range(40))) + "<a href=last>"
+    whole = found(markup)
+    monkeypatch.setattr(dom, "PART_SIZE", 130)
+    assert len(list(dom.parts(markup))) > 10
+    assert sorted(found(markup).split()) == sorted(whole.split())
+    assert len(whole.split()) == 81
