@@ -158,6 +158,7 @@ def _outlinks(pending: PendingCommit) -> Iterator[CrawlURI]:
                     base,
                     link.guessed_in,
                     link.embedding,
+                    result.standing,
                 )
                 if link.seal:
                     uri = replace(uri, seal=link.seal)

@@ -5,7 +5,7 @@ from enum import Enum, auto
 from twisted.internet.defer import Deferred
 
 from heritrixpy.engine.context import VisitOwner
-from heritrixpy.fetch.slots import Activity
+from heritrixpy.fetch.activity import Activity
 from heritrixpy.frontier.host import Health, HostState
 from heritrixpy.http.cookies import Jar
 from heritrixpy.http.request import is_cross_site_post

@@ -63,6 +63,7 @@ _CAUSES = {
     TOO_MANY_STEPS: "raise browser.max-steps, and run patch",
     TOO_MANY_ROUTES: "raise browser.max-routes, and run patch",
     BEHAVIOUR_FAILED: "mend the script of browser.behaviour, and run patch",
+    Trap.REPEATS: "it would only repeat other pages; traps.repeat-pages=0 fetches it",
     BOT_CHALLENGE: "a bot filter answered; ask the site's owner to let the crawler in",
 }
 

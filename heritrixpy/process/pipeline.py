@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from heritrixpy.archive.files import chosen_formats
 from heritrixpy.archive.format import ArchiveEntry, Fields
 from heritrixpy.dedup.marks import MAYBE_TRAP, SCRIPT_GROUP
-from heritrixpy.extract.links import EXTRACTORS, Extraction, barred_links, extract
+from heritrixpy.extract.links import EXTRACTORS, Extraction, barred_links, extract, is_fenced
 from heritrixpy.extract.page_scripts import is_held
 from heritrixpy.extract.processor import Response
 from heritrixpy.extract.sign_in import asks_to_sign_in
@@ -21,10 +21,12 @@ from heritrixpy.model import (
     DUPLICATE,
     LOGIN_REQUIRED,
     Capture,
+    Facts,
     Failure,
     FetchStatus,
     Hop,
     Outcome,
+    PageMarks,
     PageScripts,
     Result,
     TrapSignal,
@@ -32,6 +34,7 @@ from heritrixpy.model import (
 from heritrixpy.policy.scope.chain import Scope
 from heritrixpy.policy.scope.rule import Candidate
 from heritrixpy.policy.traps.challenge import is_challenge
+from heritrixpy.policy.traps.facts import facts_of, may_repeat
 from heritrixpy.policy.traps.signals import DEEP, chain_signal, trap_signals
 from heritrixpy.process.messages import Setup, Task
 from heritrixpy.process.outcome import outcome_of
@@ -60,6 +63,8 @@ class _Work:
         self.counters: dict[str, dict[str, int]] = {}
         self.errors = ""
         self.signals: list[TrapSignal] = []
+        self.facts: Facts | None = None
+        self.is_fenced = False
         self.barred: dict[str, str] = {}
         self.records: dict[str, Blob] = {}
         self.scripts: PageScripts | None = None
@@ -139,6 +144,10 @@ class Pipeline:
             chain = chain_signal(uri, links, lambda: response.body)
             if chain.links:
                 work.signals.insert(0, chain)
+        work.is_fenced = is_fenced(response, settings.robots)
+        if settings.traps.repeat_pages and may_repeat(uri, links, work.is_fenced):
+            markup = response.body if response.is_html or response.mime.endswith("xml") else b""
+            work.facts = facts_of(uri.url, links, markup, response.digest)
         if settings.browser.mode != "never" and self._is_page_to_render(work):
             work.scripts = response.scripts
         work.barred = barred_links(response, links, settings, _is_in_session(work.capture))
@@ -159,7 +168,7 @@ class Pipeline:
         response, metadata = work.response, _metadata(work.response)
         if work.scripts:
             metadata.append((SCRIPT_GROUP, work.scripts.group))
-        if work.signals:
+        if work.signals or (work.facts and work.is_fenced):
             metadata.append(("annotation", MAYBE_TRAP))
         work.entry = ArchiveEntry(
             work.uri, work.capture, response.mime, response.digest, metadata, response.original
@@ -198,6 +207,8 @@ class Pipeline:
             revisit_template=template,
             page=response.page,
             base=response.base,
+            facts=work.facts,
+            standing=PageMarks.FENCED * work.is_fenced,
             scripts=work.scripts,
         )
         del work.response, work.entry

@@ -61,6 +61,20 @@ def test_html(html, links):
     assert found(html) == links
 
 
+@pytest.mark.parametrize(
+    "row", ["<div><a href=/a>b</a>", "<UL><li style=b:url(/a)>", "<b id=1></x><img src=/a>"]
+)
+def test_a_page_that_never_ends_its_elements_is_flattened_and_keeps_its_links(row):
+    page = "</div>" * 20_000 + row * 20_000 + "<a href=/end>"
+    assert dom.nests_too_deep(page.encode())
+    assert [link[2:] for link in found(page).split()] == ["/a", "/end"]
+    assert not dom.parse(dom.flattened(page)).css("body > * > * > *")
+
+
+def test_a_long_page_that_ends_its_elements_is_not_flattened():
+    assert not dom.nests_too_deep(b"<div><ul><li>a<li><b>b</b></ul></div>" * 20_000)
+
+
 def test_an_empty_script_in_xhtml_ends_where_it_begins():
     page = "<html><script src='/a/b.js'/><title/><body><a href='/c'/></body></html>"
     assert found(page, "application/xhtml+xml") == "E:/a/b.js L:/c"
@@ -123,3 +137,19 @@ def test_outside_a_worker_a_tree_grows_no_faster_than_its_markup():
 def test_a_form_between_table_rows_has_the_controls_that_follow():
     page = b"<table><form action=/in><tr><td><input name=t value=1><input type=password name=p>"
     assert fill(page, "text/html", ORIGIN + "/", {"p": "x"}) == (ORIGIN + "/in", b"t=1&p=x")
+
+
+@pytest.mark.parametrize(
+    "item",
+    [
+        "<tr><td background=/{0}.png><a href=/{0}>x</a>",
+        "<p><script>x = '<p><b>'</script><!-- <li><img src=/no> --><img src=/{0}.png><a href=/{0}>",
+    ],
+)
+def test_a_page_that_is_parsed_in_parts_has_the_same_links(monkeypatch, item):
+    markup = "<base href=/d/><table>" + "".join(map(item.format, range(40))) + "<a href=last>"
+    whole = found(markup)
+    monkeypatch.setattr(dom, "PART_SIZE", 130)
+    assert len(list(dom.parts(markup))) > 10
+    assert sorted(found(markup).split()) == sorted(whole.split())
+    assert len(whole.split()) == 81
