@@ -131,9 +131,9 @@ def _journal_lines(pending: PendingCommit) -> list[str]:
 
 
 def _outlinks(pending: PendingCommit) -> Iterator[CrawlURI]:
-    fetched = ((it.outcome.uri, it.outlinks, it.base) for it in pending.results)
-    rendered = ((it.task.uri, it.outlinks, None) for it in pending.renders)
-    for page, links, base in chain(fetched, rendered):
+    fetched = ((it.outcome.uri, it.outlinks, it.base, it.standing) for it in pending.results)
+    rendered = ((it.task.uri, it.outlinks, None, 0) for it in pending.renders)
+    for page, links, base, marks in chain(fetched, rendered):
         for link in links:
             if link.rejected_by:
                 hops = page.hops + link.hop
@@ -158,7 +158,7 @@ def _outlinks(pending: PendingCommit) -> Iterator[CrawlURI]:
                     base,
                     link.guessed_in,
                     link.embedding,
-                    result.standing,
+                    marks,
                 )
                 if link.seal:
                     uri = replace(uri, seal=link.seal)

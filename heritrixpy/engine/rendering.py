@@ -221,7 +221,14 @@ class Rendering:
         )
         now = time.time()  # It is compared with the times of outcomes.
         report = RenderReport(
-            now, cause, detail, tab.requests, len(tab.failed), new_urls, new_letters
+            now,
+            cause,
+            detail,
+            tab.requests,
+            len(tab.failed),
+            new_urls,
+            new_letters,
+            refused=rendered.refused,
         )
         group.asks |= bool(tab.found)
         for link in outlinks:

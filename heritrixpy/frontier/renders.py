@@ -43,6 +43,8 @@ class RenderReport(Struct, frozen=True, array_like=True):
     file: str = ""
     """With `offset`, the place of its records: pageinfo, text and any screenshot."""
     offset: int = 0
+    refused: str = ""
+    """The first request that was not sent, since it might do harm, without its query."""
 
 
 class RenderTask(Struct, frozen=True, array_like=True):

@@ -64,6 +64,7 @@ class Rendered(Struct, frozen=True, tag=True):
     """A hash and the length of each line of text with a word that the page's markup lacks."""
     letters: int = 0
     records: Blob = b""
+    refused: str = ""
 
 
 RenderCommand = RendererSetup | Render | Abandon | Met | Quit

@@ -91,4 +91,5 @@ def result_of(
         new_lines=_new_lines(rendering.text, document),
         letters=len(rendering.text),
         records=records,
+        refused=next(iter(rendering.refused), "").partition("?")[0][:200],
     )

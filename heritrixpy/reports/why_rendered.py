@@ -14,6 +14,8 @@ def _what_came_of(report: RenderReport) -> str:
     text = f"it found {' and '.join(finds) or 'nothing'} that plain extraction had not"
     if report.unanswered:
         text += f"; {report.unanswered} of its {counted(report.requests, 'request')} failed"
+    if report.refused:
+        text += f"; {report.refused} was not sent, since it might change something"
     return text
 
 
