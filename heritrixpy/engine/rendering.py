@@ -14,6 +14,7 @@ from heritrixpy.engine.page_logins import SENT_TO_SIGN_IN, PageLogins
 from heritrixpy.engine.page_requests import PageRequests, timeless_key
 from heritrixpy.engine.tabs import OnNews, RendererProcess, Tab, Tabs
 from heritrixpy.engine.transaction import RenderResult
+from heritrixpy.engine.traps import cut_links
 from heritrixpy.engine.visit import Visit
 from heritrixpy.frontier.interface import Batch, Frontier
 from heritrixpy.frontier.renders import ALWAYS, Group, RenderReport, RenderTask
@@ -209,7 +210,7 @@ class Rendering:
         if rendered.cause in _TRIED_AGAIN and not task.attempts:
             transaction.render_later(replace(task, attempts=1))
             return
-        outlinks = await self._context.thread(self._judged, tab, rendered)
+        outlinks = await self._outlinks(tab, rendered)
         unseen = await self._frontier.unseen([it.key for it in outlinks if not it.rejected_by])
         routes, cause, detail = await self._routes(tab, rendered), rendered.cause, rendered.detail
         if len(routes) < len(rendered.routes) and not cause:
@@ -242,6 +243,13 @@ class Rendering:
         task = replace(task, awaits=lacked)
         transaction.finish_render(RenderResult(task, report, rendered.records, outlinks, routes))
         transaction.update_group(group)
+
+    async def _outlinks(self, tab: Tab, rendered: Rendered) -> list[Outlink]:
+        links = await self._context.thread(self._judged, tab, rendered)
+        unseen = await self._frontier.unseen([it.key for it in links])
+        news, memory = [it for it in links if it.key in unseen], tab.group.record.traps
+        news = cut_links(self._context, memory, tab.task.uri, rendered.signals, news)
+        return news + [it for it in links if it.key not in unseen]
 
     def _judged(self, tab: Tab, rendered: Rendered) -> list[Outlink]:
         config, page, outlinks = self._context.config, tab.task.uri, []

@@ -6,9 +6,11 @@ from urllib.parse import unquote
 
 from msgspec.structs import replace
 
+from heritrixpy.engine.context import CrawlContext
 from heritrixpy.engine.prerequisites import robots_refusal
 from heritrixpy.engine.session import HostSession
 from heritrixpy.fetch.fetcher import for_probe
+from heritrixpy.job.config import JobConfig
 from heritrixpy.model import (
     Capture,
     CrawlURI,
@@ -19,8 +21,10 @@ from heritrixpy.model import (
     PageMarks,
     Result,
     Trap,
+    TrapSignal,
 )
 from heritrixpy.policy.traps.guesses import learn_from_guess
+from heritrixpy.policy.traps.memory import TrapMemory
 from heritrixpy.policy.traps.patterns import Pattern
 from heritrixpy.policy.traps.signals import shape
 from heritrixpy.settings.schema import Settings
@@ -31,13 +35,12 @@ _LASTING = (200, 404, 410)
 """Other answers say nothing of what a URL holds."""
 
 
-def _has_items(result: Result) -> bool:
+def _has_items(url: str, outlinks: list[Outlink]) -> bool:
     """Whether a page has a new embed, or a new link that is neither like it nor a view of it."""
-    url = result.outcome.uri.url
     kind, target = shape(url), target_of(url)
     return any(
         link.hop == Hop.EMBED or (shape(link.url) != kind and target not in unquote(link.url))
-        for link in result.outlinks
+        for link in outlinks
         if not link.rejected_by
     )
 
@@ -80,42 +83,58 @@ def cut_repeat(session: HostSession, uri: CrawlURI, pattern: Pattern) -> Failure
 
 
 def cut_traps(session: HostSession, result: Result) -> Result:
-    """Learns from a page's signals, and rejects those of its links that lead deeper into a trap."""
-    memory, config, uri = session.state.traps, session.context.config, result.outcome.uri
+    """Learns from a response, and rejects those of its links that lead deeper into a trap."""
+    memory, uri = session.state.traps, result.outcome.uri
     if uri.hops.endswith(Hop.GUESS):
         learn_from_guess(memory, uri, result.outcome.status)
     result = _with_standing(session, result)
     if not result.signals and not memory.session_slots:
         return result
-    settings, slots = config.settings.for_url(uri.url).traps, memory.session_slots
+    outlinks = cut_links(session.context, memory, uri, result.signals, result.outlinks)
+    return replace(result, outlinks=outlinks)
+
+
+def cut_links(
+    context: CrawlContext,
+    memory: TrapMemory,
+    uri: CrawlURI,
+    signals: list[TrapSignal],
+    links: list[Outlink],
+) -> list[Outlink]:
+    """`links` are those of the page that are news to the crawl."""
+    settings, slots = context.config.settings.for_url(uri.url).traps, memory.session_slots
     cuts: dict[str, str] = {}
-    for signal in result.signals:
+    for signal in signals:
         if signal.trap == Trap.CHAIN:
-            urls = memory.cut_chain(signal, len(uri.hops), _has_items(result), settings.chain_pages)
+            urls = memory.cut_chain(
+                signal, len(uri.hops), _has_items(uri.url, links), settings.chain_pages
+            )
         else:
             urls = memory.cut(signal, settings)
         cuts |= dict.fromkeys(urls, signal.trap)
     if memory.session_slots != slots:
-        session.context.transaction.count_trap(Trap.SESSION, uri.url)
+        context.transaction.count_trap(Trap.SESSION, uri.url)
     outlinks = [
         # A real list may look like a chain for a long time, so that cut is a gap.
         replace(link, rejected_by=cuts[link.url], is_wanted=cuts[link.url] == Trap.CHAIN)
         if link.url in cuts and link.rejected_by in ("", "scope.max-hops")
         else link
-        for link in result.outlinks
+        for link in links
     ]
     if settings.session_repeats and memory.session_slots:
-        outlinks = _merge_sessions(session, uri, outlinks)
-    return replace(result, outlinks=outlinks)
+        outlinks = _merge_sessions(context.config, memory, uri, outlinks)
+    return outlinks
 
 
-def _merge_sessions(session: HostSession, page: CrawlURI, links: list[Outlink]) -> list[Outlink]:
+def _merge_sessions(
+    config: JobConfig, memory: TrapMemory, page: CrawlURI, links: list[Outlink]
+) -> list[Outlink]:
     """Gives links that differ only in a session id one key.
 
     One page gives one session, so links of a page that differ only in the token name different
     things. Each merged link is also kept as a rejection, which a change of settings can take up.
     """
-    memory, root = session.state.traps, origin_of(page.url) + "/"
+    root = origin_of(page.url) + "/"
     own = (it.url for it in links if it.url.startswith(root) and it.hop != Hop.REDIRECT)
     bare = {url: without for url in own if (without := memory.without_sessions(url)) != url}
     variants = Counter(without for url, without in bare.items() if url != page.url)
@@ -124,7 +143,7 @@ def _merge_sessions(session: HostSession, page: CrawlURI, links: list[Outlink]) 
         if link.url in bare and variants[bare[link.url]] <= 1:
             if not link.rejected_by:
                 merged.append(replace(link, rejected_by=Trap.SESSION))
-            link = replace(link, key=session.context.config.key(bare[link.url]))
+            link = replace(link, key=config.key(bare[link.url]))
         merged.append(link)
     return merged
 

@@ -5,7 +5,9 @@ A group is the pages of one host that load the same scripts, and so behave alike
 
 from math import inf
 
-from msgspec import Struct
+from msgspec import Struct, field
+
+from heritrixpy.policy.traps.memory import TrapMemory
 
 _PATIENCE = 3
 """The renders in a row that may find nothing, for each one that has found something."""
@@ -24,6 +26,8 @@ class GroupRecord(Struct, array_like=True):
     """The renders since the last of those."""
     known: list[int] = []
     """Hashes of the responses and the lines of text that its renders have found."""
+    traps: TrapMemory = field(default_factory=TrapMemory)
+    """What the links that its scripts make have shown."""
 
     def allowance(self, mode: str, pages: int) -> float:
         """How many more of the group's `pages` to render, unless one of them finds something."""

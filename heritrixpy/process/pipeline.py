@@ -35,7 +35,7 @@ from heritrixpy.policy.scope.chain import Scope
 from heritrixpy.policy.scope.rule import Candidate
 from heritrixpy.policy.traps.challenge import is_challenge
 from heritrixpy.policy.traps.facts import facts_of, may_repeat
-from heritrixpy.policy.traps.signals import DEEP, chain_signal, trap_signals
+from heritrixpy.policy.traps.signals import chain_signal, may_be_in_chain, trap_signals
 from heritrixpy.process.messages import Setup, Task
 from heritrixpy.process.outcome import outcome_of
 from heritrixpy.process.outlinks import LinkJudge
@@ -140,7 +140,7 @@ class Pipeline:
         links = response.extraction.links
         if response.charset and response.status < 400:
             work.signals = trap_signals(uri, links, lambda: response.body)
-        if len(uri.hops) > DEEP and settings.scope.max_hops is None and settings.traps.chain_pages:
+        if may_be_in_chain(uri, settings):
             chain = chain_signal(uri, links, lambda: response.body)
             if chain.links:
                 work.signals.insert(0, chain)

@@ -4,7 +4,7 @@ from msgspec import Struct
 
 from heritrixpy.browser.messages import PageOrder, PageRequest
 from heritrixpy.http.tokens import Tokens
-from heritrixpy.model import CrawlURI, Finished
+from heritrixpy.model import CrawlURI, Finished, TrapSignal
 from heritrixpy.settings.schema import Table
 from heritrixpy.util.spool import Blob
 
@@ -65,6 +65,7 @@ class Rendered(Struct, frozen=True, tag=True):
     letters: int = 0
     records: Blob = b""
     refused: str = ""
+    signals: list[TrapSignal] = []
 
 
 RenderCommand = RendererSetup | Render | Abandon | Met | Quit

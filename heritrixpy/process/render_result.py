@@ -4,6 +4,7 @@ import re
 import uuid
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from zlib import crc32
 
 from heritrixpy.archive.render_records import PageInfo, PageResource, render_records
@@ -12,7 +13,8 @@ from heritrixpy.browser.messages import Exchange, Rendering, Reply
 from heritrixpy.extract.document import Document
 from heritrixpy.extract.links import Link, barred_links, extract
 from heritrixpy.extract.text import Content, Unreadable, read_content
-from heritrixpy.model import Hop
+from heritrixpy.model import Hop, Trap
+from heritrixpy.policy.traps.signals import chain_signal, may_be_in_chain, trap_signals
 from heritrixpy.process.render_messages import Render, Rendered
 from heritrixpy.settings.schema import Settings
 from heritrixpy.urls.parse import BadURL, is_fetchable, normalize
@@ -81,6 +83,14 @@ def result_of(
             links=found,
         )
         records = render_records(info, began, text, rendering.screenshot)
+    # The markup's own links were judged when it was fetched. These stand or fall by what is shown.
+    shown = partial(rendering.text.replace("<", " ").encode, errors="replace")
+    signals = [it for it in trap_signals(render.uri, links, shown) if it.trap != Trap.SOFT_404]
+    if (
+        may_be_in_chain(render.uri, settings)
+        and (chain := chain_signal(render.uri, links, shown)).links
+    ):
+        signals.insert(0, chain)
     return Rendered(
         render.render,
         rendering.cause,
@@ -91,5 +101,6 @@ def result_of(
         new_lines=_new_lines(rendering.text, document),
         letters=len(rendering.text),
         records=records,
+        signals=signals,
         refused=next(iter(rendering.refused), "").partition("?")[0][:200],
     )

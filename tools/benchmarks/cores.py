@@ -21,7 +21,16 @@ def side_by_side(directory: Path, urls: list[str]) -> float:
     began = time.perf_counter()
     crawls = [
         subprocess.Popen(
-            list(map(str, [*rig.crawl_command(directory / str(core), urls), manual.CONFINED])),
+            list(
+                map(
+                    str,
+                    [
+                        *rig.crawl_command(directory / str(core), urls),
+                        manual.CONFINED,
+                        manual.PLAIN,
+                    ],
+                )
+            ),
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
             preexec_fn=partial(os.sched_setaffinity, 0, [core]),

@@ -12,11 +12,12 @@ from benchmarks import rig
 HOSTS = 16
 # The manual embeds nothing from elsewhere, and this makes sure that no request leaves.
 CONFINED = "--set=scope.max-trans-hops=0"
+PLAIN = "--browser=never"
 Side = Callable[[Path, list[str]], rig.Usage]
 
 
 def heritrixpy(out: Path, urls: list[str], cores: int = 1) -> rig.Usage:
-    return rig.timed([*rig.crawl_command(out, urls), CONFINED], rig.CORES[:cores])
+    return rig.timed([*rig.crawl_command(out, urls), CONFINED, PLAIN], rig.CORES[:cores])
 
 
 def wget(out: Path, urls: list[str], reach: str = "--page-requisites") -> rig.Usage:

@@ -52,6 +52,7 @@ def wide(directory: Path, hosts: int) -> tuple[int, rig.Usage]:
     with rig.server(0.1, folder, PAGES_A_HOST) as server, dnsmasq(directory, names) as port:
         seeds.write_text("".join(f"http://{name}:{server.port}/pages/\n" for name in names))
         command = [*rig.crawl_command(job, []), "--seeds", seeds, "--delay", DELAY, manual.CONFINED]
+        command += [manual.PLAIN]
         command += ["--set=network.max-connections=2000", "--allow-network=127.0.0.0/8"]
         usage = rig.timed([*command, f"--set=dns.servers=127.0.0.1:{port}"], rig.CORES[:1])
     count, resolved = _successes(job)

@@ -7,6 +7,7 @@ from urllib.parse import unquote
 from zlib import crc32
 
 from heritrixpy.model import CrawlURI, Hop, Trap, TrapSignal
+from heritrixpy.settings.schema import Settings
 from heritrixpy.urls.parse import is_fetchable, origin_of, target_of
 
 _YEAR = r"(?<!\d)(?:1[5-9]|2\d)\d\d"
@@ -89,6 +90,11 @@ def shape(url: str) -> tuple[str, ...]:
     path, _, query = url.partition("?")
     *directories, _ = _NUMBERS.sub("", path.rstrip("/")).split("/")
     return (*directories, *(pair.partition("=")[0] for pair in query.split("&")))
+
+
+def may_be_in_chain(uri: CrawlURI, settings: Settings) -> bool:
+    has_limit = settings.scope.max_hops is not None
+    return len(uri.hops) > DEEP and not has_limit and bool(settings.traps.chain_pages)
 
 
 def chain_signal(

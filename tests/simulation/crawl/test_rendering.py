@@ -3,6 +3,7 @@
 import json
 from collections import Counter
 from contextlib import closing
+from hashlib import md5
 
 import pytest
 from twisted.internet.defer import Deferred, gatherResults
@@ -424,3 +425,24 @@ def test_guessing_stops_once_a_render_has_shown_real_requests(tmp_path, script, 
         assert "browser.mode=never" in command("why", tmp_path, f"{A}img/x.png").stdout
         web.crawl(tmp_path, "browser.mode=never")
         assert sum("/img/" in url for url in web.urls) == 2
+
+
+@pytest.mark.parametrize("mode", ["auto", "always"])
+@pytest.mark.parametrize(
+    "onward, trap",
+    [
+        (lambda n, url: [f"{A}calendar?year={2000 + n}"], "traps.calendar-pages"),
+        (lambda n, url: [f"{A}list/{n}"], "traps.chain-pages"),
+        (lambda n, url: [f"{A}?s={md5(b'%d' % n).hexdigest()}"], "traps.session-repeats"),
+    ],
+)
+def test_links_that_scripts_make_without_end_are_cut(tmp_path, mode, onward, trap):
+    async def goes_on(tab):
+        tab.result.text = "Nothing is listed here"
+        tab.result.links = dict.fromkeys([A, *onward(len(browser.opened), tab.url)], "L")
+
+    web = Web(lambda url: APP if url.endswith((".js", ".txt")) else scripted(text=""))
+    browser = Browser(web, goes_on)
+    limits = "traps.calendar-pages=5", "traps.chain-pages=5", "limits.max-documents=60"
+    assert web.crawl(tmp_path, A, FAST, f"browser.mode={mode}", *limits).ending == "Finished"
+    assert trap in command("report", tmp_path, "traps").stdout
