@@ -125,9 +125,10 @@ def _read_actions(document: Document, content: bytes, links: Links, deadline: fl
     import pikepdf
 
     most = min(document.settings.max_bytes, 2**32 - 1)
-    pikepdf.settings.set_qpdf_limits(
-        flate_max_memory=most, png_max_memory=most, run_length_max_memory=most, tiff_max_memory=most
-    )
+    # pikepdf 9, which Macs have, lacks these limits. The worker's own then stops a huge stream.
+    if set_limits := getattr(pikepdf.settings, "set_qpdf_limits", None):
+        filters = "flate", "png", "run_length", "tiff"
+        set_limits(**{f"{name}_max_memory": most for name in filters})
     try:
         with pikepdf.open(io.BytesIO(content), inherit_page_attributes=False) as pdf:
             pdf.get_warnings()
@@ -137,7 +138,12 @@ def _read_actions(document: Document, content: bytes, links: Links, deadline: fl
             for key, action in _in_time(_dictionaries(pdf.Root), document, deadline):
                 _add_action(key, action, base, links)
             return not any(_LOST_OBJECTS.search(str(it)) for it in pdf.get_warnings())
-    except (pikepdf.PikepdfError, ValueError):
+    except (
+        pikepdf.PdfError,
+        pikepdf.PasswordError,
+        getattr(pikepdf, "PikepdfError", pikepdf.DataDecodingError),
+        ValueError,
+    ):
         return False
 
 
