@@ -18,6 +18,8 @@ TOO_MANY_LINKS = "too-many-links"
 NOFOLLOW = "robots.obey-meta"
 SIGN_OUT = "login.avoid-sign-out"
 """With NOFOLLOW, the settings that reject a link for what its page says of it."""
+PROFILE_ONLY = "profile-only"
+"""Rejects a link that shows what a seed loses if its redirect is wrongly taken for a profile."""
 LOGGED_OUT = "logged-out"
 """The cause of a sign-in page in place of the content, on a site that we have a login for."""
 LOGIN_REQUIRED = "login-required"
@@ -182,12 +184,18 @@ class PageBase(Struct, frozen=True, array_like=True, gc=False):
 
 
 class Destination:
-    """What a page embeds a file as. The names are those of the Fetch standard."""
+    """What a page embeds a file as. Most names are those of the Fetch standard."""
 
     STYLE: Final = "style"
     SCRIPT: Final = "script"
     FRAME: Final = "frame"
     MANIFEST: Final = "manifest"
+    JSON: Final = "json"
+    WORKER: Final = "worker"
+    MODULE: Final = "module"
+    """A script that is always in UTF-8."""
+    UNKNOWN: Final = "unknown"
+    """A script loads it, though its name is like a page's."""
 
 
 class Embedding(Struct, frozen=True, array_like=True, gc=False):
@@ -466,4 +474,4 @@ class Rejection(Struct, frozen=True, array_like=True, gc=False):
     rule: str
     source: str = ""
     is_wanted: bool = False
-    """The link is a gap: a limit kept it out of its site, or it is a seed's only way on."""
+    """The link is a gap: a limit kept it out of its site, or its seed's scope may be too narrow."""

@@ -31,7 +31,7 @@ from heritrixpy.model import (
     Trap,
 )
 from heritrixpy.policy.scope import chain
-from heritrixpy.process.nesting import TOO_DEEP
+from heritrixpy.process.nesting import TOO_DEEP, TOO_SPECULATIVE
 from heritrixpy.seeds.parse import SeedList
 from heritrixpy.urls.parse import host_of, site_of
 
@@ -59,6 +59,8 @@ def _now_accepted(config: JobConfig, rejections: list[Rejection]) -> list[CrawlU
             return bool(getattr(settings.traps, link.rule[6:].replace("-", "_")))
         if link.rule == TOO_DEEP:
             return settings.scope.max_trans_hops is None
+        if link.rule == TOO_SPECULATIVE:
+            return settings.scope.max_speculative_hops is None
         if link.rule == SIGN_OUT:
             return settings.login.avoid_sign_out
         robots = settings.robots

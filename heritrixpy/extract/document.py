@@ -34,6 +34,13 @@ _XHTML = re.compile(rb"<html\s[^<>]*/1999/xhtml")
 _OPENS_AS_MARKUP = re.compile(
     rb"(?:\xef\xbb\xbf)?(?:\s++|<!--.*?-->)*+<(?!!--|style\b)", re.S | re.I
 )
+_OPENS_AS_DATA = re.compile(
+    rb"""(?:\xef\xbb\xbf)?(?:\s++|/\*.*?\*/)*+(?:(?P<json>(?:\[\s*+)*+(?:\{\s*+"[^"]*+"\s*+:|(?<=\[)"))"""
+    rb"|(?P<style>@(?:charset|import|font-face|media)\b|[^<{};]++\{\s*+[\w-]++\s*+:[^<]*+\Z))",
+    re.S,
+)
+_SCRIPTS = (Destination.SCRIPT, Destination.MODULE, Destination.WORKER)
+_NOT_HTML = (*_SCRIPTS, Destination.STYLE, Destination.MANIFEST, Destination.JSON)
 _NOT_PROSE = ",".join(["script", "style", "title", *sorted(dom.MARKUP_AS_TEXT)])
 
 
@@ -92,13 +99,28 @@ class Document:
     def body(self) -> bytes:
         return self.capped(self.read(self.settings.max_bytes + 1))
 
-    @property
+    @cached_property
     def embedded_as(self) -> str:
         """The `Destination` that says what it is, whatever its label. An error page has none."""
-        embedding = self.uri.embedding
-        if not embedding or self.mime.startswith(_MEDIA) or _OPENS_AS_MARKUP.match(self.start):
+        if self.mime.startswith(_MEDIA) or _OPENS_AS_MARKUP.match(self.start):
             return ""
-        return embedding.destination
+        embedding = self.uri.embedding
+        if embedding and embedding.destination != Destination.UNKNOWN:
+            return embedding.destination
+        return self._sniffed()
+
+    def _sniffed(self) -> str:
+        """The same if a script loads it, or a link has reached it first. PHP labels all as HTML."""
+        is_guess = self.uri.hops.rstrip(Hop.REDIRECT).endswith(Hop.GUESS)
+        if self.mime != "text/html" and not (is_guess and self.mime in _VAGUE_TYPES):
+            return ""
+        path = path_of(self.url).lower()
+        if path.endswith((".js", ".mjs")):
+            return Destination.SCRIPT
+        data = _OPENS_AS_DATA.match(self.start)
+        if path.endswith(".css") or (data and data["style"]):
+            return Destination.STYLE
+        return Destination.JSON if data and is_guess else ""
 
     @property
     def inherited_charset(self) -> str:
@@ -108,7 +130,7 @@ class Document:
     @property
     def is_script(self) -> bool:
         is_labelled = self.mime.endswith("script") and "postscript" not in self.mime
-        is_embedded = self.embedded_as == Destination.SCRIPT
+        is_embedded = self.embedded_as in _SCRIPTS
         return is_labelled or is_embedded or self.named_like(".js", ".mjs")
 
     def decoded(self, fallback: str = "") -> tuple[str, str]:
@@ -118,7 +140,7 @@ class Document:
 
     @cached_property
     def is_html(self) -> bool:
-        if self.embedded_as in (Destination.STYLE, Destination.SCRIPT, Destination.MANIFEST):
+        if self.embedded_as in _NOT_HTML:
             return False
         if self.mime in ("text/html", "application/xhtml+xml"):
             return True

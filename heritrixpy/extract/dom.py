@@ -11,6 +11,7 @@ from contextlib import suppress
 
 from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode, SelectolaxError
 
+from heritrixpy.extract.js.scanner import Scanner
 from heritrixpy.urls.parse import BadURL, is_http, normalize
 
 Tree = LexborHTMLParser
@@ -40,6 +41,8 @@ _CONTAINER = (
 _CONTAINER_TAG = re.compile(_CONTAINER.encode(), re.I)
 _ENDED_BY_THE_NEXT = (b"li", b"dd", b"dt")
 _MOST_OPEN = 5000
+_MOST_OPEN_FONTS = 200
+_FONT_TAGS = Scanner([r"(?i)<font\s", "(?i)</font>"])
 _ALWAYS_QUICK_BYTES = 250_000
 _EMPTY_ELEMENT = re.compile(r"""<([a-z]++)(?:\s(?:[^<>"'/]|"[^"<]*+"|'[^'<]*+')*+)?+/>""")
 _NEVER_EMPTY = MARKUP_AS_TEXT | {"a", "script", "select", "style", "template", "textarea", "title"}
@@ -73,8 +76,16 @@ def parts(markup: str) -> Iterator[str]:
     yield lead + markup[start:]
 
 
+def _leaves_fonts_open(page: bytes) -> bool:
+    """Each open <font> with attributes of its own is copied into every later paragraph."""
+    tags = _FONT_TAGS.scan_bytes(page)
+    return len(tags.get(0, ())) - len(tags.get(1, ())) > _MOST_OPEN_FONTS
+
+
 def nests_too_deep(page: bytes) -> bool:
     """Whether it leaves so many elements open that each further tag would be slow to place."""
+    if _leaves_fonts_open(page):
+        return True
     if len(page) < _ALWAYS_QUICK_BYTES or page.count(b"<") < 2 * _MOST_OPEN:
         return False
     unended: Counter[bytes] = Counter()
@@ -109,17 +120,13 @@ def elements(root: Node | None) -> Iterator[Node]:
     return root.traverse() if root else iter(())
 
 
-def resolved_base(href: str, url: str, charset: str) -> str:
-    """The base URL that a <base> with this href gives the page at `url`."""
+def base_of(tree: Tree, url: str, charset: str) -> str:
+    """The base URL of the page at `url`. A <base> in SVG or MathML is not HTML's."""
     with suppress(BadURL):
-        if is_http(base := normalize(href, url, charset)):
+        element = tree.css_first("base[href]:not(svg base, math base)")
+        if element and is_http(base := normalize(attribute(element, "href"), url, charset)):
             return base
     return url
-
-
-def base_of(tree: Tree, url: str, charset: str) -> str:
-    base = tree.css_first("base[href]")
-    return resolved_base(attribute(base, "href"), url, charset) if base else url
 
 
 def title_of(tree: Tree) -> str:

@@ -16,10 +16,12 @@ from heritrixpy.extract.http import destination_of, hop_for_relation, refresh_ta
 from heritrixpy.extract.inline_scripts import InlineScripts
 from heritrixpy.extract.placeholders import has_placeholder, is_unfilled
 from heritrixpy.extract.svg import SVG_EMBEDS, SVG_PAINTS, Element, is_svg, svg_elements
-from heritrixpy.extract.values import likely_urls, srcset_urls
+from heritrixpy.extract.values import likely_urls, names_an_embed, srcset_urls
 from heritrixpy.model import Destination, Hop, PageBase
 from heritrixpy.urls.parse import origin_of
 
+FAVICON = "favicon"
+"""The context of the icon that browsers request without a link."""
 _MAX_FRAGMENT_DEPTH = 3
 _XLINK = "xlink:href"
 
@@ -43,7 +45,7 @@ _HOPS = {
 }
 _URL_ATTRIBUTES = frozenset(attribute for _, attribute in _HOPS)
 _SPECIAL = dom.MARKUP_AS_TEXT | {"base", "form", "link", "meta", "option", "param"}
-_SPECIAL |= {"animate", "frame", "script", "set", "style", "template"}
+_SPECIAL |= {"animate", "frame", "script", "select", "set", "style", "template"}
 _SHARED_MEDIA = frozenset({"twitter:image", "twitter:image:src", "msapplication-tileimage"}) | {
     f"og:{kind}{form}"
     for kind in ("image", "audio", "video")
@@ -54,6 +56,10 @@ _OF_A_SCRIPT = re.compile(
     r"data-|(?![vx]-|profile)[\w-]*(?:src|srcset|href|url|file|original|hx-get)\Z"
 )
 _QUOTES_MARKUP = re.compile(r"<[a-zA-Z]++\s")
+_GOES_TO_VALUE = re.compile(
+    r"(?:location(?:\.href)?\s*+=|(?:open|assign|replace)\()\s*+[\w.\[\]]{0,80}\.value\b(?!\s*+\+)"
+)
+_MENU_ITEM = re.compile(r"(?![\d#-]++\Z|javascript:)\S++")
 _LAZY_URL = re.compile(r"\s*+[^\s{}<>./]*+[./][^\s{}<>]*+\s*+")
 
 _Attributes = Mapping[str, str | None]
@@ -68,6 +74,8 @@ class _Reader:
         self._depth, self._is_page, self._is_template = depth, is_page, not is_page
         self._is_pattern = is_unfilled if is_page else has_placeholder
         self._has_base, self.has_icon = depth > 0, False
+        self._is_in_menu = False
+        """The latest <select> sends the browser to the value of its option."""
         self._templates: list[dom.Node] = []
         self._scripts: list[tuple[Callable[[InlineScripts, str, str], None], str, str]] = []
 
@@ -144,15 +152,19 @@ class _Reader:
         elif self._document.settings.guess:
             for url, hop in likely_urls(value, name, self._links.base):
                 self._links.add(url, hop, context)
+                if hop == Hop.GUESS and names_an_embed(name):
+                    self._links.mark(url, Destination.UNKNOWN)
 
     def _special(self, element: dom.Node | Element, tag: str, attributes: _Attributes) -> None:
         if tag == "script":
             if src := attributes.get("src") or attributes.get("href") or attributes.get(_XLINK):
                 is_module = attributes.get("type") == "module"
-                charset = "utf-8" if is_module else _charset(attributes)
-                self._links.mark(src, Destination.SCRIPT, charset)
+                destination = Destination.MODULE if is_module else Destination.SCRIPT
+                self._links.mark(src, destination, "utf-8" if is_module else _charset(attributes))
             if source := element.text():
-                self._scripts.append((InlineScripts.element, source, attributes.get("type") or ""))
+                is_inert = self._is_template or self._depth or "nomodule" in attributes
+                read = InlineScripts.inert_element if is_inert else InlineScripts.element
+                self._scripts.append((read, source, attributes.get("type") or ""))
         elif tag == "meta":
             self._meta(attributes)
         elif tag == "link":
@@ -172,11 +184,14 @@ class _Reader:
             self._templates += element.template_fragments()
         elif tag in ("animate", "set"):
             self._animation(tag, attributes)
+        elif tag == "select":
+            is_menu = _GOES_TO_VALUE.search(attributes.get("onchange") or "")
+            self._is_in_menu = bool(is_menu) and self._document.settings.guess
         elif tag == "option":
-            self.data(tag, "value", attributes.get("value") or "")
-        elif tag == "base" and "href" in attributes and not self._has_base:
+            self._option(attributes.get("value") or "")
+        elif tag == "base" and isinstance(element, dom.Node) and not self._has_base:
             self._has_base, links = True, self._links
-            links.base = dom.resolved_base(attributes["href"] or "", links.base, links.charset)
+            links.base = dom.base_of(element.parser, links.base, links.charset)
             self._document.base = PageBase(links.base)
         elif tag == "form":
             action = attributes.get("action")
@@ -186,6 +201,12 @@ class _Reader:
             name, value = attributes.get("name") or "", attributes.get("value")
             if value and name.lower() in ("movie", "src", "filename", "url"):
                 self._add(value, Hop.EMBED, "param/@value")
+
+    def _option(self, value: str) -> None:
+        if self._is_in_menu and _MENU_ITEM.fullmatch(value) and "//" not in value:
+            self._add(value, Hop.GUESS, "option/@value")
+        else:
+            self.data("option", "value", value)
 
     def _animation(self, tag: str, attributes: _Attributes) -> None:
         """Reads the values that SVG's animation gives another element's attribute in turn."""
@@ -279,7 +300,7 @@ def _extract(document: Document, links: Links) -> None:
     # Browsers request the favicon without a link. Add it once for each entry to a site.
     root = origin_of(uri.url) + "/"
     if not reader.has_icon and document.status == 200 and (uri.seed or uri.url == root):
-        links.add(root + "favicon.ico", Hop.INFERRED, "favicon")
+        links.add(root + "favicon.ico", Hop.INFERRED, FAVICON)
 
 
 EXTRACTOR = BuiltInExtractor(lambda document: document.is_html or is_svg(document), _extract)

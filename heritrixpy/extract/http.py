@@ -41,7 +41,7 @@ def destination_of(rel: str, kind: str = "") -> str:
     if "stylesheet" in relations:
         return Destination.STYLE
     if "modulepreload" in relations:
-        return Destination.SCRIPT
+        return Destination.MODULE
     if "manifest" in relations:
         return Destination.MANIFEST
     return kind if kind in (Destination.STYLE, Destination.SCRIPT) else ""

@@ -7,8 +7,8 @@ from heritrixpy.extract.document import Document, Links
 from heritrixpy.extract.js.imports import map_entries, with_entries
 from heritrixpy.extract.js.reader import ReadMarkup, ScriptReader, fingerprinted
 from heritrixpy.extract.js.redirects import redirects
-from heritrixpy.extract.js.shapes import is_pattern
 from heritrixpy.extract.js.spots import Spot
+from heritrixpy.extract.placeholders import is_pattern
 from heritrixpy.model import Hop, PageBase
 from heritrixpy.urls.parse import path_of
 
@@ -28,7 +28,7 @@ class InlineScripts:
         if links.base != document.url and not document.base:
             document.base = self._reader.page
 
-    def element(self, source: str, type: str) -> None:
+    def element(self, source: str, type: str, is_run: bool = True) -> None:
         """Reads the text of a script element, whose type attribute is `type`.
 
         Any unknown type may be a script that the page runs later, say once the visitor consents.
@@ -45,10 +45,14 @@ class InlineScripts:
             self._add(self._reader.read_template(source), source)
         else:
             found = self._reader.read(source)
-            if runs and Spot.NAVIGATION in self._reader.spots:
+            if runs and is_run and Spot.NAVIGATION in self._reader.spots:
                 self._redirects("script")
             if found:
                 self._add(found, source)
+
+    def inert_element(self, source: str, type: str) -> None:
+        """Reads a script element that a browser does not run as the page loads."""
+        self.element(source, type, is_run=False)
 
     def handler(self, source: str, context: str) -> None:
         """Reads an attribute such as onclick."""

@@ -1,18 +1,33 @@
-"""Tells a URL from a template for one, which a script or a server was meant to fill in."""
+"""Tells a URL from a template for one, which a script or a server was meant to fill in.
+
+A mark that is a placeholder in a script may be part of a real URL in a page. So `is_unfilled`,
+`has_placeholder` and `is_pattern` each take in more marks than the one before.
+"""
 
 import re
 
 _PLACEHOLDER = re.compile(
     r"\{[{%#]|[$#]\{|<[%?#]|%\}|%>|\}\}|\[\[|\[%|\*\|\w+\|\*|%%\w+%%|%7B%7B|\$%7B"
-    r"|\{[\w.:$ -]{1,60}\}|%\(\w+\)s",
+    r"|\{[\w.:$ -]{1,60}\}|%\(\w+\)s|%7B[a-z_][\w.]{0,40}%7D",
     re.I,
 )
-# Braces that are part of real URLs: a GUID, and JSON in a query.
-_LITERAL = re.compile(r"\{[0-9a-f]{8}-[0-9a-f-]{27}\}|=[\[{]+(?:\"|%22)[^&]*", re.I)
+# Braces that are part of real URLs: a GUID or other id in hexadecimal, and JSON in a query.
+_LITERAL = re.compile(
+    r"(?:\{|%7B)(?:[0-9a-f]{8}-[0-9a-f-]{27}|(?-i:(?=[A-F]*+\d)(?=\d*+[A-F])[0-9A-F]++))(?:\}|%7D)"
+    r"|=[\[{]+(?:\"|%22)[^&]*",
+    re.I,
+)
 _UNFILLED = re.compile(r"\{[{%]|\$\{|<[%?]")
 # A link works whatever stands in its parameters, as an advertiser's {keyword} often does.
 _UNFILLED_PATH = re.compile(r"\{\w+\}|%7B%7B|\$%7B|%%\w+%%|\*\|\w+\|\*", re.I)
 _AFTER_PATH = re.compile("[;?#]")
+_PATTERN = re.compile(
+    r"/:[a-zA-Z]|%[sd@](?![0-9a-fA-F])|%0\dd|%\d\$|\$(?!FILE/)[\d&A-Z]|\$[a-z_]{1,40}\."
+    r"|__[A-Z][A-Z_]{0,40}__|@\w{1,40}@|/\[\w{1,40}\]\.(?!js)"
+    r"|%(?![0-9a-fA-F]{2})\w{2,40}%"
+    r"|\[[A-Z_]{2,40}\]|/\[[\w.]{1,40}\](?:/|$)|##|(?<!/)@@|' ?\+|\+ ?'"
+)
+_MARK = re.compile(r"[{}%$\[#@_:<*']")
 
 
 def has_placeholder(reference: str) -> bool:
@@ -20,8 +35,13 @@ def has_placeholder(reference: str) -> bool:
     return bool(_PLACEHOLDER.search(reference) and _PLACEHOLDER.search(_LITERAL.sub("", reference)))
 
 
+def is_pattern(text: str) -> bool:
+    """The same for a script's string, which may also be a route or a format: /item/:id, %s.png."""
+    return bool(_MARK.search(text) and (_PATTERN.search(text) or has_placeholder(text)))
+
+
 def is_unfilled(reference: str) -> bool:
-    """The same outside a template, where only some marks are sure to be no part of a real URL."""
+    """The same in a page's markup, where only some marks are sure to be no part of a URL."""
     if "{" not in reference and "%" not in reference and "<" not in reference:
         return "*|" in reference and has_placeholder(reference)
     path = _AFTER_PATH.split(reference, 1)[0]

@@ -8,8 +8,10 @@ from heritrixpy.extract.document import BuiltInExtractor, Document, Links
 from heritrixpy.extract.html import add_markup_links
 from heritrixpy.extract.js.formats import markdown_as_script, yaml_as_script
 from heritrixpy.extract.js.reader import ScriptReader, fingerprinted
+from heritrixpy.extract.js.redirects import redirects
+from heritrixpy.extract.js.spots import Spot
 from heritrixpy.model import SCRIPT_FILE, Destination, Hop, PageBase
-from heritrixpy.urls.parse import is_http
+from heritrixpy.urls.parse import is_http, path_of
 
 _WORKER = re.compile(
     r"""importScripts\(\s*["'`]|onmessage\s*=|self\.addEventListener\(\s*["'](?:message|install)"""
@@ -19,7 +21,7 @@ _WORKER = re.compile(
 def _is_json(document: Document) -> bool:
     return (
         document.mime.endswith(("/json", "+json"))
-        or document.embedded_as == Destination.MANIFEST
+        or document.embedded_as in (Destination.MANIFEST, Destination.JSON)
         or document.named_like(".json", ".geojson", ".webmanifest", ".gltf")
     )
 
@@ -52,7 +54,7 @@ def _page(document: Document, source: str) -> PageBase | None:
     whereas JSON that a script asks for ends up in the page.
     """
     page = document.uri.loaded_by
-    if not page or not is_http(page.url):
+    if not page or not is_http(page.url) or document.embedded_as == Destination.WORKER:
         return None
     if _is_json(document):
         return page if _is_guess(document) else None
@@ -61,7 +63,10 @@ def _page(document: Document, source: str) -> PageBase | None:
 
 
 def _extract(document: Document, links: Links) -> None:
-    _, source = document.decoded("" if _is_json(document) else document.inherited_charset)
+    if document.embedded_as in (Destination.MODULE, Destination.WORKER):
+        source = document.body.decode("utf-8-sig", "replace")
+    else:
+        _, source = document.decoded("" if _is_json(document) else document.inherited_charset)
     rewrite = _rewriter(document)
     document.base = None if rewrite else _page(document, source)
     page = document.base or PageBase(document.url)
@@ -74,6 +79,10 @@ def _extract(document: Document, links: Links) -> None:
         found, context = reader.read_data(source), fingerprinted(source)
     else:
         found, context = reader.read_file(source), SCRIPT_FILE
+        if Spot.NAVIGATION in reader.spots:
+            # Only the page knows whether the file runs, so its redirect does not widen the scope.
+            for target in redirects(reader.source, path_of(page.url)):
+                links.mark(target, Destination.UNKNOWN)
     for reference, hop in found:
         links.add(reference, hop, context)
 

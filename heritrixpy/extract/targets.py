@@ -7,8 +7,8 @@ Resolving either as a relative URL would ask the site for a path that it never h
 import re
 
 from heritrixpy.extract.document import Links
+from heritrixpy.extract.host_names import starts_with_host
 from heritrixpy.model import Hop
-from heritrixpy.seeds.prefixes import is_top_level
 from heritrixpy.urls.parse import MAX_LENGTH, BadURL, TooLong, is_fetchable, normalize
 
 _LOCAL = re.compile(
@@ -18,25 +18,11 @@ _LOCAL = re.compile(
 # PDF writes C:\report.pdf as /C/report.pdf, and a network share as //server/share.
 _LOCAL_FILE = re.compile(r"/[A-Z]/|//|/home/|\\")
 _MAIL = re.compile(r"[\w.+-]++@[\w-]++(?:\.[\w-]++)++")
-_HOST = re.compile(r"(?P<first>[\w-]++)(?:\.(?P<last>[\w-]++))++(?P<port>:\d++)?(?=[/?#]|\Z)")
-_IPV4 = re.compile(r"\d{1,3}(?:\.\d{1,3}){3}(?::\d++)?/")
-_DOMAINS_THAT_END_FILE_NAMES = frozenset(
-    {"ai", "cab", "java", "map", "md", "mobi", "mov", "one", "ps", "pub", "py", "sh", "zip"}
-)
-
-
-def _starts_with_host(target: str) -> bool:
-    if not (host := _HOST.match(target)):
-        return False
-    if host["first"].lower() == "www" or host["port"] or _IPV4.match(target):
-        return True
-    last, has_path = host["last"].lower(), target.startswith("/", host.end())
-    return is_top_level(last) and (has_path or last not in _DOMAINS_THAT_END_FILE_NAMES)
 
 
 def with_scheme(target: str) -> str:
     """Makes a URL of a target that starts with a host name."""
-    return "http://" + target if _starts_with_host(target) else target
+    return "http://" + target if starts_with_host(target, is_code=False) else target
 
 
 def _as_reference(target: str) -> str:

@@ -3,8 +3,10 @@
 import re
 from collections.abc import Iterable, Iterator
 
+from heritrixpy.extract.host_names import is_host_or_mailbox
 from heritrixpy.extract.placeholders import has_placeholder
 from heritrixpy.model import Hop
+from heritrixpy.urls.kinds import KINDS, Kind
 from heritrixpy.urls.parse import origin_of
 
 _SRCSET_URL = re.compile(r"[\s,]*(\S+)", re.A)
@@ -18,13 +20,9 @@ _WITH_HOST = ("http://", "https://", "//")
 _REFERENCE = re.compile(
     r"""(?P<origin>(?:https?:)?//[^/?#\s]++)?+(?P<path>[^?#<>"\\|\n]*+)(?:[?#]\S*+)?"""
 )
-_FILE = re.compile(
-    r"[^/. ]\.(?:png|jpe?g|gif|svg|webp|avif|ico|bmp|tiff?|mp[34]|m4[av]|mov|webm|og[agv]|wav"
-    r"|flac|m3u8|mpd|vtt|srt|swf|glb|gltf|woff2?|ttf|otf|css|m?js|(?:geo)?json|xml|kml|gpx|ya?ml|md"
-    r"|pdf|docx?|xlsx?|pptx?|od[pst]|rtf|epub|csv|txt|zip|(s?html?|php|aspx?|jsp|cfm|cgi))\Z",
-    re.I,
-)
-_HOST_AS_PATH = re.compile(r"(?:[\w-]++\.)++[a-z]{2,}/|[^/]*(?:[:=@]|%2F)", re.I)
+_NOT_A_PATH = re.compile(r"\.|[^/]*(?:[:=]|%2F)", re.I)
+_NONE, _PAGE = Kind.NONE, Kind.PAGE
+_NAMES_AN_EMBED = re.compile(r"src|source|im(?:age|g)|thumb|poster|video|audio|ajax|hx-get")
 _NAMES_A_PLACE = re.compile(r"ur[il]|href|link|src|source|file|image|img|page|path|value")
 # A GET of such an address may change something on the server, or it is only part of one.
 _NAMES_AN_ACTION = re.compile(
@@ -45,6 +43,15 @@ def srcset_urls(text: str) -> Iterator[str]:
             at = descriptors.end() if descriptors else at
 
 
+def is_srcset(text: str) -> bool:
+    return bool(_SRCSET.search(text))
+
+
+def names_an_embed(name: str) -> bool:
+    """Whether an attribute's name says that the page loads its URL."""
+    return bool(_NAMES_AN_EMBED.search(name))
+
+
 def likely_urls(value: str, name: str, base: str) -> Iterator[tuple[str, str]]:
     """The URLs that the value of the attribute `name` seems to hold, each with its hop."""
     for text in _items(value.strip()):
@@ -52,14 +59,14 @@ def likely_urls(value: str, name: str, base: str) -> Iterator[tuple[str, str]]:
         if match and _is_likely(match, name) and not has_placeholder(text):
             # A guess may leave the scope, which another site's page or a menu of them must not.
             origin, file = match[1], _file_in(match[2])
-            is_needed = (file and not file[1]) or (origin and origin_of(base).endswith(origin))
+            is_needed = file not in (_NONE, _PAGE) or (origin and origin_of(base).endswith(origin))
             is_link = origin and (name == "value" or not is_needed)
             yield text, Hop.LINK if is_link else Hop.GUESS
 
 
 def _items(value: str) -> Iterable[str]:
     """Splits a srcset, or a list of files. One URL may hold commas and spaces too."""
-    if " " in value and _SRCSET.search(value):
+    if " " in value and is_srcset(value):
         return srcset_urls(value)
     if "," in value or " " in value or "|" in value or ";" in value or "\n" in value:
         items = list(filter(None, _SEPARATOR.split(value)))
@@ -69,9 +76,9 @@ def _items(value: str) -> Iterable[str]:
     return (value,)
 
 
-def _file_in(path: str) -> re.Match[str] | None:
-    """Matches a known extension. Its first group is set if that is a page's."""
-    return _FILE.search(path, max(0, len(path) - 10))
+def _file_in(path: str) -> Kind:
+    stem, _, extension = path.rpartition(".")
+    return _NONE if stem[-1:] in "/. " else KINDS.get(extension.lower(), _NONE)
 
 
 def _is_likely(reference: re.Match[str], name: str) -> bool:
@@ -79,12 +86,12 @@ def _is_likely(reference: re.Match[str], name: str) -> bool:
     if not (origin or path):  # A query alone, such as ?page=2.
         return "=" in reference[0] and reference[0][0] == "?" and _names_a_page(name)
     is_rooted = path.startswith(_ROOTED)
-    if not (origin or is_rooted) and (path[:1] == "." or _HOST_AS_PATH.match(path)):
+    if not (origin or is_rooted) and (_NOT_A_PATH.match(path) or is_host_or_mailbox(path)):
         return False
     if "/" not in path and _NAMES_NO_URL.search(name):
         return False
     file = _file_in(path)
-    if file and not file[1]:  # "Node.js" and "See report.pdf" are prose.
+    if file and file is not _PAGE:  # "Node.js" and "See report.pdf" are prose.
         is_prose = "/" not in path and (" " in path or path.endswith("js"))
         return not is_prose or (name != "value" and bool(_NAMES_A_PLACE.search(name)))
     if _NAMES_AN_ACTION.search(name) or (" " in path and not file):

@@ -8,11 +8,14 @@ from heritrixpy.model import (
     NO_ROOM,
     NOFOLLOW,
     OUT_OF_MEMORY,
+    PROFILE_ONLY,
     SESSION_EXPOSED,
     SIGN_OUT,
     WITHHELD,
+    Hop,
     Trap,
 )
+from heritrixpy.urls.parse import origin_of
 
 _RULES = {
     "scope.include": "it is under no seed, nor under scope.include",
@@ -20,10 +23,12 @@ _RULES = {
     "scope.deny": "its host is in scope.deny",
     "scope.max-hops": "it is too many hops from its seed",
     "scope.max-trans-hops": "it is nested in embeds that seem to have no end",
+    "scope.max-speculative-hops": "it is outside the scope, and behind too many guesses",
     "scope.max-redirects": "it is at the end of too many redirects",
     "scope.max-repetitions": "its path repeats itself",
     "scope.max-path-depth": "its path is too deep",
     "seeds.txt": "a line of the seeds that starts with - excludes it",
+    PROFILE_ONLY: "a seed redirects to what seems a profile, so the rest of its host is left out",
     NOFOLLOW: "the page that links to it says nofollow",
     SIGN_OUT: "it would sign the crawler out",
     Trap.CALENDAR: "it leads further into a calendar that had long been empty",
@@ -58,12 +63,16 @@ def change_for(rule: str, url: str, hops: str) -> str:
     """The change of settings after which `rule` would let `url` through."""
     if rule in ("scope.max-hops", "scope.max-trans-hops", "scope.max-redirects"):
         return f"{rule}={len(hops)}"
+    if rule == "scope.max-speculative-hops":
+        return f"{rule}={hops.count(Hop.GUESS)}"
     if rule in ("scope.max-repetitions", "scope.max-path-depth"):
         return f"{rule}={url.count('/')}"
     if rule in (NOFOLLOW, SIGN_OUT, Trap.SOFT_404):
         return f"{rule}=false"
     if rule.startswith("traps."):
         return f"{rule}=0"
+    if rule == PROFILE_ONLY:
+        return f"add {origin_of(url)}/ to scope.include"
     if rule == "scope.include":
         return f"add {url.partition('?')[0].rpartition('/')[0]}/ to {rule}"
     return rule

@@ -19,6 +19,7 @@ from heritrixpy.model import (
     BOT_CHALLENGE,
     LOGGED_OUT,
     LOGIN_REQUIRED,
+    PROFILE_ONLY,
     SIGN_OUT,
     CrawlURI,
     FetchStatus,
@@ -132,7 +133,7 @@ def take_census(store: Store) -> Census:
     seeds: set[str] = set()
     for link in store.rejected_gaps():
         problems.add_link(link)
-        is_from_seed = not link.hops[:-1].strip(Hop.REDIRECT)
+        is_from_seed = not link.hops[:-1].strip(Hop.REDIRECT) and link.rule != PROFILE_ONLY
         if is_from_seed and gap_in_link(link) == NOT_FOLLOWED and link.via not in seeds:
             seeds.add(link.via)
             detail = f"{link.url} is not followed: {meaning_of(link.rule)}"

@@ -14,7 +14,7 @@ from heritrixpy.policy.addresses import AddressRule
 from heritrixpy.policy.own_sites import OwnSites
 from heritrixpy.policy.scope.chain import Scope
 from heritrixpy.policy.scope.rule import Candidate
-from heritrixpy.policy.scope.widening import twinned, with_twins
+from heritrixpy.policy.scope.twins import twinned, with_twins
 from heritrixpy.seeds.parse import SeedList
 from heritrixpy.settings.overrides import JobSettings
 from heritrixpy.settings.parse import nearest

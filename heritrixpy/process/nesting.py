@@ -9,10 +9,14 @@ the allowance too, unless it is very deep.
 """
 
 from heritrixpy.model import CrawlURI, Hop
+from heritrixpy.policy.scope.hops import since_link
 from heritrixpy.urls.parse import host_of, site_of
 
 TOO_DEEP = "scope.max-trans-hops"
-NESTING_HOPS = (Hop.EMBED, Hop.INFERRED)
+TOO_SPECULATIVE = "scope.max-speculative-hops"
+NESTING_HOPS = Hop.EMBED + Hop.INFERRED
+NESTING_HOPS_OUTSIDE = NESTING_HOPS + Hop.GUESS
+"""Outside the scope, nothing else ends a chain of guesses that are right."""
 
 _USUAL_DEPTH = 3
 _DEEPEST_ARRIVAL = 6
@@ -20,12 +24,6 @@ _MOST_DEPTH = 100
 _ALLOWANCE = 500
 _EARNED = 5
 _MOST_SEEDS = 10_000
-
-
-def depth_of(hops: str) -> int:
-    """The embeds since the last link."""
-    tail = hops.rpartition(Hop.LINK)[2].rpartition(Hop.SITEMAP)[2]
-    return sum(map(tail.count, NESTING_HOPS))
 
 
 def _earns(uri: CrawlURI, depth: int) -> bool:
@@ -39,9 +37,9 @@ class Nesting:
         self._left: dict[str, int] = {}
         """What is left of each seed's allowance, the most recently used last."""
 
-    def admits(self, uri: CrawlURI) -> bool:
+    def admits(self, uri: CrawlURI, nesting_hops: str) -> bool:
         """Counts a document that has new embeds. Returns whether they may be fetched."""
-        depth = depth_of(uri.hops)
+        depth = sum(map(since_link(uri.hops).count, nesting_hops))
         left = self._left.pop(uri.source, _ALLOWANCE) + _EARNED * _earns(uri, depth)
         is_paid = _USUAL_DEPTH <= depth < _MOST_DEPTH and left > 0
         self._left[uri.source] = left - is_paid

@@ -168,7 +168,12 @@ class Pipeline:
         if response.payload_key:
             template = msgpack.encode(replace(work.entry, capture=replace(capture, body=b"")))
         outlinks = self._links.outlinks(
-            uri, extraction, work.settings, work.barred, target if opens else ""
+            uri,
+            extraction,
+            work.settings,
+            work.barred,
+            target if opens else "",
+            bool(response.charset),
         )
         for signal in work.signals:  # A trap may cut these, and another page must bring them again.
             self._links.forget(set(signal.links) & {link.url for link in outlinks})

@@ -77,7 +77,13 @@ class ScopeSettings(Section, frozen=True):
             "Unset, only [endless nesting](scope.md#embeds) is cut."
         ),
     ] = None
-    max_speculative_hops: Annotated[Count, doc("How many of those may be guesses.")] = 1
+    max_speculative_hops: Annotated[
+        Count | None,
+        doc(
+            "How many of those may be guesses. Unset, any number, "
+            "but [none from a guessed page](scope.md#guesses) outside the scope."
+        ),
+    ] = None
     max_redirects: Annotated[Count, doc("Redirects in a row.")] = 20
     max_repetitions: Annotated[
         Positive, doc("How often a run of path segments may come in a row.")
@@ -330,7 +336,10 @@ class ExtractSettings(Section, frozen=True):
     extractors: Annotated[list[str], doc("The extractors to run.")] = field(
         default_factory=lambda: ["http", "html", "css", "xml", "pdf", "office", "script", "robots"]
     )
-    guess: Annotated[bool, doc("Follow likely URLs in JavaScript and JSON strings.")] = True
+    guess: Annotated[
+        bool,
+        doc("Follow likely URLs in [scripts](scripts.md), JSON, data attributes and options."),
+    ] = True
     lazy_attributes: Annotated[
         list[str], doc("Attributes that hold lazily loaded embeds. `*` matches anything.")
     ] = field(

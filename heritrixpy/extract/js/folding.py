@@ -9,7 +9,7 @@ _DECODES = r"(?:unescape|decodeURI(?:Component)?)\("
 FOLDABLE = (
     r"""[/<][\w.=?&-]*(?:"\s?\+\s*"|'\s?\+\s*')"""
     r"""|location\.origin(?:\s?\+\s*["'`]/|\}/)|(?:import|fetch)\(\s*/\*"""
-    rf"|{_DECODES}\s?.%3[cC]|\.\w\w+\?\w*=?\$\{{"
+    rf"|{_DECODES}\s?.%3[cC]|\.\w\w+\?\w*=?\$\{{|\\\r?\n"
 )
 """Matches in a script that `folded` would change."""
 
@@ -21,6 +21,7 @@ _COMPUTED_QUERY = re.compile(r"(\?\w{0,40}+=?)\$\{[^`{}]*+\}`")
 
 
 def folded(source: str) -> str:
+    source = source.replace("\\\r\n", "").replace("\\\n", "")  # A string goes on in the next line.
     for joint in _JOINTS:
         source = joint.sub("", source)
     if "location.origin" in source:

@@ -16,10 +16,12 @@ from heritrixpy.extract.js.folding import folded
 from heritrixpy.extract.js.imports import module_url
 from heritrixpy.extract.js.literals import url_text, with_plain_delimiters
 from heritrixpy.extract.js.markup import tags_at
-from heritrixpy.extract.js.shapes import Kind, has_extension, is_type_or_date, kind_of, parts
+from heritrixpy.extract.js.shapes import is_type_or_date, parts
 from heritrixpy.extract.js.spots import POST_METHOD, SPOTS, Spot
 from heritrixpy.extract.js.uses import NEARBY, Use, use_after, use_after_key
-from heritrixpy.model import SCRIPT_FILE, Hop, PageBase
+from heritrixpy.extract.values import is_srcset, srcset_urls
+from heritrixpy.model import SCRIPT_FILE, Destination, Hop, PageBase
+from heritrixpy.urls.kinds import Kind, has_extension, kind_of
 from heritrixpy.urls.parse import BadURL, authority_of, normalize, origin_of, path_of
 
 ReadMarkup = Callable[[str, Links], None]
@@ -41,12 +43,16 @@ _POSTS = re.compile(POST_METHOD)
 _POSTS_AFTER = re.compile(rf".\s*+,[^;]{{0,200}}?{_POSTS.pattern}")
 _SECOND_ARGUMENT = re.compile(r""".\s*+,\s*+(?:""\s*+\+\s*+)?([\w$.]*+)""")
 _IN_MARKUP = re.compile(r'=\\"([^"]*+)')
-_DESCRIPTOR = re.compile(r" [\d.]++[wx](?:, ?|$)")
+_LITERAL_BASE = re.compile(r""".\s*+,\s*+(["'`])((?:https?:)[^"'`${]++)\1\s*+\)""")
+_STARTS_WORKER = re.compile(r"Worker(?:\.register)?\(\s*+(?:new URL\(\s*+)?\Z")
+_REQUEST_OPTIONS = re.compile(r"(?:ajax|axios|\$http|[rR]equest)\(\s*+\{[^{}]*+\Z")
+_HINTS_AT_PAGE = re.compile(r"(?:\bto|location|page|redirect|popup|open|goto|navigate)\w*+\W*+\Z")
 _SPLICED = re.compile(r"""["`\\]|'\W|\W'|^\s*\+|\+\s*$""")
 _PERCENT_ENCODED = ("http%3A%2F%2F", "https%3A%2F%2F", "%2F")
 # Looking a member up in its class would cost a tenth of the time that a string takes.
 _JOINED, _BASE, _UNKNOWN = Use.JOINED, Use.BASE, Use.UNKNOWN
 _LINKED, _EMBEDDED, _FETCHED = Use.LINKED, Use.EMBEDDED, Use.FETCHED
+_PAGE = Kind.PAGE
 _GUESS, _LINK = Hop.GUESS, Hop.LINK
 _ROOTED = ("/", "./", "../")
 _PUBLIC_PATH = ".p"
@@ -183,9 +189,9 @@ class ScriptReader:
         source = self.source
         if "%" in text and text.startswith(_PERCENT_ENCODED):
             text = unquote(text)
-        if " " in text and _DESCRIPTOR.search(text):
-            for candidate in _DESCRIPTOR.split(text):
-                self._guess(candidate.strip(), use)
+        if " " in text and is_srcset(text):
+            for candidate in srcset_urls(text):
+                self._guess(candidate, max(use, _EMBEDDED) if use > _UNKNOWN else use)
         elif use < _FETCHED:
             if not (code == "url:" and self._posts(text, end)):
                 self._guess(text, use, end)
@@ -197,7 +203,24 @@ class ScriptReader:
             if parts(text) and not _CONTINUED.match(source, end):
                 self._add_from_script(text, Hop.GUESS)
         elif not _POSTS_AFTER.match(source, end):
+            self._mark_worker(text, end)
             self._guess(text, use, end)
+
+    def _before(self, end: int, length: int) -> str:
+        """The code before the string whose closing quote is at `end`."""
+        start = self.source.rfind(self.source[end], 0, end)
+        return self.source[max(0, start - length) : start]
+
+    def _mark_worker(self, reference: str, end: int) -> None:
+        if _STARTS_WORKER.search(self._before(end, NEARBY)):
+            self._links.mark(reference, Destination.WORKER, "utf-8")
+
+    def _is_loaded(self, use: Use, end: int) -> bool:
+        """Whether the page loads a string with a known use, and does not just lead to it."""
+        if use is _LINKED:
+            code = self._before(end, 200) if end else ""
+            return "(" in code and bool(_REQUEST_OPTIONS.search(code))
+        return use > _LINKED or not (end and _HINTS_AT_PAGE.search(self._before(end, 24).lower()))
 
     def _posts(self, text: str, end: int) -> bool:
         """Whether the options of the call that has a URL give a method other than GET."""
@@ -235,6 +258,8 @@ class ScriptReader:
             (self._found if use > _UNKNOWN else self._doubtful).append((text, hop))
             if use < _LINKED and not host and text[0] != "/":
                 self._may_be_names.add(text)
+            if use > _UNKNOWN and (not kind or kind is _PAGE) and self._is_loaded(use, end):
+                self._links.mark(text, Destination.UNKNOWN)
         return hop != ""
 
     def _hop_with_host(self, host: str, path: str, use: Use) -> str:
@@ -262,6 +287,7 @@ class ScriptReader:
         url = module_url(specifier, self._own_url, self.page)
         if url and parts(url) and not _CONTINUED.match(self.source, end):
             self._found.append((url, Hop.EMBED if kind_of(url) else Hop.GUESS))
+            self._links.mark(url, Destination.MODULE, "utf-8")
 
     def _resolved(self, text: str, end: int) -> None:
         """Reads new URL(text, base), and url("text") in a style."""
@@ -269,7 +295,13 @@ class ScriptReader:
         base = second[1] if second else ""
         if base.endswith(("import.meta.url", "currentScript.src")):
             if not text.endswith("/") and parts(text):
+                with suppress(BadURL):
+                    self._mark_worker(normalize(text, self._own_url), end)
                 self._add_from_script(text, Hop.EMBED)
+        elif literal := _LITERAL_BASE.match(self.source, end):
+            with suppress(BadURL):
+                if parts(text):
+                    self._guess(normalize(text, normalize(url_text(literal[2]))), _LINKED)
         elif not second or "location" in base or "document" in base:
             self._guess(text, Use.HINTED, end)
         elif text.startswith(("/", "http")):
@@ -282,7 +314,8 @@ class ScriptReader:
 
     def _add_from_script(self, text: str, hop: str) -> None:
         with suppress(BadURL):
-            self._found.append((normalize(text, self._own_url), hop))
+            self._found.append((url := normalize(text, self._own_url), hop))
+            self._links.mark(url, Destination.UNKNOWN)
 
     def _note_directory(self, text: str, code: str, end: int) -> None:
         if code[-1:] not in "=:":
@@ -322,6 +355,8 @@ class ScriptReader:
         links = Links(self._links.base, self._links.most)
         self._read_markup(markup, links)
         self._links.dropped += links.dropped
+        for text, embedding in links.embeddings.items():
+            self._links.mark(text, embedding.destination)
         for text, hop in links.found:
             if not _SPLICED.search(text):
                 self._guess(text, Use.LINKED if hop == Hop.LINK else Use.FETCHED)
@@ -346,8 +381,9 @@ def _passed_names(source: str, ends: list[int]) -> set[str]:
 
 def _is_prose(text: str) -> bool:
     """Whether a string with a space is neither a path nor a srcset."""
-    is_srcset = text[-1] in "wx" and _DESCRIPTOR.search(text[-12:])
-    if is_srcset or (text.count(" ") <= _MOST_SPACES and kind_of(text) is Kind.FILE):
+    if (text[-1] in "wx" and is_srcset(text[-14:])) or (
+        text.count(" ") <= _MOST_SPACES and kind_of(text) is Kind.FILE
+    ):
         return False
     return " " in text.partition("/")[0].partition("\\u002")[0]
 

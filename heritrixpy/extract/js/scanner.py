@@ -29,6 +29,9 @@ class Scanner:
 
     def scan(self, text: str) -> dict[int, list[int]]:
         """The ends of the matches, in order, by the index of each pattern that has any."""
+        return self.scan_bytes(text.encode("latin-1", "replace"))
+
+    def scan_bytes(self, content: bytes) -> dict[int, list[int]]:
         ends: dict[int, list[int]] = {}
 
         def note(pattern: int, start: int, end: int, flags: int, context: object) -> None:
@@ -38,5 +41,5 @@ class Scanner:
                 ends[pattern] = [end]
 
         with self._lock:
-            self._database.scan(text.encode("latin-1", "replace"), note)
+            self._database.scan(content, note)
         return ends

@@ -101,6 +101,7 @@ def carry_scope(module: Module, draft: JobDraft) -> None:
     draft.set("scope.include", tables[1].get("prefixes", []), module.place)
     own = [table for table in tables[4:] if table["rule"] not in _DEFAULT_END]
     draft.set("scope.rules", own, module.place)
+    tables[3].setdefault("max-speculative-hops", 1)  # That is Heritrix's default.
     for table in tables[2:4] + [it for it in tables if it["rule"] in _DEFAULT_END]:
         for key in NUMBERS[table["rule"]]:
             if key in table:

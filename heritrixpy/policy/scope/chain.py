@@ -24,6 +24,7 @@ _OWN: dict[str, type[rule.Rule]] = {
     "scope-plus-one": places.ScopePlusOne,
     "sitemap-accept": sitemaps.SitemapAccept,
     "too-many-hops": hops.TooManyHops,
+    "too-many-guesses": hops.TooManyGuesses,
     "transclusion": hops.Transclusion,
     "too-many-redirects": hops.TooManyRedirects,
     "prerequisite-accept": hops.PrerequisiteAccept,
@@ -40,7 +41,7 @@ _OWN: dict[str, type[rule.Rule]] = {
 RULES = Registry("rule", rule.Rule, _OWN)
 EXCLUSION = "seeds.txt"
 """The setting name that is reported when a - line of the seeds rejects a URL."""
-EDITION = 2
+EDITION = 3
 """Goes up when the default rules accept more, so that a begun job judges its rejections again."""
 _REMEMBERED_HOP_PATHS = 256
 
@@ -74,6 +75,7 @@ def _scope_steps(settings: ScopeSettings, exclusions: list[str]) -> list[Step]:
         return [("scope.rules", {"rule": "reject"}), *own]
     return [
         ("scope.include", {"rule": "reject"}),
+        ("scope.max-speculative-hops", {"rule": "too-many-guesses"}),
         ("scope.include", {"rule": "sitemap-accept"}),
         ("scope.include", {"rule": "surt-prefixed"}),
         ("scope.max-hops", {"rule": "too-many-hops"}),

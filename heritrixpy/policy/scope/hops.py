@@ -19,6 +19,21 @@ class TooManyHops(HopsRule, frozen=True):
         return lambda candidate: False if len(candidate.hops) > most else None
 
 
+def since_link(hops: str) -> str:
+    """The hops since the last link."""
+    return hops.rpartition(Hop.LINK)[2].rpartition(Hop.SITEMAP)[2]
+
+
+class TooManyGuesses(HopsRule, frozen=True):
+    """Reject more than `scope.max-speculative-hops` guesses after the last link."""
+
+    def bind(self, context: Context) -> Decide:
+        most = context.settings.max_speculative_hops
+        if most is None:
+            return lambda candidate: None
+        return lambda it: False if since_link(it.hops).count(Hop.GUESS) > most else None
+
+
 class Transclusion(HopsRule, frozen=True):
     """Accept what a page needs, wherever it is: the embeds and redirects after the last link."""
 
@@ -28,11 +43,12 @@ class Transclusion(HopsRule, frozen=True):
     def bind(self, context: Context) -> Decide:
         limits = self.max_trans_hops, context.settings.max_trans_hops, _MOST_HOPS
         most_embeds = next(limit for limit in limits if limit is not None)
-        guesses = self.max_speculative_hops
-        most_guesses = context.settings.max_speculative_hops if guesses is None else guesses
+        unset = _MOST_HOPS if context.settings.default_rules else 1  # Heritrix has 1.
+        limits = self.max_speculative_hops, context.settings.max_speculative_hops, unset
+        most_guesses = next(limit for limit in limits if limit is not None)
 
         def decide(candidate: Candidate) -> bool | None:
-            tail = candidate.hops.rpartition(Hop.LINK)[2].rpartition(Hop.SITEMAP)[2]
+            tail = since_link(candidate.hops)
             if not tail or not most_embeds or len(tail) - tail.count(Hop.REDIRECT) > most_embeds:
                 return None
             return tail.count(Hop.GUESS) <= most_guesses or None

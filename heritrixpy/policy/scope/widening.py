@@ -1,47 +1,31 @@
-"""What joins the scope beside the seeds: their hosts with or without www., and their redirects."""
+"""What a seed's redirect adds to the scope: a site that has moved, or a profile on a platform."""
 
 import re
-from collections.abc import Iterable
 from itertools import islice
 
-from heritrixpy.urls.parse import host_of, is_http, origin_of, path_of, site_of
+from heritrixpy.policy.scope.twins import twinned
+from heritrixpy.urls.kinds import has_page_extension
+from heritrixpy.urls.parse import host_of, is_http, origin_of, path_of, site_of, target_of
 from heritrixpy.urls.surt import Prefixes, directory_prefix, surt
 
-_NAMED_HOST = re.compile(r"(http://\((?:[^,:)]+,){2,}?)(www,)?([:)].*)?")
-_PAGE_FILE = re.compile(r"\.(?:[sx]?html?|php\d?|aspx?|jspx?|cfml?|cgi|pl|do|action)$", re.I)
+_LANGUAGES = (
+    "ar|bg|ca|cs|cy|da|de|el|en|es|et|eu|fa|fi|fr|ga|gl|he|hi|hr|hu|id|is|it|ja|ko|lt|lv|ms|mt|nb"
+    "|nl|nn|no|pl|pt|ro|ru|sk|sl|sr|sv|th|tr|uk|vi|zh"
+)
 _FRONT_PAGE = re.compile(
     r"(?:index|default|home|start|welcome|main|front|portal|landing|intro(?:duction)?|overview"
-    r"|accueil|inicio|[a-z]{2}(?:[-_][a-z]{2,4})?)(?:[-_]?(?:page|seite))?(?:\.\w+)?",
+    r"|accueil|inicio)(?:[-_]?(?:page|seite))?|[a-z]{2}"
+    rf"|(?:{_LANGUAGES})[-_](?:[a-z]{{2}}|han[st]|latn|cyrl)|[a-z]{{2}}[-_](?:{_LANGUAGES})",
     re.I,
 )
+_ITEM_QUERY = re.compile(r"(?:[vpu]|id|list|\w+_id|(?:user|member|profile|group)\w*|uid)=", re.I)
+_GATE = re.compile(
+    r"/(?:log-?in|sign[-_]?in|auth\w*|consent)(?:[/.?]|$)|[?&](?:next|continue|return\w*)=", re.I
+)
+_BACK_TO_FRONT_PAGE = re.compile(r"=(?:/|%2F)(?:&|$)", re.I)
 _MEMBER_QUERY = re.compile(r"(?:user|member|profile|group)_?(?:id|name)?=|uid=", re.I)
 _NOT_A_NAME = re.compile(r"[\W_]")
 _PREFIXES_LOOKED_AT = 100
-
-
-def _twin(prefix: str) -> str:
-    """The prefix with www. added or removed. It never takes in subdomains. "" if there is none."""
-    parts = _NAMED_HOST.fullmatch(prefix)
-    return f"{parts[1]}{'' if parts[2] else 'www,'}{parts[3] or ')'}" if parts else ""
-
-
-def twinned(prefixes: Iterable[str]) -> list[str]:
-    """Each prefix with and without www."""
-    return [it for prefix in prefixes for it in (prefix, _twin(prefix)) if it]
-
-
-def with_twins(
-    of_seeds: Iterable[str], others: Iterable[str], exclusions: list[str]
-) -> tuple[list[str], list[str]]:
-    """Returns the prefixes and exclusions, with each seed's host both with and without www.
-
-    What is excluded under a seed is also excluded under the other name, unless that is given too.
-    """
-    seeds = list(of_seeds)
-    given = Prefixes([*seeds, *others])
-    twins = [twin for it in seeds if (twin := _twin(it)) and not twin.startswith(it)]
-    excluded = (_twin(it) for it in exclusions if given.longest(it))
-    return [*given, *twins], exclusions + [it for it in excluded if it and not given.overlaps(it)]
 
 
 def _bare_host(url: str) -> str:
@@ -79,7 +63,7 @@ def _is_same_site(seed: str, target: str) -> bool:
 def _place(seed: str, target: str) -> list[str]:
     """The prefixes of the target as one member's place on its host."""
     page, _, query = target.partition("?")
-    if query and (_PAGE_FILE.search(page) or page.endswith("/")):
+    if query and (has_page_extension(page) or page.endswith("/") or _ITEM_QUERY.match(query)):
         return [surt(f"{page}?{query.partition('&')[0]}&")]
     segments, names = path_of(target).split("/"), _names(seed)
     for depth, segment in enumerate(segments, 1):
@@ -102,8 +86,15 @@ def is_profile(seed: str, target: str) -> bool:
         return True
     if _MEMBER_QUERY.match(target.partition("?")[2]):
         return True
-    is_plain_file = _PAGE_FILE.search(last) and "?" not in target
-    return bool(last) and not is_plain_file and not _FRONT_PAGE.fullmatch(last)
+    if has_page_extension(last):
+        return "?" in target and not _FRONT_PAGE.fullmatch(last.rpartition(".")[0])
+    return bool(last) and not _FRONT_PAGE.fullmatch(last)
+
+
+def _is_gate(url: str) -> bool:
+    """Whether it is a sign-in or consent page that stands before more than the front page."""
+    target = target_of(url)
+    return bool(_GATE.search(target)) and not _BACK_TO_FRONT_PAGE.search(target)
 
 
 def is_platform(prefixes: Prefixes, host: str) -> bool:
@@ -119,7 +110,11 @@ def redirect_prefixes(seed: str, via: str, target: str) -> list[str]:
     """
     if is_profile(seed, target):
         prefixes = _place(seed, target)
-    elif is_profile(seed, via) and site_of(host_of(via)) == site_of(host_of(target)):
+    elif site_of(host_of(via)) == site_of(host_of(target)) and (
+        is_profile(seed, via)
+        or (via != seed and _is_gate(via))
+        or (path_of(via) != "/" and _is_gate(target))
+    ):
         # A platform sends visitors on to its front page or a form, which are not the member's.
         prefixes = [directory_prefix(target)] if path_of(target).count("/") > 1 else []
     else:

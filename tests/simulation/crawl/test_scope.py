@@ -56,7 +56,12 @@ def test_other_name_can_be_excluded_and_brings_no_subdomains(tmp_path):
         ("http://choir.pl/", ["choir.pl"], ["choir.pl/1"], ["other"]),
         ("http://choir.test/", ["choir.html"], ["choir.html?page=2"], ["other.html"]),
         ("http://b.choir.test/", ["choir"], ["choir/1"], ["other"]),
+        *((A, [name], [f"{name}/1"], ["other"]) for name in ("st.marys", "st_anne", "fc-koln")),
+        (A, ["watch?v=abc"], ["watch?v=abc&t=1"], ["watch?v=def"]),
+        (B + "choir/", ["login/?next=x", ""], ["choir/1"], ["other"]),
+        (B + "choir/", ["?next=/choir/"], ["choir/1"], ["other"]),
         # These sites have moved.
+        (A, ["login/?next=/", ""], ["other"], []),
         (A, [""], ["other"], []),
         (A, ["home"], ["other"], []),
         (A, ["en-gb"], ["other"], []),
@@ -73,6 +78,26 @@ def test_seed_that_redirects_takes_in_a_profile_or_a_moved_site(
     chain, inside, outside = ([B + it for it in each] for each in (chain, inside, outside))
     pages = dict(zip([seed, *chain], [*map(redirect, chain), page(*inside, *outside)], strict=True))
     assert fetched(tmp_path, pages, seed) == {seed, *chain, *inside}
+
+
+def test_summary_names_the_setting_if_a_profile_may_be_a_site_that_moved(tmp_path):
+    web = Web({A: redirect(B + "residents"), B + "residents": page("/residents/1", "/bins")})
+    web.pages |= {B + "residents/1": page(), B + "bins": page()}
+    progress = web.crawl(tmp_path, A).progress
+    (problem,) = progress.problems
+    assert problem.example == B + "bins"
+    assert f"add {B} to scope.include" in problem.advice
+    assert not progress.dead_ends
+    assert not web.crawl(tmp_path, f"scope.include={B}").progress.problems
+    assert B + "bins" in web.urls
+
+
+def test_seed_index_of_any_name_gets_a_sitemap_that_robots_txt_names_too(tmp_path):
+    seed = A + "m/list.php?x=1"
+    web = Web({seed: index(A + "a.xml"), A + "a.xml": sitemap(A + "1")})
+    web.pages[A + "robots.txt"] = text(f"Sitemap: {A}a.xml")
+    web.crawl(tmp_path, seed)
+    assert web.urls.count(A + "1") == 1
 
 
 def test_member_with_a_host_of_its_own_gets_all_of_it(tmp_path):

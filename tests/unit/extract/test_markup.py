@@ -35,6 +35,13 @@ from tests.support.links import ORIGIN, found
         ("<img ng-src=/a.png zoomfile=/b.png :src=c.png v-bind:src=e.png>", "X:/a.png X:/b.png"),
         ("<meta property=og:image:secure_url content=/a>", "L:/a"),
         ("<img src=/{id}.png><a href=/%7B%7Ba%7D%7D><a href=/%%B%%><a href=*|C|*>", ""),
+        ("<img src=/{A1}.png><p data-x=a@2x.png data-y=me@b.org>", "E:/%7BA1%7D.png X:/d/a@2x.png"),
+        ("<svg><base href=/no/ /></svg><base href=/b/><img src=a>", "E:/b/a"),
+        (
+            "<select onchange='location=this.value'><option value=0><option value=m/2></select>"
+            "<select onchange='location=root+this.value'><option value=n/3>",
+            "X:/d/m/2",
+        ),
         ("<a href=/a?k={keyword}><a href=/%7Bb%7D>", "L:/a?k={keyword} L:/%7Bb%7D"),
         ("<p data-v=1.5 data-d=1/2/2020 data-t=text/html data-lib=Node.js data-q=.a.css>", ""),
         ("<p data-h=www.b.example/a.png data-u='/i/{id}.png' data-e=x%2Fa.png data-alt=a.jpg>", ""),
@@ -153,3 +160,11 @@ def test_a_page_that_is_parsed_in_parts_has_the_same_links(monkeypatch, item):
     assert len(list(dom.parts(markup))) > 10
     assert sorted(found(markup).split()) == sorted(whole.split())
     assert len(whole.split()) == 81
+
+
+def test_fonts_that_are_left_open_are_not_copied_into_every_paragraph():
+    page = "".join(f"<p><FONT color=#{number:06}>a" for number in range(2500)) + "<img src=/a>"
+    assert dom.nests_too_deep(page.encode())
+    assert len(dom.parse(dom.flattened(page)).css("*")) < 6000
+    assert found(page) == "E:/a"
+    assert not dom.nests_too_deep(b"<p><font size=1>a</font>" * 2500)

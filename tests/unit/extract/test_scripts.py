@@ -71,6 +71,12 @@ def in_page(source, type=""):
         ('a = ["/db/$FILE/a.docm", "/i/a@2x.png"]', "X:/db/$FILE/a.docm X:/i/a@2x.png"),
         ('a = [{file: "5/a.png?w=9", url: "/up/5/a.png"}, "b.png"]', "X:/up/5/a.png X:/shop/b.png"),
         ('a = {"i/a.png": "Caption", "i/b.js": 1}', "X:/shop/i/a.png"),
+        ('fetch("model.pb"); fetch("cgi.pl")', "X:/shop/model.pb X:/shop/cgi.pl"),
+        ('location = "list.do?page=2"', "X:/shop/list.do?page=2"),
+        ('a = ["r.files/1.png", "jquery.ui/a.js"]', "X:/shop/r.files/1.png X:/shop/jquery.ui/a.js"),
+        ('a = ["/n/@@images/a.jpg", "/a.jpg?s=YWI="]', "X:/n/@@images/a.jpg X:/a.jpg?s=YWI="),
+        ('a = "/i/lo\\\nng.png"', "X:/i/long.png"),
+        ('new URL("x.png", "http://b.example/b/")', "X:http://b.example/b/x.png"),
         ('a = /["]/.test(b) ? "/a.png" : \'/b.png\'', "X:/a.png X:/b.png"),
     ],
 )
@@ -110,6 +116,7 @@ def test_modules_workers_and_bundles_have_bases_of_their_own(source, links):
         'a = ["gtm.start", "11/10/2024", "text/html", "Vue.js", "See the file a.pdf", "/1/ad"]',
         'a = ["www.b.example/a.html", "cdn.b.org/a.js", "10.0.0.1/a.png", "b.co.uk/a.pdf"]',
         'a = {url: "b.com", link: "me@b.org", href: "www.b.example", src: "image/png"}',
+        'a = ["/i/%7Bid%7D.png", "/a.php?id=", {url: "b.com.pl"}, {url: "b.de"}, "b.co.za/a.pdf"]',
         'fetch("api.b.example/v1"); location = "www.b.example/a"',
         'a = [`/i/${id}.png`, "/i/{id}.png", "/i/%s.png", "/i/__ID__.png", "/i/%name%.png"]',
         'a = ["/i/$id.png", "/i/[id].png", "/i/%02d.png", "/i/@id@.png", "a.b.technology/c.js"]',
@@ -199,6 +206,18 @@ def test_yaml_and_markdown_are_read_only_if_a_script_asked_for_them():
     assert in_file(yaml, "text/yaml", "L") == in_file(markdown, "text/markdown", "L") == set()
 
 
+@pytest.mark.parametrize("start", ["<script nomodule>", "<template><script>", "<noscript><script>"])
+def test_script_that_does_not_run_is_no_redirect(start):
+    assert found(f"<p>{start}location = '/new'</script>") == "X:/new"
+
+
+def test_search_for_redirects_is_linear():
+    def read(count):
+        return in_page("function f(){" * count + 'location="/a";' * 8 + "f()")
+
+    in_linear_time(read, 700)
+
+
 def test_redirect_that_keeps_the_path():
     assert in_page('location = "//b.example" + location.pathname') == {"R:http://b.example/d/p"}
     assert in_page('location = "/en" + location.pathname') == set()
@@ -218,6 +237,10 @@ def test_redirect_that_keeps_the_path():
         '(function () { location = "/new" })()',
         'function go() { location = "/new" }\nsetTimeout(go, 10)',
         'if (a) { location = "/new" } else { location = "/new" }',
+        'if (a) location = "/new"; else if (b) location = "/new"\nelse location = "/new"',
+        '(function () { if (a) { location = "/new"; return } location = "/new" })()',
+        'function f() { return 1 } try { location.replace("/new") } catch (e) {}',
+        'function go() { location = "/new" } window.onload = go',
     ],
 )
 def test_navigation_at_load_is_a_redirect(source):
@@ -234,6 +257,14 @@ def test_navigation_at_load_is_a_redirect(source):
         'if (old) location = "/new"',
         'if (old) { a(); location = "/new" }',
         'switch (a) { case 1: b(); location = "/new" }',
+        'if (a) { b() } else { location = "/new" }',
+        'if (a) {} else location = "/new"',
+        'if (a) location = "/new"; else if (b) c(); else location = "/new"',
+        '(function () { if (a) return; location = "/new" })()',
+        '(function () { if (a) { b(); return } location = "/new" })()',
+        'mount({methods: {leave() { location = "/new" }}})',
+        'function go() { location = "/new" } if (old) { a(); go() }',
+        'function go() { location = "/new" } function click() { a(); go() }',
         '// location = "/new"',
         'frame.contentWindow.location.href = "/new"',
         'setTimeout(function () { location = "/new" }, 30 * 60 * 1000)',

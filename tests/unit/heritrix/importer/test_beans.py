@@ -12,6 +12,7 @@ def test_settings(job):
             "include": ["http://(example,b,"],
             "max-hops": 4,
             "max-trans-hops": 2,
+            "max-speculative-hops": 1,
         },
         "politeness": {
             "delay-factor": 5,

@@ -33,7 +33,7 @@ def rejected_by(url, hops="L", via=IN, overrides=(), **scope):
         (OUT, "LM", "scope.include"),
         (OUT, "MMM", "scope.include"),
         (OUT, "LEX", ""),
-        (OUT, "LXX", "scope.include"),
+        (OUT, "LXX", ""),
         (IN, "R" * 21, "scope.max-redirects"),
         (IN + "x/y/x/y/z", "L", ""),
         (IN + "x/y/x/y/x/y/z", "L", "scope.max-repetitions"),
