@@ -188,7 +188,12 @@ class Pipeline:
         if response.payload_key:
             template = msgpack.encode(replace(work.entry, capture=replace(capture, body=b"")))
         outlinks = self._links.outlinks(
-            uri, extraction, work.settings, work.barred, target if opens else ""
+            uri,
+            extraction,
+            work.settings,
+            work.barred,
+            target if opens else "",
+            bool(response.charset),
         )
         if work.settings.browser.mode != "never" and (work.scripts or response.is_script):
             outlinks = [replace(it, is_held=True) if is_held(it) else it for it in outlinks]
