@@ -55,6 +55,8 @@ TOO_MANY_ROUTES = "render-too-many-routes"
 """With the seven before it, the causes of a page that was not rendered to its end."""
 BEHAVIOUR_FAILED = "behaviour-failed"
 """The cause of a page in which the script of `browser.behaviour` threw an exception."""
+NODE_MISSING, TOO_LARGE_TO_SHARE = "render-node-missing", "render-too-large-to-share"
+"""The causes of a page that did not get a response which another node has archived."""
 DUPLICATE: Final = "duplicate"
 """The annotation of a capture whose payload is stored elsewhere. It may go on with a colon."""
 NOT_MODIFIED: Final = "notModified"
@@ -498,6 +500,10 @@ class Finished(Struct, frozen=True, array_like=True, gc=False):
     logged: float
     file: str = ""
     offset: int = 0
+
+    @property
+    def has_capture(self) -> bool:
+        return bool(self.file or self.outcome.is_duplicate)
 
 
 class Rejection(Struct, frozen=True, array_like=True, gc=False):

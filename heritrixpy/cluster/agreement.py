@@ -15,7 +15,7 @@ from msgspec.structs import replace
 from heritrixpy.cluster.commands import nodes
 from heritrixpy.cluster.node_info import NodeInfo, write_node_info
 from heritrixpy.cluster.servers import Servers
-from heritrixpy.job.directory import KEY_RULES, Changes, Job
+from heritrixpy.job.directory import BROWSER_MODE, KEY_RULES, Changes, Job
 from heritrixpy.process.parts import check_parts
 from heritrixpy.seeds.parse import SeedList, parse_lines
 from heritrixpy.settings.overrides import JobSettings
@@ -46,7 +46,10 @@ def _read(text: str) -> Flat:
 
 
 def _written(flat: Flat) -> str:
-    table = assign({}, [*flat.items(), (KEY_RULES, _value(flat, KEY_RULES))])
+    """Always names the settings whose default depends on when a node began."""
+    given = {path: value for path, value in flat.items() if value is not None}
+    named = {path: _value(given, path) for path in (KEY_RULES, BROWSER_MODE)}
+    table = assign({}, [*(given | named).items()])
     return tomlkit.dumps(table)
 
 

@@ -77,9 +77,13 @@ class RedisFrontier(Reader):
         node_store = await thread(NodeStore, path, True)
         frontier = cls(servers, lease, node_store, thread)
         try:
+            renders = await thread(node_store.last_renders)
             with suppress(LeaseLost):
                 await frontier._carry_out(await thread(node_store.last_plan))
+                renders = None
             await lease.take()
+            if renders:
+                await frontier.commit(renders)
         except BaseException:
             await thread(node_store.close)
             raise
@@ -139,10 +143,12 @@ class RedisFrontier(Reader):
         self._is_in_doubt = False
 
     def _enter(self, batch: Batch) -> Plan:
-        calls = plan(self.servers, self._lease, self._sequence, batch)
-        self._lease.check()
-        self._node_store.enter(batch, calls)
-        return calls
+        def plan_of(entered: Batch) -> Plan:
+            calls = plan(self.servers, self._lease, self._sequence, entered)
+            self._lease.check()
+            return calls
+
+        return self._node_store.enter(batch, self._lease.node, plan_of)
 
     async def _carry_out(self, calls: Plan) -> None:
         async def send(place: int, arguments: bytes) -> None:
@@ -216,15 +222,25 @@ class RedisFrontier(Reader):
 
     async def history(self, key: bytes) -> History:
         state = (await self._seen([key])).get(key)
-        return replace(await self._local.history(key), seen=bool(state), queued=state == b"q")
+        stored = (await self._by_key("outcomes", [key])).get(key) if state == b"d" else None
+        latest = msgpack.decode(stored, type=Finished) if stored else None
+        own = await self._local.history(key)
+        if latest and any(it.logged == latest.logged for it in own.outcomes):
+            latest = None
+        return replace(own, seen=bool(state), queued=state == b"q", elsewhere=latest)
 
     async def queued_links(self, host: str, keys: list[bytes]) -> list[CrawlURI]:
         found: list[CrawlURI] = []
-        after = Rank.LINK << _RANK_SHIFT
-        while len(found) < len(keys) and (page := await self.queued(host, after, _PAGE)):
+        left, after = set(keys), 0
+        while left and (page := await self.queued(host, after, _PAGE)):
             after = page[-1].ticket
-            found += [uri for uri in page if uri.key in keys and uri.rank == Rank.LINK]
+            found += [uri for uri in page if uri.key in left and uri.rank == Rank.LINK]
+            left.difference_update(uri.key for uri in page)
         return found
+
+    async def not_queued(self, keys: list[bytes]) -> list[bytes]:
+        states = await self._seen(keys)
+        return [key for key in keys if states.get(key) != b"q"]
 
     def renders(self, work: Callable[[RenderQueue], T]) -> Awaitable[T]:
         return self._local.renders(work)

@@ -63,7 +63,7 @@ class NodeLease:
         self.on_loss: Callable[[CrawlError], object] = lambda error: None
         self._servers = servers
         self._clock = servers.clock
-        self._seconds = seconds
+        self.seconds = seconds
         self._until = self._wall_until = 0.0
         self.loss: CrawlError | None = None
         self._has_ended = False
@@ -83,7 +83,7 @@ class NodeLease:
         """Describes this lease and its node for the Lua scripts."""
         load = self.load()
         load.capacity = ceil(load.capacity / len(self._servers.links))
-        return {"node": self.node, "epoch": self.epoch, "seconds": self._seconds, **asdict(load)}
+        return {"node": self.node, "epoch": self.epoch, "seconds": self.seconds, **asdict(load)}
 
     async def take(self) -> None:
         await self._renew("join")
@@ -106,7 +106,7 @@ class NodeLease:
         await together(map(renew, range(len(self.offsets))))
         if self._has_ended:
             raise self.loss or LeaseLost()
-        span = self._seconds * _USED_PART
+        span = self.seconds * _USED_PART
         self._until, self._wall_until = asked + span, wall + span
         if self._deadline:
             self._deadline.cancel()
@@ -116,7 +116,7 @@ class NodeLease:
     async def _keep(self) -> None:
         try:
             while True:
-                await deferLater(self._clock, min(self._seconds / _RENEWALS, _LONGEST_SILENCE))
+                await deferLater(self._clock, min(self.seconds / _RENEWALS, _LONGEST_SILENCE))
                 self.check()
                 await self._renew("renew")
         except CrawlError as error:

@@ -28,7 +28,7 @@ from heritrixpy.util.errors import CrawlError
 from heritrixpy.util.text import one_line
 from heritrixpy.util.threads import Reactor
 
-_SCRIPT_PARTS = ("common", "hosts", "leases", "commit", "orders", "main")
+_SCRIPT_PARTS = ("common", "hosts", "leases", "commit", "orders", "wants", "main")
 _GREETING_SECONDS = 10
 _REPLY_SECONDS = 60
 _PASSING = ("LOADING", "BUSY", "OOM", "MISCONF", "READONLY", "MASTERDOWN", "NOREPLICAS", "NOSCRIPT")
@@ -122,8 +122,11 @@ class RedisConnection:
             self._redis.transport.abortConnection()
 
     async def command(self, *words: object, may_be_refused: bool = False) -> Any:
+        # If the client's own Deferred were cancelled, its reply would go to the next command.
+        reply: defer.Deferred[Any] = defer.Deferred()
         try:
-            return await self._redis.execute_command(*words).addTimeout(self._patience, self._clock)
+            self._redis.execute_command(*words).chainDeferred(reply)
+            return await reply.addTimeout(self._patience, self._clock)
         except defer.TimeoutError:
             self.close()
             raise self._outage("does not answer") from None

@@ -1,10 +1,12 @@
 """One run of a node: the ordinary crawl, on the Redis frontier, and in step with the others."""
 
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, closing
 from dataclasses import replace
 from math import ceil
 from pathlib import Path
+
+from twisted.internet.defer import Deferred
 
 from heritrixpy.cluster.commands import ClusterCommands, commands_in
 from heritrixpy.cluster.errors import Outage
@@ -13,6 +15,8 @@ from heritrixpy.cluster.lease import NodeLease, NodeLoad
 from heritrixpy.cluster.logins import SharedLogins
 from heritrixpy.cluster.node_info import NodeInfo
 from heritrixpy.cluster.overview import write_overview
+from heritrixpy.cluster.relay import Relay
+from heritrixpy.cluster.responses import Responses
 from heritrixpy.cluster.servers import Servers
 from heritrixpy.engine.assembly import Hooks, assemble
 from heritrixpy.engine.crawl import Crawl
@@ -45,6 +49,7 @@ class Member:
         self._ceiling = 0
         """The cluster's document count at which this node's reservation is used up."""
         frontier.catch_up = self.catch_up
+        crawl.loop.rendering.requests.ask_cluster = Responses(frontier, lease).answer_to
         lease.load, lease.on_loss = self._load, self._drop_everything
 
     def may_send(self) -> bool:
@@ -54,9 +59,11 @@ class Member:
     def _load(self) -> NodeLoad:
         loop, has_begun = self._loop, self._crawl_stats.has_begun
         is_crawling = has_begun and not loop.ending and not loop.is_over
+        # Any commit of a visit may add a page to the render queue, and Redis must know beforehand.
+        may_render = is_crawling and (loop.rendering.is_busy or bool(loop.visits))
         return NodeLoad(
             capacity=self._context.config.base.frontier.active_hosts if is_crawling else 0,
-            is_busy=loop.is_held or not has_begun,
+            is_busy=loop.is_held or not has_begun or may_render,
             revision=self.revision,
         )
 
@@ -162,15 +169,20 @@ async def take_part(
         return Member(crawl, crawl.frontier, lease, node_info.revision)
 
     try:
-        async with assemble(
-            job, runtime, replace(hooks, open_frontier=open_frontier, join=join)
-        ) as crawl:
+        async with AsyncExitStack() as stack:
+            hooks = replace(hooks, open_frontier=open_frontier, join=join)
+            crawl = await stack.enter_async_context(assemble(job, runtime, hooks))
             member = crawl.loop.peers
             assert isinstance(member, Member)
+            assert isinstance(crawl.frontier, RedisFrontier)
             await member.count()
             await member.agree_on_logins()
             async with crawl.loop.commit_lock():
                 await crawl.loop.commit()
+            thread = stack.enter_context(closing(runtime.thread("relay")))
+            relay = Relay(crawl.loop, crawl.frontier, node_info.node, job.path, thread)
+            stack.push_async_callback(relay.close)
+            stack.callback(Deferred.fromCoroutine(relay.run()).cancel)
             yield member
     except Outage as outage:
         raise lease.loss or outage from None  # A lost lease closes the connections too.

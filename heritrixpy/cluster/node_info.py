@@ -8,11 +8,20 @@ import msgspec
 import tomlkit
 from msgspec.structs import replace
 
-from heritrixpy.job.directory import KEY_RULES
+from heritrixpy.job.directory import BROWSER_MODE, KEY_RULES
 from heritrixpy.job.paths import JobPaths
-from heritrixpy.settings.parse import assign, flatten, parse_toml
+from heritrixpy.settings.parse import KeyPath, assign, flatten, parse_toml
 from heritrixpy.util.stores import Fields, FieldsStep, StoreFormat, read_record, write_record
 from heritrixpy.util.text import one_line
+
+
+def _name_former_default(fields: Fields, setting: KeyPath, value: object) -> Fields:
+    if not (fields.get("identity") and isinstance(fields.get("settings"), str)):
+        return {}
+    table = parse_toml(fields["settings"].encode(), "the cluster's job.toml")
+    if setting in flatten(table):
+        return {}
+    return {"settings": tomlkit.dumps(assign(table, [(setting, value)]))}
 
 
 def name_key_rules(fields: Fields) -> Fields:
@@ -20,15 +29,15 @@ def name_key_rules(fields: Fields) -> Fields:
 
     The default has changed since, and a crawl must keep the seen-keys that it began with.
     """
-    if not (fields.get("identity") and isinstance(fields.get("settings"), str)):
-        return {}
-    table = parse_toml(fields["settings"].encode(), "the cluster's job.toml")
-    if KEY_RULES in flatten(table):
-        return {}
-    return {"settings": tomlkit.dumps(assign(table, [(KEY_RULES, ["strip-session-ids"])]))}
+    return _name_former_default(fields, KEY_RULES, ["strip-session-ids"])
 
 
-FORMAT = StoreFormat[FieldsStep]("node info", version=2, steps=[name_key_rules])
+def name_browser_mode(fields: Fields) -> Fields:
+    """A crawl that began before there was a browser goes on without one."""
+    return _name_former_default(fields, BROWSER_MODE, "never")
+
+
+FORMAT = StoreFormat[FieldsStep]("node info", version=3, steps=[name_key_rules, name_browser_mode])
 
 
 class NodeInfo(msgspec.Struct, frozen=True, rename="kebab"):

@@ -1,24 +1,27 @@
 """state/cluster.sqlite: what reports need of the whole crawl, in the form of a job's state.
 
-It has the counters, the queues' lengths, the outcomes of seeds and gaps, and the queued URLs that
-are gaps. It is made anew for a report and at the end of a run, so a node that has stopped can
-report without Redis.
+It has the counters, the queues' lengths, the outcomes of seeds and gaps, and the queued URLs and
+unrendered pages that are gaps. It is made anew for a report and at the end of a run, so a node that
+has stopped can report without Redis.
 """
 
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 from msgspec import msgpack
 from msgspec.structs import replace
 
+from heritrixpy.cluster.node_store import NodeStore
 from heritrixpy.cluster.reader import Reader, counts_in
+from heritrixpy.cluster.render_gaps import BACKLOG_METADATA, GAP_METADATA, Backlog
 from heritrixpy.cluster.servers import Servers
 from heritrixpy.engine.queues import all_queues
-from heritrixpy.frontier.census import MOST_UNFETCHED, take_census
+from heritrixpy.frontier.census import MOST_UNFETCHED, UNLISTED_PAGES, take_census
 from heritrixpy.frontier.counts import SEED_METADATA
 from heritrixpy.frontier.gaps import SET_ASIDE_METADATA
 from heritrixpy.frontier.interface import JOB_METADATA, Batch, FrontierCounts, Queue
 from heritrixpy.frontier.progress import CENSUS, TIMES, Times
+from heritrixpy.frontier.renders import RenderTask
 from heritrixpy.frontier.store import Store, pack_uri
 from heritrixpy.job.paths import JobPaths
 from heritrixpy.model import CrawlURI, Finished, Rejection
@@ -28,6 +31,7 @@ from heritrixpy.util.threads import Offload
 
 _PAGE = 5000
 _decode_finished = msgpack.Decoder(Finished).decode
+_decode_task = msgpack.Decoder(RenderTask).decode
 _decode_rejection = msgpack.Decoder(Rejection).decode
 
 
@@ -64,6 +68,32 @@ class _Draft(Store):
             "INSERT INTO queue {}", [(number, it.ticket, pack_uri(it)) for it in uris]
         )
 
+    def add_render_gaps(self, page: dict[bytes, bytes]) -> None:
+        self._add_pages(list(map(_decode_task, page.values())))
+
+    def add_backlogs(self, backlogs: dict[str, bytes], job: Path) -> None:
+        """Redis lists only the first of a node's pages, so this node's come from its own queue."""
+        with closing(NodeStore(JobPaths(job).frontier)) as own:
+            backlogs.pop(own.backlog_name(), None)
+            pages, first = own.renders.left(MOST_UNFETCHED * 100, MOST_UNFETCHED)
+        theirs = [msgpack.decode(it, type=Backlog) for it in backlogs.values()]
+        unlisted = 0
+        for backlog in (Backlog(pages, first), *theirs):
+            self._add_pages(backlog.first)
+            unlisted += backlog.pages - len(backlog.first)
+        self.add_metadata(JOB_METADATA, {UNLISTED_PAGES.encode(): b"%d" % unlisted})
+
+    def _add_pages(self, tasks: list[RenderTask]) -> None:
+        """They all wait in one group that is due, which makes them gaps."""
+        self._db.run(
+            "INSERT OR IGNORE INTO script_groups (id, host, name, due, record) "
+            "VALUES (0, '', '', 0, '')"
+        )
+        self._db.run_with(
+            "INSERT OR IGNORE INTO renders (key, route, grp, cause, entry) {}",
+            [(*it.place, 0, it.cause, msgpack.encode(it)) for it in tasks],
+        )
+
     def conclude(self, frontier_counts: FrontierCounts, times: Times) -> None:
         self._db.run(
             "UPDATE counts SET discovered = ?, queued = ?",
@@ -76,7 +106,7 @@ class _Draft(Store):
         self._db.run("PRAGMA journal_mode = DELETE")  # One file, which can be replaced while read.
 
 
-async def _fill(draft: _Draft, reader: Reader, times: Times, thread: Offload) -> None:
+async def _fill(draft: _Draft, reader: Reader, job: Path, times: Times, thread: Offload) -> None:
     servers = reader.servers
     for kind in {it.decode() for kinds in await servers.each("kinds") for it in kinds}:
         async for page in servers.scan(f"tallies:{kind}"):
@@ -88,6 +118,9 @@ async def _fill(draft: _Draft, reader: Reader, times: Times, thread: Offload) ->
         await thread(draft.add_outcomes, page)
     async for page in servers.scan("embeds"):
         await thread(draft.add_rejections, [page[key] for key in await reader.unseen(list(page))])
+    async for page in servers.scan(f"notes:{GAP_METADATA}"):
+        await thread(draft.add_render_gaps, page)
+    await thread(draft.add_backlogs, await reader.metadata(BACKLOG_METADATA), job)
     queues, listed = [], []
     room = MOST_UNFETCHED + 1
     async for queue in all_queues(reader):
@@ -114,7 +147,7 @@ async def write_overview(servers: Servers, job: Path, times: Times, thread: Offl
         path = directory / final.name
         draft = await thread(_Draft, path)
         try:
-            await _fill(draft, Reader(servers), times, thread)
+            await _fill(draft, Reader(servers), job, times, thread)
         finally:
             await thread(draft.close)
         await thread(replace_database, final, path)

@@ -45,10 +45,13 @@ class Reader:
         return 0.0
 
     def _seen(self, keys: list[bytes]) -> Awaitable[dict[bytes, bytes]]:
+        return self._by_key("seen", keys)
+
+    def _by_key(self, name: str, keys: list[bytes]) -> Awaitable[dict[bytes, bytes]]:
         servers = self.servers
         if servers.strips_www:  # Then a key does not determine its server.
-            return servers.look_up("seen", dict.fromkeys(range(len(servers.links)), keys))
-        return servers.look_up("seen", by_place(keys, servers.place_of_key))
+            return servers.look_up(name, dict.fromkeys(range(len(servers.links)), keys))
+        return servers.look_up(name, by_place(keys, servers.place_of_key))
 
     async def unseen(self, keys: list[bytes]) -> set[bytes]:
         return set(keys).difference(await self._seen(keys))

@@ -10,7 +10,7 @@ from zlib import crc32
 from twisted.internet.defer import Deferred, DeferredList
 
 from heritrixpy.cluster.link import RedisConnection
-from heritrixpy.cluster.node_info import name_key_rules
+from heritrixpy.cluster.node_info import name_browser_mode, name_key_rules
 from heritrixpy.settings.paths import located
 from heritrixpy.settings.schema import Settings
 from heritrixpy.urls.seen_keys import CANONICALIZERS
@@ -18,10 +18,13 @@ from heritrixpy.util.errors import CrawlError, UsageError
 from heritrixpy.util.stores import FieldsStep, StoreFormat, migrated
 from heritrixpy.util.threads import Reactor
 
-FORMAT = StoreFormat[FieldsStep]("cluster", version=3, steps=[name_key_rules, lambda root: {}])
+FORMAT = StoreFormat[FieldsStep](
+    "cluster", version=4, steps=[name_key_rules, lambda root: {}, name_browser_mode]
+)
 """The steps convert the root key. Version 2 also keeps login cookies out of Redis.
 
 Version 3 adds the set of favoured hosts and packed robots.txt rules, which need no conversion.
+Version 4 adds the keys for rendering.
 """
 
 T = TypeVar("T")

@@ -2,16 +2,20 @@
 
 A request is answered only from a commit. So it is fetched once, by its host's visit and under all
 of that host's rules, and a crash changes nothing of what the page gets.
+
+In a cluster that commit may be another node's. Only the node that holds a host moves its URLs, so
+each node also hurries the requests that the others' pages wait for.
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass, field
 
+from msgspec import Struct
 from msgspec.structs import replace
 from twisted.internet.defer import Deferred
 
-from heritrixpy.browser.messages import PageRequest
+from heritrixpy.browser.messages import PageRequest, Reply
 from heritrixpy.engine.context import CrawlContext
 from heritrixpy.engine.page_logins import PageLogin, PageLogins
 from heritrixpy.engine.visit import Visit
@@ -50,6 +54,21 @@ def timeless_key(config: JobConfig, request: RequestSpec, opened: float) -> byte
     return config.key(url, replace(request, body=body).variant)
 
 
+class Answer(Struct, frozen=True, array_like=True):
+    finished: Finished | None = None
+    """None if the request is refused, or will get no outcome."""
+    reply: Reply | None = None
+    """The response, if its record is on another node."""
+    cause: str = ""
+    """With `detail`, why the page cannot have a response that another node has archived."""
+    detail: str = ""
+
+
+ByteRange = tuple[int, int | None] | None
+AskCluster = Callable[[CrawlURI, ByteRange], Awaitable[Answer]]
+"""Gets the latest response to a URL that has left its queue, whichever node has it."""
+
+
 @dataclass
 class _Wanted:
     uri: CrawlURI
@@ -57,6 +76,8 @@ class _Wanted:
     """The outcome that it has will not do."""
     is_placed: bool = False
     """It is in its host's queue ahead of the links, or is being fetched."""
+    is_elsewhere: bool = False
+    """When it was placed, this node of a cluster did not hold its host."""
     waiters: list[Deferred[Finished | None]] = field(default_factory=list)
 
 
@@ -71,29 +92,30 @@ class PageRequests:
         self.logins = logins
         self._context, self._frontier, self._request_commit = context, frontier, request_commit
         self._wanted: dict[bytes, _Wanted] = {}
+        self.ask_cluster: AskCluster | None = None
 
     def __contains__(self, key: bytes) -> bool:
         return key in self._wanted
 
-    async def outcome_of(
+    async def answer_to(
         self,
         page: CrawlURI,
         login: PageLogin,
         request: PageRequest,
         opened: float,
         awaited: dict[bytes, str],
-    ) -> Finished | None:
-        """Returns None for a request that is refused. `awaited` has its key while it waits."""
-        config = self._context.config
+    ) -> Answer:
+        """`awaited` has the request's key while it waits for its fetch."""
+        config, part = self._context.config, request.spec.range
         try:
             # A file is fetched whole, and each range is cut from its capture.
             spec = replace(request.spec, url=normalize(request.spec.url), range=None)
         except BadURL:
-            return None
+            return Answer()
         if not is_http(spec.url):
-            return None
+            return Answer()
         if spec.is_plain and spec.url == page.url:
-            return await self._fetched(replace(page, ticket=0, attempts=0), awaited)
+            return await self._fetched(replace(page, ticket=0, attempts=0), part, awaited)
         headers = {name: it for name, it in request.headers.items() if not _OURS.fullmatch(name)}
         masked = login.masked(spec, headers)
         uri = replace(
@@ -106,21 +128,27 @@ class PageRequests:
         timeless = timeless_key(config, masked.keyed_as, opened)
         if timeless != uri.key and not (await self._frontier.history(uri.key)).seen:
             uri = replace(uri, key=timeless)
-        finished = await self._fetched(uri, awaited)
-        if finished and self.logins.is_outdated(finished.outcome, uri):
-            finished = await self._fetched(uri, awaited, is_again=True)
-        if finished and finished.outcome.redirect == uri.url:
+        answer = await self._fetched(uri, part, awaited)
+        if answer.finished and self.logins.is_outdated(answer.finished.outcome, uri):
+            answer = await self._fetched(uri, part, awaited, is_again=True)
+        if answer.finished and answer.finished.outcome.redirect == uri.url:
             # The redirect that leads here has the same key, as one that adds www. may have.
             salted = replace(uri, key=fingerprint(uri.url, REDIRECT_SALT))
-            return await self._fetched(salted, awaited)
-        return finished
+            return await self._fetched(salted, part, awaited)
+        return answer
 
     async def _fetched(
-        self, uri: CrawlURI, awaited: dict[bytes, str], is_again: bool = False
+        self, uri: CrawlURI, part: ByteRange, awaited: dict[bytes, str], is_again: bool = False
+    ) -> Answer:
+        own = await self._outcome_of(uri, awaited, is_again)
+        return await self.ask_cluster(uri, part) if self.ask_cluster else Answer(own)
+
+    async def _outcome_of(
+        self, uri: CrawlURI, awaited: dict[bytes, str], is_again: bool
     ) -> Finished | None:
         history = await self._frontier.history(uri.key)
-        if history.outcomes and not (history.queued or is_again):
-            return history.outcomes[-1]
+        if history.seen and not (history.queued or is_again):
+            return history.outcomes[-1] if history.outcomes else None
         if not history.seen and (rule := self._context.config.rejected_by(uri)):
             key = self._context.config.key(uri.url)  # A rejection keeps no method or body.
             link = Rejection(uri.url, key, uri.hops, uri.via, rule, uri.source)
@@ -136,23 +164,50 @@ class PageRequests:
         finally:
             awaited.pop(uri.key, None)
 
+    def awaited_elsewhere(self) -> list[CrawlURI]:
+        """The requests that pages wait for, on hosts that this node does not hold."""
+        return [it.uri for it in self._wanted.values() if it.is_elsewhere and it.waiters]
+
+    def hurry(self, uri: CrawlURI) -> None:
+        """Takes on a request that a page on another node waits for."""
+        if uri.key not in self._wanted:
+            self._wanted[uri.key] = _Wanted(uri)
+            self._request_commit()
+
+    def look_again(self, keys: Iterable[bytes]) -> None:
+        """Takes note that these URLs have left their queues with no outcome on this node."""
+        for wanted in filter(None, map(self._wanted.get, keys)):
+            wanted.is_placed = False
+            self._request_commit()
+
     async def place(self, visits: dict[str, Visit]) -> None:
         """Queues the new requests, and moves those that were queued as links to the front.
 
         It runs just before a commit, and with the commit lock, so the frontier holds still.
         """
         transaction, queued = self._context.transaction, dict[str, list[bytes]]()
-        for key, wanted in [it for it in self._wanted.items() if not it[1].is_placed]:
-            wanted.is_placed, history = True, await self._frontier.history(key)
+        for key, wanted in list(self._wanted.items()):
+            host = host_of(wanted.uri.url)
+            is_elsewhere = bool(self.ask_cluster) and host not in visits
+            if wanted.is_placed and is_elsewhere == wanted.is_elsewhere:
+                if is_elsewhere and not wanted.waiters:
+                    del self._wanted[key]
+                continue
+            wanted.is_placed, wanted.is_elsewhere = True, is_elsewhere
+            history = await self._frontier.history(key)
+            last = history.elsewhere or next(reversed(history.outcomes), None)
             if not history.seen:
                 transaction.queue([wanted.uri])
-            elif history.queued:
-                queued.setdefault(host_of(wanted.uri.url), []).append(key)
-            elif wanted.is_again and history.outcomes:
-                again = replace(wanted.uri, earlier_cause=history.outcomes[-1].outcome.cause)
+                # Another node may be queueing it as a link at this moment.
+                wanted.is_placed = not self.ask_cluster
+            elif wanted.is_again and last and not history.queued:
+                again = replace(wanted.uri, earlier_cause=last.outcome.cause)
                 transaction.queue([again], even_if_seen=True)
-            else:
+                wanted.is_again = False
+            elif not history.queued:
                 self._answer(key, history.outcomes[-1] if history.outcomes else None)
+            elif not is_elsewhere:
+                queued.setdefault(host, []).append(key)
         for host, keys in queued.items():
             for uri in await self._frontier.queued_links(host, keys):
                 if host not in visits or visits[host].withdraw(uri):
@@ -166,10 +221,7 @@ class PageRequests:
             return
         for finished in batch.finished:
             self._answer(finished.outcome.uri.key, finished)
-        for uri in (*batch.dropped, *batch.abandoned):
-            if wanted := self._wanted.get(uri.key):
-                wanted.is_placed = False
-                self._request_commit()
+        self.look_again(uri.key for uri in (*batch.dropped, *batch.abandoned))
 
     async def give_up_on_retired_hosts(self, visits: dict[str, Visit]) -> None:
         """Their URLs stay queued, and are gaps."""

@@ -22,6 +22,7 @@ from heritrixpy.http.request import user_agent
 from heritrixpy.model import (
     NO_BROWSER,
     NO_SANDBOX,
+    NODE_MISSING,
     NOFOLLOW,
     RENDER_CRASHED,
     RENDER_TIMEOUT,
@@ -213,13 +214,17 @@ class Rendering:
         outlinks = await self._outlinks(tab, rendered)
         unseen = await self._frontier.unseen([it.key for it in outlinks if not it.rejected_by])
         routes, cause, detail = await self._routes(tab, rendered), rendered.cause, rendered.detail
+        if tab.cause and not cause:
+            cause, detail = tab.cause, tab.detail
         if len(routes) < len(rendered.routes) and not cause:
             cause, detail = TOO_MANY_ROUTES, "it has more routes than browser.max-routes"
         if not cause and tab.login.was_sent_to_sign_in(task.url, rendered.links):
             cause, detail = SENT_TO_SIGN_IN
-        new_urls, new_letters = group.record.note(
-            [*tab.found, *map(crc32, unseen)], rendered.new_lines, rendered.letters
-        )
+        new_urls = new_letters = 0
+        if tab.cause != NODE_MISSING:  # Without its scripts, a page shows nothing of its group.
+            new_urls, new_letters = group.record.note(
+                [*tab.found, *map(crc32, unseen)], rendered.new_lines, rendered.letters
+            )
         now = time.time()  # It is compared with the times of outcomes.
         report = RenderReport(
             now,

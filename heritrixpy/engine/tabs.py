@@ -60,6 +60,9 @@ class Tab:
     """The requests that another try or another setting might answer better."""
     found: list[int] = field(default_factory=list)
     """A hash of each response that no link or embed had led to."""
+    cause: str = ""
+    """With `detail`, why it did not get a response that is archived."""
+    detail: str = ""
     needs: set[Deferred[None]] = field(default_factory=set)
 
     def note(self, request: RequestSpec, finished: Finished | None) -> None:
@@ -171,9 +174,10 @@ class Tabs:
     async def _meet(self, tab: Tab, need: Need) -> None:
         login, logins, known = tab.login, self._requests.logins, len(tab.login.tokens.labels)
         try:
-            finished = await self._requests.outcome_of(
+            answer = await self._requests.answer_to(
                 tab.task.uri, login, need.request, tab.opened, tab.awaited
             )
+            finished = answer.finished
             cookies = await logins.set_cookie(login, need.request) if finished else ""
         except CancelledError:
             return
@@ -181,8 +185,12 @@ class Tabs:
             self._on_fault(error)
             return
         tab.note(need.request.spec, finished)
+        if answer.cause and not tab.cause:
+            tab.cause, tab.detail = answer.cause, answer.detail
         tab.answered_at = self._clock.seconds()
         if self._process:
             tokens = login.tokens if len(login.tokens.labels) > known else None
             is_private = bool(finished and logins.is_private(login, need.request, finished.outcome))
-            self._process.send(Met(need.number, finished, cookies, is_private, tokens))
+            self._process.send(
+                Met(need.number, finished, cookies, is_private, tokens, answer.reply)
+            )

@@ -176,7 +176,8 @@ class FrontierUpdater:
     async def _has_news(self, task: RenderTask) -> bool:
         for key in task.awaits:
             history = await self._frontier.history(key)
-            logged = max((it.logged for it in history.outcomes), default=0)
+            outcomes = filter(None, [*history.outcomes, history.elsewhere])
+            logged = max((it.logged for it in outcomes), default=0)
             if history.queued or (task.report and logged > task.report.time):
                 return True
         return False

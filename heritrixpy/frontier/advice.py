@@ -9,6 +9,7 @@ from heritrixpy.model import (
     NO_BROWSER,
     NO_ROOM,
     NO_SANDBOX,
+    NODE_MISSING,
     NOFOLLOW,
     OUT_OF_MEMORY,
     PROFILE_ONLY,
@@ -69,6 +70,7 @@ _CAUSES = {
     TOO_MANY_ROUTES: "raise browser.max-routes, and run patch",
     BEHAVIOUR_FAILED: "mend the script of browser.behaviour, and run patch",
     Trap.REPEATS: "it would only repeat other pages; traps.repeat-pages=0 fetches it",
+    NODE_MISSING: "run patch on all nodes at the same time",
     BOT_CHALLENGE: "a bot filter answered; ask the site's owner to let the crawler in",
 }
 

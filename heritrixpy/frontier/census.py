@@ -33,6 +33,8 @@ from heritrixpy.model import (
 MOST_UNFETCHED = 100_000
 """Queued URLs that are listed one by one."""
 
+UNLISTED_PAGES = "unlisted-pages"
+
 _NO_WAY_ON = (LOGGED_OUT, LOGIN_REQUIRED, BOT_CHALLENGE)
 _MOST_SIGN_OUT_LINKS = 20
 _PAGE = 1000
@@ -104,6 +106,11 @@ def unrendered(
         yield number, task.cause or limit or "still-queued", task
 
 
+def unlisted_pages(store: Store) -> int:
+    """The pages in the render queues of a cluster's nodes that `unrendered` does not know."""
+    return int(store.metadata(JOB_METADATA, [UNLISTED_PAGES]).get(UNLISTED_PAGES, 0))
+
+
 def _of_link(link: Rejection) -> Problem:
     advice = f"to follow it: {change_for(link.rule, link.url, link.hops)}"
     return Problem(link.rule, 1, link.url, f"{meaning_of(link.rule)} (on {link.via})", advice)
@@ -155,8 +162,10 @@ def take_census(store: Store) -> Census:
         if task.report and task.cause:
             examples.setdefault(task.cause, f"{task.url} {task.report.detail}".rstrip())
         else:
-            detail = "the job ended before it was rendered"
+            detail = (task.report and task.report.detail) or "the job ended before it was rendered"
             problems.add(Problem(NOT_RENDERED, 1, task.url, detail, "resume the job"))
+    if more := unlisted_pages(store):
+        problems.add(Problem(NOT_RENDERED, more, "", "", "resume the job"))
     for outcome in store.problems():
         if not outcome.uri.is_prerequisite:
             examples.setdefault(outcome.cause, example_of(outcome))

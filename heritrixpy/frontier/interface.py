@@ -116,6 +116,8 @@ class History(Struct, frozen=True):
     """Oldest first."""
     queued: bool
     rejection: Rejection | None
+    elsewhere: Finished | None = None
+    """The latest outcome, if it is another node's. A cluster has it only for seeds and gaps."""
 
 
 class FrontierSnapshot(Protocol):

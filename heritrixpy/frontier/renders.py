@@ -112,6 +112,7 @@ _NO_RECORD = msgpack.encode(GroupRecord())
 _NUMBER = """UPDATE renders SET serial =
     (SELECT coalesce(max(serial), 0) + 1 FROM renders WHERE serial NOT NULL)
     WHERE key = ? AND route = ?"""
+_IS_LEFT = "state = 0 AND grp IN (SELECT id FROM script_groups WHERE due NOT NULL)"
 _GROUP = "id, host, name, pages, record, due NOT NULL, asks"
 
 
@@ -236,13 +237,19 @@ class RenderQueue:
         its = self._read("renders WHERE key = ? AND serial NOT NULL ORDER BY route", key)
         return [_decode_task(entry) for _, entry, *_ in its]
 
+    @decoding()
+    def left(self, counted: int, listed: int) -> tuple[int, list[RenderTask]]:
+        """The number of pages that are due and have no cause, and the first of them."""
+        its = f"FROM renders WHERE {_IS_LEFT} AND cause = '' LIMIT ?"
+        pages = self._db.value(f"SELECT count(*) FROM (SELECT 1 {its})", counted)
+        return pages, [_decode_task(it) for (it,) in self._db.run(f"SELECT entry {its}", listed)]
+
     def gaps(self, is_running: bool, after: int = 0) -> Iterator[tuple[int, RenderTask]]:
         """Yields the pages whose render has a cause, with rising numbers.
 
         Once a run has ended, those that still wait in a group that is due are gaps too.
         """
-        is_left = "state = 0 AND grp IN (SELECT id FROM script_groups WHERE due NOT NULL)"
-        which = "cause != ''" if is_running else f"(cause != '' OR {is_left})"
+        which = "cause != ''" if is_running else f"(cause != '' OR {_IS_LEFT})"
         with decoding():
             for id, entry, *_ in self._read(f"renders WHERE rowid > ? AND {which}", after):
                 yield id, _decode_task(entry)

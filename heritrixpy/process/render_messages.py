@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from heritrixpy.browser.messages import PageOrder, PageRequest
+from heritrixpy.browser.messages import PageOrder, PageRequest, Reply
 from heritrixpy.http.tokens import Tokens
 from heritrixpy.model import CrawlURI, Finished, TrapSignal
 from heritrixpy.settings.schema import Table
@@ -49,6 +49,8 @@ class Met(Struct, frozen=True, tag=True):
     """It was fetched with the login of a site other than the one that asks."""
     tokens: Tokens | None = None
     """Replaces those of the render, if there are more by now."""
+    reply: Reply | None = None
+    """The response itself, if its record is on another node of the cluster."""
 
 
 class Rendered(Struct, frozen=True, tag=True):

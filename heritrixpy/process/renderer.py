@@ -108,11 +108,14 @@ class Renderer:
             nonlocal render
             met = await self._outcome_of(render, request)
             finished, render = met.finished, replace(render, tokens=met.tokens or render.tokens)
-            if not finished or not (finished.file or finished.outcome.is_duplicate):
+            if not finished or not (met.reply or finished.has_capture):
                 return None
-            capture = capture_of(self._job, finished)
+            capture, wanted = capture_of(self._job, finished), request.spec.range
             with suppress(CrawlError):  # The archive has been moved away, or is damaged.
-                reply = await self._thread(reply_from, self._captures, capture, request.spec.range)
+                if met.reply:
+                    reply = met.reply
+                else:
+                    reply = await self._thread(reply_from, self._captures, capture, wanted)
                 if not pages:
                     pages.append((reply, finished.outcome.began))
                 return _for_page(reply, met)

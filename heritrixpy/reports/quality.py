@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from itertools import islice
 
-from heritrixpy.frontier.census import MOST_UNFETCHED, unfetched, unrendered
+from heritrixpy.frontier.census import MOST_UNFETCHED, unfetched, unlisted_pages, unrendered
 from heritrixpy.frontier.counts import TRAP
 from heritrixpy.frontier.gaps import NOT_RENDERED, UNFETCHED, gap_in, gap_in_link
 from heritrixpy.frontier.store import Store
@@ -37,6 +37,8 @@ def _gaps(job: ReportSource) -> Iterator[_Gap]:
         pages = unrendered(job.store, is_running=job.status == "Running")
         rows = ((NOT_RENDERED, cause, it.url, it.uri.via or "-") for _, cause, it in pages)
         yield from _at_most(rows, MOST_GAPS)
+        if job.status != "Running" and unlisted_pages(job.store):
+            yield NOT_RENDERED, "more-not-listed", "-", "-"
         queued = unfetched(job.store, is_running=job.status == "Running")
         rows = ((UNFETCHED, cause, uri.url, uri.via or "-") for cause, uri in queued)
         yield from _at_most(rows, MOST_UNFETCHED)

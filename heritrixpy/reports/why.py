@@ -13,6 +13,7 @@ from heritrixpy.frontier.counts import CAUSE
 from heritrixpy.frontier.gaps import WANTS_LOGIN, gap_in
 from heritrixpy.frontier.host import HostState, decode_state
 from heritrixpy.frontier.interface import PREFIX_METADATA, History, Queue
+from heritrixpy.frontier.renders import RenderTask
 from heritrixpy.frontier.store import Store
 from heritrixpy.job.directory import Job, in_use
 from heritrixpy.job.status import Why
@@ -27,7 +28,7 @@ from heritrixpy.model import (
     Trap,
     disposition,
 )
-from heritrixpy.reports.why_rendered import why_rendered
+from heritrixpy.reports.why_rendered import why_rendered, why_unrendered
 from heritrixpy.seeds.parse import parse_seed
 from heritrixpy.urls.parse import (
     DEFAULT_PORTS,
@@ -54,6 +55,8 @@ class Shared(Struct, frozen=True):
     """Redis has the outcome only of a seed or a gap."""
     waiting: tuple[CrawlURI, int, Queue] | None = None
     """If it is queued: the URL, how many are ahead of it, and its queue."""
+    unrendered: RenderTask | None = None
+    """Set if it is a page that some node has yet to render, or has not rendered to its end."""
 
 
 Cluster = Callable[[str, bytes], Shared | None]
@@ -139,16 +142,21 @@ class _Explainer:
             return replace(
                 why, is_gap=bool(is_gap or (page and page.task.cause))
             ), best.outcome.redirect
-        if shared and shared.finished:
-            why = self._finished(url, shared.finished)
-            reason = f"{why.reason}; it is in another node's log"
-            return replace(why, reason=reason), shared.finished.outcome.redirect
-        if shared and shared.is_seen:
-            reason = "another node has dealt with it, and it is no gap; ask there for more"
-            return Why(url=url, verdict="on-another-node", reason=reason), ""
+        if shared and (shared.finished or shared.is_seen):
+            return self._elsewhere(url, shared)
         if history.rejection:
             return self._rejected(url, history.rejection), ""
         return self._never_seen(url, shared), ""
+
+    def _elsewhere(self, url: str, shared: Shared) -> tuple[Why, str]:
+        reason = "another node has dealt with it, and its fetch left no gap; ask there for more"
+        why, target = Why(url=url, verdict="on-another-node", reason=reason), ""
+        if shared.finished:
+            why, target = self._finished(url, shared.finished), shared.finished.outcome.redirect
+            why = replace(why, reason=f"{why.reason}; it is in another node's log")
+        if (page := shared.unrendered) and page.report:
+            why = replace(why, browser=why_unrendered(page.report), is_gap=bool(page.cause))
+        return why, target
 
     def _about(self, url: str, verdict: str, reason: str, uri: CrawlURI | Rejection) -> Why:
         if uri.url != url:

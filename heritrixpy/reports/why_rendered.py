@@ -31,6 +31,14 @@ def _trouble(report: RenderReport) -> str:
     return ": ".join(filter(None, (report.cause, report.detail, advice_on(report.cause))))
 
 
+def why_unrendered(report: RenderReport) -> str:
+    """For a page that another node has yet to render, or has not rendered to its end."""
+    if not report.cause:
+        return f"not rendered yet; {report.detail}"
+    verdict = "rendered, but not to its end" if report.requests else "not rendered"
+    return f"{verdict} ({_trouble(report)})"
+
+
 def why_rendered(outcome: Outcome, page: PageStanding | None, mode: str) -> str:
     """Returns "" for what is not an HTML page."""
     if not page:

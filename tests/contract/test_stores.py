@@ -19,6 +19,7 @@ from heritrixpy.cluster.servers import Servers
 from heritrixpy.dedup.index import DigestIndex
 from heritrixpy.frontier.store import Store
 from heritrixpy.job.checkpoints import list_checkpoints
+from heritrixpy.job.directory import Job
 from heritrixpy.job.paths import JobPaths
 from heritrixpy.job.status import read_progress, read_status
 from heritrixpy.service.config import read_service_settings
@@ -203,8 +204,23 @@ def test_a_cluster_is_migrated_and_resumes(cluster, site):
     heritrixpy("crawl", "--job", node, "--redis", redis.url(), *through(site))
     assert asked(site) == PAGES[6:]
     check_whole(node)
-    assert root(redis, "format") == "3"
+    assert root(redis, "format") == "4"
     assert "strip-session-ids" in root(redis, "settings")
+
+
+def test_a_cluster_goes_on_without_the_browser_until_it_is_turned_on(cluster, site, tmp_path):
+    redis, node = cluster
+    late, options = tmp_path / "late", ["--redis", redis.url(), *through(site)]
+
+    def modes():
+        return [Job(it).settings.base.browser.mode for it in (node, late)]
+
+    heritrixpy("crawl", "--job", late, "--set=cluster.name=old", *options)
+    heritrixpy("crawl", "--job", node, *options)
+    assert modes() == ["never", "never"]
+    heritrixpy("crawl", "--job", late, "--browser=auto", *options)
+    heritrixpy("crawl", "--job", node, *options)
+    assert modes() == ["auto", "auto"]
 
 
 def test_a_cluster_is_not_migrated_under_an_old_node(cluster, migrate):
@@ -224,7 +240,7 @@ def test_a_full_redis_stays_wholly_old(cluster, migrate):
     migrate()
     redis.kill()
     redis.start()
-    assert root(redis, "format") == "3"
+    assert root(redis, "format") == "4"
     assert "strip-session-ids" in root(redis, "settings")
 
 

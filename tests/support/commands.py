@@ -43,11 +43,14 @@ def crawl(job, *arguments, status=0, **settings):
     return heritrixpy(*crawl_arguments(job, *arguments, **settings), status=status)
 
 
-def start_crawl(job, *arguments, **settings):
-    command = [BIN / "heritrixpy", *crawl_arguments(job, *arguments, **settings)]
+def start(*command):
     return subprocess.Popen(
         list(map(str, command)), stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
     )
+
+
+def start_crawl(job, *arguments, program=(BIN / "heritrixpy",), **settings):
+    return start(*program, *crawl_arguments(job, *arguments, **settings))
 
 
 def until(condition, seconds=60):

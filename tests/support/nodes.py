@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from heritrixpy.control.client import ControlClient
 from heritrixpy.util.errors import CrawlError
-from tests.support.commands import start_crawl, until
+from tests.support.commands import BIN, start, start_crawl, until
 from tests.support.output import check_sound, log_lines
 from tests.support.web import page
 
@@ -95,6 +95,11 @@ class Node:
 
     def start(self, *more, **settings):
         self.process = start_crawl(self.job, *self._arguments, *more, **self._settings | settings)
+        return self
+
+    def patch(self):
+        program = self._settings.get("program", [BIN / "heritrixpy"])
+        self.process = start(*program, "patch", self.job)
         return self
 
     def call(self, operation, /, **given):

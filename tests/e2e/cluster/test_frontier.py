@@ -5,10 +5,14 @@ import time
 from contextlib import ExitStack, closing
 
 import pytest
+from msgspec.structs import replace
+from twisted.internet.defer import Deferred
 
 from heritrixpy.cluster.errors import LeaseLost, Outage
 from heritrixpy.cluster.lease import NodeLoad
+from heritrixpy.cluster.render_gaps import GAP_METADATA
 from heritrixpy.frontier.interface import FrontierCounts, HostUpdate, UrlCount
+from heritrixpy.frontier.renders import RenderChanges, RenderReport, RenderTask, State
 from heritrixpy.util.threads import Threads
 from tests.support.commands import until
 from tests.support.frontiers import Blocking, done, names, uri
@@ -172,3 +176,42 @@ def test_newcomer_to_a_large_cluster_gets_its_share(node):
         it.frontier_counts()
         it.release(it.inner.surplus)
     assert len(newcomer.claimed(999)) >= 11
+
+
+def test_a_call_that_is_cancelled_does_not_pass_its_reply_to_the_next(node, wait):
+    """A page's requests are cancelled when its tab is closed."""
+    link = node("node").inner.servers.first
+
+    async def echo_twice():
+        first = Deferred.fromCoroutine(link.command("ECHO", "first"))
+        first.addErrback(lambda _: None).cancel()
+        return await link.command("ECHO", "second")
+
+    assert wait(echo_twice) == b"second"
+
+
+def test_what_a_render_found_is_kept_if_its_commit_never_reached_redis(node, cluster, wait):
+    lost, other = node("lost"), node("other")
+    task = RenderTask(uri("a/"), "group", report=RenderReport(1, "render-timeout"))
+
+    async def call_packed(operation, arguments):
+        raise Outage
+
+    for link in lost.inner.servers.links:
+        link.call_packed = call_packed
+    changes = RenderChanges(changed=[(task, State.LACKING)])
+    with pytest.raises(Outage):
+        lost.store(discovered=[uri("a/found")], renders=changes)
+    wait(other.inner.servers.each, "leave", cluster.leases["lost"].holder())
+    node("lost")
+    assert names(other.queued("a", 0, 9)) == ["a/found"]
+    assert list(other.metadata(GAP_METADATA)) == [task.uri.key.hex()]
+
+
+def test_a_gap_that_another_node_has_filled_shows_in_its_history(node):
+    first, second, seed = node("first"), node("second"), replace(uri("a/"), seed=True)
+    first.store(finished=[replace(done(seed), logged=1)])
+    assert first.history(seed.key).elsewhere is None
+    second.store(finished=[replace(done(seed), logged=2)])
+    assert first.history(seed.key).elsewhere.logged == 2
+    assert second.history(seed.key).elsewhere is None
