@@ -105,7 +105,8 @@ def summary(job: Job, now: Stats) -> str:
         lines.append(f"  Archives  {shown(directory)}/ ({amount})")
     lines.append(f"  Log       {shown(JobPaths(job.path).logs / 'crawl.log')}")
     if now.rendered:
-        lines.append(f"  Rendered  {counted(now.rendered, 'page')}, in the browser")
+        of_all = f", of {now.scripted:,} with scripts" if now.scripted > now.rendered else ""
+        lines.append(f"  Rendered  {counted(now.rendered, 'page')} in the browser{of_all}")
     if job.settings.base.dedup.is_on:
         lines += _savings(job)
 

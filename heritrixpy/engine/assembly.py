@@ -18,7 +18,7 @@ from heritrixpy.engine.context import CrawlContext, Peers, Spent
 from heritrixpy.engine.crawl import Crawl
 from heritrixpy.engine.jars import Jars
 from heritrixpy.engine.loop import Loop
-from heritrixpy.engine.rendering import Rendering
+from heritrixpy.engine.rendering import RenderScheduler
 from heritrixpy.engine.robots_cache import RobotsCache
 from heritrixpy.engine.runtime import Runtime
 from heritrixpy.engine.stats import CrawlStats
@@ -129,7 +129,7 @@ async def assemble(job: Job, runtime: Runtime, hooks: Hooks | None = None) -> As
         stack.enter_context(runtime.shares.including(context))
         committer = Committer(frontier, output, thread, hooks.review)
         rendering = partial(
-            Rendering, frontier=frontier, jars=jars, job=job.path, spawn=runtime.renderer
+            RenderScheduler, frontier=frontier, jars=jars, job=job.path, spawn=runtime.renderer
         )
         loop: Loop = Loop(
             context, frontier, committer, jars, crawl_stats, hooks.on_alert, rendering

@@ -16,7 +16,7 @@ from twisted.internet.interfaces import IDelayedCall
 from heritrixpy.engine.commit import Committer
 from heritrixpy.engine.context import CrawlContext, Peers
 from heritrixpy.engine.jars import Jars
-from heritrixpy.engine.rendering import Rendering
+from heritrixpy.engine.rendering import RenderScheduler
 from heritrixpy.engine.session import HostSession
 from heritrixpy.engine.stats import CrawlStats
 from heritrixpy.engine.visit import LONGEST_SLEEP, Visit, largest_window
@@ -72,7 +72,7 @@ class Loop:
         jars: Jars,
         crawl_stats: CrawlStats,
         on_alert: Callable[[str], object],
-        rendering: Callable[["Loop"], Rendering],
+        rendering: Callable[["Loop"], RenderScheduler],
     ) -> None:
         self.visits: dict[str, Visit] = {}
         self.ending: Ending | None = None

@@ -104,6 +104,7 @@ class PageRequests:
         request: PageRequest,
         opened: float,
         awaited: dict[bytes, str],
+        is_particular: bool = False,
     ) -> Answer:
         """`awaited` has the request's key while it waits for its fetch."""
         config, part = self._context.config, request.spec.range
@@ -114,7 +115,7 @@ class PageRequests:
             return Answer()
         if not is_http(spec.url):
             return Answer()
-        if spec.is_plain and spec.url == page.url:
+        if spec.is_plain and spec.url == page.url and not is_particular:
             return await self._fetched(replace(page, ticket=0, attempts=0), part, awaited)
         headers = {name: it for name, it in request.headers.items() if not _OURS.fullmatch(name)}
         masked = login.masked(spec, headers)
@@ -126,7 +127,10 @@ class PageRequests:
             seal=masked.seal,
         )
         timeless = timeless_key(config, masked.keyed_as, opened)
-        if timeless != uri.key and not (await self._frontier.history(uri.key)).seen:
+        if is_particular:
+            variant = f"{headers.get('origin')} {headers.get('accept')}".encode(errors="replace")
+            uri = replace(uri, key=config.key(masked.keyed_as.url, variant))
+        elif timeless != uri.key and not (await self._frontier.history(uri.key)).seen:
             uri = replace(uri, key=timeless)
         answer = await self._fetched(uri, part, awaited)
         if answer.finished and self.logins.is_outdated(answer.finished.outcome, uri):

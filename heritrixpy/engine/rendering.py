@@ -1,20 +1,18 @@
-"""Works through the render queue: chooses the pages, and commits what their renders find."""
+"""Works through the render queue: chooses the pages, and opens each when its turn has come."""
 
-import time
 from collections.abc import Callable
 from pathlib import Path
-from zlib import crc32
 
 from msgspec.structs import replace
 
 from heritrixpy.browser.messages import PageOrder
 from heritrixpy.engine.context import CrawlContext, VisitOwner
 from heritrixpy.engine.jars import Jars
-from heritrixpy.engine.page_logins import SENT_TO_SIGN_IN, PageLogins
-from heritrixpy.engine.page_requests import PageRequests, timeless_key
-from heritrixpy.engine.tabs import OnNews, RendererProcess, Tab, Tabs
+from heritrixpy.engine.page_logins import PageLogins
+from heritrixpy.engine.page_requests import PageRequests
+from heritrixpy.engine.render_findings import RenderFindings
+from heritrixpy.engine.tabs import OnNews, OpenPage, RendererProcess, Tabs
 from heritrixpy.engine.transaction import RenderResult
-from heritrixpy.engine.traps import cut_links
 from heritrixpy.engine.visit import Visit
 from heritrixpy.frontier.interface import Batch, Frontier
 from heritrixpy.frontier.renders import ALWAYS, Group, RenderReport, RenderTask
@@ -22,19 +20,11 @@ from heritrixpy.http.request import user_agent
 from heritrixpy.model import (
     NO_BROWSER,
     NO_SANDBOX,
-    NODE_MISSING,
-    NOFOLLOW,
     RENDER_CRASHED,
     RENDER_TIMEOUT,
-    TOO_MANY_ROUTES,
-    CrawlURI,
-    Hop,
-    Outlink,
-    RequestSpec,
 )
-from heritrixpy.policy.scope.rule import Candidate
 from heritrixpy.process.render_messages import Rendered, RendererSetup
-from heritrixpy.urls.parse import host_of, is_http, site_of
+from heritrixpy.urls.parse import host_of, site_of
 
 CANNOT_START = [NO_BROWSER, NO_SANDBOX]
 _TRIED_AGAIN = (RENDER_CRASHED, RENDER_TIMEOUT)
@@ -42,11 +32,10 @@ _GROUPS_A_CYCLE = 50
 _PAGES_WITHOUT_BROWSER = 200
 _STALLED_SECONDS = 15
 _MOST_POSTPONEMENTS = 10
-_MOST_LACKED = 50
 _IDLE_SECONDS = 60
 
 
-class Rendering:
+class RenderScheduler:
     def __init__(
         self,
         loop: VisitOwner,
@@ -60,7 +49,8 @@ class Rendering:
         self._logins = PageLogins(loop.context, frontier, jars)
         self.requests = PageRequests(loop.context, frontier, self._logins, loop.request_commit)
         self.tabs = Tabs(loop.context.clock, spawn, self.requests, self._on_rendered, loop.fail)
-        self._ended: list[tuple[Tab, Rendered]] = []
+        self._findings = RenderFindings(loop.context, frontier)
+        self._ended: list[tuple[OpenPage, Rendered]] = []
         self._groups: dict[int, Group] = {}
         """Those with a page that is open, or whose result is not yet in the transaction."""
         self._is_due = True
@@ -198,12 +188,12 @@ class Rendering:
         report = RenderReport(self._context.clock.seconds(), cause, detail)
         self._context.transaction.finish_render(RenderResult(replace(task, awaits={}), report))
 
-    def _on_rendered(self, tab: Tab, rendered: Rendered) -> None:
+    def _on_rendered(self, tab: OpenPage, rendered: Rendered) -> None:
         self._ended.append((tab, rendered))
         self._loop.request_commit()
 
-    async def _conclude(self, tab: Tab, rendered: Rendered) -> None:
-        task, group, transaction = tab.task, tab.group, self._context.transaction
+    async def _conclude(self, tab: OpenPage, rendered: Rendered) -> None:
+        task, transaction = tab.task, self._context.transaction
         if rendered.cause in CANNOT_START:
             self._cannot_start = rendered.cause, rendered.detail
             self._loop.alert(rendered.cause, f"No page can be rendered: {rendered.detail}")
@@ -211,71 +201,4 @@ class Rendering:
         if rendered.cause in _TRIED_AGAIN and not task.attempts:
             transaction.render_later(replace(task, attempts=1))
             return
-        outlinks = await self._outlinks(tab, rendered)
-        unseen = await self._frontier.unseen([it.key for it in outlinks if not it.rejected_by])
-        routes, cause, detail = await self._routes(tab, rendered), rendered.cause, rendered.detail
-        if tab.cause and not cause:
-            cause, detail = tab.cause, tab.detail
-        if len(routes) < len(rendered.routes) and not cause:
-            cause, detail = TOO_MANY_ROUTES, "it has more routes than browser.max-routes"
-        if not cause and tab.login.was_sent_to_sign_in(task.url, rendered.links):
-            cause, detail = SENT_TO_SIGN_IN
-        new_urls = new_letters = 0
-        if tab.cause != NODE_MISSING:  # Without its scripts, a page shows nothing of its group.
-            new_urls, new_letters = group.record.note(
-                [*tab.found, *map(crc32, unseen)], rendered.new_lines, rendered.letters
-            )
-        now = time.time()  # It is compared with the times of outcomes.
-        report = RenderReport(
-            now,
-            cause,
-            detail,
-            tab.requests,
-            len(tab.failed),
-            new_urls,
-            new_letters,
-            refused=rendered.refused,
-        )
-        group.asks |= bool(tab.found)
-        for link in outlinks:
-            self._context.widen_for(task.uri, link)
-        key = self._context.config.key
-        lacked = {
-            it.key if isinstance(it, CrawlURI) else key(it.url): host_of(it.url)
-            for it in tab.failed[:_MOST_LACKED]
-            if is_http(it.url)
-        }
-        task = replace(task, awaits=lacked)
-        transaction.finish_render(RenderResult(task, report, rendered.records, outlinks, routes))
-        transaction.update_group(group)
-
-    async def _outlinks(self, tab: Tab, rendered: Rendered) -> list[Outlink]:
-        links = await self._context.thread(self._judged, tab, rendered)
-        unseen = await self._frontier.unseen([it.key for it in links])
-        news, memory = [it for it in links if it.key in unseen], tab.group.record.traps
-        news = cut_links(self._context, memory, tab.task.uri, rendered.signals, news)
-        return news + [it for it in links if it.key not in unseen]
-
-    def _judged(self, tab: Tab, rendered: Rendered) -> list[Outlink]:
-        config, page, outlinks = self._context.config, tab.task.uri, []
-        follows_seed = page.seed and config.settings.for_url(page.url).scope.seed_redirects
-        for url, hop in rendered.links.items():
-            seed = follows_seed and hop == Hop.REDIRECT and not tab.task.route
-            rule = config.scope.against_fetching(Candidate(url, page.hops + hop, page.url, seed))
-            is_wanted = not rule and rendered.barred.get(url) == NOFOLLOW
-            rule = rendered.barred.get(url, rule)
-            it = tab.login.masked(RequestSpec(url), {})
-            key, seed = timeless_key(config, it.keyed_as, tab.opened), seed and not rule
-            outlinks.append(Outlink(it.spec.url, key, hop, rule, seed, is_wanted, seal=it.seal))
-        return outlinks
-
-    async def _routes(self, tab: Tab, rendered: Rendered) -> list[RenderTask]:
-        """The page's routes that are known, and as many new ones as its limit allows."""
-        task, most = tab.task, tab.order.settings.max_routes
-        if not rendered.routes:
-            return []
-        known = await self._frontier.renders(lambda it: it.routes_of(task.uri.key))
-        new = [it for it in rendered.routes if it not in known][: max(0, most - len(known))]
-        group = task.group if task.route else f"routes {task.uri.key.hex()}"
-        routes = [*known.intersection(rendered.routes), *new]
-        return [RenderTask(task.uri, group, task.is_shell, route) for route in routes]
+        await self._findings.store(tab, rendered)

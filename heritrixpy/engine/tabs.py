@@ -44,7 +44,7 @@ class RendererProcess(Protocol):
 
 
 @dataclass(eq=False)
-class Tab:
+class OpenPage:
     number: int
     task: RenderTask
     group: Group
@@ -84,10 +84,10 @@ class Tabs:
         clock: Reactor,
         spawn: Callable[[OnNews], RendererProcess],
         requests: PageRequests,
-        on_rendered: Callable[[Tab, Rendered], None],
+        on_rendered: Callable[[OpenPage, Rendered], None],
         on_fault: Callable[[Exception], None],
     ) -> None:
-        self.open: dict[int, Tab] = {}
+        self.open: dict[int, OpenPage] = {}
         self._clock, self._spawn, self._requests = clock, spawn, requests
         self._on_rendered, self._on_fault = on_rendered, on_fault
         self._process: RendererProcess | None = None
@@ -109,13 +109,13 @@ class Tabs:
             self._process = self._spawn(lambda news: self._on_news(exited, news))
             self._process.send(setup)
         now = self._clock.seconds()
-        tab = Tab(next(self._numbers), task, group, order, login, now, now)
+        tab = OpenPage(next(self._numbers), task, group, order, login, now, now)
         self.open[tab.number] = tab
         self._process.send(
             Render(tab.number, task.uri, order, login.tokens if login.login else None)
         )
 
-    def abandon(self, tab: Tab) -> None:
+    def abandon(self, tab: OpenPage) -> None:
         self._forget(tab)
         if self._process:
             self._process.send(Abandon(tab.number))
@@ -150,7 +150,7 @@ class Tabs:
         for tab in tabs:
             self._on_rendered(tab, Rendered(tab.number, cause, detail))
 
-    def _forget(self, tab: Tab) -> None:
+    def _forget(self, tab: OpenPage) -> None:
         del self.open[tab.number]
         for need in list(tab.needs):
             need.cancel()
@@ -171,11 +171,11 @@ class Tabs:
                 self._forget(tab)
                 self._on_rendered(tab, news)
 
-    async def _meet(self, tab: Tab, need: Need) -> None:
+    async def _meet(self, tab: OpenPage, need: Need) -> None:
         login, logins, known = tab.login, self._requests.logins, len(tab.login.tokens.labels)
         try:
             answer = await self._requests.answer_to(
-                tab.task.uri, login, need.request, tab.opened, tab.awaited
+                tab.task.uri, login, need.request, tab.opened, tab.awaited, need.is_particular
             )
             finished = answer.finished
             cookies = await logins.set_cookie(login, need.request) if finished else ""

@@ -9,7 +9,7 @@ from heritrixpy.frontier.counts import count_trap
 from heritrixpy.frontier.held_guesses import Verdict
 from heritrixpy.frontier.interface import Batch, HostUpdate, UrlCount
 from heritrixpy.frontier.renders import Group, RenderReport, RenderTask, State
-from heritrixpy.model import RENDERED, CrawlURI, Finished, Outlink, Rejection, Result
+from heritrixpy.model import CrawlURI, Finished, Outlink, Rejection, Result
 from heritrixpy.util.spool import MAX_IN_MEMORY, Blob, size_of
 
 # Estimates of the memory that a result takes, in bytes.
@@ -74,16 +74,10 @@ class Transaction:
         self._changes.batch.renders.changed.append((task, State.WAITING))
 
     def settle_guesses(self, verdict: Verdict) -> None:
-        """Queues or rejects the guesses that were held for a render."""
+        """Queues the guesses that were held for a render."""
         batch = self._changes.batch
         batch.renders.settled += [(verdict.host, uri.key) for uri in verdict.guesses]
-        if verdict.are_dropped:
-            batch.rejections += [
-                Rejection(it.url, it.key, it.hops, it.via, RENDERED, it.source)
-                for it in verdict.guesses
-            ]
-        else:
-            batch.discovered += verdict.guesses
+        batch.discovered += verdict.guesses
 
     def update_group(self, group: Group) -> None:
         self._changes.batch.renders.groups[group.id] = deepcopy(group)

@@ -28,7 +28,6 @@ from heritrixpy.model import (
     LINKS_UNREADABLE,
     LOGGED_OUT,
     NOFOLLOW,
-    RENDERED,
     SIGN_OUT,
     CrawlURI,
     FetchStatus,
@@ -67,8 +66,6 @@ def _now_accepted(config: JobConfig, rejections: list[Rejection]) -> list[CrawlU
             return settings.scope.max_trans_hops is None
         if link.rule == TOO_SPECULATIVE:
             return settings.scope.max_speculative_hops is None
-        if link.rule == RENDERED:
-            return settings.browser.mode != "never"
         if link.rule == SIGN_OUT:
             return settings.login.avoid_sign_out
         robots = settings.robots
@@ -218,7 +215,7 @@ class FrontierUpdater:
             urls = [seed.url for seed in seeds.seeds]
             uris = (CrawlURI(url, config.key(url), source=url, seed=True) for url in urls)
             await self.queue(takewhile(lambda _: not self._loop.ending, uris), is_urgent=True)
-        if "scope" in changed or ("browser" in changed and "never" in modes):
+        if "scope" in changed:
             await self._judge_again(config)
         if "addresses" in changed and ADDRESS_REFUSED in await frontier.counts(CAUSE):
             # The detail of such a refusal starts with the address.

@@ -23,6 +23,7 @@ from heritrixpy.frontier.gaps import SET_ASIDE_METADATA
 from heritrixpy.frontier.host import Origin, encode
 from heritrixpy.frontier.interface import HostUpdate
 from heritrixpy.model import (
+    DOUBTED,
     SIGN_OUT,
     Capture,
     CrawlURI,
@@ -220,6 +221,8 @@ class Visit:
             context.transaction.drop(uri)  # It was logged as a prerequisite.
             session.changed = True
             return _Step.SETTLED
+        if uri.guessed_in == DOUBTED and self._with_workers:  # The last one may have been wrong.
+            return await self._wait_for_workers()
         if is_hopeless(state.traps, uri, settings.traps.failed_guesses):
             context.transaction.abandon_guess(uri)
             context.transaction.count_trap(Trap.GUESSES, uri.url)
@@ -292,12 +295,14 @@ class Visit:
             postpone_repeat(session, uri)
             return _Step.SETTLED
         if self._with_workers:  # One of those pages may revive the pattern.
-            self.current = None
-            await session.activity.sleep(
-                self._context.clock.seconds() + _WAIT_FOR_WORKERS, "the workers"
-            )
-            return _Step.AGAIN
+            return await self._wait_for_workers()
         return self._fail(uri, cut_repeat(session, uri, pattern))
+
+    async def _wait_for_workers(self) -> _Step:
+        self.current = None
+        until = self._context.clock.seconds() + _WAIT_FOR_WORKERS
+        await self.session.activity.sleep(until, "the workers")
+        return _Step.AGAIN
 
     def _spent_budget(self, limits: LimitSettings) -> str:
         if 0 < limits.max_host_documents <= self._documents:

@@ -100,6 +100,8 @@ class _Reader:
                 for name in attributes:
                     if (read := readers[name]) and (value := attributes[name]):
                         read(self, tag, name, value)
+                    elif read is _Reader.data:
+                        self._document.data_attributes.add(name)
             if tag in _SPECIAL:
                 self._special(element, tag, attributes)
 
@@ -138,6 +140,7 @@ class _Reader:
 
     def data(self, tag: str, name: str, value: str) -> None:
         """Reads an attribute whose meaning only the page's scripts know."""
+        self._document.data_attributes.add(name)
         if "/" not in value and "." not in value and value[:1] not in ("?", "%"):
             return
         if value.startswith(("%7B%22", "%5B%22", "%5B%7B")):  # JSON, percent-encoded.

@@ -19,6 +19,8 @@ _DATA_TYPE = re.compile(r"json|template|html|importmap|speculationrules", re.I)
 _IMAGE_OR_FONT = re.compile(
     r"\.(?:a?png|jpe?g|gif|svg|webp|avif|ico|woff2?|[ot]tf|eot|wasm)$", re.I
 )
+_FILLED_BY_SCRIPTS = "div[id]:empty, canvas, video, audio"
+_DIGITS = re.compile(r"\d[\w-]*")
 _UNSHOWN = "body :is(script, style, noscript, template)"
 _SHELL_LETTERS = 100
 _SHELL_LINKS = 200
@@ -42,7 +44,10 @@ def _is_shell(tree: Tree) -> bool:
 
 
 def page_scripts(page: Document, links: Mapping[str, Link]) -> PageScripts | None:
-    """Returns None for a page that has no script."""
+    """Pages with the same scripts differ if their markup gives those scripts other things to do.
+
+    Returns None for a page that has no script.
+    """
     tree, names = page.tree, []
     for script in tree.css("script"):
         if source := attribute(script, "src"):
@@ -51,6 +56,9 @@ def page_scripts(page: Document, links: Mapping[str, Link]) -> PageScripts | Non
             names.append(fingerprinted(text))
     if not names and not tree.css_first("[onload], [onclick]"):
         return None
+    names += page.data_attributes
+    for element in tree.css(_FILLED_BY_SCRIPTS):
+        names.append(f"{element.tag}#{_DIGITS.sub('', attribute(element, 'id'))}")
     return group_of(names, len(links) <= _SHELL_LINKS and _is_shell(tree))
 
 

@@ -15,7 +15,6 @@ from heritrixpy.model import (
     PROFILE_ONLY,
     RENDER_OUT_OF_MEMORY,
     RENDER_TIMEOUT,
-    RENDERED,
     SESSION_EXPOSED,
     SIGN_OUT,
     TOO_MANY_REQUESTS,
@@ -40,7 +39,6 @@ _RULES = {
     "seeds.txt": "a line of the seeds that starts with - excludes it",
     PROFILE_ONLY: "a seed redirects to what seems a profile, so the rest of its host is left out",
     NOFOLLOW: "the page that links to it says nofollow",
-    RENDERED: "it is a guess from a script, and the browser has shown what those really ask for",
     SIGN_OUT: "it would sign the crawler out",
     Trap.CALENDAR: "it leads further into a calendar that had long been empty",
     Trap.CHAIN: "it goes on a chain of pages that had long brought nothing new",
@@ -89,8 +87,6 @@ def change_for(rule: str, url: str, hops: str) -> str:
         return f"{rule}={url.count('/')}"
     if rule in (NOFOLLOW, SIGN_OUT, Trap.SOFT_404):
         return f"{rule}=false"
-    if rule == RENDERED:
-        return f"{rule}=never"
     if rule.startswith("traps."):
         return f"{rule}=0"
     if rule == PROFILE_ONLY:

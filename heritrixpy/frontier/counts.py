@@ -12,7 +12,8 @@ UrlCounts = dict[tuple[str, str], UrlCount]
 
 TOTAL = "total"
 """Named succeeded, failed, disregarded, documents (no prerequisites), seeds (that answered, at the
-end of any redirects), recovered (queued from another crawl's journal) and rendered."""
+end of any redirects), recovered (queued from another crawl's journal), scripted (pages that
+may be rendered) and rendered."""
 CAUSE = "cause"
 """What went wrong, with an example. A failed prerequisite counts through the URLs behind it."""
 STATUS, MIME, HOST, FORBIDDEN = "status", "mime", "host", "forbidden"
@@ -97,6 +98,8 @@ def count_results(results: list[Result]) -> UrlCounts:
         group.bytes += outcome.size + outcome.head_size
         if uri.seed and outcome.is_answered and not _passes_on(result):
             add(TOTAL, "seeds", 1)
+        if result.scripts and not uri.earlier_cause:
+            add(TOTAL, "scripted", 1)
         if uri.earlier_cause:
             add(CAUSE, uri.earlier_cause, -1)
         if outcome.cause and not uri.is_prerequisite:

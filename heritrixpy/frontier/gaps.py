@@ -8,7 +8,6 @@ from heritrixpy.model import (
     LOGIN_ELSEWHERE,
     LOGIN_REQUIRED,
     NOFOLLOW,
-    RENDERED,
     SESSION_EXPOSED,
     WITHHELD,
     Hop,
@@ -62,7 +61,7 @@ def precedence(link: Rejection) -> int:
     A rejection that is due to the linking page ranks low, since a link from another page can be
     followed as soon as the scope allows it.
     """
-    is_of_page = link.rule in (NOFOLLOW, RENDERED) or link.rule.startswith("traps.")
+    is_of_page = link.rule == NOFOLLOW or link.rule.startswith("traps.")
     if is_embed(link.hops):
         return 3
     return (2 if link.is_wanted else 0) - is_of_page

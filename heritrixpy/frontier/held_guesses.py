@@ -1,14 +1,18 @@
 """Guesses from scripts, which wait until rendering has shown what those scripts really ask for.
 
 They are kept by the host of the page that runs the script. If a render of that host has made
-requests that no link led to, they are dropped. If its renders have ended with none, they are
-queued. All of this blocks.
+requests that no link led to, they are queued as doubted, so that the first wrong one ends them. If
+its renders have ended with none, they are queued as usual. All of this blocks.
 """
 
+from collections import Counter
+
 from msgspec import Struct, msgpack
+from msgspec.structs import replace
 
 from heritrixpy.frontier.database import StateDatabase, decoding
-from heritrixpy.model import CrawlURI
+from heritrixpy.model import DOUBTED, CrawlURI
+from heritrixpy.urls.kinds import kind_of
 
 _PAGE = 5000
 _decode = msgpack.Decoder(CrawlURI).decode
@@ -17,7 +21,13 @@ _decode = msgpack.Decoder(CrawlURI).decode
 class Verdict(Struct):
     host: str
     guesses: list[CrawlURI]
-    are_dropped: bool
+
+
+def _doubted(guesses: list[CrawlURI]) -> list[CrawlURI]:
+    """The likeliest come first: files, from the scripts that name the fewest."""
+    sizes = Counter(it.via for it in guesses)
+    guesses.sort(key=lambda it: (not kind_of(it.url), sizes[it.via]))
+    return [replace(it, guessed_in=DOUBTED) for it in guesses]
 
 
 class HeldGuesses:
@@ -45,5 +55,6 @@ class HeldGuesses:
             )
             statement = "SELECT entry FROM held_guesses WHERE host = ? LIMIT ?"
             if (asks or not is_due) and (rows := self._db.run(statement, host, _PAGE)):
-                verdicts.append(Verdict(host, [_decode(it) for (it,) in rows], bool(asks)))
+                guesses = [_decode(it) for (it,) in rows]
+                verdicts.append(Verdict(host, _doubted(guesses) if asks else guesses))
         return verdicts

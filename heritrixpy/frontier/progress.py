@@ -56,6 +56,8 @@ class Progress(Struct, frozen=True, kw_only=True):
     bytes_per_second: float = 0.0
     trapped: int = 0
     """Links that were cut off as traps."""
+    scripted: int = 0
+    """Pages that have a script, where the browser is on."""
     rendered: int = 0
     """Pages and routes that were opened in the browser."""
     problems: list[Problem] = []
@@ -101,6 +103,7 @@ def summarize(
         seeds_fetched=total("seeds").urls,
         bytes=total("succeeded").bytes,
         trapped=total("trapped").urls,
+        scripted=total("scripted").urls,
         rendered=total("rendered").urls,
         seconds=round(seconds, 3),
         problems=sorted(problems + census.problems, key=lambda it: (-it.urls, it.cause)),

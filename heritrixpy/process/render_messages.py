@@ -37,6 +37,8 @@ class Need(Struct, frozen=True, tag=True):
     render: int
     number: int
     request: PageRequest
+    is_particular: bool = False
+    """The URL's usual capture will not do, so it is to be fetched with these very headers."""
 
 
 class Met(Struct, frozen=True, tag=True):

@@ -18,7 +18,7 @@ from heritrixpy.browser.messages import PageOrder, PageRequest, Rendering, Reply
 from heritrixpy.captures.jobs import capture_of
 from heritrixpy.captures.replies import reply_from
 from heritrixpy.captures.store import Captures
-from heritrixpy.model import RENDER_CRASHED
+from heritrixpy.model import RENDER_CRASHED, CrawlURI
 from heritrixpy.process.render_messages import (
     Abandon,
     Met,
@@ -32,6 +32,7 @@ from heritrixpy.process.render_messages import (
 from heritrixpy.process.render_result import result_of
 from heritrixpy.settings.overrides import JobSettings
 from heritrixpy.settings.schema import BrowserSettings
+from heritrixpy.urls.parse import origin_of
 from heritrixpy.util.errors import CrawlError
 from heritrixpy.util.threads import Offload
 
@@ -53,6 +54,19 @@ def _for_page(reply: Reply, met: Met) -> Reply:
     if met.is_private and (not covers_login or headers.get(_ALLOW_ORIGIN) == "*"):
         headers.pop(_ALLOW_ORIGIN, None)
     return replace(reply, headers=headers)
+
+
+def _is_for_another(request: PageRequest, fetched_as: CrawlURI, reply: Reply) -> bool:
+    """Whether a script's request needs what the server gives only for its Accept or its Origin."""
+    if request.kind not in ("xhr", "fetch") or not request.spec.is_plain or reply.status != 200:
+        return False
+    sent, origin = fetched_as.browser_headers or {}, request.headers.get("origin", "")
+    accept = request.headers.get("accept", "")
+    wants_data = "json" in accept and "html" not in accept and accept != sent.get("accept")
+    if wants_data and "html" in reply.headers.get("content-type", ""):
+        return True
+    is_foreign = origin not in ("", origin_of(request.spec.url), sent.get("origin"))
+    return is_foreign and reply.headers.get("access-control-allow-origin") not in ("*", origin)
 
 
 class Renderer:
@@ -104,9 +118,9 @@ class Renderer:
     async def _render(self, render: Render) -> Rendered:
         pages: list[tuple[Reply, float]] = []
 
-        async def source(request: PageRequest) -> Reply | None:
+        async def source(request: PageRequest, is_particular: bool = False) -> Reply | None:
             nonlocal render
-            met = await self._outcome_of(render, request)
+            met = await self._outcome_of(render, request, is_particular)
             finished, render = met.finished, replace(render, tokens=met.tokens or render.tokens)
             if not finished or not (met.reply or finished.has_capture):
                 return None
@@ -118,6 +132,8 @@ class Renderer:
                     reply = await self._thread(reply_from, self._captures, capture, wanted)
                 if not pages:
                     pages.append((reply, finished.outcome.began))
+                if not is_particular and _is_for_another(request, finished.outcome.uri, reply):
+                    return await source(request, is_particular=True)
                 return _for_page(reply, met)
             return None
 
@@ -129,11 +145,11 @@ class Renderer:
         settings = self._settings.for_url(render.uri.url)
         return await self._thread(result_of, render, rendering, *pages[0], settings)
 
-    async def _outcome_of(self, render: Render, request: PageRequest) -> Met:
+    async def _outcome_of(self, render: Render, request: PageRequest, is_particular: bool) -> Met:
         number = next(self._numbers)
         met = self._needs[number] = Deferred()
         try:
-            self._send(Need(render.render, number, request))
+            self._send(Need(render.render, number, request, is_particular))
             return await met
         finally:
             del self._needs[number]

@@ -24,7 +24,10 @@ _BROKEN = """
             UNION ALL SELECT leads.url, min(ends.problem || ' at ' || ends.url)
             FROM leads JOIN ends ON ends.url = leads.target
             WHERE leads.url NOT IN (SELECT url FROM ends) GROUP BY leads.url)
-    SELECT DISTINCT url, problem, page FROM bad JOIN links USING (url)
+    SELECT DISTINCT url, problem, page FROM bad JOIN (
+        SELECT * FROM links UNION ALL SELECT * FROM parents WHERE url NOT IN (
+            SELECT url FROM links
+            UNION SELECT target FROM leads WHERE url IN (SELECT url FROM links))) USING (url)
     ORDER BY url, problem, page"""
 
 
@@ -34,7 +37,10 @@ class LinkChecker(CommandSpider):
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
         self.found = TempDatabase(
-            "links (url, page)", "redirects (url, target)", "broken (url, problem)"
+            "links (url, page)",
+            "parents (url, page)",
+            "redirects (url, target)",
+            "broken (url, problem)",
         )
         self.found.run("CREATE INDEX by_url ON redirects (url)")
         self._add("links", self.base_url, "")
@@ -55,6 +61,7 @@ class LinkChecker(CommandSpider):
         self._add("redirects", url, target)
 
     def handle_bad_link(self, url: str, parent: str | None, page: PageInfo | None) -> None:
+        self._note_parent(url, parent)
         if page and 300 <= page.response_code < 400 and "location" in page.headers:
             try:
                 self.handle_redirect(url, normalize(page.headers["location"], url))
@@ -68,7 +75,12 @@ class LinkChecker(CommandSpider):
             self._add("links", url, parent or "")
 
     def handle_failure(self, url: str, parent: str | None, why: str) -> None:
+        self._note_parent(url, parent)
         self._add("broken", url, why)
+
+    def _note_parent(self, url: str, parent: str | None) -> None:
+        """It is used for a link that a script makes, which no page's markup has."""
+        self._add("parents", url, parent or "")
 
     def broken(self) -> Iterator[tuple[str, str, list[str]]]:
         for (url, problem), rows in groupby(self.found.rows(_BROKEN), lambda row: row[:2]):

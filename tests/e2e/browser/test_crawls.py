@@ -119,3 +119,9 @@ def test_a_spider_renders_only_if_asked_and_chooses_among_the_links(serve, setti
 
     site = serve(catalogue)
     assert len(list(Choosy(site.url, delay=0, settings=settings).pages())) == count
+
+
+def test_check_links_reports_a_broken_link_that_a_script_makes(serve):
+    site = serve({"/": response("<script>document.write('<a hr' + 'ef=' + 'gone>x</a>')</script>")})
+    done = heritrixpy("check-links", site.url, "--delay=0", "--set=browser.mode=auto", status=1)
+    assert f"{site.url}gone" in done.stdout

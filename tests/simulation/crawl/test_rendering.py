@@ -412,19 +412,67 @@ def test_a_recrawl_renders_pages_that_have_not_changed(tmp_path, first_mode):
 @pytest.mark.parametrize(
     "script, has_browser", [(loads_its_data, True), (None, True), (None, False)]
 )
-def test_guessing_stops_once_a_render_has_shown_real_requests(tmp_path, script, has_browser):
-    code = 'var a = ["/img/x.png", "/docs/plan.pdf"]'
-    pages = {f"{A}1": scripted(text=f"{PROSE}<script>var b = '/img/y.png'</script>")}
-    web = Web(site(2) | pages | {f"{A}app.js": response(code, mime="text/javascript")})
+def test_after_a_render_with_real_requests_one_wrong_guess_ends_guessing(
+    tmp_path, script, has_browser
+):
+    code = 'var a = ["/img/x.png", "/img/y.png", "/img/z.png", "/docs/plan.pdf"]'
+    pages = {f"{A}app.js": response(code, mime="text/javascript")}
+    web = Web(site(2) | pages)
     if has_browser:
         Browser(web, script)
     web.crawl(tmp_path, A, FAST)
     assert f"{A}docs/plan.pdf" in web.urls
-    assert sum("/img/" in url for url in web.urls) == (0 if script else 2)
-    if script:
-        assert "browser.mode=never" in command("why", tmp_path, f"{A}img/x.png").stdout
-        web.crawl(tmp_path, "browser.mode=never")
-        assert sum("/img/" in url for url in web.urls) == 2
+    assert sum("/img/" in url for url in web.urls) == (1 if script else 3)
+
+
+def test_right_guesses_are_still_followed_after_a_render(tmp_path):
+    library = "x = [" + ", ".join(f'"/emoji/{n}.png"' for n in range(30)) + "]"
+    own = f"{PROSE}<script>var b = ['/i18n/de.json', '/img/hover.png']</script>"
+    pages = {f"{A}app.js": response(library, mime="text/javascript"), f"{A}1": scripted(text=own)}
+    web = Web(site(2) | pages | {f"{A}i18n/de.json": data(), f"{A}img/hover.png": data()})
+    Browser(web, loads_its_data)
+    web.crawl(tmp_path, A)
+    assert {f"{A}i18n/de.json", f"{A}img/hover.png"} <= set(web.urls)
+    assert sum("emoji" in url for url in web.urls) < 10
+
+
+@pytest.mark.parametrize(
+    "mark", ["<div data-g></div>", "<div data-g=7></div>", "<div id=map></div>"]
+)
+def test_a_few_pages_with_more_for_their_scripts_to_do_are_rendered(tmp_path, mark):
+    special = [f"{A}{n}" for n in (11, 22, 33, 39)]
+
+    async def fills(tab):
+        if tab.url in special:
+            await loads_its_data(tab)
+
+    web = Web(site(40) | dict.fromkeys(special, scripted(text=f"{PROSE}</p>{mark}")))
+    Browser(web, fills)
+    progress = web.crawl(tmp_path, A, FAST).progress
+    assert {f"{url}.json" for url in special} <= set(web.urls)
+    assert (progress.scripted, progress.rendered) == (40, 7)
+
+
+def test_a_url_that_a_script_asks_for_in_another_way_is_fetched_that_way_once(tmp_path):
+    replies = []
+
+    def answer(url):
+        wire = next(it.wire for it in reversed(web.asked) if it.url == url)
+        if url == f"{B}api":
+            return data(Access_Control_Allow_Origin=A[:-1]) if b"Origin" in wire else data()
+        return data("mine") if b"json" in wire else scripted(text=f'<img src="{B}api">')
+
+    async def asks(tab):
+        for _ in range(2 if tab.url == A else 0):
+            replies.append(await tab.get(A, headers={"accept": "application/json"}))
+            replies.append(await tab.get(f"{B}api", headers={"origin": A[:-1]}))
+
+    web = Web(answer)
+    Browser(web, asks)
+    web.crawl(tmp_path, A)
+    assert [it.body for it in replies[::2]] == [b"mine"] * 2
+    assert [it.headers["access-control-allow-origin"] for it in replies[1::2]] == [A[:-1]] * 2
+    assert (web.urls.count(A), web.urls.count(f"{B}api")) == (2, 2)
 
 
 @pytest.mark.parametrize("mode", ["auto", "always"])
