@@ -6,6 +6,7 @@ failed write. There is thus one way to stop and one way to start, and a crash te
 
 import dataclasses
 import errno
+import gc
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import (
     AbstractAsyncContextManager,
@@ -375,6 +376,8 @@ class JobRunner:
             state, message = JobState.PAUSED if will_retry else JobState.FAILED, explain(error)
             if not (self._embedding or isinstance(error, CrawlError | OSError)):
                 _log.failure("{job} failed", job=self.name)
+        if not self._embedding:
+            gc.collect()  # A run's parts refer to each other, and the collector seldom runs.
         if will_retry and not machine.desired_state:
             is_news = self._faults == 1
             if is_news:

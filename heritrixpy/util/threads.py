@@ -1,6 +1,8 @@
 """Threads and other helpers that keep the reactor from blocking."""
 
+import ctypes
 import gc
+import platform
 import resource
 import sys
 import time
@@ -19,6 +21,7 @@ T = TypeVar("T")
 # Twisted describes a reactor with a dozen zope interfaces, which cannot be intersected.
 Reactor = Any
 
+_M_ARENA_MAX = -8
 _ENOUGH_FILES = 65_536
 _OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
@@ -33,6 +36,9 @@ def prepare_process(reactor: Reactor) -> None:
     # On the wall clock, a step back would stall every timer, and one forward would fire them all.
     epoch = time.time() - time.monotonic()
     reactor.seconds = lambda: epoch + time.monotonic()
+    # glibc gives each thread a heap of its own, and what a run's threads leave there is kept.
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     with suppress(ValueError, OSError):
         wanted = _ENOUGH_FILES if hard == resource.RLIM_INFINITY else min(hard, _ENOUGH_FILES)
