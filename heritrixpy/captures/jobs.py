@@ -116,7 +116,7 @@ def renders_of(job: Path, store: Store, finished: Finished) -> list[tuple[Render
         (it, RenderPlace(it.route, str(directory / it.report.file), it.report.offset))
         for it in store.renders.rendered_at(uri.key)
         if it.uri.url == uri.url and it.report and it.report.file
-        if it.route or it.report.time >= finished.outcome.began
+        if it.route or it.report.time >= finished.logged
     ]
 
 

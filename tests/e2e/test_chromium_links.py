@@ -110,9 +110,8 @@ def browsed(tmp_path_factory):
 def test_same_links(browsed, name):
     (url, theirs), (parameters, body) = browsed[name], PAGES[name]
     headers = {"content-type": "text/html" + parameters.replace("\r\nContent-Type: ", "\n")}
-    document = Document(
-        CrawlURI(url, b"", "L"), 200, headers, lambda n: body[:n], ExtractSettings()
-    )
+    settings = ExtractSettings(guess=False)  # Markup within a script is no element of the page.
+    document = Document(CrawlURI(url, b"", "L"), 200, headers, lambda n: body[:n], settings)
     ours = {link for link in extract(document).links if link.startswith("http")}
     theirs = {link.partition("#")[0] for link in theirs if link.startswith("http")}
     assert theirs

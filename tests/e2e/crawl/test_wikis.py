@@ -1,5 +1,6 @@
 """Real wikis, crawled with robots.txt and robots meta tags ignored."""
 
+import os
 import re
 
 import pytest
@@ -9,13 +10,18 @@ from tests.support.commands import crawl
 from tests.support.wikis import articles, dokuwiki, mediawiki, picture
 
 
-@pytest.mark.parametrize(("wiki", "count"), [(mediawiki, 1), (dokuwiki, 4)])
-def test_wiki_ends_with_every_article_revision_and_file(tmp_path, wiki, count):
+WIKIS = {"dokuwiki": (dokuwiki, 4, "auto"), "mediawiki": (mediawiki, 1, "never")}
+
+
+@pytest.mark.parametrize("name", os.environ.get("WIKIS", "dokuwiki").split())
+def test_wiki_ends_with_every_article_revision_and_file(tmp_path, name):
+    """MediaWiki takes over a minute of CPU time, so it runs only if WIKIS names it."""
+    wiki, count, mode = WIKIS[name]
     texts, files = articles(count, 3), {f"scan{it}.png": picture(it) for it in range(2)}
     with wiki(tmp_path, texts, files) as url:
         # The wikis link to other sites, and only this host may be asked.
         only_here = {"scope__max_trans_hops": 0, "limits__max_documents": 700}
-        crawl(tmp_path / "job", url, robots__policy="ignore", **only_here)
+        crawl(tmp_path / "job", url, robots__policy="ignore", browser__mode=mode, **only_here)
     bodies = []
     for path in (tmp_path / "job").rglob("*.warc.gz"):
         with path.open("rb") as file:

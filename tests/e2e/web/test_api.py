@@ -159,6 +159,7 @@ def test_preview_makes_no_job(twistd):
     assert [it["covers"] for it in preview["scope"]] == [
         "all of a.invalid and its subdomains",
         "everything under b.invalid/news/",
+        "everything under www.b.invalid/news/",
     ]
     rejections = [it["rejected_by"] for it in preview["verdicts"]]
     assert rejections == ["", "scope.include", "scope.exclude"]
