@@ -59,6 +59,8 @@ class Traffic:
         """The page's own document has arrived, so the main frame may load no other."""
         self.has_acted = False
         """Something may have been clicked or pressed."""
+        self.may_post = True
+        """False around a click on anything but "load more", a pager or a tab."""
 
     @property
     def distinct(self) -> int:
@@ -112,6 +114,8 @@ class Traffic:
             self._accept(number, request, paused["frameId"])
 
     def _is_allowed(self, request: PageRequest) -> bool:
+        if request.spec.method == "POST" and not self.may_post:
+            return False
         if self._order.has_login and self.has_page:
             # Timers and promises hide what caused a POST, so none is sent after the first click.
             is_caused = self.has_acted and request.spec.method == "POST"

@@ -80,6 +80,7 @@ class Visit:
             step = await self._tab.evaluate(f"heritrixpy.next({state})", frame)
             self._record(step["found"], frame)
             self._steps_left = step["stepsLeft"]
+            self._traffic.may_post = step["mayPost"]
             if step["isCutShort"]:
                 most = self._order.settings.max_steps
                 self._findings.add_cause(TOO_MANY_STEPS, f"the page had more after {most} steps")
@@ -93,6 +94,8 @@ class Visit:
                     await self._clock.settle(1, 3)
                 case "rest":
                     await self._clock.settle(1, 3, is_thorough=True)
+                case "pause":
+                    await self._clock.run(5)
                 case _:
                     return
 

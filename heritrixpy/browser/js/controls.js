@@ -4,6 +4,8 @@ const CONTROLS =
   "button, a, summary, input[type=button], [role=button], [onclick], [tabindex], " +
   "[class*=more i], [class*=next i]";
 const FOLDS = "[aria-expanded], [role=tab], [data-toggle], [data-bs-toggle], [aria-haspopup]";
+const NOT_FILLED_IN =
+  "button, fieldset, output, object, [type=hidden], [type=button], [type=submit], [type=reset]";
 const MOST_FOLDS = 2000;
 // Beyond this many, folds are opened in batches, since each wait takes real time.
 const SINGLE_FOLDS = 40;
@@ -16,8 +18,36 @@ const namesOf = (element) =>
   `${attribute(element, "class")} ${attribute(element, "id")}`
     .replace(/([a-z])([A-Z])/g, "$1 $2")
     .replace(/[-_]+/g, " ");
+// An icon font's "arrow_right" is no wording.
+const isWorded = (label) => /\p{L}/u.test(label) && !/^[a-z]+(_[a-z]+)+$/.test(label);
+
+// A click on an icon is one on the control around it, so that control's label counts too.
+function outerLabels(element) {
+  const outer = Element.prototype.closest.call(element, "button, a, [role=button]");
+  return outer && outer !== element ? labelOf(outer) : [];
+}
+
+const labelsAround = (element) => [...labelOf(element), ...outerLabels(element)];
 const says = (element, pattern) =>
-  labelOf(element).some((it) => it.length <= 50 && pattern.test(it));
+  labelOf(element).some(
+    (it) =>
+      it.length <= 50 && pattern.test(it) && (isWorded(it) || !outerLabels(element).some(isWorded)),
+  );
+
+// A class says what a control does only if no label does.
+const isIconOf = (element, pattern) =>
+  pattern.test(namesOf(element)) && !labelsAround(element).some(isWorded);
+
+const isHarmful = (label) =>
+  [SIGN_OUT, CHANGES_STATE, MAY_CHANGE_STATE].some((it) => it.test(label));
+
+const fieldsOf = getter(HTMLFormElement, "elements");
+
+function isInFormWithFields(element) {
+  let form = element.closest("button, input")?.form ?? element;
+  while (form && !(form instanceof HTMLFormElement)) form = parentOf(form);
+  return Boolean(form) && [...fieldsOf(form)].some((it) => !matches(it, NOT_FILLED_IN));
+}
 
 function leadsAway(element) {
   const link = Element.prototype.closest.call(element, "a[href]");
@@ -38,13 +68,27 @@ function mayClick(element) {
   }
   const button = element.closest("button");
   if (button?.form && button.type !== "button") return false;
-  const isHarmful = (text) => SIGN_OUT.test(text) || CHANGES_STATE.test(text);
-  const labels = labelOf(element);
+  if (isInFormWithFields(element)) return false;
+  const labels = labelsAround(element);
   // A long label is a heading, which may hold any word. With a login, even that is avoided.
   if (!options.hasLogin) return !labels.some((it) => it.length <= 30 && isHarmful(it));
   const code = [namesOf(element), attribute(element, "href"), attribute(element, "onclick")];
-  return ![...labels, ...code].some(isHarmful) && !labels.some((it) => MAY_CHANGE_STATE.test(it));
+  return !labels.some(isHarmful) && !code.some((it) => SIGN_OUT.test(it) || CHANGES_STATE.test(it));
 }
+
+// Timers and promises hide what caused a POST. So all are refused from before a click that may not
+// send one until some seconds after it.
+function* allowPosts(isAllowed) {
+  if (state.mayPost === isAllowed || options.hasLogin) return;
+  yield isAllowed ? "pause" : "quiet";
+  state.mayPost = isAllowed;
+  yield "frame"; // visit.py has to know before the click.
+}
+
+const hasHarmlessLabel = (element) => !labelsAround(element).some(isHarmful);
+const isTab = (element) =>
+  matches(element, "[role=tab], [data-toggle=tab], [data-bs-toggle=tab]") &&
+  hasHarmlessLabel(element);
 
 function click(element) {
   const { left, top, width, height } = element.getBoundingClientRect();
@@ -117,13 +161,17 @@ function* unfold() {
     }
     const isClosed = (it) => !matches(it, "[aria-expanded=true], [aria-selected=true], summary");
     const isInPage = (it) => !leadsAway(it) || matches(it, "[aria-controls]");
-    const folds = named(all(FOLDS))
+    const waiting = named(all(FOLDS))
       .filter(
         ([name, it]) => !opened.has(name) && !clickedFolds.has(it) && isClosed(it) && isInPage(it),
       )
-      .filter(([, it]) => mayClick(it))
+      .filter(([, it]) => mayClick(it));
+    const areTabs = waiting.length > 0 && isTab(waiting[0][1]);
+    const folds = waiting
+      .filter(([, it]) => isTab(it) === areTabs)
       .slice(0, opened.size < SINGLE_FOLDS ? 1 : BATCH);
     if (!closed.length && !folds.length) break;
+    if (folds.length) yield* allowPosts(areTabs);
     const before = progress();
     for (const [name, element] of folds) {
       opened.add(name);
@@ -144,14 +192,15 @@ const presses = new Map();
 
 function* loadMore() {
   const isMore = (it) => {
-    if (leadsAway(it))
-      return !options.hasLogin && /(load|show) ?more/i.test(`${it.textContent} ${namesOf(it)}`);
-    return says(it, MORE) || says(it, READ_MORE) || /\b(load|show) ?more\b/i.test(namesOf(it));
+    const byName = /\b(load|show) ?more\b/i;
+    if (leadsAway(it)) return !options.hasLogin && (says(it, byName) || isIconOf(it, byName));
+    return says(it, MORE) || says(it, READ_MORE) || isIconOf(it, byName);
   };
   for (let tries = 0; tries < MOST_FOLDS; tries++) {
     const buttons = named(controls(isMore));
     const [name, button] = buttons.find(([name, it]) => !exhausted.has(name) && mayClick(it)) ?? [];
     if (!button || !mayStep()) return;
+    yield* allowPosts(hasHarmlessLabel(button));
     const before = progress();
     bringIntoView(button);
     click(button);
@@ -204,9 +253,10 @@ function* pageThroughSlides() {
     ["ArrowRight", "ArrowRight", 39],
   ].slice(options.hasLogin ? 1 : 0);
   const pagers = keys.map((key) => () => press(...key));
-  const isNext = (it) => !leadsAway(it) && (says(it, NEXT) || /\bnext\b/i.test(namesOf(it)));
+  const isNext = (it) => !leadsAway(it) && (says(it, NEXT) || isIconOf(it, /\bnext\b/i));
   // With a login, the next step of a form may save the present one.
-  const isSafe = (it) => mayClick(it) && !(options.hasLogin && it.closest("form"));
+  const isSafe = (it) =>
+    mayClick(it) && hasHarmlessLabel(it) && !(options.hasLogin && it.closest("form"));
   const buttons = () => named(controls(isNext));
   for (const [name, first] of buttons().slice(0, MOST_PAGERS)) {
     pagers.push(() => {
@@ -224,6 +274,7 @@ function* pageThroughSlides() {
 function* pressPlay() {
   const buttons = controls((it) => !leadsAway(it) && says(it, PLAY)).filter(mayClick);
   for (const button of buttons.slice(0, MOST_PAGERS)) {
+    yield* allowPosts(false);
     click(button);
     yield "rest";
     yield* playMedia();

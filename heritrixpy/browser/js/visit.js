@@ -6,8 +6,9 @@
 //   "glance"  one frame, and a quarter of a second
 //   "quiet"   a second without a new request
 //   "rest"    that, and until Chromium has no work in the background
+//   "pause"   five seconds
 
-const state = { requests: 0, stepsLeft: 0, isCutShort: false };
+const state = { requests: 0, stepsLeft: 0, isCutShort: false, mayPost: true };
 let behaviour;
 
 const cutShort = () => (state.isCutShort = true);
@@ -33,6 +34,7 @@ function* each(...behaviours) {
     try {
       yield* it();
     } catch {}
+    yield* allowPosts(true);
   }
 }
 
@@ -82,7 +84,7 @@ window.heritrixpy = {
     Object.assign(state, { requests, stepsLeft, isCutShort: false });
     readChanges();
     const wait = behaviour?.next().value ?? "";
-    return { wait, found: takeFound(), stepsLeft: state.stepsLeft, isCutShort: state.isCutShort };
+    return { wait, found: takeFound(), ...state };
   },
 
   // The links alone, in case the page hangs before it is quiet.

@@ -17,10 +17,11 @@ const PLAY = words("^play|abspielen|^lecture|reproducir|riproduci|afspelen|再�
 // A control that says one of these is never clicked.
 const CHANGES_STATE = words(
   "delete|remove|destroy|erase|(?:un)?subscribe|(?:up|down)vote|buy now|order now|add to" +
+    "|place (?:\\S+ )?order" +
     "|submit|löschen|entfernen|supprimer|eliminar|borrar|elimina|verwijderen|удалить|削除|删除" +
     "|삭제",
 );
-// Nor, with a login, is one that says any of these.
+// Nor is one that says any of these, which are harmless in a class or a URL.
 const MAY_CHANGE_STATE = words(
   "discard|archive$|(?:un)?(?:follow|like|star|publish)|vote|buy|pay|purchase|check ?out" +
     "|donate|send|save|confirm|approve|reject|accept|agree|decline|cancel|deactivate" +

@@ -208,3 +208,23 @@ def test_redirects_and_odd_replies_come_from_the_source(render):
     assert sorted(render(pages).lines) == [
         *("/broken failed", "/moved 599body", "/none failed", "/odd 599body")
     ]
+
+
+def test_without_a_login_only_more_paging_and_tabs_may_post(render):
+    got = render("""<script>const post = url => fetch(url, {method: 'POST'})</script>
+    <button class=btn-next onclick="post('/1')">Finish</button>
+    <button onclick="post('/2')">Finish <i class=icon-next>&gt;</i></button>
+    <button class=load-more onclick="post('/3')">Finish</button>
+    <button aria-haspopup=dialog onclick="fetch('/4')">Report abuse</button>
+    <button onclick="post('/5')">More like this</button>
+    <form id=f><input name=email><button type=button onclick="fetch('/6')">Next</button></form>
+    <button type=button form=f onclick="fetch('/7')">Show more</button>
+    <button aria-haspopup=menu
+      onclick="fetch('/menu'); post('/8'); setTimeout(post, 3000, '/9')">Flag</button>
+    <b role=tab onclick="post('/tab')">Reviews</b>
+    <button onclick="post('/10')">Play</button>
+    <button onclick="post('/more')">Load more</button>
+    <form><input type=hidden><button type=button onclick="post('/page')">Next</button></form>
+    <button class=next onclick="post('/icon')"></button>""")
+    assert {*got.asked} == {"/", "/menu", "POST /tab", "POST /more", "POST /page", "POST /icon"}
+    assert got.rendering.refused == [f"POST {ORIGIN}/{n}" for n in (8, 9, 10)]
