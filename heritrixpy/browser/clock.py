@@ -94,6 +94,7 @@ class Clock:
             await self._traffic.answered()
             part = min(seconds, _CAUTIOUS_SLICE) if self._is_cautious else seconds
             await self._spend(part)
+            self._traffic.page_seconds += part
             seconds -= part
         await self._traffic.answered()
 

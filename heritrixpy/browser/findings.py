@@ -8,6 +8,8 @@ MOST_LINKS = 50_000
 """With routes. Beyond this or the next, the rendering has a cause."""
 MOST_LINK_CHARACTERS = 10_000_000
 MOST_TEXT = 2_000_000
+REDIRECT_SECONDS = 10
+"""A page that leaves later than this, by its own clock, links to its target."""
 _MOST_REFUSALS = 100
 _LONGEST_TITLE = 1000
 _PRECEDENCE = [Hop.LINK, Hop.EMBED, Hop.REDIRECT]

@@ -74,7 +74,7 @@ class Rendering(Struct):
     """The live page's absolute URLs without fragments, each with its hop.
 
     That is E for a file that another screen or a later moment would load, R for a page to which a
-    script went by itself, and otherwise L.
+    script went by itself in the first seconds, and otherwise L.
     """
     routes: list[str] = []
     """The fragments of its links to its own routes, such as `#/about`."""

@@ -9,7 +9,7 @@ from typing import Any
 from twisted.internet.defer import Deferred
 
 from heritrixpy.browser.devtools import DevTools, DevToolsError, Fields
-from heritrixpy.browser.findings import MOST_LINK_CHARACTERS, MOST_TEXT
+from heritrixpy.browser.findings import MOST_LINK_CHARACTERS, MOST_TEXT, REDIRECT_SECONDS
 from heritrixpy.browser.messages import PageOrder
 from heritrixpy.extract.sign_in import SIGN_OUT_WORDS
 
@@ -68,6 +68,7 @@ class Tab:
             "hasLogin": order.has_login,
             "storage": {"localStorage": order.storage, "sessionStorage": order.session_storage},
             "signOutWords": SIGN_OUT_WORDS,
+            "redirectSeconds": REDIRECT_SECONDS,
             "mostText": MOST_TEXT,
             "mostLinkCharacters": MOST_LINK_CHARACTERS,
         }

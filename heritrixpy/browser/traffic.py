@@ -10,7 +10,7 @@ from twisted.logger import Logger
 
 from heritrixpy.browser import requests
 from heritrixpy.browser.devtools import DevTools, Fields
-from heritrixpy.browser.findings import Findings
+from heritrixpy.browser.findings import REDIRECT_SECONDS, Findings
 from heritrixpy.browser.messages import Exchange, PageOrder, PageRequest, Reply, Source
 from heritrixpy.extract.sign_in import is_sign_out
 from heritrixpy.model import TOO_MANY_REQUESTS, Hop
@@ -59,6 +59,8 @@ class Traffic:
         """The page's own document has arrived, so the main frame may load no other."""
         self.has_acted = False
         """Something may have been clicked or pressed."""
+        self.page_seconds = 0.0
+        """How far the page's clock has run."""
         self.may_post = True
         """False around a click on anything but "load more", a pager or a tab."""
 
@@ -107,7 +109,8 @@ class Traffic:
             self._findings.add_refusal(request.spec)
             self._refuse(number)
         elif self._is_leaving(request, paused["frameId"]):
-            is_redirect = paused["frameId"] == self.main_frame and not self.has_acted
+            is_late = self.has_acted or self.page_seconds > REDIRECT_SECONDS
+            is_redirect = paused["frameId"] == self.main_frame and not is_late
             self._findings.add_link(request.spec.url, Hop.REDIRECT if is_redirect else Hop.LINK)
             self._refuse(number)
         else:

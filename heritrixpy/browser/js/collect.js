@@ -9,6 +9,7 @@ const CSS_URL = /url\(\s*(?:"([^"]*)"|'([^']*)'|([^\s"')]+))\s*\)/g;
 
 const isTop = window === window.top;
 const firstAddress = location.href.split("#")[0];
+const openedAt = Date.now();
 let found = { links: [], routes: [], lines: [] };
 const seenLinks = new Set();
 const seenLines = new Set();
@@ -190,8 +191,8 @@ window.navigation?.addEventListener("navigate", (event) => {
   const isForm =
     event.formData ||
     matches(event.sourceElement ?? document.createElement("a"), "form, button, input");
-  if (!isForm)
-    addLink(sameDocument ? url.split("#")[0] : url, sameDocument || hasActed ? "L" : "R");
+  const isLate = hasActed || Date.now() - openedAt > options.redirectSeconds * 1000;
+  if (!isForm) addLink(sameDocument ? url.split("#")[0] : url, sameDocument || isLate ? "L" : "R");
   if (!sameDocument) event.preventDefault();
 });
 

@@ -228,3 +228,12 @@ def test_without_a_login_only_more_paging_and_tabs_may_post(render):
     <button class=next onclick="post('/icon')"></button>""")
     assert {*got.asked} == {"/", "/menu", "POST /tab", "POST /more", "POST /page", "POST /icon"}
     assert got.rendering.refused == [f"POST {ORIGIN}/{n}" for n in (8, 9, 10)]
+
+
+def test_only_an_early_navigation_is_a_redirect(render):
+    leave = """<script>setTimeout(() => top.location = 'https://site.test/%s', %d)</script>"""
+    page = leave % ("early", 8000) + leave % ("idle", 55_000)
+    frame = "<iframe src=https://other.test/frame></iframe>"
+    got = render({"/": page + frame, "/frame": leave % ("framed", 30_000)})
+    assert got.links.pop("/framed", "L") == "L"  # Chromium may block a frame's attempt.
+    assert got.links == {"/early": "R", "/idle": "L"}
