@@ -87,4 +87,4 @@ class Rendering(Struct):
     """Set if the render was cut short or failed. What it had found by then is here."""
     detail: str = ""
     refused: list[str] = []
-    """The first 100 requests that were not sent because they might do harm, as `METHOD URL`."""
+    """The first 100 requests not sent because they might do harm or never end: `METHOD URL`."""

@@ -93,6 +93,12 @@ def is_harmless(request: PageRequest) -> bool:
     return not any(it.search(body) for it in (_OVERRIDE, _MUTATION, _UPLOAD))
 
 
+def is_event_stream(request: PageRequest) -> bool:
+    """Its response would never end. GraphQL clients list this type too, but after JSON."""
+    accepted = request.headers.get("accept", "").lower()
+    return request.kind == "eventsource" or accepted.startswith("text/event-stream")
+
+
 def repeat_key(spec: RequestSpec, started: float) -> tuple[object, ...]:
     """It is equal for requests that differ only in the page's time or in a random fraction."""
 

@@ -125,7 +125,7 @@ class Traffic:
             url = request.spec.url
             if is_caused or (is_sign_out(url) and not _ASSET.search(path_of(url))):
                 return False
-        return requests.is_harmless(request)
+        return requests.is_harmless(request) and not requests.is_event_stream(request)
 
     def _is_leaving(self, request: PageRequest, frame: str) -> bool:
         is_top = frame in self.popups or (frame == self.main_frame and self.has_page)

@@ -15,7 +15,7 @@ def _what_came_of(report: RenderReport) -> str:
     if report.unanswered:
         text += f"; {report.unanswered} of its {counted(report.requests, 'request')} failed"
     if report.refused:
-        text += f"; {report.refused} was not sent, since it might change something"
+        text += f"; {report.refused} was not sent, since it might change something or never end"
     return text
 
 

@@ -82,7 +82,6 @@ def test_restless_page_ends_without_a_cause(render, script):
     pages = {
         "/": f"""<div id=p></div><button>Next</button><button>Show more</button>
         <script>{script}; setTimeout(() => fetch('/late'), 3000)</script>""",
-        "/events": Reply(200, {"content-type": "text/event-stream"}, b"data: 1\n\n"),
         "/large": Reply(200, {"cache-control": "no-store"}, bytes(5_000_000)),
     }
     got = render(pages)

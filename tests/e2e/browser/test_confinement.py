@@ -237,3 +237,11 @@ def test_only_an_early_navigation_is_a_redirect(render):
     got = render({"/": page + frame, "/frame": leave % ("framed", 30_000)})
     assert got.links.pop("/framed", "L") == "L"  # Chromium may block a frame's attempt.
     assert got.links == {"/early": "R", "/idle": "L"}
+
+
+def test_event_streams_are_refused(render):
+    got = render("""<script>new EventSource('/events');
+    fetch('/stream', {headers: {Accept: 'text/event-stream'}});
+    fetch('/query', {headers: {Accept: 'application/json, text/event-stream'}})</script>""")
+    assert got.asked == ["/", "/query"]
+    assert {*got.rendering.refused} == {f"GET {ORIGIN}/events", f"GET {ORIGIN}/stream"}
