@@ -21,6 +21,7 @@ from heritrixpy.util.threads import Reactor
 _log = Logger()
 
 _CLOSING_SECONDS = 10
+_ANSWERING_SECONDS = 5
 _ENDED = "Chromium ended"
 
 
@@ -33,7 +34,9 @@ class Render:
         self._order = order
         self._findings = Findings(order.url)
         self._tab = Tab(devtools)
-        self._traffic = Traffic(reactor, devtools, order, source, self._findings, self._stop)
+        self._traffic = Traffic(
+            reactor, devtools, order, source, self._findings, self._stop, self._gains
+        )
         seconds = order.settings.timeout_seconds
         self._limits = Limits(reactor, devtools, self._traffic, seconds, memory)
         self._ended: Deferred[bool] = Deferred()
@@ -71,6 +74,17 @@ class Render:
         await Visit(self._reactor, self._tab, self._traffic, self._order, self._findings).run()
         if not self._ended.called:
             self._ended.callback(True)
+
+    async def _gains(self, frame: str) -> int | None:
+        """None if the page does not answer."""
+        frame = frame if frame in self._tab.frames else self._tab.main_frame
+        asked = Deferred.fromCoroutine(self._tab.evaluate("heritrixpy.gains()", frame))
+        try:
+            return int(await asked.addTimeout(_ANSWERING_SECONDS, self._reactor))
+        except defer.TimeoutError:
+            return None
+        except (DevToolsError, Disconnected):  # The frame has gone.
+            return 0
 
     async def _watch(self) -> None:
         self._stop(*await self._limits.enforce(lambda: self._tab.session))

@@ -12,6 +12,7 @@ from heritrixpy.browser import requests
 from heritrixpy.browser.devtools import DevTools, Fields
 from heritrixpy.browser.findings import REDIRECT_SECONDS, Findings
 from heritrixpy.browser.messages import Exchange, PageOrder, PageRequest, Reply, Source
+from heritrixpy.browser.polling import Gains, Polling
 from heritrixpy.extract.sign_in import is_sign_out
 from heritrixpy.model import TOO_MANY_REQUESTS, Hop
 from heritrixpy.urls.parse import path_of
@@ -37,6 +38,7 @@ class Traffic:
         source: Source,
         findings: Findings,
         stop: Callable[[str, str], None],
+        gains: Gains,
     ) -> None:
         self._reactor = reactor
         self._devtools = devtools
@@ -44,6 +46,7 @@ class Traffic:
         self._source = source
         self._findings = findings
         self._stop = stop
+        self._polling = Polling(gains)
         self._times: Counter[object] = Counter()
         self._kept: dict[object, Reply | None] = {}
         self._held: list[tuple[str, PageRequest, object, str]] = []
@@ -159,6 +162,11 @@ class Traffic:
         wait.callback(None)
 
     async def _ask(self, number: str, request: PageRequest, key: object, frame: str) -> None:
+        if not await self._polling.admit(request, frame):
+            # It gets no answer, as in a long poll. After a failure the page would try again.
+            self._findings.add_refusal(request.spec)
+            del self._times[key]
+            return
         self._findings.add_exchange(Exchange(request))
         try:
             reply = await self._source(request)
@@ -167,6 +175,7 @@ class Traffic:
         except Exception:
             _log.failure("The request for {url} could not be answered", url=request.spec.url)
             reply = None
+        self._polling.note(request, reply)
         if reply:
             mime = reply.headers.get("content-type", "").split("\n")[-1].partition(";")[0]
             self._findings.add_exchange(Exchange(request, reply.status, mime.strip().lower()))

@@ -91,6 +91,7 @@ const isTab = (element) =>
   hasHarmlessLabel(element);
 
 function click(element) {
+  gains++;
   const { left, top, width, height } = element.getBoundingClientRect();
   const place = { clientX: left + width / 2, clientY: top + height / 2 };
   const init = {
@@ -113,6 +114,7 @@ const bringIntoView = (element) =>
   element.scrollIntoView({ block: "nearest", behavior: "instant" });
 
 function press(key, code, keyCode) {
+  gains++;
   const init = {
     key,
     code,

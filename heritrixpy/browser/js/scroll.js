@@ -80,6 +80,7 @@ function* scrollPane(pane, axis) {
     const stride = dull < DULL_SCREENS ? pane[axis.view] * 0.9 : distanceToNext(pane, axis);
     moveTo(pane, axis, Math.min(from + stride, size));
     const hasMoved = pane[axis.at] > from;
+    if (hasMoved) gains++;
     if (!hasMoved && !screens && size <= pane[axis.view]) {
       // A page that is too short to scroll may still wait for the event.
       document.dispatchEvent(new Event("scroll", { bubbles: true }));

@@ -10,6 +10,9 @@
 
 const state = { requests: 0, stepsLeft: 0, isCutShort: false, mayPost: true };
 let behaviour;
+let lastProgress;
+// The number of clicks, keys and scrolls, and of the times that the page was seen to have grown.
+let gains = 0;
 
 const cutShort = () => (state.isCutShort = true);
 // A behaviour asks this when the page has more.
@@ -65,7 +68,7 @@ const BEHAVIOURS = {
       const waiting = resume;
       resume = undefined;
       if (waiting && !mayStep()) return;
-      if (waiting) state.stepsLeft--;
+      if (waiting) [state.stepsLeft, gains] = [state.stepsLeft - 1, gains + 1];
       yield waiting ? "quiet" : "glance";
       waiting?.();
     } while (!outcome);
@@ -85,6 +88,15 @@ window.heritrixpy = {
     readChanges();
     const wait = behaviour?.next().value ?? "";
     return { wait, found: takeFound(), ...state };
+  },
+
+  // A number that changes in place, as in "updated 5 s ago", is no gain.
+  gains() {
+    const [before, now] = [lastProgress, progress()];
+    const hasMore = (name) => now[name] > before?.[name];
+    if (["links", "wordings"].some(hasMore) || ["lines", "elements"].every(hasMore)) gains++;
+    lastProgress = now;
+    return gains;
   },
 
   // The links alone, in case the page hangs before it is quiet.

@@ -1,5 +1,6 @@
 """A page's time: it stops for the source, skips ahead when idle, and comes to an end."""
 
+import json
 import time
 
 import pytest
@@ -87,3 +88,49 @@ def test_restless_page_ends_without_a_cause(render, script):
     got = render(pages)
     assert "/late" in got.asked
     assert len(got.asked) < (60 if "n++" in script else 6)
+
+
+def numbered(content, mime="application/json"):
+    """A page that answers `?n=N` with `content(N)`."""
+
+    def answer(request):
+        number = int(request.spec.url.rpartition("=")[2])
+        return Reply(200, {"content-type": mime}, json.dumps(content(number)).encode())
+
+    return answer
+
+
+def test_polling_with_a_cursor_ends(render):
+    page = """<p id=p></p><button onclick="fetch('/a?n=900')">Load more</button><script>
+    const poll = (path, n) => fetch(`${path}?n=${n}`).then(it => it.json())
+      .then(it => poll(path, p.textContent = it.next), () => poll(path, n));
+    poll('/a', 0); poll('/b', 0); setTimeout(() => fetch('/late'), 3000)</script>"""
+    updates = numbered(lambda n: {"next": n + 1, "id": f"{n * 7919:x}", "events": []})
+    got = render({"/": page, "/a": updates, "/b": updates})
+    assert {"/late", "/a?n=900"} <= {*got.asked}
+    assert len(got.asked) < 35
+    assert len(got.rendering.refused) == 2
+
+
+IN_TURN = "for (let n = 0; n < 30; n++) { await fetch('/part?n=' + n); %s }"
+
+
+@pytest.mark.parametrize(
+    ("script", "part"),
+    [
+        (IN_TURN % "document.body.innerHTML += `<p>Item ${n}`", numbered(int)),
+        (IN_TURN % "await fetch(`/item/${n}`)", numbered(int)),
+        (IN_TURN % "", numbered(lambda n: [*range(n * 10, n * 10 + 10)])),
+        (IN_TURN % "", numbered(int, "video/mp4")),
+        ("for (let n = 0; n < 30; n++) fetch('/part?n=' + n)", numbered(int)),
+        (
+            """for (let n = 0; n < 30; n++) {
+              const it = new XMLHttpRequest(); it.open('GET', '/part?n=' + n, false); it.send()}""",
+            numbered(int),
+        ),
+    ],
+    ids=["shown", "followed", "gathered", "segments", "tiles", "synchronous"],
+)
+def test_content_in_many_parts_is_not_taken_for_polling(render, script, part):
+    got = render({"/": f"<body><script type=module>{script}</script>", "/part": part})
+    assert {f"/part?n={n}" for n in range(30)} <= {*got.asked}
