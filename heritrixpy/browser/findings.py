@@ -3,6 +3,7 @@
 from heritrixpy.browser.messages import Exchange, Rendering
 from heritrixpy.browser.requests import web_url
 from heritrixpy.model import TOO_MANY_LINKS, Hop, RequestSpec
+from heritrixpy.urls.timestamps import is_same_but_now
 
 MOST_LINKS = 50_000
 """With routes. Beyond this or the next, the rendering has a cause."""
@@ -16,7 +17,8 @@ _PRECEDENCE = [Hop.LINK, Hop.EMBED, Hop.REDIRECT]
 
 
 class Findings:
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str, opened: float) -> None:
+        self._opened = opened
         self._url = web_url(url)
         self._exchanges: dict[RequestSpec, Exchange] = {}
         self._refusals: dict[str, None] = {}
@@ -43,6 +45,8 @@ class Findings:
 
     def add_link(self, text: str, hop: str) -> None:
         if not (url := web_url(text)) or url == self._url:
+            return
+        if is_same_but_now(url, self._url, self._opened):  # Each render would give another.
             return
         if url in self._links:
             self._links[url] = max(self._links[url], hop, key=_PRECEDENCE.index)

@@ -32,7 +32,7 @@ class Render:
         self._reactor = reactor
         self._devtools = devtools
         self._order = order
-        self._findings = Findings(order.url)
+        self._findings = Findings(order.url, reactor.seconds())
         self._tab = Tab(devtools)
         self._traffic = Traffic(
             reactor, devtools, order, source, self._findings, self._stop, self._gains

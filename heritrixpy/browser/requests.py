@@ -8,6 +8,7 @@ from heritrixpy.browser.devtools import Fields
 from heritrixpy.browser.messages import PageRequest, Reply
 from heritrixpy.model import RequestSpec
 from heritrixpy.urls.parse import BadURL, is_http, normalize
+from heritrixpy.urls.timestamps import without_present_time
 
 LARGEST_POST = 1_000_000
 LARGEST_REPLY = 64_000_000
@@ -26,9 +27,7 @@ _MUTATION = re.compile(rb"""(?:\A|query"?\s?[:=]\s?"?|\}|\\n)(?:\s|\\n|\+){0,99}
 _UPLOAD = re.compile(rb"^content-disposition:[^\n]{0,999}filename=", re.I | re.M)
 _BOUNDARY = re.compile(r"boundary=(-+WebKitFormBoundary\w+)")
 _SAME_BOUNDARY = "----WebKitFormBoundary0000000000000000"
-_TIME = re.compile(r"(?<!\d)(\d{10})(?:\d{3})?(?:\.\d+)?(?!\d)")
 _RANDOM = re.compile(r"(?<![\d.])0\.\d{12,}")
-_LONGEST_VISIT = 3600
 
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.A)
 _DROPPED = {
@@ -103,10 +102,7 @@ def repeat_key(spec: RequestSpec, started: float) -> tuple[object, ...]:
     """It is equal for requests that differ only in the page's time or in a random fraction."""
 
     def mask(text: str) -> str:
-        def unless_recent(time: re.Match[str]) -> str:
-            return "" if -1 <= int(time[1]) - started < _LONGEST_VISIT else time[0]
-
-        return _TIME.sub(unless_recent, _RANDOM.sub("", text))
+        return without_present_time(_RANDOM.sub("", text), started)
 
     path, _, query = spec.url.partition("?")
     return spec.method, path, mask(query), spec.range, hash(mask(spec.body.decode("latin-1")))

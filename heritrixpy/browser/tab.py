@@ -35,7 +35,7 @@ def _script(*names: str) -> str:
 class Tab:
     def __init__(self, devtools: DevTools) -> None:
         self.devtools = devtools
-        self.session = self.main_frame = self._context = self._behaviours = ""
+        self.session = self.main_frame = self._context = self._behaviours = self._prelude = ""
         self.workers: set[str] = set()
         self.frames: dict[str, int] = {}
         """Each frame with the id of our isolated world in it, or 0 until that is needed."""
@@ -76,9 +76,11 @@ class Tab:
             "Object.hasOwn(window, 'heritrixpy') || "
             f"(options => {{'use strict';\n{_script(*_BEHAVIOURS)}\n}})({json.dumps(options)})"
         )
+        prelude = _script("prelude").rstrip().removesuffix(";")
+        self._prelude = f"({prelude})({json.dumps(order.has_login)})"
         self.send("Page.enable")
         self.send("Inspector.enable")
-        self.send("Page.addScriptToEvaluateOnNewDocument", source=_script("prelude"))
+        self.send("Page.addScriptToEvaluateOnNewDocument", source=self._prelude)
         self.send("Page.addScriptToEvaluateOnNewDocument", source=ours, worldName=_WORLD)
         self.send("Page.setPrerenderingAllowed", isAllowed=False)
         self.send("Page.setInterceptFileChooserDialog", enabled=True)
@@ -159,5 +161,5 @@ class Tab:
         if kind in _WORKERS:
             self.workers.add(session)
             self.devtools.send("Target.setAutoAttach", session, **AUTO_ATTACH)
-            self.devtools.send("Runtime.evaluate", session, expression=_script("prelude"))
+            self.devtools.send("Runtime.evaluate", session, expression=self._prelude)
         self.devtools.send("Runtime.runIfWaitingForDebugger", session)

@@ -1,15 +1,16 @@
-// Runs before the scripts of each frame and worker, in their own world.
-(() => {
+// Runs before the scripts of each frame and worker, in their own world. tab.py calls it.
+(hasLogin) => {
   "use strict";
 
   // With a constant seed, a random parameter is the same in each page and each crawl (mulberry32).
-  let seed = 0x2545f491;
-  Math.random = function random() {
-    seed = (seed + 0x6d2b79f5) | 0;
-    let bits = Math.imul(seed ^ (seed >>> 15), seed | 1);
-    bits ^= bits + Math.imul(bits ^ (bits >>> 7), bits | 61);
-    return ((bits ^ (bits >>> 14)) >>> 0) / 2 ** 32;
-  };
+  const seeded = (seed) =>
+    function random() {
+      seed = (seed + 0x6d2b79f5) | 0;
+      let bits = Math.imul(seed ^ (seed >>> 15), seed | 1);
+      bits ^= bits + Math.imul(bits ^ (bits >>> 7), bits | 61);
+      return ((bits ^ (bits >>> 14)) >>> 0) / 2 ** 32;
+    };
+  Math.random = seeded(0x2545f491);
 
   // Chromium has no network, and would tell the page that it is offline.
   const Navigator = globalThis.Navigator ?? globalThis.WorkerNavigator;
@@ -18,6 +19,21 @@
   const wrap = (owner, name, apply) => {
     owner[name] = new Proxy(owner[name], { apply });
   };
+
+  // With a login these stay random, since they may make the keys that protect it.
+  if (!hasLogin) {
+    const random = seeded(0x1b873593);
+    const below = (limit) => Math.floor(random() * limit);
+    wrap(Crypto.prototype, "getRandomValues", (fill, self, [array]) => {
+      fill.call(self, array); // It throws if the array is of the wrong type or size.
+      const bytes = new Uint8Array(array.buffer, array.byteOffset, array.byteLength);
+      bytes.set(bytes.map(() => below(256)));
+      return array;
+    });
+    const digit = (place) => (place === "x" ? below(16) : 8 + below(4)).toString(16);
+    const uuid = () => "xxxxxxxx-xxxx-4xxx-yxxx-xxxxxxxxxxxx".replace(/[xy]/g, digit);
+    if (crypto.randomUUID) wrap(Crypto.prototype, "randomUUID", uuid);
+  }
 
   // Virtual time stands still during a task, so a loop that waits for the clock would never end.
   // Each reading after the thousandth in a row therefore moves the clock on a little.
@@ -92,4 +108,4 @@
   // Unlike other navigations, these cannot be cancelled.
   for (const name of ["back", "forward", "go"]) wrap(History.prototype, name, () => {});
   wrap(window, "close", () => {});
-})();
+};

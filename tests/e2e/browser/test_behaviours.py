@@ -2,6 +2,7 @@
 
 import io
 import struct
+import uuid
 import wave
 
 import pytest
@@ -241,3 +242,17 @@ def test_size_of_what_is_reported_is_limited(render, monkeypatch):
     monkeypatch.setattr(findings, "MOST_TEXT", 100)
     got = render("".join(f"<p><a href=/{n}>Link {n}</a>" for n in range(60)), TOO_MANY_LINKS)
     assert (len(got.links), len(got.rendering.text)) == (50, 100)
+
+
+@pytest.mark.parametrize("has_login", [False, True])
+def test_random_ids_repeat_unless_there_is_a_login(render, has_login):
+    script = """fetch('/uuid/' + crypto.randomUUID()); fetch('/uuid/' + crypto.randomUUID());
+    fetch('/values/' + crypto.getRandomValues(new Uint32Array(2)));"""
+    pages = {
+        "/": f"<script>{script} new Worker('/w.js')</script>",
+        "/w.js": "fetch('/worker/' + crypto.randomUUID())",
+    }
+    first, second = ({*render(pages, has_login=has_login).asked} - {*pages} for _ in range(2))
+    assert len(first) == 4
+    assert first & second == (set() if has_login else first)
+    assert {uuid.UUID(it[6:]).version for it in first if it.startswith("/uuid/")} == {4}

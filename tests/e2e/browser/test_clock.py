@@ -67,6 +67,7 @@ def test_work_in_a_worker_is_waited_for(render):
     "script",
     [
         "setInterval(() => fetch(`/poll?t=${Date.now()}&r=${Math.random()}`), 500)",
+        "setInterval(() => fetch('/poll?at=' + new Date().toISOString()), 500)",
         "let n = 0; setInterval(() => fetch('/poll?n=' + n++), 1000)",
         "new EventSource('/events')",
         "setInterval(() => p.textContent = new Date(), 100)",
@@ -77,7 +78,18 @@ def test_work_in_a_worker_is_waited_for(render):
         "const c = new MessageChannel(); (c.port1.onmessage = () => c.port2.postMessage(0))()",
         "fetch('/large').then(response => window.unread = response)",
     ],
-    ids=["polling", "counter", "events", "clock", "ticker", "frames", "timers", "tasks", "unread"],
+    ids=[
+        "polling",
+        "iso",
+        "counter",
+        "events",
+        "clock",
+        "ticker",
+        "frames",
+        "timers",
+        "tasks",
+        "unread",
+    ],
 )
 def test_restless_page_ends_without_a_cause(render, script):
     pages = {
@@ -134,3 +146,12 @@ IN_TURN = "for (let n = 0; n < 30; n++) { await fetch('/part?n=' + n); %s }"
 def test_content_in_many_parts_is_not_taken_for_polling(render, script, part):
     got = render({"/": f"<body><script type=module>{script}</script>", "/part": part})
     assert {f"/part?n={n}" for n in range(30)} <= {*got.asked}
+
+
+@pytest.mark.parametrize(
+    ("earlier", "now"),
+    [("1700000000000", "Date.now()"), ("2023-11-14T22:13:20.000Z", "new Date().toISOString()")],
+)
+def test_link_to_the_same_page_at_the_present_time_is_dropped(render, earlier, now):
+    page = f"<script>document.write(`<a href=?at=${{{now}}}></a><a href=?at=1600000000>`)</script>"
+    assert render(page, url=f"/?at={earlier}").links == {"/?at=1600000000": "L"}
