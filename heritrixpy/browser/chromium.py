@@ -12,7 +12,7 @@ from twisted.internet.interfaces import IDelayedCall
 from heritrixpy.browser.devtools import DevToolsError, Disconnected
 from heritrixpy.browser.messages import PageOrder, Rendering, Source
 from heritrixpy.browser.process import START_SECONDS, CannotStart, Chromium
-from heritrixpy.browser.render import Render
+from heritrixpy.browser.render import TabSession
 from heritrixpy.browser.tab import AUTO_ATTACH, HEIGHT, WIDTH
 from heritrixpy.model import NO_BROWSER, RENDER_CRASHED
 from heritrixpy.settings.schema import BrowserSettings
@@ -72,7 +72,7 @@ class Browser:
             if isinstance(error, CannotStart):
                 return Rendering(cause=error.cause, detail=str(error))
             return Rendering(cause=RENDER_CRASHED, detail="Chromium ended as it started")
-        render = Render(self._reactor, chromium.devtools, order, source, self._memory)
+        render = TabSession(self._reactor, chromium.devtools, order, source, self._memory)
         try:
             rendering = await render.run()
         finally:

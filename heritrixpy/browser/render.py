@@ -14,7 +14,7 @@ from heritrixpy.browser.messages import PageOrder, Rendering, Source
 from heritrixpy.browser.requests import web_url
 from heritrixpy.browser.tab import Tab
 from heritrixpy.browser.traffic import Traffic
-from heritrixpy.browser.visit import Visit
+from heritrixpy.browser.visit import Visitor
 from heritrixpy.model import RENDER_CRASHED, RENDER_OUT_OF_MEMORY, RENDER_TIMEOUT, Hop
 from heritrixpy.util.threads import Reactor
 
@@ -25,7 +25,7 @@ _ANSWERING_SECONDS = 5
 _ENDED = "Chromium ended"
 
 
-class Render:
+class TabSession:
     def __init__(
         self, reactor: Reactor, devtools: DevTools, order: PageOrder, source: Source, memory: int
     ) -> None:
@@ -71,7 +71,7 @@ class Render:
         if error := (await self._tab.call("Page.navigate", url=self._order.url)).get("errorText"):
             self._stop(RENDER_CRASHED, f"the page itself did not load ({error})")
             return
-        await Visit(self._reactor, self._tab, self._traffic, self._order, self._findings).run()
+        await Visitor(self._reactor, self._tab, self._traffic, self._order, self._findings).run()
         if not self._ended.called:
             self._ended.callback(True)
 

@@ -16,7 +16,7 @@ _MOST_FRAMES = 200
 _MOST_FRAMES_WITH_BEHAVIOURS = 20
 
 
-class Visit:
+class Visitor:
     def __init__(
         self, reactor: Reactor, tab: Tab, traffic: Traffic, order: PageOrder, findings: Findings
     ) -> None:
