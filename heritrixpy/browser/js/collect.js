@@ -191,7 +191,9 @@ window.navigation?.addEventListener("navigate", (event) => {
   const isForm =
     event.formData ||
     matches(event.sourceElement ?? document.createElement("a"), "form, button, input");
-  const isLate = hasActed || Date.now() - openedAt > options.redirectSeconds * 1000;
+  // A reload with another query stays a redirect, so that the limit on those ends a run of them.
+  const isReload = url.split(/[?#]/)[0] === firstAddress.split("?")[0];
+  const isLate = hasActed || (!isReload && Date.now() - openedAt > options.redirectSeconds * 1000);
   if (!isForm) addLink(sameDocument ? url.split("#")[0] : url, sameDocument || isLate ? "L" : "R");
   if (!sameDocument) event.preventDefault();
 });

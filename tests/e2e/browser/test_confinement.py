@@ -232,11 +232,11 @@ def test_without_a_login_only_more_paging_and_tabs_may_post(render):
 
 def test_only_an_early_navigation_is_a_redirect(render):
     leave = """<script>setTimeout(() => top.location = 'https://site.test/%s', %d)</script>"""
-    page = leave % ("early", 8000) + leave % ("idle", 55_000)
+    page = leave % ("early", 8000) + leave % ("idle", 55_000) + leave % ("?n=1", 40_000)
     frame = "<iframe src=https://other.test/frame></iframe>"
     got = render({"/": page + frame, "/frame": leave % ("framed", 30_000)})
     assert got.links.pop("/framed", "L") == "L"  # Chromium may block a frame's attempt.
-    assert got.links == {"/early": "R", "/idle": "L"}
+    assert got.links == {"/early": "R", "/idle": "L", "/?n=1": "R"}
 
 
 def test_event_streams_are_refused(render):
