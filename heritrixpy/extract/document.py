@@ -89,6 +89,7 @@ class Document:
         """A page's encoding, once it has been parsed."""
         self.base: PageBase | None = None
         """For the scripts that it loads, if they resolve URLs against anything but its own."""
+        self.may_have_scripts = False
         self.data_attributes: set[str] = set()
         """The names of a page's attributes that only its scripts can read."""
         self.read = read

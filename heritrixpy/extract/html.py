@@ -123,6 +123,7 @@ class _Reader:
             add_css_links(value, self._links, f"{tag}/@{name}")
 
     def handler(self, tag: str, name: str, value: str) -> None:
+        self._document.may_have_scripts = True
         self._scripts.append((InlineScripts.handler, value, f"{tag}/@{name}"))
 
     def srcdoc(self, tag: str, name: str, value: str) -> None:
@@ -160,6 +161,7 @@ class _Reader:
 
     def _special(self, element: dom.Node | Element, tag: str, attributes: _Attributes) -> None:
         if tag == "script":
+            self._document.may_have_scripts = True
             if src := attributes.get("src") or attributes.get("href") or attributes.get(_XLINK):
                 is_module = attributes.get("type") == "module"
                 destination = Destination.MODULE if is_module else Destination.SCRIPT

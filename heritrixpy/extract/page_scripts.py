@@ -48,6 +48,8 @@ def page_scripts(page: Document, links: Mapping[str, Link]) -> PageScripts | Non
 
     Returns None for a page that has no script.
     """
+    if not page.may_have_scripts:
+        return None
     tree, names = page.tree, []
     for script in tree.css("script"):
         if source := attribute(script, "src"):
@@ -65,9 +67,11 @@ def page_scripts(page: Document, links: Mapping[str, Link]) -> PageScripts | Non
 def is_held(link: Outlink) -> bool:
     """Whether a link is a script's guess at something that the browser would ask for by itself.
 
-    A page, a document or a film may be behind a click that no render makes.
+    A document or a film may be behind a click that no render makes, and so may a page that an
+    inline script names. The pages that a library names are mostly its examples.
     """
     if not link.guessed_in.startswith(SCRIPT_FILE):
         return False
     path = path_of(link.url)
-    return kind_of(path) <= Kind.CODE or bool(_IMAGE_OR_FONT.search(path))
+    most = Kind.PAGE if link.guessed_in == SCRIPT_FILE else Kind.CODE
+    return kind_of(path) <= most or bool(_IMAGE_OR_FONT.search(path))

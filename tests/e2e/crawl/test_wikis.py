@@ -9,7 +9,6 @@ from warcio.archiveiterator import ArchiveIterator
 from tests.support.commands import crawl
 from tests.support.wikis import articles, dokuwiki, mediawiki, picture
 
-
 WIKIS = {"dokuwiki": (dokuwiki, 4, "auto"), "mediawiki": (mediawiki, 1, "never")}
 
 
