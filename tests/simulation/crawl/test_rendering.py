@@ -150,6 +150,24 @@ def test_a_pages_requests_obey_every_rule(tmp_path):
     }
 
 
+def test_a_pages_requests_go_through_the_proxy(tmp_path):
+    web = Web(site(3))
+    Browser(web, loads_its_data)
+    web.crawl(tmp_path, A, "network.proxy=proxy.example:3128")
+    sent = {it.url: it.wire for it in web.asked}
+    for url in (f"{A}{n}.json" for n in range(3)):
+        assert sent[url].startswith(f"GET {url} ".encode())
+
+
+def test_slow_renders_hold_up_no_other_host(tmp_path):
+    plain = {f"{B}{n}": page() for n in range(20)} | {B: page(*map(str, range(20)))}
+    alone, beside = Web(plain), Web(site(30) | plain)
+    Browser(beside, loads_its_data, seconds=30)
+    alone.crawl(tmp_path / "alone", B)
+    assert beside.crawl(tmp_path / "beside", A, B).progress.rendered == 30
+    assert beside.gaps(B) == alone.gaps(B)
+
+
 def test_a_request_goes_before_its_hosts_links(tmp_path):
     async def asks_for_the_last_link(tab):
         await tab.get(f"{A}299")
@@ -378,6 +396,22 @@ def test_a_crash_repeats_no_record_and_loses_no_page(tmp_path, seconds):
     check_sound(tmp_path)
     assert sorted(renders(tmp_path)) == sorted(f"{A}{n}" for n in range(30))
     assert {f"{A}{n}.json" for n in range(30)} <= set(log(tmp_path))
+
+
+def test_a_checkpoint_holds_the_pages_that_wait_for_a_render(tmp_path):
+    web = Web(site(30))
+    browser = Browser(web, loads_its_data, seconds=10)
+    ctl = Driver(tmp_path, web)
+    ctl.run("j", A, set=[FAST])
+    ctl.advance(25)
+    ctl("checkpoint", "j")
+    done = set(renders(tmp_path / "jobs/j"))
+    assert 0 < len(done) < 30
+    ctl("wait", "j")
+    browser.opened.clear()
+    ctl("start", "j", checkpoint="1")
+    ctl("wait", "j")
+    assert sorted(browser.opened) == sorted({f"{A}{n}" for n in range(30)} - done)
 
 
 def test_a_job_from_before_the_browser_goes_on_without_it(tmp_path):
