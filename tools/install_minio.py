@@ -1,6 +1,7 @@
 """Installs conda-forge's MinIO server, which the S3 tests use, into the directory that is given."""
 
 import asyncio
+import os
 import sys
 from pathlib import Path
 
@@ -15,3 +16,4 @@ async def main(prefix: Path) -> None:
 
 if __name__ == "__main__":
     asyncio.run(main(Path(sys.argv[1]).absolute()))
+    os._exit(0)  # rattler's threads at times crash an interpreter that shuts down under them.
