@@ -18,6 +18,7 @@ from heritrixpy.job.directory import Job
 from heritrixpy.job.status import JobState, Stats
 from heritrixpy.runner.job import NO_SEED, JobRunner
 from heritrixpy.seeds.parse import parse_lines
+from heritrixpy.service import patching
 from heritrixpy.service.config import ServiceSettings, provide_token
 from heritrixpy.service.create import ForegroundOptions, foreground_job, job_directory
 from heritrixpy.service.home import Service
@@ -107,7 +108,7 @@ async def run_locked(
                 console = Console(service, endpoint, provide_token(job.path))
                 say(f"The console is at {console.link()}")
             if patch:
-                say((await service.editor(job.name).patch(only_findings)).message)
+                say((await patching.patch(job, only_findings)).message)
             await job.start(options.checkpoint)
             interrupted.addCallback(lambda _: job.interrupt())
             try:

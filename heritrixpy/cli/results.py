@@ -10,9 +10,9 @@ from heritrixpy.cli import collections
 from heritrixpy.cli.tables import page, table
 from heritrixpy.frontier.progress import Problem, Progress
 from heritrixpy.job.status import Checkpoint, Event, HostQueue, NodeRow, Stats, Upload, Why
-from heritrixpy.service import results
+from heritrixpy.service import query_results, results
 from heritrixpy.service.collections import results as of_collections
-from heritrixpy.service.results import Done, Lines, ManagedObject, QueuedURL, Text
+from heritrixpy.service.results import Done, Lines, ManagedObject, Text
 from heritrixpy.util.text import byte_size, counted, duration, one_line
 
 _PROBLEMS_SHOWN = 12
@@ -171,11 +171,11 @@ def as_text(result: Any, given: dict[str, Any]) -> str:
             return result.token
         case results.ConsoleLink():
             return result.url
-        case results.HostPage(total, rows) | results.SeedPage(total, rows):
+        case query_results.HostPage(total, rows) | query_results.SeedPage(total, rows):
             return page(_rows(rows), len(rows), total)
         case results.HitPage(total, hits):
             return page("\n".join(map(_hit_text, hits)), len(hits), total)
-        case results.GapPage(gaps, cursor):
+        case query_results.GapPage(gaps, cursor):
             return _continued(_rows(gaps), cursor)
         case results.LogPage(lines, cursor):
             return _continued("\n".join(lines), cursor)
@@ -222,7 +222,7 @@ def as_text(result: Any, given: dict[str, Any]) -> str:
                 ("CHECKPOINT", "TIME", "FETCHED", "QUEUED"),
                 [(it.name, it.time, it.documents, it.queued) for it in result],
             )
-        case [QueuedURL(), *_]:
+        case [query_results.QueuedURL(), *_]:
             return "\n".join(f"{it.url} {it.hops or '-'} {it.via or '-'}" for it in result)
         case [Event(), *_]:
             return "\n".join(f"{it.number} {it.time} {one_line(it.text)}" for it in result)

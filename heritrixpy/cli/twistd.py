@@ -127,7 +127,7 @@ class Daemon(twisted_service.Service):
         self._replay = None
         if options["replay"]:
             self._replay = ReplaySupervisor(reactor, home, *options["replay"])
-            self._service.replay_base = self._replay.origin
+            self._service.replay.origin = self._replay.origin
         self._listeners.on_socket(home)
         log = open(home / LOG, "a", encoding="utf-8")  # noqa: SIM115
         worth_logging: Any = LogLevelFilterPredicate(LogLevel.warn)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from msgspec import Meta
 from msgspec.structs import replace
 
-from heritrixpy.control.queries import Limit, Skipped, Text
+from heritrixpy.control.declaring import Limit, Skipped, Text
 from heritrixpy.service.collections.options import CollectionOptions
 from heritrixpy.service.collections.results import (
     CollectionDetail,

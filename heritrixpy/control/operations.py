@@ -3,17 +3,17 @@
 declaring.py says how to add an operation. Clients load this module, so it imports nothing slow.
 """
 
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any
 
 from msgspec import Meta
 
-from heritrixpy.control import collections, delivery, launches, queries
-from heritrixpy.control.declaring import OnJob, declared_in
-from heritrixpy.job.status import Checkpoint, Event, HostQueue, NodeRow, Stats, Why
+from heritrixpy.control import collections, delivery, editing, launches, queries, review, viewing
+from heritrixpy.control.declaring import Format, OnJob, declared_in
+from heritrixpy.job.status import Checkpoint, Event, HostQueue, NodeRow, Stats
 from heritrixpy.service.config import SERVICE
-from heritrixpy.service.options import JobOptions
-from heritrixpy.service.results import Done, Lines, ManagedObject, QueuedURL, Text
-from heritrixpy.util.arguments import Arguments, File, argument, flag, option
+from heritrixpy.service.query_results import QueuedURL
+from heritrixpy.service.results import Done, Lines, ManagedObject, Text
+from heritrixpy.util.arguments import Arguments, argument, flag, option
 
 if TYPE_CHECKING:
     from heritrixpy.service.home import Service
@@ -23,25 +23,6 @@ Count = Annotated[int, Meta(ge=0)]
 
 def result_type(arguments: Any) -> Any:
     return arguments.run.__annotations__["return"]
-
-
-_Format = Annotated[Literal["text", "json", "csv"], option("FORMAT", "text, json or csv.")]
-
-
-class AddCommand(JobOptions, frozen=True, kw_only=True):
-    """Create a job. It takes the options of `heritrixpy crawl`."""
-
-    name: Annotated[str, argument("NAME")]
-    based_on: Annotated[
-        str, option("JOB", "Begin with that job's settings, and its seeds if none are given.")
-    ] = ""
-    start: Annotated[bool, flag("Start it too.")] = False
-
-    async def run(self, service: "Service") -> Done:
-        done = await service.add(self.name, self, self.based_on)
-        if self.start:
-            await service.job(self.name).start()
-        return done
 
 
 class StartCommand(OnJob, frozen=True, kw_only=True):
@@ -138,24 +119,10 @@ class ReportQuery(OnJob, frozen=True, kw_only=True):
     """Make a report, as of the last commit: crawl, hosts, mimetype, responsecode, seeds, …"""
 
     name: Annotated[str, argument("NAME")] = "crawl"
-    format: _Format = "text"
+    format: Format = "text"
 
     async def run(self, service: "Service") -> Text:
         return await service.queries(self.job).report(self.name, self.format)
-
-
-class CompareQuery(Arguments, frozen=True, kw_only=True):
-    """Compare two jobs by seed and host: what is new, gone, much smaller or now failing."""
-
-    old: Annotated[str, argument("OLD")]
-    new: Annotated[str, argument("NEW")]
-    all: Annotated[bool, flag("List unchanged seeds and hosts too.")] = False
-    by_url: Annotated[bool, flag("List the URLs that differ instead.")] = False
-    format: _Format = "text"
-
-    async def run(self, service: "Service") -> Text:
-        old = service.job(self.old).path
-        return await service.queries(self.new).compare(old, self.format, self.all, self.by_url)
 
 
 class TailQuery(OnJob, frozen=True, kw_only=True):
@@ -225,43 +192,6 @@ class DeleteQueuedCommand(OnJob, frozen=True, kw_only=True):
         return await service.editor(self.job).delete_queued(self.pattern)
 
 
-class ImportCommand(OnJob, frozen=True, kw_only=True):
-    """Queue URLs. Unless they are seeds, those outside the scope end as -5000."""
-
-    urls: Annotated[list[str], argument("URL")] = []
-    file: Annotated[list[File], option("FILE", "More of them: a file, a URL, or -.")] = []
-    style: Annotated[
-        Literal["list", "crawl-log", "journal"],
-        option("STYLE", "What the file is: list (the default), crawl-log or journal."),
-    ] = "list"
-    as_seeds: Annotated[bool, flag("Make them seeds, which widens the scope.")] = False
-    force: Annotated[bool, flag("Fetch them even if they have been fetched before.")] = False
-
-    async def run(self, service: "Service") -> Done:
-        editor = service.editor(self.job)
-        return await editor.import_urls(self.urls, self.file, self.style, self.as_seeds, self.force)
-
-
-class WhyQuery(OnJob, frozen=True, kw_only=True):
-    """Say whether a URL was captured, failed, is queued, was rejected or never seen, and why."""
-
-    url: Annotated[str, argument("URL")]
-
-    async def run(self, service: "Service") -> Why:
-        from heritrixpy.engine.queues import with_present_wait
-
-        job = service.job(self.job)
-        answer = await job.why(self.url)
-        return with_present_wait(answer, job.crawl.loop.visits) if job.crawl else answer
-
-
-class PatchCommand(OnJob, frozen=True):
-    """Queue again the gaps that the quality report lists."""
-
-    async def run(self, service: "Service") -> Done:
-        return await service.editor(self.job).patch()
-
-
 class InterruptCommand(OnJob, frozen=True, kw_only=True):
     """Break off the request to a host that is under way. Its URL is logged as -5001."""
 
@@ -280,17 +210,6 @@ class GetQuery(OnJob, frozen=True, kw_only=True):
         return await service.get(self.job, self.keys)
 
 
-class SetCommand(OnJob, frozen=True, kw_only=True):
-    """Change settings of a job, running or not, or of `service`. All are made, or none."""
-
-    changes: Annotated[list[str], argument("KEY=VALUE")]
-
-    async def run(self, service: "Service") -> Done:
-        # "set JOB KEY VALUE" is as natural as the other way.
-        is_pair = len(self.changes) == 2 and "=" not in self.changes[0]
-        return await service.set(self.job, ["=".join(self.changes)] if is_pair else self.changes)
-
-
 class ObjectsQuery(Arguments, frozen=True, kw_only=True):
     """List the managed objects, or one of them, with their attributes and operations."""
 
@@ -303,7 +222,8 @@ class ObjectsQuery(Arguments, frozen=True, kw_only=True):
             operations = [
                 word
                 for word, it in OPERATIONS.items()
-                if it in (GetQuery, SetCommand, AlertsQuery) or issubclass(it, OnJob) == is_job
+                if it in (GetQuery, editing.SetCommand, AlertsQuery)
+                or issubclass(it, OnJob) == is_job
             ]
             attributes = await service.attributes(name)
             objects.append(
@@ -321,6 +241,8 @@ class ShutdownCommand(Arguments, frozen=True):
 
 
 OPERATIONS = declared_in(
-    globals() | vars(queries) | vars(collections) | vars(delivery) | vars(launches)
+    vars(editing),
+    globals(),
+    *map(vars, (queries, viewing, review, collections, delivery, launches)),
 )
 QUERIES = {it for it in OPERATIONS.values() if it.__name__.endswith("Query")}

@@ -7,32 +7,17 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from msgspec import Meta
 
-from heritrixpy.control.declaring import OnJob
+from heritrixpy.control.declaring import GO_ON, Limit, OnJob, Skipped, Text
+from heritrixpy.job.status import Why
 from heritrixpy.logs.history import Sample
-from heritrixpy.service.options import JobOptions
-from heritrixpy.service.results import (
-    ConsoleLink,
-    Counted,
-    GapPage,
-    HitPage,
-    HostPage,
-    LogPage,
-    ReportName,
-    ScopePreview,
-    SeedPage,
-    Setting,
-)
-from heritrixpy.util.arguments import Arguments, argument, flag, option
-from heritrixpy.util.errors import CrawlError
+from heritrixpy.service.query_results import Counted, GapPage, HostPage, ReportName, SeedPage
+from heritrixpy.service.results import Done
+from heritrixpy.util.arguments import argument, flag, option
 
 if TYPE_CHECKING:
     from heritrixpy.service.home import Service
 
-Text = Annotated[str, Meta(max_length=2000)]
-Limit = Annotated[Annotated[int, Meta(ge=1, le=1000)], option("N", "At most so many. Default: 50.")]
-Skipped = Annotated[Annotated[int, Meta(ge=0, le=10**12)], option("N", "Skip so many.")]
 _HEX = "([0-9a-f]{2}){0,255}"
-_GO_ON = option("CURSOR", "Go on where the last answer ended.")
 
 
 class HistoryQuery(OnJob, frozen=True, kw_only=True):
@@ -91,43 +76,12 @@ class GapsQuery(OnJob, frozen=True, kw_only=True):
 
     cursor: Annotated[
         Annotated[str, Meta(pattern=rf"\A([fp]?[0-9]{{0,15}}|r{_HEX}|q([0-9]{{1,18}}-{_HEX})?)\Z")],
-        _GO_ON,
+        GO_ON,
     ] = ""
     limit: Limit = 50
 
     async def run(self, service: "Service") -> GapPage:
         return await service.queries(self.job).gaps(self.cursor, self.limit)
-
-
-class CrawlLogQuery(OnJob, frozen=True, kw_only=True):
-    """Show the lines of crawl.log that hold a text, newest first. One call reads up to 64 MB."""
-
-    text: Annotated[Text, argument("TEXT")] = ""
-    status: Annotated[
-        Annotated[str, Meta(pattern=r"\A(-?[0-9x]{1,5}|failed|)\Z")],
-        option("CODE", "Such as 404, 5xx, or `failed` for every negative one."),
-    ] = ""
-    cursor: Annotated[Annotated[str, Meta(pattern=r"\A[0-9]{0,15}\Z")], _GO_ON] = ""
-    limit: Limit = 50
-
-    async def run(self, service: "Service") -> LogPage:
-        queries = service.queries(self.job)
-        return await queries.crawl_log(self.text, self.status, self.cursor, self.limit)
-
-
-class SearchQuery(OnJob, frozen=True, kw_only=True):
-    """Search the text of a job or a collection. What is new is indexed first."""
-
-    query: Annotated[list[Text], argument("WORD")] = []
-    also: Annotated[list[str], option("JOB", "Search this job or collection too.")] = []
-    start: Skipped = 0
-    limit: Limit = 50
-
-    async def run(self, service: "Service") -> HitPage:
-        paths = list(map(service.crawl_path, [self.job, *self.also]))
-        return await service.searcher.search(
-            paths, " ".join(self.query), self.start, self.limit, service.replay_base
-        )
 
 
 class ReportsQuery(OnJob, frozen=True):
@@ -137,29 +91,23 @@ class ReportsQuery(OnJob, frozen=True):
         return await service.queries(self.job).reports()
 
 
-class SettingsQuery(OnJob, frozen=True):
-    """List a job's settings, each with its default and its meaning."""
+class WhyQuery(OnJob, frozen=True, kw_only=True):
+    """Say whether a URL was captured, failed, is queued, was rejected or never seen, and why."""
 
-    async def run(self, service: "Service") -> list[Setting]:
-        return await service.queries(self.job).settings()
+    url: Annotated[str, argument("URL")]
 
+    async def run(self, service: "Service") -> Why:
+        from heritrixpy.engine.queues import with_present_wait
 
-class PreviewQuery(JobOptions, frozen=True, kw_only=True):
-    """Show the scope that `add` would give a job, without making one."""
-
-    check: Annotated[list[str], option("URL", "Say whether a link to it would be followed.")] = []
-
-    async def run(self, service: "Service") -> ScopePreview:
-        from heritrixpy.service.preview import preview
-
-        return await service.pool(preview, self, self.check)
+        job = service.job(self.job)
+        answer = await job.why(self.url)
+        return with_present_wait(answer, job.crawl.loop.visits) if job.crawl else answer
 
 
-class ConsoleCommand(Arguments, frozen=True):
-    """Print a link that logs a browser in to the web console. It works once, within an hour."""
+class PatchCommand(OnJob, frozen=True):
+    """Queue again the gaps that the quality report lists."""
 
-    async def run(self, service: "Service") -> ConsoleLink:
-        if not service.console_link:
-            example = "8080" if service.only_job else "tcp:8080:interface=127.0.0.1"
-            raise CrawlError(f"there is no console; start again with --web {example}")
-        return ConsoleLink(service.console_link())
+    async def run(self, service: "Service") -> Done:
+        from heritrixpy.service.patching import patch
+
+        return await patch(service.job(self.job))

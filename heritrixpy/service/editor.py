@@ -9,8 +9,8 @@ from heritrixpy.logs.journal import QUEUED, read_journal
 from heritrixpy.model import CrawlURI
 from heritrixpy.runner.job import JobRunner
 from heritrixpy.runner.owner import Owner
-from heritrixpy.runner.state import ENDED
 from heritrixpy.seeds.parse import SeedList, parse_file, parse_lines
+from heritrixpy.service.patching import needs_start
 from heritrixpy.service.queries import pattern_of
 from heritrixpy.service.results import Done
 from heritrixpy.settings.parse import parse_assignment
@@ -109,7 +109,7 @@ class Editor:
                 await crawl.updater.queue(uris, force, is_urgent=True)
         message = f"Imported {counted(len(found.seeds), 'seed' if as_seeds else 'URL')}"
         await self._job.events.write(message)
-        return Done(message, len(found.seeds), skipped(found) + self._needs_start())
+        return Done(message, len(found.seeds), skipped(found) + needs_start(self._job))
 
     async def delete_queued(self, text: str) -> Done:
         pattern = pattern_of(text)
@@ -119,18 +119,6 @@ class Editor:
             message := f"Deleted {counted(count, 'queued URL')} matching {text}"
         )
         return Done(message, count)
-
-    async def patch(self, only_findings: bool = False) -> Done:
-        async with self._job.opened() as crawl:
-            count = 0 if only_findings else await crawl.updater.patch()
-            count += await crawl.updater.queue_findings(crawl.job.paths.qa)
-        await self._job.events.write(message := f"Queued {counted(count, 'gap')} again")
-        return Done(message, count, self._needs_start())
-
-    def _needs_start(self) -> list[str]:
-        if self._job.state not in ENDED:
-            return []
-        return [f"{self._job.name} is {self._job.state}; start it to fetch them"]
 
     def interrupt(self, host: str) -> Done:
         visit = self._job.crawl.loop.visits.get(host) if self._job.crawl else None

@@ -32,8 +32,10 @@ from heritrixpy.service.editor import Editor
 from heritrixpy.service.listing import JOB_NAME, Listing
 from heritrixpy.service.options import JobOptions
 from heritrixpy.service.queries import JobQueries
+from heritrixpy.service.replay import Replaying
 from heritrixpy.service.results import Attribute, Done
 from heritrixpy.service.searcher import Searcher
+from heritrixpy.service.tasks import Tasks
 from heritrixpy.service.tokens import ReadOnlyTokens
 from heritrixpy.settings.parse import flatten, nearest
 from heritrixpy.settings.secrets import masked
@@ -80,15 +82,16 @@ class Service(Owner):
         self.only_job = ""
         self.searcher = Searcher(runtime.reactor)
         self.console_link: Callable[[], str] | None = None
-        self.replay_base = ""
-        """The origin at which the jobs are replayed. Empty without --replay."""
+        self.replay = Replaying()
         self.tokens = ReadOnlyTokens(home, self.thread)
         self._home = home
         self._settings = settings
         self._jobs: dict[str, JobRunner] = {}
         self._past_runs: WeakValueDictionary[str, JobRunner] = WeakValueDictionary()
         """Runs that `jobs` no longer lists. One that is still in use keeps its runner."""
-        self.collections = Collections(self, home, outside or Surroundings(runtime.reactor))
+        outside = outside or Surroundings(runtime.reactor)
+        self.collections = Collections(self, home, outside)
+        self.tasks = Tasks(outside)
         self._listing = Listing(home / "jobs" if home else None, self.collections)
         self._naming = DeferredLock()
         self._is_leaving = False
@@ -128,6 +131,7 @@ class Service(Owner):
     async def end(self) -> None:
         self._is_leaving = True
         self.searcher.stop()
+        await self.tasks.stop()
         jobs = [*self._jobs.values(), *self._past_runs.values()]
         endings = [self.collections.end(), *(job.leave() for job in jobs)]
         await DeferredList(list(map(Deferred.fromCoroutine, endings)))
@@ -283,6 +287,7 @@ class Service(Owner):
                     await job.retire()
             for job in earlier:
                 await job.retire()
+            await self.tasks.forget(name)
             for link in links:
                 await self.pool(link.unlink)
                 self.forget(link.name)

@@ -26,21 +26,18 @@ from heritrixpy.reports.table import Format
 from heritrixpy.runner.job import JobRunner
 from heritrixpy.runner.owner import Owner
 from heritrixpy.service.catalogue import catalogue
-from heritrixpy.service.results import (
+from heritrixpy.service.query_results import (
     Counted,
     Gap,
     GapPage,
     HostPage,
     HostRow,
-    Lines,
-    LogPage,
     QueuedURL,
     ReportName,
     SeedPage,
     SeedRow,
-    Setting,
-    Text,
 )
+from heritrixpy.service.results import Lines, LogPage, Setting, Text
 from heritrixpy.urls.parse import host_of
 from heritrixpy.util.errors import UsageError
 from heritrixpy.util.patterns import Pattern

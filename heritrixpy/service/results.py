@@ -22,13 +22,6 @@ class Lines(Struct, frozen=True):
     """Pass it as `after` to get what follows."""
 
 
-class QueuedURL(Struct, frozen=True):
-    url: str
-    hops: str
-    via: str
-    attempts: int
-
-
 class Attribute(Struct, frozen=True):
     name: str
     value: Any
@@ -46,61 +39,10 @@ class ConsoleLink(Struct, frozen=True):
     url: str
 
 
-class HostRow(Struct, frozen=True):
-    host: str
-    urls: int
-    bytes: int
-    queued: int
-    waiting_for: str = ""
-    until: str = ""
-
-
-class HostPage(Struct, frozen=True):
-    total: int
-    hosts: list[HostRow]
-
-
-class SeedRow(Struct, frozen=True):
-    url: str
-    status: int = 0
-    """0 if it has not been tried."""
-    cause: str = ""
-    redirect: str = ""
-
-
-class SeedPage(Struct, frozen=True):
-    total: int
-    seeds: list[SeedRow]
-
-
-class Counted(Struct, frozen=True):
-    name: str
-    urls: int
-    bytes: int
-    example: str
-
-
-class Gap(Struct, frozen=True):
-    gap: str
-    cause: str
-    url: str
-    page: str
-
-
-class GapPage(Struct, frozen=True):
-    gaps: list[Gap]
-    cursor: str
-    """Pass it back for more. It is empty at the end."""
-
-
 class LogPage(Struct, frozen=True):
     lines: list[str]
     cursor: str
     """Pass it back for more. It is empty at the end."""
-
-
-class ReportName(Struct, frozen=True):
-    name: str
 
 
 class Setting(Struct, frozen=True):

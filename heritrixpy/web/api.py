@@ -11,7 +11,8 @@ import msgspec
 from msgspec import Struct, inspect
 
 from heritrixpy.control.collections import ChangeCollectionCommand, OnCollection
-from heritrixpy.control.operations import OPERATIONS, QUERIES, GetQuery, SetCommand, result_type
+from heritrixpy.control.editing import SetCommand
+from heritrixpy.control.operations import OPERATIONS, QUERIES, GetQuery, result_type
 from heritrixpy.control.session import ControlSession, NotAllowed
 from heritrixpy.service.config import SERVICE
 from heritrixpy.service.results import Text

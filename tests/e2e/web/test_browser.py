@@ -2,12 +2,8 @@
 
 import re
 
-import pytest
-from selenium.common import exceptions
 from selenium.webdriver import Keys
-from selenium.webdriver.support.wait import WebDriverWait
 
-from tests.support.browser import chromium
 from tests.support.commands import start_crawl, until
 from tests.support.console import WebTwistd
 from tests.support.proxy import raw_server
@@ -16,49 +12,6 @@ from tests.support.web import free_port, page, response, tree
 from tests.support.workbooks import workbook
 
 TITLE = "<script>document.title = 'ran'</script><img src=x onerror=alert(1)>"
-_NOT_YET = (exceptions.NoSuchElementException, exceptions.StaleElementReferenceException)
-
-
-class Operator:
-    def __init__(self, browser):
-        self.browser = browser
-
-    def waits(self, condition):
-        try:
-            return WebDriverWait(self.browser, 120, 0.15, _NOT_YET).until(lambda _: condition())
-        except exceptions.TimeoutException:
-            pytest.fail(f"{self.browser.one('body').text}\n{self.browser.errors()}")
-
-    def sees(self, text, within="main"):
-        self.waits(lambda: text in self.browser.one(within).text)
-
-    def types(self, **fields):
-        for name, text in fields.items():
-            field = self.waits(lambda name=name: self.browser.one(f"[name='{name}']"))
-            field.clear()
-            field.send_keys(text)
-
-    def presses(self, label):
-        """With the keyboard."""
-        path = f"//*[self::a or self::button][normalize-space(text()[1]) = '{label}']"
-        self.waits(lambda: self.browser.find_element("xpath", path).send_keys(Keys.ENTER) or True)
-
-    def fetched(self):
-        return int(self.waits(lambda: self.browser.one(".figures .value").text))
-
-
-@pytest.fixture(scope="module")
-def browser(tmp_path_factory):
-    with chromium(tmp_path_factory.mktemp("chromium")) as browser:
-        yield browser
-
-
-@pytest.fixture
-def operator(browser):
-    browser.get("about:blank")
-    browser.set_window_size(1280, 900)
-    browser.errors()
-    return Operator(browser)
 
 
 def test_a_job_from_login_to_search(tmp_path, serve, browser, operator):

@@ -1,20 +1,12 @@
-// What became of each seed, and adding more.
+// What became of each seed.
 
-import { announce, form, formProblem } from "../lib/actions.js";
 import { card, empty, urlLink } from "../lib/blocks.js";
 import { h } from "../lib/dom.js";
-import {
-  checkbox,
-  field,
-  filters,
-  searchBox,
-  seedFile,
-  seedUploads,
-  textarea,
-} from "../lib/fields.js";
+import { checkbox, filters, searchBox } from "../lib/fields.js";
 import { numberedPages } from "../lib/paging.js";
 import { meaningOf, statusCode } from "../lib/statuses.js";
 import { table } from "../lib/table.js";
+import { seedAdder } from "./add_seeds.js";
 
 export function seedsTab({ name, ask, signal }) {
   const outcome = ({ status, cause, redirect }) => {
@@ -42,17 +34,5 @@ export function seedsTab({ name, ask, signal }) {
     );
     return { total, content: total ? table(columns, seeds) : none };
   });
-  const adder = form(
-    "form.card.padded.stack",
-    async (values) => {
-      announce(await ask("import", { file: await seedUploads(values), as_seeds: true }));
-      adder.reset();
-      list.refresh();
-    },
-    field("Add seeds", textarea("seeds", { rows: 2 }), "One a line. They widen the scope."),
-    seedFile(),
-    formProblem(),
-    h("div.buttons", h("button", "Add")),
-  );
-  return h("div.stack", card("", [bar, list]), adder);
+  return h("div.stack", card("", [bar, list]), seedAdder(ask, list.refresh));
 }

@@ -1,0 +1,61 @@
+"""The results of the queries on a job's state."""
+
+from msgspec import Struct
+
+
+class QueuedURL(Struct, frozen=True):
+    url: str
+    hops: str
+    via: str
+    attempts: int
+
+
+class HostRow(Struct, frozen=True):
+    host: str
+    urls: int
+    bytes: int
+    queued: int
+    waiting_for: str = ""
+    until: str = ""
+
+
+class HostPage(Struct, frozen=True):
+    total: int
+    hosts: list[HostRow]
+
+
+class SeedRow(Struct, frozen=True):
+    url: str
+    status: int = 0
+    """0 if it has not been tried."""
+    cause: str = ""
+    redirect: str = ""
+
+
+class SeedPage(Struct, frozen=True):
+    total: int
+    seeds: list[SeedRow]
+
+
+class Counted(Struct, frozen=True):
+    name: str
+    urls: int
+    bytes: int
+    example: str
+
+
+class Gap(Struct, frozen=True):
+    gap: str
+    cause: str
+    url: str
+    page: str
+
+
+class GapPage(Struct, frozen=True):
+    gaps: list[Gap]
+    cursor: str
+    """Pass it back for more. It is empty at the end."""
+
+
+class ReportName(Struct, frozen=True):
+    name: str

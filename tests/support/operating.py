@@ -1,0 +1,36 @@
+"""Uses the console as a person would."""
+
+import pytest
+from selenium.common import exceptions
+from selenium.webdriver import Keys
+from selenium.webdriver.support.wait import WebDriverWait
+
+_NOT_YET = (exceptions.NoSuchElementException, exceptions.StaleElementReferenceException)
+
+
+class Operator:
+    def __init__(self, browser):
+        self.browser = browser
+
+    def waits(self, condition):
+        try:
+            return WebDriverWait(self.browser, 120, 0.15, _NOT_YET).until(lambda _: condition())
+        except exceptions.TimeoutException:
+            pytest.fail(f"{self.browser.one('body').text}\n{self.browser.errors()}")
+
+    def sees(self, text, within="main"):
+        self.waits(lambda: text in self.browser.one(within).text)
+
+    def types(self, **fields):
+        for name, text in fields.items():
+            field = self.waits(lambda name=name: self.browser.one(f"[name='{name}']"))
+            field.clear()
+            field.send_keys(text)
+
+    def presses(self, label):
+        """With the keyboard."""
+        path = f"//*[self::a or self::button][normalize-space(text()[1]) = '{label}']"
+        self.waits(lambda: self.browser.find_element("xpath", path).send_keys(Keys.ENTER) or True)
+
+    def fetched(self):
+        return int(self.waits(lambda: self.browser.one(".figures .value").text))
