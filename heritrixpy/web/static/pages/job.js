@@ -11,6 +11,7 @@ import { logTab } from "./log.js";
 import { overviewTab } from "./overview.js";
 import { problemsTab } from "./problems.js";
 import { reportsTab } from "./reports.js";
+import { reviewTab } from "./review.js";
 import { searchTab } from "./search.js";
 import { seedsTab } from "./seeds.js";
 import { settingsTab } from "./settings.js";
@@ -23,6 +24,7 @@ const TABS = new Map([
   ["hosts", ["Hosts", hostsTab]],
   ["seeds", ["Seeds", seedsTab]],
   ["problems", ["Problems", problemsTab]],
+  ["review", ["Review", reviewTab]],
   ["log", ["Log", logTab]],
   ["why", ["Why this URL?", whyTab]],
   ["search", ["Search", searchTab]],
