@@ -5,12 +5,16 @@ import { empty } from "./lib/blocks.js";
 import { h } from "./lib/dom.js";
 import { currentRoute, href } from "./lib/routes.js";
 import { offerThemes } from "./lib/theme.js";
+import { collectionPage } from "./pages/collection.js";
+import { newCollectionPage } from "./pages/collection_new.js";
+import { collectionsPage } from "./pages/collections.js";
 import { createPage } from "./pages/create.js";
 import { jobPage } from "./pages/job.js";
 import { jobsPage } from "./pages/jobs.js";
 import { loginPage } from "./pages/login.js";
 
 const main = document.querySelector("main");
+const sections = document.querySelector(".sections");
 const logOutButton = document.querySelector("#log-out");
 let leaving = new AbortController();
 
@@ -19,6 +23,10 @@ function pageAt([first, name, tab], signal, problem) {
   if (!first) return jobsPage(signal);
   if (first === "new") return createPage(signal);
   if (first === "jobs" && name) return jobPage(name, tab, signal);
+  if (first === "new-collection") return newCollectionPage(signal);
+  if (first === "collections") {
+    return name ? collectionPage(name, tab, signal) : collectionsPage(signal);
+  }
   return empty("There is no such page", h("a", { href: href([]) }, "See the jobs"));
 }
 
@@ -36,15 +44,25 @@ async function followLink() {
 /** The console of a single crawl has no list of jobs, and will not be back once it has gone. */
 const markSingleCrawl = () =>
   call("get", { job: "service" }).then(
-    ({ home }) => document.body.classList.toggle("single", !home),
+    ({ home }) => {
+      document.body.classList.toggle("single", !home);
+      sections.hidden = !(home && hasPass());
+    },
     () => {}, // The page's own calls show what is wrong.
   );
+
+function markSection([first]) {
+  const current = ["collections", "new-collection"].includes(first) ? "to-collections" : "to-jobs";
+  for (const link of sections.children) link.ariaCurrent = link.id === current ? "true" : null;
+  if (!hasPass()) sections.hidden = true;
+}
 
 async function route() {
   const problem = await followLink();
   leaving.abort();
   leaving = new AbortController();
   logOutButton.hidden = !hasPass();
+  markSection(currentRoute().path);
   if (hasPass()) markSingleCrawl();
   const wasOnTab = document.activeElement.closest(".tabs");
   main.replaceChildren(pageAt(currentRoute().path, leaving.signal, problem));

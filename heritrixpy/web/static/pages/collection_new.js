@@ -1,0 +1,3 @@
+import { empty } from "../lib/blocks.js";
+
+export const newCollectionPage = () => empty("Collections");
