@@ -1,0 +1,137 @@
+// Links to archived pages. Replay has an origin of its own, and its tab gets no hold on this one.
+
+import { announce, button } from "./actions.js";
+import { call } from "./api.js";
+import { confirmed } from "./dialog.js";
+import { h } from "./dom.js";
+
+const NEW_TAB = { target: "_blank", rel: "noopener noreferrer" };
+const OFF = { url: "" };
+
+/** Tells of "change" when this page has started or stopped replay. */
+export const replaying = new EventTarget();
+
+// The latest answer of `replay` for each name, so that links made earlier follow a change.
+const known = new Map();
+
+async function refresh(name) {
+  known.set(name, await call("replay", { job: name }));
+  return known.get(name);
+}
+
+const isLoopback = (host) => /^(localhost|127(\.\d+){3}|\[::1\])$/.test(host);
+
+/** Where this browser finds the name's captures. Replay on every address shares the console's. */
+function baseOf({ url, listens }) {
+  const base = new URL(url);
+  if (listens === "everywhere") base.hostname = location.hostname;
+  return base;
+}
+
+/** Whether replay is on the crawler's loopback, and this browser seems to be on another machine. */
+function isOutOfReach({ listens, console_port }) {
+  const port = Number(location.port || (location.protocol === "https:" ? 443 : 80));
+  return listens === "loopback" && !(isLoopback(location.hostname) && port === console_port);
+}
+
+/** urls/replay_address.py makes the same address. */
+function addressOf(state, url, time) {
+  const digits = time.replace(/\D/g, "").slice(0, 14);
+  return `${baseOf(state)}${digits && `${digits}/`}${url}`;
+}
+
+const READERS =
+  "Replay has no password. While it runs, everyone who can use the crawler's machine can read " +
+  "all that is archived here, even pages from behind a login. Other machines cannot.";
+
+async function askToStart(name) {
+  const work = async () => {
+    await call("start-replay");
+    await refresh(name);
+    replaying.dispatchEvent(new Event("change"));
+  };
+  const content = [h("p", "Replay shows archived pages in a new tab. It is off."), h("p", READERS)];
+  return confirmed("Start replay?", content, "Start replay", { work });
+}
+
+// Set once the user has said that replay's port is reachable from here.
+let isReachable = false;
+
+function askToOpen(state, address) {
+  const work = () => {
+    isReachable = true;
+    open(address, "_blank", "noopener,noreferrer");
+  };
+  if (!isOutOfReach(state)) {
+    return confirmed("Replay has started", h("p.url", address), "Open the page", { work });
+  }
+  const { port } = baseOf(state);
+  const content = [
+    h(
+      "p",
+      "Replay answers only on the crawler's own machine, and you seem to be on another. The page " +
+        `opens only if port ${port} of this computer is forwarded to that port of the crawler's. ` +
+        "Whoever runs the crawler can arrange that, or make replay public.",
+    ),
+    h("p", "You can also download the archive as a WACZ, and open it on this computer."),
+    h("p.url", address),
+  ];
+  return confirmed("Replay may be out of reach", content, "Open it anyway", { work });
+}
+
+const isDirect = (state) => Boolean(state.url) && (isReachable || !isOutOfReach(state));
+
+async function lead(name, url, time) {
+  let state = await refresh(name).catch(() => OFF);
+  if (!state.url && !(await askToStart(name))) return;
+  state = known.get(name);
+  const address = addressOf(state, url, time);
+  // A browser opens a tab only within a few seconds of a click.
+  if (isDirect(state) && navigator.userActivation.isActive) {
+    open(address, "_blank", "noopener,noreferrer");
+  } else {
+    await askToOpen(state, address);
+  }
+}
+
+function link(name, url, time, label) {
+  const state = known.get(name) ?? OFF;
+  if (isDirect(state)) {
+    return h("a.archived", { href: addressOf(state, url, time), ...NEW_TAB }, label);
+  }
+  function onclick(event) {
+    event.preventDefault();
+    lead(name, url, time);
+  }
+  return h("a.archived", { href: location.hash, "aria-haspopup": "dialog", onclick }, label);
+}
+
+/**
+ * Gives `archived(url, time, label)`, which makes the link to a capture of a job or a collection.
+ * `time` is in ISO form or has 14 digits; without one the latest capture is shown. A URL that replay
+ * cannot show, such as a dns: one, gets "". `archived.home(label)` leads to the page of all seeds.
+ */
+export async function replayLinks(name) {
+  await refresh(name).catch(() => known.delete(name));
+  const archived = (url, time = "", label = "Archived page") =>
+    /^https?:\/\//i.test(url) ? link(name, url, time ?? "", label) : "";
+  archived.home = (label = "Open in replay") => link(name, "", "", label);
+  return archived;
+}
+
+/** Says who can read the archive while replay runs, with the button that stops it. */
+export function replayNote(name) {
+  const { url, listens } = known.get(name) ?? OFF;
+  if (!url) return "";
+  async function stop() {
+    announce(await call("stop-replay"));
+    known.clear();
+    replaying.dispatchEvent(new Event("change"));
+  }
+  const readers = listens === "loopback" ? "use the crawler's machine" : "reach its address";
+  return h(
+    "footer.pager.replay",
+    h("span", `Replay is on. Everyone who can ${readers} can read the archive.`),
+    button("Stop replay", stop),
+  );
+}
