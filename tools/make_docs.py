@@ -47,12 +47,29 @@ def rules() -> Iterator[str]:
         yield f"| `{name}`{mark} | {listed} | {inspect.getdoc(rule)} |"
 
 
+def options(
+    operation: str, given: list[tuple[str, str]], described: dict[tuple[str, str], str]
+) -> Iterator[str]:
+    """Options that an operation shares with an earlier one are only named, if they are many."""
+    by_origin: dict[str, list[tuple[str, str]]] = {}
+    for option in given:
+        by_origin.setdefault(described.setdefault(option, operation), []).append(option)
+    for origin, group in by_origin.items():
+        if origin != operation and len(group) > 3:
+            yield f"- As for `{origin}`: {', '.join(f'`{it.split()[0]}`' for it, _ in group)}."
+        else:
+            yield from (f"- `{usage}`: {text}" for usage, text in group)
+
+
 def operations() -> Iterator[str]:
+    described: dict[tuple[str, str], str] = {}
     for name, operation in OPERATIONS.items():
         given = parameters(operation)
         usage = " ".join([name, *(it.usage for it in given if it.positional)])
         yield f"### `{usage}`\n\n{inspect.getdoc(operation)}\n"
-        yield from (f"- `{it.usage}`: {it.text}" for it in given if not it.positional)
+        yield from options(
+            name, [(it.usage, it.text) for it in given if not it.positional], described
+        )
         if not all(it.positional for it in given):
             yield ""
         result = result_type(operation)
@@ -74,10 +91,10 @@ def fill(block: re.Match[str]) -> str:
 
 
 def main() -> None:
-    for page in sorted(DOCS.glob("*.md")):
+    for page in sorted(DOCS.rglob("*.md")):
         current = BLOCK.sub(fill, page.read_text())
         if current != page.read_text() and "--check" in sys.argv:
-            print(f"docs/{page.name} is stale; run tools/make_docs.py")
+            print(f"{page.relative_to(DOCS.parent)} is stale; run tools/make_docs.py")
         elif current != page.read_text():
             page.write_text(current)
 

@@ -14,7 +14,7 @@ def test_the_guide_leads_from_a_site_to_a_package(serve, tmp_path):
     site = serve(
         {"/": html_page("about.html"), "/about.html": html_page(text="<img src=logo.png>")}
     )
-    guide = (ROOT / "docs/guide.md").read_text()
+    guide = (ROOT / "docs/first-crawl.md").read_text()
     lines = re.findall(r"^(?:\$ )?(heritrixpy .*)", guide, re.M)
     said = "".join(run_line(line, site.url, tmp_path) for line in lines)
     assert f"missing-embed http-404 {site.url}logo.png {site.url}about.html" in said

@@ -20,7 +20,7 @@ from tests.support.datasets import (
 from tests.support.examples import examples, run_line, run_python
 from tests.support.web import response
 
-PAGE = "docs/datasets.md"
+PAGE = "docs/reference/datasets.md"
 CITES = '<a href="http://museum.invalid/{}">the museum</a> <a href="/gone">more</a>'
 SITE = {
     "/": response(article("Home", ENGLISH, CITES.format(1) + '<a href="a"></a><a href="fr"></a>')),

@@ -1,4 +1,4 @@
-"""Plug-ins that are really installed: the package in docs/plugins.md, and one that goes wrong."""
+"""Plug-ins that are really installed: the package in docs/reference/python.md, and one that goes wrong."""
 
 import os
 import re
@@ -16,7 +16,7 @@ from tests.support.plugins import target as target
 from tests.support.recrawls import block
 from tests.support.web import page, response
 
-PAGE = "docs/plugins.md"
+PAGE = "docs/reference/python.md"
 
 
 def test_documented_package_is_installed_and_works(serve, tmp_path, target):

@@ -4,27 +4,43 @@ import heritrixpy
 from tests.support.commands import ROOT
 from tests.support.examples import examples
 
-PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *ROOT.glob("docs/*.md")]
+DOCS = sorted(ROOT.glob("docs/**/*.md"))
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *DOCS]
 
 
-def test_links_between_pages_lead_somewhere():
-    for page in PAGES:
-        for target in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text()):
-            assert (page.parent / target).exists(), f"{page.name}: {target}"
+def prose(page):
+    return re.sub(r"^```.*?^```$", "", page.read_text(), flags=re.M | re.S)
 
 
-def test_links_to_sections_name_a_heading():
-    for page in PAGES:
-        for target, section in re.findall(r"\]\(([\w/.-]*)#([^)]+)\)", page.read_text()):
-            text = (page.parent / target if target else page).read_text().lower()
-            headings = re.findall(r"^#+ (.*)", text, re.M)
-            anchors = [re.sub(r"[^\w -]", "", it).replace(" ", "-") for it in headings]
-            assert section in anchors, f"{page.name}: {target}#{section}"
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", prose(page).lower(), re.M)
+    return [re.sub(r"[^\w -]", "", it).replace(" ", "-") for it in headings]
+
+
+def broken_links(page):
+    """A link to a heading that its page has twice is broken too: it may lead to the wrong one."""
+    for name, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose(page)):
+        target = page.parent / name if name else page
+        if not target.exists() or (anchor and anchors(target).count(anchor) != 1):
+            yield f"{name}#{anchor}"
+
+
+def test_every_link_and_anchor_leads_somewhere():
+    assert [f"{page.relative_to(ROOT)}: {it}" for page in PAGES for it in broken_links(page)] == []
+
+
+def test_broken_links_are_found(tmp_path):
+    page = tmp_path / "a.md"
+    page.write_text(
+        "# `A`, b\n## Twice\n## Twice\n```sh\n# comment\n```\n"
+        "[1](a.md) [2](#a-b) [3](b.md) [4](a.md#c) [5](#twice) [6](#comment)"
+    )
+    assert list(broken_links(page)) == ["b.md#", "a.md#c", "#twice", "#comment"]
 
 
 def test_the_readme_lists_every_page():
     readme = (ROOT / "README.md").read_text()
-    assert [it.name for it in ROOT.glob("docs/*.md") if f"(docs/{it.name})" not in readme] == []
+    assert [it for it in DOCS if f"({it.relative_to(ROOT)})" not in readme] == []
 
 
 def test_the_layout_names_every_package():
@@ -34,7 +50,7 @@ def test_the_layout_names_every_package():
     assert [it for it in packages if f"`{it}`" not in layout] == []
 
 
-PAGE = "docs/spider.md"
+PAGE = "docs/python.md"
 
 
 def test_readme_has_the_first_example():
@@ -42,7 +58,7 @@ def test_readme_has_the_first_example():
 
 
 def test_each_public_name_is_there_and_documented():
-    docs = "".join(path.read_text() for path in ROOT.glob("docs/*.md"))
+    docs = "".join(path.read_text() for path in DOCS)
     for name in heritrixpy.__all__:
         assert getattr(heritrixpy, name), name
         assert re.search(rf"\b{name}\b", docs), name

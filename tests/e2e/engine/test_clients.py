@@ -90,7 +90,7 @@ def test_a_large_file_goes_up_in_chunks_and_comes_back(api):
 @pytest.mark.skipif(not shutil.which("curl"), reason="curl is not installed")
 def test_the_curl_examples_work(twistd, serve):
     site = serve({"/": page("a", "b", "c"), "/a": page()})
-    (script,) = (it for it in examples("docs/heritrix.md", "sh") if "curl" in it)
+    (script,) = (it for it in examples("docs/reference/heritrix.md", "sh") if "curl" in it)
     script = script.replace(EXAMPLE, site.url).replace("http://127.0.0.1:8080", twistd.origin)
     script = script.replace("curl ", "curl --noproxy '*' --fail ")
     said = run("sh", "-ec", script, cwd=twistd.home.parent).stdout

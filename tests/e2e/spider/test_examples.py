@@ -1,4 +1,4 @@
-"""The examples of docs/spider.md and the README, as they are written."""
+"""The examples of docs/python.md and the README, as they are written."""
 
 import json
 
@@ -9,7 +9,7 @@ from tests.support.output import responses
 from tests.support.recrawls import image
 from tests.support.web import page
 
-PAGE = "docs/spider.md"
+PAGE = "docs/python.md"
 
 
 @pytest.fixture

@@ -33,7 +33,7 @@ def listed(segment):
 
 
 def test_every_command_has_help_and_is_in_the_manual_with_every_property():
-    manual = "".join((ROOT / f"docs/{it}.md").read_text() for it in ("batch", "search", "hostdb"))
+    manual = "".join((ROOT / f"docs/reference/{it}.md").read_text() for it in ("nutch", "viewing"))
     for name in COMMANDS:
         assert "Usage:" in batch(name, "--help").stdout
         assert f"`{name}" in manual or f"batch {name}" in manual
