@@ -1,4 +1,4 @@
-"""Plug-ins that are really installed: the package in docs/reference/python.md, and one that goes wrong."""
+"""Plug-ins that are really installed: the package in the docs, and one that goes wrong."""
 
 import os
 import re
