@@ -1,4 +1,4 @@
-"""Every setting: its name, type, default and meaning. docs/settings.md is made from this."""
+"""Every setting: its name, type, default and meaning. The docs list them from this."""
 
 import ipaddress
 import re
@@ -65,7 +65,7 @@ class SeedDepth(Section, frozen=True):
 
 
 class ScopeSettings(Section, frozen=True):
-    """Which links are followed. See [Choosing what to crawl](scope.md)."""
+    """Which links are followed. See [Seeds and scope](scope.md)."""
 
     include: Annotated[
         list[str], doc("More hosts, URLs or SURT prefixes to stay within, beside the seeds'.")
@@ -238,7 +238,7 @@ class FetchSettings(Section, frozen=True):
     http2: Annotated[
         Literal["auto", "prefer", "never"],
         doc(
-            "When to speak [HTTP/2](protocols.md#http2). `auto`: to a server that turns HTTP/1.1 "
+            "When to speak [HTTP/2](fetching.md#http2). `auto`: to a server that turns HTTP/1.1 "
             "away. `prefer`: to every HTTPS server that has it."
         ),
     ] = "auto"
@@ -276,7 +276,7 @@ class Login(Section, frozen=True):
 
 
 class LoginSettings(Section, frozen=True):
-    """Sites that need a password. See [Logins and networks](logins.md)."""
+    """Sites that need a password. See [Logins](logins.md)."""
 
     sites: Annotated[list[Login], doc("A table for each site, with its credentials.")] = []
     mask_requests: Annotated[
@@ -301,7 +301,7 @@ class NetworkSettings(Section, frozen=True):
         Line,
         SECRET_IN_URL,
         doc(
-            "A [proxy](protocols.md#proxies) for every fetch: `http://HOST:PORT`, "
+            "A [proxy](fetching.md#proxies) for every fetch: `http://HOST:PORT`, "
             "`socks5://HOST:PORT`, or `socks5h://HOST:PORT` to have it look names up."
         ),
     ] = ""
@@ -369,7 +369,10 @@ class ExtractSettings(Section, frozen=True):
     )
     guess: Annotated[
         bool,
-        doc("Follow likely URLs in [scripts](scripts.md), JSON, data attributes and options."),
+        doc(
+            "Follow likely URLs in [scripts](links.md#links-in-scripts), JSON, data attributes "
+            "and options."
+        ),
     ] = True
     lazy_attributes: Annotated[
         list[str], doc("Attributes that hold lazily loaded embeds. `*` matches anything.")
@@ -379,7 +382,9 @@ class ExtractSettings(Section, frozen=True):
             *("data-lazy", "data-bg", "data-background-image", "data-poster"),
         ]
     )
-    ftp_listings: Annotated[bool, doc("Follow the entries of [FTP](ftp.md) directories.")] = True
+    ftp_listings: Annotated[
+        bool, doc("Follow the entries of [FTP](fetching.md#ftp) directories.")
+    ] = True
     ftp_parents: Annotated[bool, doc("Follow an FTP URL to the directory that holds it.")] = False
     max_links: Annotated[Count, doc("Distinct links taken from one document.")] = 100_000
     max_bytes: Annotated[Positive, doc("Decoded bytes read of one document.")] = 64_000_000
@@ -404,7 +409,7 @@ class VideoSettings(Section, frozen=True):
 
 
 class BrowserSettings(Section, frozen=True):
-    """Rendering pages in Chromium. See [Sites that scripts build](browser.md)."""
+    """Rendering pages in Chromium. See [The browser](browser.md)."""
 
     mode: Annotated[
         Literal["auto", "always", "never"],
@@ -430,7 +435,7 @@ class BrowserSettings(Section, frozen=True):
 
 
 class TrapSettings(Section, frozen=True):
-    """Cutting off endless URL spaces. 0 or false turns one off. See [Traps](trouble.md#traps)."""
+    """Cutting off endless URL spaces. 0 or false turns one off. See [Traps](gaps.md#traps)."""
 
     calendar_pages: Annotated[
         Count, doc("Empty pages in a row, after which an empty one leads to no other date.")
@@ -538,7 +543,7 @@ class DedupSettings(Section, frozen=True):
 
 
 class PluginSettings(Section, frozen=True):
-    """Each is a name, or a table of `name` and its settings. See [Plug-ins](plugins.md)."""
+    """Each is a name, or a table of `name` and its settings. See [Plug-ins](python.md#plug-ins)."""
 
     extractors: Annotated[list[str | Table], doc("They run after `extract.extractors`.")] = []
     processors: Annotated[list[str | Table], doc("They see each response, in this order.")] = []
@@ -603,7 +608,7 @@ class CheckpointSettings(Section, frozen=True):
 
 
 class ClusterSettings(Section, frozen=True):
-    """One crawl on many machines. See [Crawling on several machines](cluster.md)."""
+    """One crawl on many machines. See [Clusters](cluster.md)."""
 
     redis: Annotated[list[str], doc("The servers' URLs, without passwords (`--redis`).")] = []
     name: Annotated[
