@@ -68,6 +68,11 @@ class ClusterJob(JobRunner):
             timeout.cancel()
 
     @property
+    def holds_place(self) -> bool:
+        """A paused node keeps its place, since another node may resume it."""
+        return self.state in ACTIVE
+
+    @property
     def _has_joined(self) -> bool:
         return JobPaths(self.path).node_info.exists()
 

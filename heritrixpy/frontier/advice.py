@@ -77,7 +77,7 @@ _CAUSES = {
     TOO_MANY_SEGMENTS: "no segment was fetched; raise video.max-segments, and run patch",
     NOT_MEDIA: "a playlist lists it, but the server sent something else, such as an error page",
     NO_BROWSER: "install Chromium or Chrome (on Debian: apt install chromium), and run patch",
-    NO_SANDBOX: "Chromium's sandbox must work; see docs/browser.md, and then run patch",
+    NO_SANDBOX: "Chromium's sandbox must work; see docs/install.md, and then run patch",
     RENDER_TIMEOUT: "raise browser.timeout-seconds, and run patch",
     RENDER_OUT_OF_MEMORY: "raise browser.max-memory-bytes, and run patch",
     TOO_MANY_REQUESTS: "raise browser.max-requests, and run patch",

@@ -62,6 +62,8 @@ class Stats(Progress, frozen=True, kw_only=True):
     fetching: int = 0
     active_hosts: int = 0
     upload: Upload | None = None
+    collection: str = ""
+    """The collection that it is a run of."""
 
 
 class HostQueue(Struct, frozen=True):
