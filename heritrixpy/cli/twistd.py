@@ -124,10 +124,10 @@ class Daemon(twisted_service.Service):
             from heritrixpy.web.console import Console
 
             self._console = Console(self._service, options["web"], token, home)
-        self._replay = None
+        self._replay = ReplaySupervisor(reactor, home, options["replay"])
+        self._service.replay.replayer = self._replay
         if options["replay"]:
-            self._replay = ReplaySupervisor(reactor, home, *options["replay"])
-            self._service.replay.origin = self._replay.origin
+            self._replay.open()
         self._listeners.on_socket(home)
         log = open(home / LOG, "a", encoding="utf-8")  # noqa: SIM115
         worth_logging: Any = LogLevelFilterPredicate(LogLevel.warn)
@@ -146,7 +146,7 @@ class Daemon(twisted_service.Service):
         _log.info("heritrixpy {version} started as process {pid}", version=VERSION, pid=os.getpid())
         if self._console:
             _log.info("The console is at {origin}/", origin=self._console.origin)
-        if self._replay:
+        if self._replay.origin:
             self._reactor.callWhenRunning(self._replay.begin)
         self._reactor.callWhenRunning(self._service.begin)
 
@@ -160,8 +160,7 @@ class Daemon(twisted_service.Service):
 
     async def _drain(self) -> None:
         try:
-            if self._replay:
-                self._replay.end()
+            self._replay.end()
             await self._hostdb.end()
             await self._service.end()
             if self._console:

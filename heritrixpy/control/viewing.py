@@ -8,12 +8,17 @@ from typing import TYPE_CHECKING, Annotated
 from msgspec import Meta
 
 from heritrixpy.control.declaring import GO_ON, Limit, OnJob, Skipped, Text
-from heritrixpy.service.results import ConsoleLink, HitPage, LogPage
+from heritrixpy.service.results import ConsoleLink, Done, HitPage, LogPage
+from heritrixpy.service.viewing_results import ReplayLink, ReplayState
+from heritrixpy.urls.replay_address import DEFAULT_PORT
 from heritrixpy.util.arguments import Arguments, argument, option
 from heritrixpy.util.errors import CrawlError
 
 if TYPE_CHECKING:
     from heritrixpy.service.home import Service
+
+_CLOCK = r"[T ]\d\d(:\d\d:\d\d(\.\d+)?(\+00:00)?|:\d\d)?Z?"
+_TIME = rf"(?a)\A(\d{{4,17}}|\d{{4}}-\d\d(-\d\d({_CLOCK})?)?|)\Z"
 
 
 class CrawlLogQuery(OnJob, frozen=True, kw_only=True):
@@ -45,6 +50,55 @@ class SearchQuery(OnJob, frozen=True, kw_only=True):
         return await service.searcher.search(
             paths, " ".join(self.query), self.start, self.limit, service.replay.origin
         )
+
+
+class ReplayQuery(OnJob, frozen=True, kw_only=True):
+    """Print the address of a job or a collection in replay, or of its capture of a URL."""
+
+    url: Annotated[Annotated[str, Meta(max_length=10_000)], argument("URL")] = ""
+    time: Annotated[
+        Annotated[str, Meta(pattern=_TIME)],
+        option(
+            "TIME", "The nearest capture to this: in UTC, as ISO or digits. Default: the latest."
+        ),
+    ] = ""
+
+    async def run(self, service: "Service") -> ReplayLink:
+        service.crawl_path(self.job)
+        return service.replay.link(self.job, self.url, self.time)
+
+
+class ReplayStateQuery(Arguments, frozen=True, kw_only=True):
+    """Show whether replay is on, and where. With a job or a collection, the address is its own."""
+
+    job: Annotated[str, argument("JOB")] = ""
+
+    async def run(self, service: "Service") -> ReplayState:
+        if self.job:
+            service.crawl_path(self.job)
+        return service.replay.state(self.job)
+
+
+class StartReplayCommand(Arguments, frozen=True, kw_only=True):
+    """Replay every job, with no password, until `stop-replay` or the end of the service.
+
+    It listens on loopback, or else where the service's --replay says.
+    """
+
+    port: Annotated[
+        Annotated[int, Meta(ge=0, le=65535)] | None,
+        option("PORT", f"Default: {DEFAULT_PORT}, or a free one if that is taken."),
+    ] = None
+
+    async def run(self, service: "Service") -> Done:
+        return await service.replay.start(self.port)
+
+
+class StopReplayCommand(Arguments, frozen=True):
+    """Stop replay, and close its port."""
+
+    async def run(self, service: "Service") -> Done:
+        return service.replay.stop()
 
 
 class ConsoleCommand(Arguments, frozen=True):

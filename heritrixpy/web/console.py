@@ -17,6 +17,7 @@ from heritrixpy.web.engine.routes import Engine
 from heritrixpy.web.keys import Keys
 from heritrixpy.web.logins import LOGINS, read_logins, write_logins
 from heritrixpy.web.names import AllowedHosts
+from heritrixpy.web.replay.supervisor import ReplaySupervisor
 from heritrixpy.web.routes import ConsoleRoutes
 from heritrixpy.web.site import WebSite
 from heritrixpy.web.wasapi.routes import Wasapi
@@ -65,6 +66,11 @@ class Console:
         self._port = listen_on(reactor, endpoint, factory)
         self.origin = names.origin(self._port.getHost())
         service.console_link = self.link
+        self._replay = service.replay
+        self._replay.console_port = self._port.getHost().port
+        if name := service.only_job:
+            path = service.job(name).path.absolute()
+            self._replay.replayer = ReplaySupervisor(reactor, path, only_job=name)
 
     def link(self) -> str:
         """Returns a login link. Its code works once, and is in the fragment, which is not sent."""
@@ -76,6 +82,7 @@ class Console:
 
     async def close(self) -> None:
         """Closes the port once pending replies, such as the one to `shutdown`, are sent."""
+        self._replay.stop()
         await maybeDeferred(self._port.stopListening)
         await self._linger(lambda: self._site.unanswered)
         for connection in list(self._connections):

@@ -4,6 +4,7 @@ import re
 import socket
 from ipaddress import ip_address
 
+from heritrixpy.service.viewing_results import Listens
 from heritrixpy.util.errors import CrawlError, UsageError, explain
 
 _ENDPOINT = re.compile(r"tcp6?:(?:port=)?(?P<port>\d+)(?::interface=(?P<host>.+))?", re.A)
@@ -41,6 +42,13 @@ def listen(host: str, port: int, option: str) -> socket.socket:
 
 def is_local(listener: socket.socket) -> bool:
     return ip_address(listener.getsockname()[0]).is_loopback
+
+
+def reach_of(host: str) -> Listens:
+    address = ip_address(host)
+    return (
+        "loopback" if address.is_loopback else "everywhere" if address.is_unspecified else "address"
+    )
 
 
 def origin_of(listener: socket.socket) -> str:

@@ -6,33 +6,42 @@ import { confirmed } from "./dialog.js";
 import { h } from "./dom.js";
 
 const NEW_TAB = { target: "_blank", rel: "noopener noreferrer" };
-const OFF = { url: "" };
+const OFF = { url: "", listens: "loopback", is_installed: true };
 
 /** Tells of "change" when this page has started or stopped replay. */
 export const replaying = new EventTarget();
 
-// The latest answer of `replay` for each name, so that links made earlier follow a change.
+// The latest answer of `replay-state` for each name, so that links made earlier follow a change.
 const known = new Map();
 
 async function refresh(name) {
-  known.set(name, await call("replay", { job: name }));
+  known.set(name, await call("replay-state", { job: name }));
   return known.get(name);
 }
 
 const isLoopback = (host) => /^(localhost|127(\.\d+){3}|\[::1\])$/.test(host);
 
+const portOfPage = () => Number(location.port || (location.protocol === "https:" ? 443 : 80));
+
 /** Where this browser finds the name's captures. Replay on every address shares the console's. */
-function baseOf({ url, listens }) {
+function baseOf({ url, listens, console_port }) {
   const base = new URL(url);
-  if (listens === "everywhere") base.hostname = location.hostname;
+  // Through a tunnel, the console's host is this computer.
+  const isShared = !isLoopback(location.hostname) || portOfPage() === console_port;
+  if (listens === "everywhere" && isShared) base.hostname = location.hostname;
   return base;
 }
 
 /** Whether replay is on the crawler's loopback, and this browser seems to be on another machine. */
 function isOutOfReach({ listens, console_port }) {
-  const port = Number(location.port || (location.protocol === "https:" ? 443 : 80));
-  return listens === "loopback" && !(isLoopback(location.hostname) && port === console_port);
+  const port = portOfPage();
+  const isHere = isLoopback(location.hostname) && port === (console_port ?? port);
+  return listens === "loopback" && !isHere;
 }
+
+const ELSEWHERE =
+  "Replay answers only on the crawler's own machine, and you seem to be on another, or to have " +
+  "come through a tunnel.";
 
 /** urls/replay_address.py makes the same address. */
 function addressOf(state, url, time) {
@@ -40,17 +49,37 @@ function addressOf(state, url, time) {
   return `${baseOf(state)}${digits && `${digits}/`}${url}`;
 }
 
-const READERS =
-  "Replay has no password. While it runs, everyone who can use the crawler's machine can read " +
-  "all that is archived here, even pages from behind a login. Other machines cannot.";
+const readersOf = ({ listens }) =>
+  listens === "loopback"
+    ? "everyone with an account on the crawler's machine"
+    : "everyone who can reach the crawler over the network";
 
-async function askToStart(name) {
+const MISSING =
+  "Archived pages are shown by a program called pywb, which the crawler cannot find. Ask " +
+  "whoever runs the crawler to install pywb 2.10, with its wayback command on the crawler's PATH.";
+
+async function askToStart(name, state) {
+  if (!state.is_installed) {
+    const work = async () => {
+      if (!(await refresh(name)).is_installed) throw new Error("It is still missing.");
+    };
+    const title = "Replay needs pywb";
+    if (!(await confirmed(title, h("p", MISSING), "Look again", { work }))) return null;
+  }
   const work = async () => {
     await call("start-replay");
     await refresh(name);
     replaying.dispatchEvent(new Event("change"));
   };
-  const content = [h("p", "Replay shows archived pages in a new tab. It is off."), h("p", READERS)];
+  const content = [
+    h("p", "Replay shows archived pages in a new tab. It is off until someone starts it."),
+    h(
+      "p",
+      `It has no password. While it runs, ${readersOf(state)} can read all that is archived ` +
+        "here, even pages from behind a login. You can stop it under any job's log or search.",
+    ),
+    isOutOfReach(state) && h("p", ELSEWHERE),
+  ];
   return confirmed("Start replay?", content, "Start replay", { work });
 }
 
@@ -69,9 +98,8 @@ function askToOpen(state, address) {
   const content = [
     h(
       "p",
-      "Replay answers only on the crawler's own machine, and you seem to be on another. The page " +
-        `opens only if port ${port} of this computer is forwarded to that port of the crawler's. ` +
-        "Whoever runs the crawler can arrange that, or make replay public.",
+      `${ELSEWHERE} The page opens only if port ${port} of this computer is forwarded to the ` +
+        "same port there. Whoever runs the crawler can arrange that, or make replay public.",
     ),
     h("p", "You can also download the archive as a WACZ, and open it on this computer."),
     h("p.url", address),
@@ -83,7 +111,7 @@ const isDirect = (state) => Boolean(state.url) && (isReachable || !isOutOfReach(
 
 async function lead(name, url, time) {
   let state = await refresh(name).catch(() => OFF);
-  if (!state.url && !(await askToStart(name))) return;
+  if (!state.url && !(await askToStart(name, state))) return;
   state = known.get(name);
   const address = addressOf(state, url, time);
   // A browser opens a tab only within a few seconds of a click.
@@ -114,24 +142,23 @@ function link(name, url, time, label) {
 export async function replayLinks(name) {
   await refresh(name).catch(() => known.delete(name));
   const archived = (url, time = "", label = "Archived page") =>
-    /^https?:\/\//i.test(url) ? link(name, url, time ?? "", label) : "";
+    /^(https?|ftp):\/\//i.test(url) ? link(name, url, time ?? "", label) : "";
   archived.home = (label = "Open in replay") => link(name, "", "", label);
   return archived;
 }
 
 /** Says who can read the archive while replay runs, with the button that stops it. */
 export function replayNote(name) {
-  const { url, listens } = known.get(name) ?? OFF;
-  if (!url) return "";
+  const state = known.get(name) ?? OFF;
+  if (!state.url) return "";
   async function stop() {
     announce(await call("stop-replay"));
     known.clear();
     replaying.dispatchEvent(new Event("change"));
   }
-  const readers = listens === "loopback" ? "use the crawler's machine" : "reach its address";
   return h(
     "footer.pager.replay",
-    h("span", `Replay is on. Everyone who can ${readers} can read the archive.`),
+    h("span", `Replay is on, so ${readersOf(state)} can read the archive.`),
     button("Stop replay", stop),
   );
 }
