@@ -19,7 +19,7 @@ from heritrixpy.cli.running import run_command, say
 from heritrixpy.control.client import ControlClient, job_at
 from heritrixpy.control.grammar import Words
 from heritrixpy.control.operations import OPERATIONS, result_type
-from heritrixpy.job.collection import RUN_NAME, RUNS_LISTED
+from heritrixpy.job.collection import RUNS_LISTED
 from heritrixpy.job.paths import JobPaths
 from heritrixpy.job.status import JobState, Stats
 from heritrixpy.service.results import Done, HitPage, Text
@@ -85,7 +85,7 @@ def _show(result: Any, as_json: bool, values: dict[str, Any]) -> None:
 
 
 def _say_if_runs_are_left_out(jobs: list[Stats]) -> None:
-    if sum(bool(RUN_NAME.fullmatch(it.name)) for it in jobs) >= RUNS_LISTED:
+    if sum(bool(it.collection) for it in jobs) >= RUNS_LISTED:
         say(f"Of collections' past runs, it lists the latest {RUNS_LISTED}; --all lists every one")
 
 

@@ -10,6 +10,7 @@ from msgspec import Meta
 from heritrixpy.control import collections, delivery, editing, launches, queries, review, viewing
 from heritrixpy.control.declaring import Format, OnJob, declared_in
 from heritrixpy.job.status import Checkpoint, Event, HostQueue, NodeRow, Stats
+from heritrixpy.service.archive_results import Leftover
 from heritrixpy.service.config import SERVICE
 from heritrixpy.service.query_results import QueuedURL
 from heritrixpy.service.results import Done, Lines, ManagedObject, Text
@@ -33,6 +34,8 @@ class StartCommand(OnJob, frozen=True, kw_only=True):
     ] = ""
 
     async def run(self, service: "Service") -> Stats:
+        if self.checkpoint:  # qa's results are of captures that the job is about to forget.
+            await service.tasks.stop(service.job(self.job).name)
         return await service.launcher.start(self.job, self.checkpoint)
 
 
@@ -44,7 +47,7 @@ class PauseCommand(OnJob, frozen=True):
 
 
 class ResumeCommand(OnJob, frozen=True):
-    """Let a paused job go on."""
+    """Let a paused job go on, or queue it if enough others are running."""
 
     async def run(self, service: "Service") -> Stats:
         return await service.job(self.job).resume()
@@ -86,10 +89,19 @@ class DeleteCommand(OnJob, frozen=True, kw_only=True):
     """Remove a job that is not running. Its archives, logs and reports stay."""
 
     archives: Annotated[bool, flag("Remove those too.")] = False
-    force: Annotated[bool, flag("Even a collection's run whose records later runs need.")] = False
+    force: Annotated[bool, flag("Even one whose records a recrawl or a later run needs.")] = False
 
     async def run(self, service: "Service") -> Done:
         return await service.delete(self.job, self.archives, self.force)
+
+
+class DeletedQuery(Arguments, frozen=True):
+    """List the deleted jobs whose archives are still there. `delete --archives` removes those."""
+
+    async def run(self, service: "Service") -> list[Leftover]:
+        from heritrixpy.service.deleting import leftovers
+
+        return await service.pool(leftovers, service.plain_jobs())
 
 
 class JobsQuery(Arguments, frozen=True, kw_only=True):

@@ -66,7 +66,6 @@ from heritrixpy.settings.schema import Settings
 from heritrixpy.util.errors import CrawlError, UsageError, explain
 
 NO_SEED = "no seed could be fetched"
-PAUSED_AT_START = "at its start"
 
 _PREPARING = "Reading its seeds and state"
 _GRACE_SECONDS = 3
@@ -115,8 +114,8 @@ class JobRunner:
         self.courier = Courier(
             owner, path, self.machine, self.has_ended, self._finish_output, self.announce
         )
-        self.tell: Callable[[str], object] = self.events.write
-        """Receives a run's messages about what it does before it crawls."""
+        self.tell: Callable[[str], object] | None = None
+        """Shows a message to whoever is watching the job, as at a terminal."""
         self.crawl: Crawl | None = None
         self.error: Exception | None = None
         """The error that ended the last run, if any."""
@@ -153,6 +152,11 @@ class JobRunner:
     def state(self) -> JobState:
         return self.machine.state
 
+    @property
+    def holds_place(self) -> bool:
+        """Whether it counts towards max-running. One that paused itself will go on by itself."""
+        return self.state in (JobState.RUNNING, JobState.PAUSING) or self.machine.is_retrying
+
     def has_ended(self) -> bool:
         """Whether the last run is over, and its reports are written."""
         return self.state in ENDED and not self._is_reporting
@@ -167,7 +171,10 @@ class JobRunner:
         upload = None
         if not self.crawl or self.crawl.context.config.base.upload.to:
             upload = await self.owner.pool(upload_status, self.path)
-        return replace(await self._crawl_stats(), upload=upload)
+        collection = self.owner.collection_of(self.name)
+        stats = replace(await self._crawl_stats(), upload=upload, collection=collection)
+        is_queued = stats.state == JobState.QUEUED
+        return replace(stats, status=self.owner.why_queued()) if is_queued else stats
 
     async def _crawl_stats(self) -> Stats:
         if crawl := self.crawl:
@@ -215,14 +222,12 @@ class JobRunner:
         async with self.opened():
             pass
         if self.state not in (*ACTIVE, JobState.QUEUED):
-            self.machine.become(JobState.PAUSED, PAUSED_AT_START)
+            self.machine.become(JobState.PAUSED, "at its start")
         return await self._settled()
 
     async def start(self, checkpoint: str = "") -> Stats:
         await self._prepare_start(checkpoint)
-        # A pause at the start has not waited for its turn.
-        is_early = self.status.message == PAUSED_AT_START and not self.owner.has_free_slot()
-        if self.state == JobState.PAUSED and not is_early:
+        if self.state == JobState.PAUSED and (self.holds_place or self.owner.has_free_place()):
             self.launch()
         elif self.state not in (JobState.RUNNING, JobState.QUEUED):
             self.machine.become(JobState.QUEUED)
@@ -515,7 +520,7 @@ class JobRunner:
         )
         before = crawl.crawl_stats.total("succeeded").urls
         try:
-            ending = await watch.over(crawl.run(self.tell))
+            ending = await watch.over(crawl.run(self.tell or self.events.write))
         finally:
             self._settings, self._progress = crawl.context.config.base, crawl.crawl_stats.progress()
             if crawl.crawl_stats.total("succeeded").urls > before:
@@ -572,7 +577,7 @@ class JobRunner:
     def announce(self, text: str, alert: bool = False) -> None:
         """Logs an event, and shows it to whoever is watching the job."""
         self.events.write(text, alert)
-        if self.tell != self.events.write:
+        if self.tell:
             self.tell(text)
 
     async def _call_webhook(self, url: str) -> None:

@@ -22,11 +22,19 @@ class Owner:
         """For jobs that set no notify.webhook."""
 
     def schedule(self) -> None:
-        """Called when a job is queued or has ended. A service then launches queued jobs."""
+        """Called when a job is queued, paused or has ended. A service then launches queued jobs."""
 
-    def has_free_slot(self) -> bool:
+    def has_free_place(self) -> bool:
         """Whether one more job may run now."""
         return True
+
+    def why_queued(self) -> str:
+        """What a queued job waits for."""
+        return ""
+
+    def collection_of(self, job: str) -> str:
+        """The name of the collection that a job is a run of, if any."""
+        return ""
 
     def close(self) -> None:
         self.thread.close()

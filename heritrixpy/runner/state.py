@@ -1,7 +1,7 @@
 """A job's state machine. It stores and logs each transition, and wakes whoever waits for it.
 
     created -> queued -> running -> finished | failed | stopped -> queued
-                         running -> pausing -> paused -> running | stopped
+                         running -> pausing -> paused -> running | queued | stopped
 
 Only this module changes the attributes of a StateMachine.
 """
@@ -25,7 +25,6 @@ from heritrixpy.util.errors import CrawlError, explain
 
 ENDED = (JobState.STOPPED, JobState.FINISHED, JobState.FAILED)
 ACTIVE = (JobState.RUNNING, JobState.PAUSING, JobState.PAUSED)
-"""Jobs in these states count towards a service's max-running."""
 
 _RECHECK_SECONDS = 2
 _SHUT_DOWN = "Shut down while it was running"
@@ -87,7 +86,7 @@ class StateMachine:
         self._stored.write(self.status)
         self._on_change(state)
         self.notify()
-        if state in ENDED:
+        if state in (JobState.PAUSED, *ENDED):
             self._owner.schedule()
 
     def adopt(self, stored: JobStatus) -> None:

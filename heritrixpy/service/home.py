@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, suppress
 from functools import cached_property
@@ -14,9 +13,7 @@ import msgspec
 from twisted.internet.defer import Deferred, DeferredList, DeferredLock
 
 from heritrixpy.engine.runtime import Runtime
-from heritrixpy.heritrix.files import BEANS, PROFILE
 from heritrixpy.heritrix.launches import finish_setting_aside, links_to_launches
-from heritrixpy.job.collection import RUN_FILE
 from heritrixpy.job.directory import Job, is_job
 from heritrixpy.job.paths import JobPaths
 from heritrixpy.job.status import JobState, Stats
@@ -28,9 +25,11 @@ from heritrixpy.service.collections.run_job import RunJob
 from heritrixpy.service.collections.surroundings import Surroundings
 from heritrixpy.service.config import SERVICE, ServiceSettings, write_service_settings
 from heritrixpy.service.create import create_in_home
+from heritrixpy.service.deleting import has_output, is_remnant, refuse_if_needed, remove_job
 from heritrixpy.service.editor import Editor
-from heritrixpy.service.listing import JOB_NAME, Listing
+from heritrixpy.service.listing import JOB_NAME, Listing, may_be_job
 from heritrixpy.service.options import JobOptions
+from heritrixpy.service.packing import Packer
 from heritrixpy.service.queries import JobQueries
 from heritrixpy.service.replay import Replaying
 from heritrixpy.service.results import Attribute, Done
@@ -47,25 +46,7 @@ from heritrixpy.util.version import VERSION
 if TYPE_CHECKING:
     from heritrixpy.service.launches.launcher import Launcher
 
-_IN_JOB = JobPaths(Path())
-_BOOKKEEPING = {
-    *(it.name for it in (_IN_JOB.logs, _IN_JOB.reports, _IN_JOB.manifest)),
-    *(_IN_JOB.archive_manifest.name, RUN_FILE, _IN_JOB.actions.name),
-}
-# In the order of removal: secrets first, and then what makes the directory a job.
-_NOT_OUTPUT = (
-    _IN_JOB.cookies.name,
-    _IN_JOB.token.name,
-    _IN_JOB.originals.name,
-    _IN_JOB.settings.name,
-    _IN_JOB.seeds.name,
-    _IN_JOB.state.name,
-    _IN_JOB.checkpoints.name,
-    _IN_JOB.socket.name,
-    _IN_JOB.search.name,
-    _IN_JOB.launches.name,
-    *(_IN_JOB.parsed_pages.name + suffix for suffix in ("", "-wal", "-shm")),
-)
+_MOST_NAMED = 4
 
 
 class Service(Owner):
@@ -92,6 +73,7 @@ class Service(Owner):
         outside = outside or Surroundings(runtime.reactor)
         self.collections = Collections(self, home, outside)
         self.tasks = Tasks(outside)
+        self.packer = Packer(self, self.tasks, home or Path())
         self._listing = Listing(home / "jobs" if home else None, self.collections)
         self._naming = DeferredLock()
         self._is_leaving = False
@@ -106,12 +88,15 @@ class Service(Owner):
     def manage_only(self, locked: Job) -> JobRunner:
         job = self._jobs[locked.name] = _runner_for(self, locked.path, locked)
         self.only_job = locked.name
+        self.packer = Packer(self, self.tasks, locked.paths.state)
         return job
 
     def begin(self) -> None:
         """Relaunches the jobs that were running when the last process ended."""
-        for directory in (self._home, self._home / "jobs") if self._home else ():
-            self.pool(sweep, directory)
+        if self._home:
+            self.pool(sweep, self._home)
+            self.pool(sweep, self._home / "jobs")
+            self.packer.begin()
         self.collections.load()
         self._listing.refresh()
         for name in self._listing.listed if self._home else ():
@@ -132,25 +117,34 @@ class Service(Owner):
         self._is_leaving = True
         self.searcher.stop()
         await self.tasks.stop()
+        await self.packer.end()
         jobs = [*self._jobs.values(), *self._past_runs.values()]
         endings = [self.collections.end(), *(job.leave() for job in jobs)]
         await DeferredList(list(map(Deferred.fromCoroutine, endings)))
 
     def schedule(self) -> None:
-        jobs = self._jobs.values()
-        queued = [job for job in jobs if job.state == JobState.QUEUED]
+        queued = [job for job in self._jobs.values() if job.state == JobState.QUEUED]
         for job in sorted(queued, key=lambda job: job.status.since):
-            if (
-                self._is_leaving
-                or sum(it.state in ACTIVE for it in jobs) >= self._settings.max_running
-            ):
+            if self._is_leaving or not self.has_free_place():
                 break
             if job.state == JobState.QUEUED:
                 job.launch()
 
-    def has_free_slot(self) -> bool:
-        running = (JobState.RUNNING, JobState.PAUSING)
-        return sum(it.state in running for it in self._jobs.values()) < self._settings.max_running
+    def _holding_places(self) -> list[str]:
+        return sorted(name for name, job in self._jobs.items() if job.holds_place)
+
+    def has_free_place(self) -> bool:
+        return len(self._holding_places()) < self._settings.max_running
+
+    def why_queued(self) -> str:
+        names, most = self._holding_places(), self._settings.max_running
+        if not (names and most):
+            return "" if most else "Waits because max-running is 0"
+        which = " or ".join(names) if len(names) <= _MOST_NAMED else f"one of {len(names):,} jobs"
+        return f"Waits for {which} to end or be paused, since max-running is {most:,}"
+
+    def collection_of(self, job: str) -> str:
+        return keeper.name if (keeper := self.collections.keeper_of(job)) else ""
 
     def job_names(self) -> list[str]:
         """The name of every directory among the jobs, with every run of every collection."""
@@ -182,7 +176,7 @@ class Service(Owner):
     def _load(self, name: str, resume_if_running: bool = False) -> None:
         if name in self._jobs or not (self._home and JOB_NAME.fullmatch(name)):
             return
-        if not _may_be_job(path := self._home / "jobs" / name):
+        if not may_be_job(path := self._home / "jobs" / name):
             return
         if job := self._past_runs.pop(name, None):
             self._jobs[name] = job
@@ -202,7 +196,7 @@ class Service(Owner):
         for name in sorted(listed):
             self._load(name, resume_if_running)
         for name, job in list(self._jobs.items()):
-            if not job.is_deleted and job.state not in ACTIVE and not _may_be_job(job.path):
+            if not job.is_deleted and job.state not in ACTIVE and not may_be_job(job.path):
                 del self._jobs[name]
             elif name not in listed and isinstance(job, RunJob):
                 self._set_aside(job)
@@ -252,8 +246,8 @@ class Service(Owner):
                 raise CrawlError(f"a collection or its runs are called {name}; use another name")
             if is_job(path):
                 raise CrawlError(f"there is already a job called {name}; use another name")
-            if _is_remnant(path) and not _has_output(path):
-                await self.pool(_remove, path, False)
+            if is_remnant(path) and not has_output(path):
+                await self.pool(remove_job, path, False)
             if path.exists():
                 raise CrawlError(
                     f"there is already a deleted job's archive called {name}; use another name, "
@@ -272,7 +266,18 @@ class Service(Owner):
         self._path_for(name)
         if keeper := self.collections.keeper_of(name):
             return await self.collections.curator(keeper.name).delete_run(name, archives, force)
+        if not force:
+            await self.pool(refuse_if_needed, self._path_for(name), self.plain_jobs(), archives)
         return await self.delete_job(name, archives)
+
+    def plain_jobs(self) -> list[Path]:
+        """The directories among the jobs that are no collection's run."""
+        return [self._path_for(it) for it in self.job_names() if not self.collections.keeper_of(it)]
+
+    async def forget_work(self, name: str) -> None:
+        """Ends the tasks of a job or a collection that is being deleted, and removes its WACZ."""
+        await self.tasks.forget(name)
+        await self.packer.remove(name)
 
     async def delete_job(self, name: str, archives: bool) -> Done:
         path = self._path_for(name)
@@ -281,17 +286,17 @@ class Service(Owner):
             earlier = [self.job(it.name) for it in links if is_job(it)]
             for job in earlier:
                 await job.check_can_retire()
-            if is_job(path) or not ((archives and path.is_dir()) or _is_remnant(path)):
+            if is_job(path) or not ((archives and path.is_dir()) or is_remnant(path)):
                 job = self.job(name)
                 if not job.is_deleted:
                     await job.retire()
             for job in earlier:
                 await job.retire()
-            await self.tasks.forget(name)
+            await self.forget_work(name)
             for link in links:
                 await self.pool(link.unlink)
                 self.forget(link.name)
-            left = await self.pool(_remove, path, archives)
+            left = await self.pool(remove_job, path, archives)
             self.forget(name)
         return Done(
             f"Deleted {name}" + (f"; what it archived is still in {left}" if left else ""), 1
@@ -346,15 +351,7 @@ def _effective_settings(job: Path) -> dict[str, Any]:
 
 
 def _owes_upload(job: Path) -> bool:
-    return os.path.exists(JobPaths(job).upload) and _may_be_job(job)
-
-
-def _may_be_job(path: Path) -> bool:
-    """A directory that cannot be read is listed with its error, and hides no other job."""
-    try:
-        return is_job(path)
-    except OSError:
-        return True
+    return os.path.exists(JobPaths(job).upload) and may_be_job(job)
 
 
 def _runner_for(
@@ -369,36 +366,3 @@ def _runner_for(
     from heritrixpy.cluster.job import ClusterJob  # Nothing else loads the Redis client.
 
     return ClusterJob(owner, path, locked, resume_if_running)
-
-
-def _remove(job: Path, everything: bool) -> Path | None:
-    """Deletes a job, and returns what is left. Of a symbolic link, only the link is deleted."""
-    if job.is_symlink():
-        target = job.resolve()
-        job.unlink()
-        return target
-    sweep(job)
-    if JobPaths(job).launches.exists():  # It may hold passwords, and `rescan` would find it.
-        for name in (BEANS, PROFILE):
-            (job / name).unlink(missing_ok=True)
-    for name in _NOT_OUTPUT:
-        for path in (job / name, job / f".{name}.new"):
-            if path.is_dir() and not path.is_symlink():
-                shutil.rmtree(path)
-            else:
-                path.unlink(missing_ok=True)
-    if everything or not _has_output(job):
-        shutil.rmtree(job)
-    return job if job.exists() else None
-
-
-def _has_output(job: Path) -> bool:
-    log = JobPaths(job).logs / "crawl.log"
-    others = {it.name for it in job.iterdir()} - _BOOKKEEPING - set(_NOT_OUTPUT)
-    return bool(others or (log.exists() and log.stat().st_size))
-
-
-def _is_remnant(path: Path) -> bool:
-    """Whether `path` is left from an interrupted deletion."""
-    is_deleted = path.is_dir() and not (is_job(path) or JobPaths(path).state.exists())
-    return is_deleted and any((path / name).exists() for name in _NOT_OUTPUT)

@@ -6,9 +6,18 @@ from heapq import nlargest
 from pathlib import Path
 
 from heritrixpy.job.collection import RUNS_LISTED
+from heritrixpy.job.directory import is_job
 from heritrixpy.service.collections.registry import Collections
 
 JOB_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,99}")
+
+
+def may_be_job(path: Path) -> bool:
+    """A directory that cannot be read is listed with its error, and hides no other job."""
+    try:
+        return is_job(path)
+    except OSError:
+        return True
 
 
 class Listing:

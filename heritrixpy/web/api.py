@@ -11,6 +11,7 @@ import msgspec
 from msgspec import Struct, inspect
 
 from heritrixpy.control.collections import ChangeCollectionCommand, OnCollection
+from heritrixpy.control.delivery import OnArchives
 from heritrixpy.control.editing import SetCommand
 from heritrixpy.control.operations import OPERATIONS, QUERIES, GetQuery, result_type
 from heritrixpy.control.session import ControlSession, NotAllowed
@@ -122,6 +123,9 @@ def _download(result: Text, given: dict[str, Any]) -> Reply:
 def _lacks_job(session: ControlSession, operation: Any, given: dict[str, Any]) -> bool:
     if issubclass(operation, OnCollection | ChangeCollectionCommand):
         return not session.service.collections.has(given["name"])
+    if issubclass(operation, OnArchives):
+        service = session.service
+        return not (service.collections.has(given["name"]) or service.loaded_job(given["name"]))
     if "job" not in given or (given["job"] == SERVICE and operation in (GetQuery, SetCommand)):
         return False
     return not session.service.loaded_job(given["job"])

@@ -10,6 +10,7 @@ from heritrixpy.service.tokens import REALM, USER
 from heritrixpy.util.text import byte_size
 from heritrixpy.web import api
 from heritrixpy.web.access import Access, access_of, credentials
+from heritrixpy.web.downloads import download
 from heritrixpy.web.engine.jobdir import MOST_UPLOAD_BYTES
 from heritrixpy.web.engine.marshal import XML
 from heritrixpy.web.engine.routes import Engine
@@ -97,6 +98,8 @@ class ConsoleRoutes:
             return file
         if _is_cross_site(request):
             raise Refusal(403, "another site's pages cannot use the console")
+        if path[0] == "download":
+            return await self._download(request)
         access, (user, secret) = self._access(request), credentials(request)
 
         def is_allowed() -> bool:
@@ -138,6 +141,17 @@ class ConsoleRoutes:
                 self._keys.expect_reload(secret, code)
             return as_json({})
         return await api.answer(session, method, path[1:], request.query, request.body)
+
+    async def _download(self, request: WebRequest) -> Reply:
+        """A browser saves a large file only from a link, so the link holds the permission."""
+        allow_only(["GET", "HEAD"], request.verb)
+        service = self._service
+        if not (found := service.packer.file_for("/".join(request.segments))):
+            raise Refusal(404, "this link has expired; ask for the WACZ again")
+        file, size = found
+        return await download(
+            request, file.name, size, lambda: open(file, "rb"), service.pool, lambda: True
+        )
 
     async def _log_in(self, secret: bytes) -> Reply:
         if not (login := self._keys.log_in(secret)):

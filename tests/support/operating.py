@@ -5,7 +5,11 @@ from selenium.common import exceptions
 from selenium.webdriver import Keys
 from selenium.webdriver.support.wait import WebDriverWait
 
-_NOT_YET = (exceptions.NoSuchElementException, exceptions.StaleElementReferenceException)
+_NOT_YET = (
+    exceptions.NoSuchElementException,
+    exceptions.StaleElementReferenceException,
+    exceptions.ElementNotInteractableException,
+)
 
 
 class Operator:
@@ -27,10 +31,23 @@ class Operator:
             field.clear()
             field.send_keys(text)
 
-    def presses(self, label):
-        """With the keyboard."""
-        path = f"//*[self::a or self::button][normalize-space(text()[1]) = '{label}']"
+    def presses(self, label, within=""):
+        """With the keyboard. `within` is an XPath."""
+        path = f"{within}//*[self::a or self::button][normalize-space(text()[1]) = '{label}']"
         self.waits(lambda: self.browser.find_element("xpath", path).send_keys(Keys.ENTER) or True)
+
+    def ticks(self, name):
+        self.waits(lambda: self.browser.one(f"[name='{name}']").send_keys(Keys.SPACE) or True)
+
+    def answers(self, label, closes=True):
+        """Presses a button of the open question."""
+        self.presses(label, "//dialog")
+        self.waits(lambda: not (closes and self.browser.all("dialog")))
+
+    def downloads_to(self, directory):
+        given = {"behavior": "allow", "downloadPath": str(directory)}
+        self.browser.execute_cdp_cmd("Browser.setDownloadBehavior", given)
+        return directory
 
     def fetched(self):
         return int(self.waits(lambda: self.browser.one(".figures .value").text))

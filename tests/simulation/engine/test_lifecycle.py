@@ -199,7 +199,9 @@ def test_launching_again_begins_a_new_crawl_and_keeps_the_old_one(engine):
     with Captures([engine.home / "jobs/again"]) as captures:
         revisit = captures.lookup(RequestSpec(A))
         assert captures.original(revisit).file.endswith(f"/a/{first}/warcs/{warc}")
-    engine.act("a", "teardown", "delete")
+    engine.act("a", "teardown")
+    assert "again stored only what changed since a" in engine.post("a", "delete")["error"]
+    engine("delete", "a", archives=True, force=True)
     assert [it.name for it in (engine.home / "jobs").iterdir()] == ["again"]
 
 

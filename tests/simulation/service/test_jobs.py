@@ -36,12 +36,37 @@ def test_jobs_past_the_limit_queue_in_order(ctl):
     assert ctl.states() == "queued queued running"
     ctl("wait", "c")
     assert ctl.states() == "queued running finished"
-    ctl("pause", "b")
     ctl.finish(ctl.service.end())
     ctl.boot()
-    assert ctl.states() == "queued paused finished"
+    assert ctl.states() == "queued running finished"
     ctl("stop", "b")
     assert ctl("wait", "a").documents == 31
+
+
+def test_paused_job_gives_up_its_place_and_waits_for_one_when_resumed(ctl):
+    ctl("set", "service", changes=["max-running=1"])
+    for name in "ab":
+        ctl.run(name, A)
+    assert ctl("stats", "b").status == "Waits for a to end or be paused, since max-running is 1"
+    ctl.advance(6)
+    ctl("pause", "a")
+    assert ctl.states() == "paused running"
+    ctl.finish(ctl.service.end())
+    ctl.boot()
+    assert ctl.states() == "paused running"
+    waiting = ctl("resume", "a")
+    assert (waiting.state, waiting.status[:11]) == ("queued", "Waits for b")
+    assert ctl("wait", "a").documents == 31
+    assert ctl.states() == "finished finished"
+    check_sound(ctl.home / "jobs/a")
+
+
+def test_job_starts_beside_any_number_of_paused_ones_unless_none_may_run(ctl):
+    for name in "abcde":
+        ctl.run(name, A)
+        assert ctl("pause", name).state == "paused"
+    ctl("set", "service", changes=["max-running=0"])
+    assert ctl("resume", "a").status == "Waits because max-running is 0"
 
 
 def test_pause_returns_once_nothing_is_in_flight(ctl, job):
@@ -269,6 +294,30 @@ def test_delete_keeps_the_archives_unless_asked(ctl, job):
 
 
 COOKIES = {"name": "jar", "content": b"a.example\tFALSE\t/\tFALSE\t0\tid\tmine"}
+
+
+def test_crawl_that_a_recrawl_needs_is_not_deleted_by_accident(ctl):
+    ctl.run("first", A)
+    for name, since in (("second", "first"), ("third", "second")):
+        ctl("wait", since)
+        ctl.run(name, since=since)
+    ctl("wait", "third")
+    assert ctl("archives", name="first").needed_by == ["second", "third"]
+    for name, archives in (("first", True), ("second", True), ("second", False)):
+        with pytest.raises(CrawlError, match=f"third stored only what changed since {name}"):
+            ctl("delete", name, archives=archives)
+    assert ctl("deleted") == []
+
+    held = ctl("archives", name="first")
+    ctl("delete", "first")
+    (left,) = ctl("deleted")
+    assert (left.name, left.bytes, left.needed_by) == ("first", held.bytes, ["second", "third"])
+    assert held.bytes == sum(it.stat().st_size for it in ctl.home.glob("jobs/first/warcs/*"))
+    with pytest.raises(CrawlError, match="--force"):
+        ctl("delete", "first", archives=True)
+    ctl("delete", "third", archives=True)
+    ctl("delete", "first", archives=True, force=True)
+    assert [it.name for it in (ctl.home / "jobs").iterdir()] == ["second"]
 
 
 def test_delete_leaves_nothing_but_output(ctl):

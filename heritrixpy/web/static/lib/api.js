@@ -76,11 +76,14 @@ export async function logOut() {
 export const call = async (operation, given = {}, signal = null) =>
   (await request(operation, given, signal)).json();
 
+/** The browser saves it as it comes, so it may be of any size. */
+export function save(address, name = "") {
+  Object.assign(document.createElement("a"), { href: address, download: name }).click();
+}
+
 export async function download(operation, given) {
   const response = await request(operation, given);
-  const link = document.createElement("a");
-  link.download = response.headers.get("Content-Disposition").match(/"(.*)"/)[1];
-  link.href = URL.createObjectURL(await response.blob());
-  link.click();
-  setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
+  const address = URL.createObjectURL(await response.blob());
+  save(address, response.headers.get("Content-Disposition").match(/"(.*)"/)[1]);
+  setTimeout(() => URL.revokeObjectURL(address), 60_000);
 }

@@ -6,6 +6,7 @@ import { h } from "../lib/dom.js";
 import { sentence } from "../lib/format.js";
 import { live } from "../lib/live.js";
 import { href, setTitle } from "../lib/routes.js";
+import { archiveTab } from "./archive.js";
 import { hostsTab } from "./hosts.js";
 import { logTab } from "./log.js";
 import { overviewTab } from "./overview.js";
@@ -29,6 +30,7 @@ const TABS = new Map([
   ["why", ["Why this URL?", whyTab]],
   ["search", ["Search", searchTab]],
   ["reports", ["Reports", reportsTab]],
+  ["archive", ["Archive", archiveTab]],
   ["settings", ["Settings", settingsTab]],
 ]);
 
@@ -40,6 +42,8 @@ const tabs = (name, current) =>
       h("a", { href: href(["jobs", name, tab]), "aria-current": tab === current && "page" }, label),
     ),
   );
+
+const collectionLink = (name) => h("a", { href: href(["collections", name]) }, name);
 
 const uploadText = ({ state, to, problem }) => `Upload to ${to}: ${state}. ${problem}`;
 
@@ -65,6 +69,7 @@ export function jobPage(name, wanted, signal) {
       h(
         "div",
         h("div.title", h("h1", name), stateBadge(stats)),
+        stats.collection && h("p.muted", "A run of ", collectionLink(stats.collection)),
         reasonOf(stats) && h("p.muted", sentence(reasonOf(stats))),
         stats.upload && h("p.muted", uploadText(stats.upload)),
       ),

@@ -1,10 +1,9 @@
-// Reports to download, and the checkpoints.
+// Reports to download.
 
 import { button } from "../lib/actions.js";
 import { download } from "../lib/api.js";
-import { card, empty } from "../lib/blocks.js";
+import { card } from "../lib/blocks.js";
 import { h } from "../lib/dom.js";
-import { count, moment } from "../lib/format.js";
 import { live } from "../lib/live.js";
 import { table } from "../lib/table.js";
 
@@ -22,16 +21,10 @@ const ABOUT = new Map(
     frontier: "The queues",
     quality: "Every gap",
     traps: "Links that were cut off",
+    patterns: "URLs by the shape of their path and query",
     changes: "What differs from the earlier crawl",
   }),
 );
-
-const CHECKPOINT = [
-  { title: "Name", kind: "lead", cell: (it) => it.name },
-  { title: "Made", kind: "tight", cell: (it) => moment(it.time) },
-  { title: "Fetched", kind: "number", cell: (it) => count(it.documents) },
-  { title: "Queued", kind: "number", cell: (it) => count(it.queued) },
-];
 
 export function reportsTab({ name: job, ask, signal }) {
   const saver = (name, [format, label]) =>
@@ -56,19 +49,5 @@ export function reportsTab({ name: job, ask, signal }) {
       (await ask("reports")).sort((a, b) => a.name.localeCompare(b.name)),
     ),
   );
-  const goBack = () => h("code", `heritrixctl start ${job} --checkpoint NAME`);
-  const checkpoints = live(signal, 2, async () => {
-    const made = (await ask("checkpoints")).reverse();
-    return made.length
-      ? [table(CHECKPOINT, made), h("footer.pager", h("span", "To go back to one: ", goBack()))]
-      : empty(
-          "No checkpoints",
-          "A crash needs none. One is for going back, as after a wrong scope.",
-        );
-  });
-  return h(
-    "div.halves",
-    h("div.reports", card("Reports", reports)),
-    card("Checkpoints", checkpoints),
-  );
+  return h("div.reports", card("Reports", reports));
 }

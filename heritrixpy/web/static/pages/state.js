@@ -3,8 +3,11 @@
 import { announce, button } from "../lib/actions.js";
 import { call } from "../lib/api.js";
 import { badge } from "../lib/blocks.js";
+import { confirmed } from "../lib/dialog.js";
 import { h } from "../lib/dom.js";
+import { field, input } from "../lib/fields.js";
 import { heading } from "../lib/format.js";
+import { href } from "../lib/routes.js";
 
 const TONES = {
   running: "good",
@@ -29,18 +32,45 @@ const OPERATIONS = {
 export const stateBadge = ({ state }) => badge(heading(state), TONES[state] ?? "plain");
 
 /** What the status adds to the state, as in "Finished - Maximum amount of data limit hit". */
-export const reasonOf = ({ state, status }) =>
-  status.replace(/^Finished( - )?/, "") ||
-  (state === "queued" ? "Waiting for another job to end" : "");
+export const reasonOf = ({ status }) => status.replace(/^Finished( - )?/, "");
+
+export const isActive = ({ state }) => ["queued", "running", "pausing", "paused"].includes(state);
 
 export const problemCount = ({ problems }) => problems.reduce((sum, it) => sum + it.urls, 0);
 
 export const shareDone = ({ discovered, queued }) =>
   discovered ? Math.max(0, 1 - queued / discovered) : 0;
 
+/** news becomes news-2, and news-2 becomes news-3, unless such a job exists. */
+async function nextName(name) {
+  const [, stem, number = 1] = name.match(/^(.*?)(?:-(\d{1,3}))?$/);
+  const taken = (await Promise.all([call("jobs"), call("deleted")])).flat().map((it) => it.name);
+  let next = Number(number) + 1;
+  while (taken.includes(`${stem}-${next}`)) next++;
+  return `${stem}-${next}`;
+}
+
+export function crawlAgainButton(since) {
+  async function crawlAgain() {
+    const work = async ({ name }) =>
+      announce(await call("add", { name: name.trim(), since, start: true }));
+    const content = [
+      h(
+        "p",
+        `A new job crawls the seeds of ${since} with its settings, and stores only what has ` +
+          `changed. It needs ${since} for the rest, so keep both.`,
+      ),
+      field("Name", input("name", { value: await nextName(since), required: true })),
+    ];
+    const given = await confirmed(`Crawl ${since} again?`, content, "Start", { work });
+    if (given) location.hash = href(["jobs", given.name.trim()]);
+  }
+  return button(["Crawl again", h("span.unseen", ` ${since}`)], crawlAgain, { class: "if-service" });
+}
+
 /** The likeliest comes first. */
 export function stateButtons(stats, onChange) {
-  return OPERATIONS[stats.state].map((operation) => {
+  const buttons = OPERATIONS[stats.state].map((operation) => {
     async function work() {
       const result = await call(operation, { job: stats.name });
       if (operation === "checkpoint") announce({ message: `Made checkpoint ${result.name}` });
@@ -50,4 +80,7 @@ export function stateButtons(stats, onChange) {
     const label = [heading(operation), h("span.unseen", ` ${stats.name}`)];
     return button(label, work, { class: isMain && "primary", name: operation });
   });
+  if (stats.state !== "finished" || stats.collection) return buttons;
+  // One that a limit has ended can go on.
+  return buttons.toSpliced(stats.queued ? 1 : 0, 0, crawlAgainButton(stats.name));
 }
