@@ -18,9 +18,11 @@ _log = Logger(namespace="heritrixpy")
 READ_ONLY = {
     *("jobs", "stats", "wait", "nodes", "checkpoints", "alerts", "report", "reports", "tail"),
     *("history", "top", "hosts", "seeds", "gaps", "crawl-log", "queues", "queued", "why"),
-    *("compare", "collections", "runs", "show-run", "launches", "figures"),
+    *("compare", "collections", "runs", "show-run", "launches", "figures", "growth"),
+    *("review", "review-seeds", "review-pages", "review-page", "review-missing"),
+    *("replay", "replay-state"),
 }
-"""What a read-only token may call. A query that shows settings or starts work is left out."""
+"""What a read-only token may call. No query that shows settings or screenshots, or starts work."""
 
 
 class NotAllowed(CrawlError):

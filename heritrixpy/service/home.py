@@ -45,6 +45,7 @@ from heritrixpy.util.version import VERSION
 
 if TYPE_CHECKING:
     from heritrixpy.service.launches.launcher import Launcher
+    from heritrixpy.service.review.analyses import Analyses
 
 _MOST_NAMED = 4
 
@@ -70,7 +71,7 @@ class Service(Owner):
         self._jobs: dict[str, JobRunner] = {}
         self._past_runs: WeakValueDictionary[str, JobRunner] = WeakValueDictionary()
         """Runs that `jobs` no longer lists. One that is still in use keeps its runner."""
-        outside = outside or Surroundings(runtime.reactor)
+        outside = self._outside = outside or Surroundings(runtime.reactor)
         self.collections = Collections(self, home, outside)
         self.tasks = Tasks(outside)
         self.packer = Packer(self, self.tasks, home or Path())
@@ -84,6 +85,12 @@ class Service(Owner):
         from heritrixpy.service.launches.launcher import Launcher
 
         return Launcher(self, self._home)
+
+    @cached_property
+    def analyses(self) -> "Analyses":
+        from heritrixpy.service.review.analyses import Analyses
+
+        return Analyses(self._outside)
 
     def manage_only(self, locked: Job) -> JobRunner:
         job = self._jobs[locked.name] = _runner_for(self, locked.path, locked)

@@ -76,6 +76,10 @@ export async function logOut() {
 export const call = async (operation, given = {}, signal = null) =>
   (await request(operation, given, signal)).json();
 
+/** For an operation that answers with a file. */
+export const fetchFile = async (operation, given, signal = null) =>
+  (await request(operation, given, signal)).blob();
+
 /** The browser saves it as it comes, so it may be of any size. */
 export function save(address, name = "") {
   Object.assign(document.createElement("a"), { href: address, download: name }).click();
