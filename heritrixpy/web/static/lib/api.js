@@ -14,8 +14,8 @@ export const serverTime = () => Date.now() + clockError;
 
 export const hasPass = () => Boolean(currentTicket());
 
-function forgetLogin() {
-  setLogin(null);
+function forgetLogin(wasRefused = false) {
+  setLogin(null, wasRefused);
   session.dispatchEvent(new Event("ended"));
 }
 
@@ -43,7 +43,7 @@ async function postWithTicket(path, given, signal, mayRenew = true) {
   } catch (error) {
     if (error.status !== 401) throw error;
     if (mayRenew) await renewTicket(error.nonce);
-    if (currentTicket() === ticket) forgetLogin();
+    if (ticket && currentTicket() === ticket) forgetLogin(true);
     else if (hasPass() && mayRenew) return postWithTicket(path, given, signal, false);
     throw error;
   }
