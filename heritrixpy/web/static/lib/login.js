@@ -2,6 +2,7 @@
 
 const RELOAD = "heritrixpy.reload";
 let login = null;
+let wasCutOff = false;
 
 // Earlier releases stored a pass here.
 localStorage.removeItem("heritrixpy.pass");
@@ -12,8 +13,11 @@ const hex = (buffer) =>
 
 export const currentTicket = () => login?.ticket;
 
-export function setLogin(given) {
-  login = given;
+/** Whether there was a login, which has ended without the user's asking. */
+export const hasExpired = () => wasCutOff;
+
+export function setLogin(given, wasRefused = false) {
+  [login, wasCutOff] = [given, wasRefused];
 }
 
 /** Makes the ticket for the process that has this nonce. */
@@ -29,6 +33,7 @@ export async function renewTicket(nonce) {
 export function takeReloadCode() {
   const code = sessionStorage.getItem(RELOAD);
   sessionStorage.removeItem(RELOAD);
+  wasCutOff = code !== null; // Until the code has worked.
   return code;
 }
 

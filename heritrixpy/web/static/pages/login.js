@@ -5,12 +5,19 @@ import { logIn } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { field, input } from "../lib/fields.js";
 import { sentence } from "../lib/format.js";
+import { hasExpired } from "../lib/login.js";
 import { setTitle } from "../lib/routes.js";
 
-export function loginPage(onDone, earlierProblem) {
+const ENDED =
+  "Your login has ended. One lasts 30 days at most, and ends when its tab is closed or the token " +
+  "is changed. Log in again to go on where you were, with any edits that this tab holds.";
+const BAD_LINK = "That link has been used, or has expired. A link works once, within an hour.";
+
+/** `linkProblem` is why the link in the address did not log in, if there was one. */
+export function loginPage(onDone, linkProblem) {
   setTitle("Log in");
   const problem = formProblem();
-  problem.textContent = sentence(earlierProblem);
+  if (linkProblem) problem.textContent = /link/.test(linkProblem) ? BAD_LINK : sentence(linkProblem);
   const secret = {
     type: "password",
     required: true,
@@ -22,6 +29,7 @@ export function loginPage(onDone, earlierProblem) {
     "form.card.login",
     ({ token }) => logIn(token.trim()).then(onDone),
     h("h1", "Log in"),
+    hasExpired() && h("p", { role: "status" }, ENDED),
     field("Token", input("token", secret), [
       "It is in the file ",
       h("code", "token"),
@@ -29,6 +37,6 @@ export function loginPage(onDone, earlierProblem) {
     ]),
     problem,
     h("button.primary", "Log in"),
-    h("p.muted", "Or run ", h("code", "heritrixctl console"), " for a link that logs you in."),
+    h("p.muted", "Whoever runs the crawler can give you the token, or a link that logs you in."),
   );
 }
