@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 from msgspec import Meta
 
 from heritrixpy.control.declaring import GO_ON, Limit, OnJob, Skipped, Text
-from heritrixpy.service.results import ConsoleLink, Done, HitPage, LogPage
-from heritrixpy.service.viewing_results import ReplayLink, ReplayState
+from heritrixpy.service.results import ConsoleLink, Done, HitPage
+from heritrixpy.service.viewing_results import CountedLogPage, ReplayLink, ReplayState
 from heritrixpy.urls.replay_address import DEFAULT_PORT
 from heritrixpy.util.arguments import Arguments, argument, option
 from heritrixpy.util.errors import CrawlError
@@ -17,24 +17,37 @@ from heritrixpy.util.errors import CrawlError
 if TYPE_CHECKING:
     from heritrixpy.service.home import Service
 
+_STATUS = r"\A(-?[0-9x]{1,5}|fetched|failed|problem|no-response|disregarded|)\Z"
 _CLOCK = r"[T ]\d\d(:\d\d:\d\d(\.\d+)?(\+00:00)?|:\d\d)?Z?"
 _TIME = rf"(?a)\A(\d{{4,17}}|\d{{4}}-\d\d(-\d\d({_CLOCK})?)?|)\Z"
 
 
 class CrawlLogQuery(OnJob, frozen=True, kw_only=True):
-    """Show the lines of crawl.log that hold a text, newest first. One call reads up to 64 MB."""
+    """Show the matching lines of crawl.log, newest first, and count them.
+
+    TEXT may be anywhere in a line, and finds a URL as people write it too. One call searches up to
+    64 MB. In a longer log the count grows with each call, and fastest with --cursor 0.
+    """
 
     text: Annotated[Text, argument("TEXT")] = ""
     status: Annotated[
-        Annotated[str, Meta(pattern=r"\A(-?[0-9x]{1,5}|failed|)\Z")],
-        option("CODE", "Such as 404, 5xx, or `failed` for every negative one."),
+        Annotated[str, Meta(pattern=_STATUS)],
+        option(
+            "CODE", "Such as 404 or 5xx, or fetched, failed, problem, no-response, disregarded."
+        ),
     ] = ""
+    host: Annotated[Text, option("HOST", "Only this host, on any port unless one is given.")] = ""
+    type: Annotated[Text, option("TYPE", "Such as text/html, image/* or no-type.")] = ""
     cursor: Annotated[Annotated[str, Meta(pattern=r"\A[0-9]{0,15}\Z")], GO_ON] = ""
     limit: Limit = 50
 
-    async def run(self, service: "Service") -> LogPage:
-        queries = service.queries(self.job)
-        return await queries.crawl_log(self.text, self.status, self.cursor, self.limit)
+    async def run(self, service: "Service") -> CountedLogPage:
+        from heritrixpy.service.log_search import LogQuery, search_log
+
+        job = service.job(self.job)
+        query = LogQuery(job.path, self.text, self.status, self.host.strip(), self.type.strip())
+        before = int(self.cursor) if self.cursor else None
+        return await service.pool(search_log, query, before, self.limit)
 
 
 class SearchQuery(OnJob, frozen=True, kw_only=True):

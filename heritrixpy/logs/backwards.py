@@ -1,9 +1,10 @@
 """Reads a crawl.log backwards, a bounded number of bytes at a time."""
 
-import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
+
+from heritrixpy.logs.line_filter import LineFilter
 
 MOST_BYTES = 64 << 20
 _MOST_TAIL_BYTES = 16 << 20
@@ -25,33 +26,21 @@ def _blocks(file: BinaryIO, end: int) -> Iterator[tuple[int, bytes]]:
             size *= 2
 
 
-def _status_pattern(status: str) -> re.Pattern[bytes]:
-    """Matches the status, which follows the Z of a line's time."""
-    code = {"": r"\S+", "failed": r"-\d+"}.get(status) or status.replace("x", r"\d")
-    return re.compile(f"Z +{code} ".encode())
-
-
 def last_lines(
-    path: Path, text: str, status: str, count: int, before: int | None
+    path: Path, wanted: LineFilter, count: int, before: int | None
 ) -> tuple[list[bytes], int]:
-    """Lines that hold `text` and have `status`, newest first, and the offset to go on from.
-
-    A status is such as 404, 4xx or `failed`. The offset is 0 once the whole log has been read.
-    """
-    sought, has_status = text.encode(errors="replace").lower(), _status_pattern(status)
+    """The wanted lines, newest first, and the offset to go on from, which is 0 at the end."""
     found = []
     with open(path, "rb") as file:
         size = file.seek(0, 2)
         end = size if before is None else min(before, size)
         for start, block in _blocks(file, end):
-            if has_status.search(block) and sought in block.lower():
-                offset = start + len(block)
-                for line in reversed(block.split(b"\n")[:-1]):
-                    offset -= len(line) + 1
-                    if sought in line.lower() and has_status.match(line, line.find(b"Z")):
-                        found.append(line)
-                        if len(found) == count:
-                            return found, offset
+            if numbers := wanted.matching(block):
+                lines = block.split(b"\n")
+                for number in reversed(numbers):
+                    found.append(lines[number])
+                    if len(found) == count:
+                        return found, start + sum(map(len, lines[:number])) + number
             if end - start >= MOST_BYTES:
                 return found, start
     return found, 0

@@ -4,9 +4,16 @@ from typing import Literal
 
 from msgspec import Struct
 
-from heritrixpy.service.results import ConsoleLink
+from heritrixpy.service.results import ConsoleLink, LogPage
 
 Listens = Literal["loopback", "address", "everywhere"]
+
+
+class CountedLogPage(LogPage, frozen=True):
+    total: int
+    """How many lines of the whole log match, or have so far."""
+    is_counted: bool
+    """Until it is true, each call counts further."""
 
 
 class ReplayLink(ConsoleLink, frozen=True):

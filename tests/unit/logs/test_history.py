@@ -4,10 +4,12 @@ import pytest
 
 from heritrixpy.logs import backwards, progress
 from heritrixpy.logs.history import read_history
+from heritrixpy.logs.line_filter import LineFilter
 
 STATUSES = (200, 404, -2, 503, 410)
 LINES = [
-    f"2027-01-04T09:30:00.000Z {STATUSES[n % 5]:5d} 404 http://a.invalid/Z{n}{'y' * (n % 97) * 3} -"
+    f"2027-01-04T09:30:00.000Z {STATUSES[n % 5]:5d} 404 "
+    f"http://a.invalid/Z{n}{'y' * (n % 97) * 3} - - no-type"
     for n in range(600)
 ]
 
@@ -18,7 +20,7 @@ LINES = [
         ("", "", lambda line: True),
         ("", "404", lambda line: line.split()[1] == "404"),
         ("", "4xx", lambda line: line.split()[1] in ("404", "410")),
-        ("z1", "failed", lambda line: "Z1" in line and " -2 " in line),
+        ("z1", "no-response", lambda line: "Z1" in line and " -2 " in line),
         ("/z0 ", "", lambda line: line is LINES[0]),
         (".*", "", lambda line: False),
     ],
@@ -30,7 +32,7 @@ def test_pages_hold_each_matching_line_once(tmp_path, monkeypatch, text, status,
     log.write_text("\n".join([*LINES, "2027-01-04T09:30:00.000Z   404 half a li"]))
     found, before, calls = [], None, 0
     while before != 0:
-        lines, before = backwards.last_lines(log, text, status, 7, before)
+        lines, before = backwards.last_lines(log, LineFilter(text, status), 7, before)
         found, calls = found + [it.decode() for it in lines], calls + 1
     assert found == list(filter(wanted, reversed(LINES)))
     assert calls > log.stat().st_size / 6000

@@ -4,6 +4,7 @@ import { announce, button } from "./actions.js";
 import { call } from "./api.js";
 import { confirmed } from "./dialog.js";
 import { h } from "./dom.js";
+import { live } from "./live.js";
 
 const NEW_TAB = { target: "_blank", rel: "noopener noreferrer" };
 const OFF = { url: "", listens: "loopback", is_installed: true };
@@ -147,18 +148,27 @@ export async function replayLinks(name) {
   return archived;
 }
 
-/** Says who can read the archive while replay runs, with the button that stops it. */
-export function replayNote(name) {
-  const state = known.get(name) ?? OFF;
-  if (!state.url) return "";
+/**
+ * While replay runs, says who can read the archive, with the button that stops it.
+ * `onChange` is called when this page has started or stopped replay.
+ */
+export function replayNote(name, signal, onChange) {
   async function stop() {
     announce(await call("stop-replay"));
     known.clear();
     replaying.dispatchEvent(new Event("change"));
   }
-  return h(
-    "footer.pager.replay",
-    h("span", `Replay is on, so ${readersOf(state)} can read the archive.`),
-    button("Stop replay", stop),
+  const region = live(
+    signal,
+    10,
+    async () => {
+      const state = await refresh(name).catch(() => OFF);
+      const text = `Replay is on, so ${readersOf(state)} can read the archive.`;
+      return state.url && h("footer.pager", h("span", text), button("Stop replay", stop));
+    },
+    "",
   );
+  replaying.addEventListener("change", region.refresh, { signal });
+  replaying.addEventListener("change", () => onChange(), { signal });
+  return region;
 }

@@ -5,6 +5,8 @@ import { h } from "../lib/dom.js";
 import { filters, searchBox } from "../lib/fields.js";
 import { counted, moment } from "../lib/format.js";
 import { numberedPages } from "../lib/paging.js";
+import { readableUrl } from "../lib/readable.js";
+import { replayLinks, replayNote } from "../lib/replay.js";
 import { href } from "../lib/routes.js";
 
 const syntax = () => [
@@ -16,20 +18,32 @@ const syntax = () => [
   ".",
 ];
 
-export function searchTab({ name, ask, signal }) {
-  const archived = (href, text) =>
-    href ? h("a", { href, target: "_blank", rel: "noreferrer" }, text) : text;
-  const hit = ({ url, title, snippet, tstamp, replay, dates }) =>
+/** A label starts with as much of its version's time as tells it from the others. */
+function timeOf(label, versions) {
+  const start = label.match(/^[\d-]{10}( [\d:]{8})?/)?.[0].replace(" ", "T");
+  return start && versions.find((it) => it.tstamp.startsWith(start))?.tstamp;
+}
+
+export function searchTab({ name, ask, signal, isCollection = false }) {
+  function why(url, versions, tstamp) {
+    const run = isCollection && versions.find((it) => it.tstamp === tstamp)?.segment;
+    return href(["jobs", run || name, "why"], { url });
+  }
+  const hit = (archived, { url, title, snippet, tstamp, versions, dates }) =>
     h(
       "li",
-      h("h3", h("a", { href: href(["jobs", name, "why"], { url }) }, title || url)),
+      h("h3", h("a", { href: why(url, versions, tstamp) }, title || readableUrl(url))),
       h(
         "small",
-        h("span.url", url),
+        h("span.url", readableUrl(url)),
         ` · ${moment(tstamp)}`,
-        replay && [" · ", archived(replay, "Archived page")],
+        " · ",
+        archived(url, tstamp),
         dates.length > 1 &&
-          dates.map((it, n) => [n ? ", " : " · Versions: ", archived(it.replay, it.label)]),
+          dates.map(({ label }, n) => {
+            const time = timeOf(label, versions);
+            return [n ? ", " : " · Versions: ", time ? archived(url, time, label) : label];
+          }),
       ),
       h(
         "p",
@@ -57,7 +71,9 @@ export function searchTab({ name, ask, signal }) {
     const notes = warnings.map((text) => h("p.card.alert", text));
     if (!total) return { total, content: h("div", notes, empty("No page matches", syntax())) };
     const heading = h("p.muted", counted(total, "page"));
-    return { total, content: h("div.padded", notes, heading, h("ol.hits", hits.map(hit))) };
+    const archived = await replayLinks(name);
+    const items = hits.map((it) => hit(archived, it));
+    return { total, content: h("div.padded", notes, heading, h("ol.hits", items)) };
   });
-  return card("", [bar, list]);
+  return card("", [bar, list, replayNote(name, signal, list.refresh)]);
 }
