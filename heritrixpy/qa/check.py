@@ -30,6 +30,7 @@ from heritrixpy.qa.ledger import Page
 from heritrixpy.qa.looks import FAILURES
 from heritrixpy.qa.opening import Opening
 from heritrixpy.qa.results import CHECKED
+from heritrixpy.qa.rounds import STILL_GAINING, patch_in_rounds
 from heritrixpy.settings.schema import BrowserSettings
 from heritrixpy.urls.parse import host_of, site_of
 from heritrixpy.util.errors import CrawlError
@@ -38,10 +39,6 @@ from heritrixpy.util.text import counted, iso_second
 from heritrixpy.util.threads import Offload, for_each
 
 OpenBrowser = Callable[[str, BrowserSettings], PageRenderer]
-
-_MOST_ROUNDS = 100
-_BARREN_ROUNDS = 2
-"""An application gives one shell for all its paths, so its new pages gain only a round later."""
 
 
 def _browser_of(job: Job, runtime: Runtime) -> BrowserSetup:
@@ -144,24 +141,19 @@ class JobCheck:
         return any(fetchable_findings(self._job.config, JobPaths(self.path).qa))
 
     async def patch(self, takes_all: bool, crawl: Callable[[Path, bool], Awaitable[None]]) -> None:
-        """Patches and checks in turn, until there is nothing to fetch or nothing is gained.
+        """`crawl` patches the job, and is told whether to take only the findings."""
 
-        `crawl` patches the job. After the first round it is told to take only the findings.
-        A gain is a response that differs from all others, so URLs with random parts bring none.
-        """
-        responses = self._job.ledger.distinct_responses
-        most, barren = await self.thread(responses), 0
-        for done in range(_MOST_ROUNDS):
-            if barren == _BARREN_ROUNDS or (done and not await self.thread(self._has_fetchable)):
-                return
-            await crawl(self.path, done > 0)
+        async def patch_and_check(only_findings: bool) -> None:
+            await crawl(self.path, only_findings)
             await self.list_pages()
             await self.run(takes_all)
-            now = await self.thread(responses)
-            most, barren = max(most, now), 0 if now > most else barren + 1
-        self._progress.say(
-            f"It was still gaining after {_MOST_ROUNDS} rounds; run it again for more"
-        )
+
+        if not await patch_in_rounds(
+            patch_and_check,
+            lambda: self.thread(self._job.ledger.results.distinct_responses),
+            lambda: self.thread(self._has_fetchable),
+        ):
+            self._progress.say(STILL_GAINING)
 
 
 def _latest_run(collection: Path) -> Path:

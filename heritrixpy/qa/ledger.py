@@ -269,7 +269,3 @@ class Ledger:
         for it in seeds:
             row = it.url, VERDICTS.index(it.verdict), msgpack.encode(it)
             self._run("INSERT OR REPLACE INTO seeds VALUES (?, ?, ?)", *row)
-
-    def distinct_responses(self) -> int:
-        """How many different responses the opened pages get from the archive."""
-        return int(self._run("SELECT count(DISTINCT stamp) FROM requests WHERE stamp != ''")[0][0])

@@ -14,10 +14,10 @@ from heritrixpy.http.payload import decoded
 from heritrixpy.model import LINKS_UNREAD, CrawlURI, Finished, Hop
 from heritrixpy.qa.archive import JobArchive
 from heritrixpy.qa.ledger import PLAIN
+from heritrixpy.qa.results import LISTED
 from heritrixpy.urls.parse import is_http
 from heritrixpy.util.errors import CrawlError
 
-_LISTED = "listed"
 _BATCH = 50
 _MAY_BE_HTML = ("text/html", "application/xhtml+xml", "unknown", "no-type", *UNKNOWN_TYPES)
 _UNREAD = "unread"
@@ -79,7 +79,7 @@ def list_more(job: JobArchive, last: int) -> int:
     ledger = job.ledger
     with ledger.transaction():
         rows = [
-            it for it in job.store.outcomes(ledger.results.note(_LISTED), _BATCH) if it[0] <= last
+            it for it in job.store.outcomes(ledger.results.note(LISTED), _BATCH) if it[0] <= last
         ]
         for _, finished in rows:
             outcome, uri = finished.outcome, finished.outcome.uri
@@ -90,7 +90,7 @@ def list_more(job: JobArchive, last: int) -> int:
             if group := _group_of(job, finished):
                 ledger.add_page(finished, group)
         if rows:
-            ledger.set_note(_LISTED, rows[-1][0])
+            ledger.set_note(LISTED, rows[-1][0])
     return rows[-1][0] if rows else 0
 
 

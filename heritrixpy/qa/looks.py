@@ -20,7 +20,7 @@ from heritrixpy.qa.records import Look
 
 FAILURES = (RENDER_CRASHED, RENDER_TIMEOUT, RENDER_OUT_OF_MEMORY)
 
-_THUMBNAIL = 340, 255
+_THUMBNAIL, _LARGE = (340, 255), (680, 510)
 _SAME_COLOUR = 25
 """Two pixels count as equal if no channel differs by more than this, which is a tenth."""
 _LEAST_MATCH = 0.8
@@ -58,16 +58,17 @@ class CrawlView(NamedTuple):
     was_whole: bool = False
 
 
-def _picture(png: bytes) -> Image.Image | None:
+def _picture(content: bytes) -> Image.Image | None:
     with suppress(OSError):
-        return Image.open(BytesIO(png), formats=["PNG"]).convert("RGB")
+        return Image.open(BytesIO(content), formats=["PNG", "JPEG"]).convert("RGB")
     return None
 
 
-def thumbnail(png: bytes) -> bytes:
+def thumbnail(content: bytes, is_large: bool = False) -> bytes:
+    """A large one can be read, and takes about three times the room."""
     out = BytesIO()
-    if picture := _picture(png):
-        picture.thumbnail(_THUMBNAIL)
+    if picture := _picture(content):
+        picture.thumbnail(_LARGE if is_large else _THUMBNAIL)
         picture.save(out, "JPEG", quality=70)
     return out.getvalue()
 

@@ -126,7 +126,11 @@ class Opening:
         look = looks.judge(
             rendering, crawl, is_linked(self._uri), lacks_code, not (lacks or is_seed)
         )
-        pictures = looks.thumbnail(rendering.screenshot), looks.thumbnail(crawl.screenshot)
+        is_large = bool(is_seed or look.gap or crawl.screenshot)
+        pictures = (
+            looks.thumbnail(rendering.screenshot, is_large),
+            looks.thumbnail(crawl.screenshot, is_large),
+        )
         routes = [it for it in rendering.routes if is_own_page(it)]
         with ledger.group_of(self._page) as record:
             links = ((it, self._archives.answer_to(it)) for it in self._links(rendered, record))

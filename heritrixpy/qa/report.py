@@ -10,6 +10,7 @@ from typing import Any
 from jinja2 import Environment, StrictUndefined
 from msgspec.structs import asdict
 
+from heritrixpy.qa.looks import thumbnail
 from heritrixpy.qa.results import open_results
 from heritrixpy.util.text import counted, one_line
 
@@ -29,7 +30,7 @@ def _short(text: str) -> str:
 
 
 def _data_url(jpeg: bytes) -> str:
-    return f"data:image/jpeg;base64,{b64encode(jpeg).decode()}"
+    return f"data:image/jpeg;base64,{b64encode(thumbnail(jpeg)).decode()}"
 
 
 def html_report(jobs: list[Path]) -> Iterator[bytes]:

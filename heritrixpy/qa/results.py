@@ -28,8 +28,11 @@ from heritrixpy.qa.records import (
 )
 from heritrixpy.util.text import iso_second
 
-CHECKED = "checked"
+CHECKED, LISTED = "checked", "listed"
+"""Notes: when `qa` last ran to its end, and the last outcome that it has read."""
 IS_MISSING = f"standing IN ({Standing.CRAWL_GAP:d}, {Standing.FINDING:d})"
+_HOLDS = "instr(lower(url), lower(?))"
+_CHOSEN = f"{_HOLDS} AND ? IN ('', seed)"
 _PAGE = "SELECT id, url, entry, needed, missing, look FROM pages WHERE look NOT NULL"
 
 
@@ -68,7 +71,6 @@ class Results:
             "count(*) FILTER (WHERE is_ruled_out) FROM requests WHERE standing != ?",
             *(Standing.HELD, Standing.UNWANTED),
         )
-        seeds = dict(self._run("SELECT rank, count(*) FROM seeds GROUP BY rank"))
         return JobResult(
             name=self._job.resolve().name,
             checked=self.note(CHECKED) or "",
@@ -81,17 +83,41 @@ class Results:
             held=held,
             ruled_out=ruled_out,
             share=held * 10_000 // needed / 10_000 if needed else None,
-            verdicts={it: seeds.get(rank, 0) for rank, it in enumerate(VERDICTS)},
+            verdicts=self.seed_counts(""),
         )
 
-    def seeds(self, most: int, start: int = 0) -> list[SeedResult]:
-        rows = self._run("SELECT entry FROM seeds ORDER BY rank, url LIMIT ? OFFSET ?", most, start)
+    def fetched_since(self) -> int:
+        """How many fetches the crawl has finished since its pages were last listed."""
+        statement = "SELECT coalesce(max(id), 0) FROM crawl.finished"
+        return max(0, int(self._run(statement)[0][0] - self.note(LISTED)))
+
+    def distinct_responses(self) -> int:
+        """How many different responses the opened pages get from the archive."""
+        return int(self._run("SELECT count(DISTINCT stamp) FROM requests WHERE stamp != ''")[0][0])
+
+    def seed_counts(self, text: str) -> dict[str, int]:
+        """The number of seeds that hold `text`, by verdict."""
+        found = dict(self._run(f"SELECT rank, count(*) FROM seeds WHERE {_HOLDS} GROUP BY 1", text))
+        return {it: found.get(rank, 0) for rank, it in enumerate(VERDICTS)}
+
+    def seeds(
+        self, most: int, start: int = 0, verdict: str = "", text: str = ""
+    ) -> list[SeedResult]:
+        which = f"AND rank = {VERDICTS.index(verdict)}" if verdict else ""
+        rows = self._run(
+            f"SELECT entry FROM seeds WHERE {_HOLDS} {which} ORDER BY rank, url LIMIT ? OFFSET ?",
+            *(text, most, start),
+        )
         return [msgpack.decode(entry, type=SeedResult) for (entry,) in rows]
 
-    def pages(self, most: int, start: int = 0) -> list[PageResult]:
-        """Those that were opened."""
-        rows = self._run(f"{_PAGE} ORDER BY severity DESC, url LIMIT ? OFFSET ?", most, start)
-        return [_page(*row) for row in rows]
+    def pages(self, most: int, start: int = 0, text: str = "", seed: str = "") -> list[PageResult]:
+        """Those that were opened and hold `text`. With `seed`, only those found from it."""
+        statement = f"{_PAGE} AND {_CHOSEN} ORDER BY severity DESC, url LIMIT ? OFFSET ?"
+        return [_page(*row) for row in self._run(statement, text, seed, most, start)]
+
+    def page_count(self, text: str, seed: str) -> int:
+        statement = f"SELECT count(*) FROM pages WHERE look NOT NULL AND {_CHOSEN}"
+        return int(self._run(statement, text, seed)[0][0])
 
     def page(self, id: int) -> PageResult | None:
         return next((_page(*row) for row in self._run(f"{_PAGE} AND id = ?", id)), None)
@@ -120,6 +146,9 @@ class Results:
             for need in [msgpack.decode(entry, type=Need)]
         ]
 
+    def missing_count(self) -> int:
+        return int(self._run(f"SELECT count(*) FROM requests WHERE {IS_MISSING}")[0][0])
+
     def thumbnail(self, page: int, of_crawl: bool = False) -> bytes:
         """A JPEG of the page's first screen, from the archive or in the crawl. It may be empty."""
         rows = self._run("SELECT replay, crawl FROM thumbnails WHERE page = ?", page)
@@ -134,3 +163,12 @@ def has_results(job: Path) -> bool:
 def open_results(job: Path) -> Iterator[Results]:
     with reading(JobPaths(job).qa) as connection:
         yield Results(job, connection)
+
+
+def fallen_seeds(old: Path, new: Path) -> list[SeedResult]:
+    """The seeds whose verdict is worse in `new`. There are none unless both jobs were checked."""
+    if not (has_results(old) and has_results(new)):
+        return []
+    with open_results(old) as before, open_results(new) as now:
+        was = {it.url: VERDICTS.index(it.verdict) for it in before.seeds(-1)}
+        return [it for it in now.seeds(-1) if VERDICTS.index(it.verdict) < was.get(it.url, 0)]

@@ -108,7 +108,9 @@ def _verdict(archives: Archives, seed: str, gaps: int) -> SeedResult:
     verdict = next((it for it in (BROKEN, INCOMPLETE) if it in dict(reasons)), GOOD)
     if opened:
         ending = ", and nothing is missing from them" if verdict == GOOD else ""
-        reasons.append((GOOD, f"qa opened {opened:,} of its {counted(pages, 'page')}{ending}"))
+        reasons.append(
+            (GOOD, f"the check opened {opened:,} of its {counted(pages, 'page')}{ending}")
+        )
     shown = own.id if own and job is archives.own else None
     return SeedResult(url=seed, verdict=verdict, reasons=[it for _, it in reasons], page=shown)
 

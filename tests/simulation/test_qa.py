@@ -90,7 +90,7 @@ def test_like_pages_are_sampled_and_all_takes_the_rest(tmp_path):
 
     found = check(web, tmp_path, script=tracks)
     assert (found.summary.opened, found.summary.pages) == (1 + 3 + 11, 61)
-    assert "qa opened 15 of its 61 pages" in found.seeds[A].reasons
+    assert "the check opened 15 of its 61 pages" in found.seeds[A].reasons
     assert b"% in a sample" in b"".join(html_report([tmp_path]))
     rest = check(web, tmp_path, takes_all=True)
     assert sorted(found.opened + rest.opened) == sorted(

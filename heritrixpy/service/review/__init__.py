@@ -1,0 +1,1 @@
+"""Reviewing a job in the service: `qa` and its results, exclusions, and comparisons."""
