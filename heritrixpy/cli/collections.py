@@ -9,6 +9,7 @@ from heritrixpy.service.collections.results import (
     CollectionSeedPage,
     RunPage,
     RunRow,
+    SchedulePreview,
     SeedsLoaded,
 )
 from heritrixpy.util.text import byte_size, counted, one_line
@@ -78,6 +79,11 @@ def collection_text(it: CollectionDetail) -> str:
     return "\n".join(lines + (["", _runs_table(it.latest_runs)] if it.latest_runs else []))
 
 
+def schedule_text(it: SchedulePreview) -> str:
+    lines = _labelled("Next runs", *it.next_runs)
+    return "\n".join([f"{it.schedule_in_words}, in {it.time_zone}", *lines])
+
+
 def run_text(run: RunRow) -> str:
     sizes = f"{byte_size(run.new_bytes)} new, {byte_size(run.saved_bytes)} saved by revisits"
     lines = [
@@ -103,7 +109,7 @@ def seeds_text(found: CollectionSeedPage) -> str:
             _flat(it.title),
             it.frequency,
             "" if it.depth is None else str(it.depth),
-            it.last_captured,
+            ", ".join(filter(None, (it.last_captured, f"missed by {it.last_run}" * it.is_missed))),
         )
         for it in found.seeds
     ]

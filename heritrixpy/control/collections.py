@@ -9,17 +9,19 @@ from msgspec import Meta
 from msgspec.structs import replace
 
 from heritrixpy.control.declaring import Limit, Skipped, Text
-from heritrixpy.service.collections.options import CollectionOptions
+from heritrixpy.service.collections.options import CollectionOptions, SeedOptions
 from heritrixpy.service.collections.results import (
     CollectionDetail,
     CollectionRow,
     CollectionSeedPage,
+    GrowthPoint,
     RunPage,
     RunRow,
     RunStarted,
+    SchedulePreview,
     SeedsLoaded,
 )
-from heritrixpy.service.results import Done
+from heritrixpy.service.results import Done, Setting
 from heritrixpy.util.arguments import Arguments, File, argument, flag, option
 from heritrixpy.util.errors import UsageError
 
@@ -70,6 +72,28 @@ class CollectionQuery(OnCollection, frozen=True):
 
     async def run(self, service: "Service") -> CollectionDetail:
         return await service.collections.views(self.name).detail()
+
+
+class CollectionSettingsQuery(OnCollection, frozen=True):
+    """List the settings that a collection's runs start with. change-collection --set sets one."""
+
+    async def run(self, service: "Service") -> list[Setting]:
+        return await service.collections.views(self.name).settings()
+
+
+class CheckScheduleQuery(Arguments, frozen=True, kw_only=True):
+    """Say what a schedule means, and when its next runs would be."""
+
+    schedule: Annotated[Text, argument("CRON")]
+    time_zone: Annotated[Text | None, option("ZONE", "The schedule's. Default: UTC.")] = None
+    frequency: Annotated[
+        list[Text], option("WORDS", "A frequency that some seed has. Empty means every run.")
+    ] = []
+    collection: Annotated[str, option("NAME", "For this collection's seeds and time zone.")] = ""
+
+    async def run(self, service: "Service") -> SchedulePreview:
+        options = CollectionOptions(schedule=self.schedule, time_zone=self.time_zone)
+        return await service.collections.check_schedule(options, self.frequency, self.collection)
 
 
 class ChangeCollectionCommand(CollectionOptions, frozen=True, kw_only=True):
@@ -139,6 +163,13 @@ class RunsQuery(OnCollection, frozen=True, kw_only=True):
         return await service.collections.views(self.name).runs(self.start, self.limit)
 
 
+class GrowthQuery(OnCollection, frozen=True):
+    """Show what each kept run added to a collection. Past 500 runs, a row sums several."""
+
+    async def run(self, service: "Service") -> list[GrowthPoint]:
+        return await service.collections.views(self.name).growth()
+
+
 class ShowRunQuery(OnRun, frozen=True):
     """Show a run's checks, with the seeds that got worse."""
 
@@ -193,6 +224,25 @@ class LoadSeedsCommand(OnCollection, frozen=True, kw_only=True):
     async def run(self, service: "Service") -> SeedsLoaded:
         curator = service.collections.curator(self.name)
         return await curator.load_seeds(self.files, self.add, self.dry_run)
+
+
+class ChangeSeedCommand(SeedOptions, frozen=True, kw_only=True):
+    """Change one seed of a collection, from its next run on."""
+
+    name: Name
+    seed: Annotated[str, argument("SEED")]
+
+    async def run(self, service: "Service") -> SeedsLoaded:
+        return await service.collections.curator(self.name).change_seed(self.seed, self)
+
+
+class RemoveSeedsCommand(OnCollection, frozen=True, kw_only=True):
+    """Take seeds out of a collection's later runs. What has been archived of them stays."""
+
+    seed: Annotated[list[str], argument("SEED")]
+
+    async def run(self, service: "Service") -> SeedsLoaded:
+        return await service.collections.curator(self.name).remove_seeds(self.seed)
 
 
 class ExportSeedsQuery(OnCollection, frozen=True, kw_only=True):

@@ -3,6 +3,8 @@
 from collections import defaultdict
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from heritrixpy.dedup.accession import add_run, make_index
 from heritrixpy.frontier.counts import SAVED, WRITER
 from heritrixpy.job.collection import CollectionPaths, run_info
@@ -93,15 +95,19 @@ def _compared(run: Path) -> tuple[str, list[WorseSeed]]:
     return f"{counted(len(worse), 'seed')} worse than in {max(seeds_by_run)}{others}", worse
 
 
-def _check(run: Path) -> Checks:
-    verdict, findings = _verified(run)
+def _comparison(run: Path) -> Checks:
     qa = ""
     try:
         qa = _qa_summary(run)
         comparison, worse = _compared(run)
     except (CrawlError, OSError) as error:
         comparison, worse = f"not done: {explain(error)}", []
-    return Checks(verdict, findings, qa, comparison, worse)
+    return Checks(qa=qa, comparison=comparison, worse=worse)
+
+
+def _check(run: Path) -> Checks:
+    verdict, findings = _verified(run)
+    return replace(_comparison(run), verify=verdict, findings=findings)
 
 
 def answer(request: Request) -> Answer:
@@ -110,6 +116,8 @@ def answer(request: Request) -> Answer:
     try:
         if step == "check":
             return Answer(checks=_check(run))
+        if step == "compare":
+            return Answer(checks=_comparison(run))
         if step == "verify":
             return Answer(checks=Checks(*_verified(run)))
         if step != "count" and not CollectionPaths(collection).index.exists():

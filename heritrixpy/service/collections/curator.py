@@ -1,5 +1,6 @@
 """What a curator does to one collection."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from msgspec.structs import asdict, replace
@@ -10,12 +11,13 @@ from heritrixpy.job.directory import is_job
 from heritrixpy.runner.state import ENDED
 from heritrixpy.service.collections import define
 from heritrixpy.service.collections.keeper import Keeper
-from heritrixpy.service.collections.options import CollectionOptions
+from heritrixpy.service.collections.options import CollectionOptions, SeedOptions
 from heritrixpy.service.collections.records import Run, SeedSheet
 from heritrixpy.service.collections.results import RunStarted, SeedsLoaded
 from heritrixpy.service.collections.schedule import shown_time
-from heritrixpy.service.collections.seed_changes import loaded, require_seeds
-from heritrixpy.service.collections.sheets import SheetReader
+from heritrixpy.service.collections.seed_changes import changes_between, loaded, require_seeds
+from heritrixpy.service.collections.seed_edits import with_changed_seed, without_seeds
+from heritrixpy.service.collections.sheets import SheetReader, depth_notices
 from heritrixpy.service.collections.surroundings import Surroundings
 from heritrixpy.service.results import Done
 from heritrixpy.util.arguments import File
@@ -45,7 +47,7 @@ class Curator:
     async def _require_present(self) -> None:
         await self._ledger.require_loaded()
         if self._ledger.definition.is_removed:
-            raise CrawlError(f"{self._name} has been removed; add-collection brings it back")
+            raise CrawlError(f"{self._name} has been removed; add it again to bring it back")
 
     def _read_seeds(
         self, urls: list[str], files: list[File], adds: bool
@@ -90,6 +92,38 @@ class Curator:
             await self._pool(define.change_template, ledger.path, CollectionOptions(seeds=files))
             await ledger.redefine(define.with_seeds(ledger.definition, sheet), self._now(), sheet)
         return replace(summary, message=await self._done(f"{self._name} has {summary.message}"))
+
+    async def _edit_seeds(
+        self, edit: Callable[[SeedSheet], SeedSheet], typed: list[str], message: str
+    ) -> SeedsLoaded:
+        ledger = self._ledger
+
+        def edited() -> tuple[SeedSheet, SeedsLoaded]:
+            new = edit(old := ledger.store.sheet())
+            if typed:  # The template keeps any login in it.
+                define.change_template(ledger.path, CollectionOptions(urls=typed))
+            changes = changes_between(old, new)
+            return new, SeedsLoaded(message, len(changes), depth_notices(new), changes)
+
+        async with ledger.lock:
+            await self._require_present()
+            sheet, summary = await self._pool(edited)
+            await ledger.redefine(define.with_seeds(ledger.definition, sheet), self._now(), sheet)
+        await self._done(message)
+        return summary
+
+    async def change_seed(self, seed: str, options: SeedOptions) -> SeedsLoaded:
+        if asdict(SeedOptions()).items() <= asdict(options).items():
+            raise UsageError("give what is to change, such as --frequency monthly")
+        return await self._edit_seeds(
+            lambda sheet: with_changed_seed(sheet, seed, options),
+            [options.url] if options.url else [],
+            f"Changed a seed of {self._name}",
+        )
+
+    async def remove_seeds(self, seeds: list[str]) -> SeedsLoaded:
+        message = f"Removed {counted(len(set(seeds)), 'seed')} from {self._name}"
+        return await self._edit_seeds(lambda sheet: without_seeds(sheet, seeds), [], message)
 
     async def set_paused(self, is_paused: bool) -> Done:
         ledger = self._ledger

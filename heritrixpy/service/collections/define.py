@@ -37,27 +37,31 @@ _OF_ONE_RUN = (("dedup", "since"), ("scope", "seed-depths"))
 
 def parse_size(text: str) -> int:
     if not (size := _SIZE.fullmatch(text.strip().lower())):
-        raise UsageError(f"--budget: {one_line(text[:50])} is not a size such as 500MB or 1.5GB")
+        raise UsageError(f"the budget {one_line(text[:50])} is not a size such as 500MB or 1.5GB")
     unit = (1024 if size[3] else 1000) ** " kmgt".index(size[2] or " ")
     return int(Decimal(re.sub("[,_ ]", "", size[1])) * unit)
+
+
+def with_pairs(old: dict[str, str], pairs: list[str]) -> dict[str, str]:
+    metadata = dict(old)
+    for pair in pairs:
+        key, has_value, value = (clean(it) for it in pair.partition("="))
+        if not (key and has_value):
+            raise UsageError(f"metadata takes KEY=VALUE, such as rights=CC0, not {one_line(key)}")
+        metadata[" ".join(key.split())] = value
+    return {key: value for key, value in metadata.items() if value}
 
 
 def redefined(old: Definition, options: CollectionOptions, now: float) -> Definition:
     schedule, zone = old.schedule, ""
     if options.schedule is not None:
         schedule, zone = parse_schedule(options.schedule, now)
-    metadata = dict(old.metadata)
-    for pair in options.metadata:
-        key, has_value, value = (clean(it) for it in pair.partition("="))
-        if not (key and has_value):
-            raise UsageError(f"--metadata takes KEY=VALUE, such as rights=CC0, not {one_line(key)}")
-        metadata[" ".join(key.split())] = value
     return replace(
         old,
         schedule=schedule,
         time_zone=parse_zone(options.time_zone) if options.time_zone else zone or old.time_zone,
         title=old.title if options.title is None else clean(options.title),
-        metadata={key: value for key, value in metadata.items() if value},
+        metadata=with_pairs(old.metadata, options.metadata),
         runs_qa=options.qa == "on" if options.qa else old.runs_qa,
     )
 

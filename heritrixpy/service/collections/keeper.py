@@ -332,7 +332,7 @@ class Keeper:
                 if (current := ledger.agenda.current) not in ("", name):
                     raise CrawlError(
                         f"{current} is under way, and runs of a collection never overlap; "
-                        f"start {name} after: wait-collection {self.name}"
+                        f"start {name} once that has ended"
                     )
                 self.interrupt(name)
                 if not current:

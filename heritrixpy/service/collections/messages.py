@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from heritrixpy.service.collections.records import Checks
 
-Step = Literal["make-index", "add", "count", "check", "verify"]
+Step = Literal["make-index", "add", "count", "check", "verify", "compare"]
 Request = tuple[Step, str, str]
 """The step, the collection's directory and the run's name."""
 

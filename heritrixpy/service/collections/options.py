@@ -3,7 +3,7 @@
 from typing import Annotated, Literal
 
 from heritrixpy.service.options import JobOptions
-from heritrixpy.util.arguments import option
+from heritrixpy.util.arguments import Arguments, option
 
 
 class CollectionOptions(JobOptions, frozen=True, kw_only=True):
@@ -25,3 +25,15 @@ class CollectionOptions(JobOptions, frozen=True, kw_only=True):
         Literal["on", "off"] | None,
         option("on|off", "Run qa after each run, if there is a browser. Default: on."),
     ] = None
+
+
+class SeedOptions(Arguments, frozen=True, kw_only=True):
+    url: Annotated[str | None, option("URL", "The seed's new address.")] = None
+    title: Annotated[str | None, option("TEXT", "The seed's title.")] = None
+    frequency: Annotated[
+        str | None, option("WORDS", "Such as monthly, or never. Empty means every run.")
+    ] = None
+    depth: Annotated[str | None, option("N", "Links from the seed, or all.")] = None
+    metadata: Annotated[
+        list[str], option("KEY=VALUE", "Fill another column. No value empties it.")
+    ] = []

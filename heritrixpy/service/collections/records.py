@@ -81,6 +81,8 @@ class Run(Struct, frozen=True):
     originals: int = 0
     """Its responses that later revisits may refer to."""
     checks: Checks | None = None
+    qa_stamp: int = 0
+    """When the results of `qa` that the checks tell of were written, in nanoseconds."""
     webhook: str = ""
     """`sent`, or why it has not been."""
 

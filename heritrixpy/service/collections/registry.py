@@ -1,4 +1,7 @@
-"""The collections of a service, and the timer that starts their runs."""
+"""The collections of a service, and the timer that starts their runs.
+
+Every foreground crawl loads this module and has no collection, so the rest is imported on use.
+"""
 
 import re
 from pathlib import Path
@@ -8,18 +11,12 @@ from msgspec.structs import replace
 from twisted.internet.defer import Deferred, DeferredList, DeferredLock
 from twisted.internet.task import LoopingCall
 
+from heritrixpy.job.collection import mark_open
 from heritrixpy.job.status import JobState
-from heritrixpy.service.collections import define
-from heritrixpy.service.collections.curator import Curator, next_run_text
-from heritrixpy.service.collections.keeper import Keeper
 from heritrixpy.service.collections.options import CollectionOptions
-from heritrixpy.service.collections.records import Agenda, Cursor, Definition, SeedSheet
-from heritrixpy.service.collections.results import CollectionRow, SeedsLoaded
-from heritrixpy.service.collections.seed_changes import loaded, require_seeds
-from heritrixpy.service.collections.sheets import SheetReader
+from heritrixpy.service.collections.records import Definition
+from heritrixpy.service.collections.results import CollectionRow, SchedulePreview, SeedsLoaded
 from heritrixpy.service.collections.surroundings import Surroundings
-from heritrixpy.service.collections.timetable import Timetable
-from heritrixpy.service.collections.views import Views
 from heritrixpy.service.config import SERVICE
 from heritrixpy.service.results import Done
 from heritrixpy.settings.parse import nearest
@@ -29,6 +26,9 @@ from heritrixpy.util.errors import CrawlError, UsageError
 from heritrixpy.util.text import counted, one_line
 
 if TYPE_CHECKING:
+    from heritrixpy.service.collections.curator import Curator
+    from heritrixpy.service.collections.keeper import Keeper
+    from heritrixpy.service.collections.views import Views
     from heritrixpy.service.home import Service
 
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,84}")
@@ -51,6 +51,8 @@ class Collections:
         """Reads each collection's summary, and none of its runs. It also finds any copied in."""
         for path in sorted(self._directory.glob("*/")) if self._directory else ():
             if path.name not in self._keepers and _NAME.fullmatch(path.name):
+                from heritrixpy.service.collections.keeper import Keeper
+
                 keeper = self._keepers[path.name] = Keeper(self._service, self._outside, path)
                 keeper.load()
         if self._has_begun and self._keepers and not self._timer.running:
@@ -89,12 +91,12 @@ class Collections:
     def current_runs(self) -> set[str]:
         return {it.ledger.agenda.current for it in self._keepers.values()} - {""}
 
-    def keeper_of(self, job: str) -> Keeper | None:
+    def keeper_of(self, job: str) -> "Keeper | None":
         """The collection that a job of this name is a run of."""
         keeper = self._keepers.get(job[:-_STAMP])
         return keeper if keeper and job[-_STAMP] == "-" and job[1 - _STAMP :].isdigit() else None
 
-    def broken(self) -> list[Keeper]:
+    def broken(self) -> list["Keeper"]:
         return [it for it in self._keepers.values() if it.problem]
 
     def names(self) -> list[str]:
@@ -103,7 +105,7 @@ class Collections:
     def has(self, name: str) -> bool:
         return name in self._keepers
 
-    def keeper(self, name: str) -> Keeper:
+    def keeper(self, name: str) -> "Keeper":
         if name not in self._keepers:
             self.load()
         if name not in self._keepers:
@@ -117,10 +119,14 @@ class Collections:
             raise CrawlError(f"{one_line(run[:100])} is not a run of a collection; see: runs NAME")
         return keeper.name
 
-    def curator(self, name: str) -> Curator:
+    def curator(self, name: str) -> "Curator":
+        from heritrixpy.service.collections.curator import Curator
+
         return Curator(self._service, self._outside, self.keeper(name))
 
-    def views(self, name: str) -> Views:
+    def views(self, name: str) -> "Views":
+        from heritrixpy.service.collections.views import Views
+
         return Views(self._service, self._outside, self.keeper(name))
 
     def rows(self, with_removed: bool = False) -> list[CollectionRow]:
@@ -129,7 +135,23 @@ class Collections:
         return [it for it in rows if with_removed or it.state != "removed"]
 
     async def check_seeds(self, files: list[File]) -> SeedsLoaded:
-        return await self._pool(lambda: loaded(SeedSheet(), SheetReader([], files), False)[1])
+        from heritrixpy.service.collections.founding import check_seeds
+
+        return await self._pool(check_seeds, files)
+
+    async def check_schedule(
+        self, options: CollectionOptions, frequencies: list[str], name: str
+    ) -> SchedulePreview:
+        from heritrixpy.service.collections.forecast import preview
+
+        store = self.keeper(name).ledger.store if name else None
+        return await self._pool(preview, options, frequencies, store, self._outside.now())
+
+    async def follow(self, job: str) -> None:
+        """Brings a run's figures and checks up to date, as after `qa`. Other jobs are ignored."""
+        if keeper := self.keeper_of(job):
+            await self._pool(mark_open, keeper.paths.jobs / job)
+            keeper.poke()
 
     def _path_for(self, name: str) -> Path:
         if not self._directory:
@@ -144,7 +166,7 @@ class Collections:
     def _refuse_taken(self, name: str) -> None:
         keeper, like_a_run = self._keepers.get(name), re.compile(rf"{re.escape(name)}(-\d{{14}})?")
         if keeper and not keeper.ledger.definition.is_removed:
-            raise CrawlError(f"there is already a collection called {name}; use change-collection")
+            raise CrawlError(f"there is already a collection called {name}; use another name")
         for job in () if keeper else filter(like_a_run.fullmatch, self._service.job_names()):
             why = ", which would pass for a run of this collection" * (job != name)
             raise CrawlError(f"there is already a job called {job}{why}; use another name")
@@ -152,6 +174,9 @@ class Collections:
     async def add(
         self, name: str, options: CollectionOptions, based_on: str, is_paused: bool
     ) -> SeedsLoaded:
+        from heritrixpy.service.collections.curator import next_run_text
+        from heritrixpy.service.collections.founding import found
+
         path, now = self._path_for(name), self._outside.now()
         async with self._naming:
             self.load()
@@ -160,28 +185,20 @@ class Collections:
             number = 1 + max(
                 (it.ledger.definition.number for it in self._keepers.values()), default=0
             )
-            blank = Definition(number, is_paused=is_paused)
-            definition = await self._pool(define.redefined, blank, options, now)
-            sheet, summary = await self._pool(_first_seeds, options, base)
-            definition = define.with_seeds(definition, sheet)
-            if keeper := self._keepers.get(name):  # It was removed, and gets its runs back.
-                async with keeper.ledger.lock:
-                    await self._pool(define.remove_template, path)
-                    await self._pool(define.change_template, path, options, base)
-                    definition = replace(definition, number=keeper.ledger.definition.number)
-                    await keeper.ledger.redefine(definition, now, sheet)
-            else:
-                agenda = Agenda(Timetable(definition).planned(Cursor(), now))
-                await self._pool(define.create, path, options, base, (definition, agenda, sheet))
+            blank, removed = Definition(number, is_paused=is_paused), self._keepers.get(name)
+            place = removed.ledger if removed else path
+            summary = await found(self._pool, place, blank, options, base, now)
         keeper = self.keeper(name)
         runs = keeper.ledger.agenda.runs
         kept = f" and its {counted(runs, 'earlier run')}" if runs else ""
-        seeds = counted(len(sheet.seeds), "seed")
+        seeds = counted(summary.count, "seed")
         message = f"Added {name}, with {seeds}{kept}; {next_run_text(keeper)}"
         await keeper.events.write(message)
         return replace(summary, message=message, changes=[])
 
     async def remove(self, name: str, archives: bool, force: bool) -> Done:
+        from heritrixpy.service.collections import define
+
         async with self._naming:
             keeper, curator = self.keeper(name), self.curator(name)
             runs = [it for it in self._service.job_names() if self.keeper_of(it) is keeper]
@@ -192,8 +209,9 @@ class Collections:
                 )
             if keeper.ledger.is_loaded or (runs and not archives):
                 done = await curator.remove()
-                if runs and not archives:
-                    return done
+            await self._service.tasks.forget(name)
+            if runs and not archives:
+                return done
             await keeper.end()
             try:
                 for run in reversed(runs):  # Whatever is left after a crash has its originals.
@@ -203,11 +221,3 @@ class Collections:
                 del self._keepers[name]
                 self.load()
         return Done(f"Removed {name}" + f" and its {counted(len(runs), 'run')}" * bool(runs), 1)
-
-
-def _first_seeds(options: CollectionOptions, base: Path | None) -> tuple[SeedSheet, SeedsLoaded]:
-    read = SheetReader(options.urls, options.seeds)
-    inherits = base and not (options.urls or options.seeds)
-    sheet, summary = loaded(define.seeds_of(base) if base and inherits else SeedSheet(), read, True)
-    require_seeds(sheet, read)
-    return sheet, summary

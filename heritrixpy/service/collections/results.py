@@ -1,11 +1,17 @@
 """The results of the operations on collections. Times are ISO 8601, in the collection's zone."""
 
+from typing import Literal
+
 from msgspec import Struct
 
 from heritrixpy.job.collection import DescribedSeed
 from heritrixpy.job.status import Upload
 from heritrixpy.service.collections.records import Checks
 from heritrixpy.service.results import Done
+
+Health = Literal["", "good", "warning", "bad"]
+"""`good` is a complete, verified run with no problem and no worse seed. A `bad` one has failed or
+is missing, or has not passed `verify`. It is empty until the run has been checked."""
 
 
 class RunRow(Struct, frozen=True, kw_only=True):
@@ -19,6 +25,7 @@ class RunRow(Struct, frozen=True, kw_only=True):
     status: str
     result: str
     """How it went, in a few words."""
+    health: Health = ""
     is_complete: bool
     seeds: int
     documents: int
@@ -36,6 +43,26 @@ class RunPage(Struct, frozen=True):
     runs: list[RunRow]
 
 
+class GrowthPoint(Struct, frozen=True, kw_only=True):
+    """The sums of one run, or of several in a row. `run` and `time` are those of the last."""
+
+    run: str
+    time: str
+    runs: int
+    documents: int
+    new_bytes: int
+    saved_bytes: int
+    total_stored_bytes: int
+    """The size of the archives of all the runs so far."""
+
+
+class SchedulePreview(Struct, frozen=True):
+    schedule: str
+    schedule_in_words: str
+    time_zone: str
+    next_runs: list[str]
+
+
 class CollectionRow(Struct, frozen=True, kw_only=True):
     name: str
     title: str
@@ -44,6 +71,7 @@ class CollectionRow(Struct, frozen=True, kw_only=True):
     problem: str
     is_paused: bool
     schedule: str
+    schedule_in_words: str = ""
     time_zone: str
     next_run: str
     seeds: int
@@ -52,6 +80,7 @@ class CollectionRow(Struct, frozen=True, kw_only=True):
     current_run: str
     last_run: str
     last_result: str
+    last_health: Health = ""
 
 
 class CollectionDetail(CollectionRow, frozen=True, kw_only=True):
@@ -63,16 +92,27 @@ class CollectionDetail(CollectionRow, frozen=True, kw_only=True):
     """Those that differ from the defaults, with secrets masked."""
     next_runs: list[str]
     latest_runs: list[RunRow]
+    runs_qa: bool = True
+    requested: list[str] = []
+    """The runs that wait for the one under way: all, due or test."""
+    last_checked: RunRow | None = None
+    """The row of `last_run`."""
+    failing_uploads: list[str] = []
+    """The runs whose upload is failing, however old they are."""
 
 
 class SeedStanding(DescribedSeed, frozen=True, omit_defaults=False):
     last_run: str = ""
     last_captured: str = ""
+    is_missed: bool = False
+    """`last_run` did not reach it, or got an error."""
 
 
 class CollectionSeedPage(Struct, frozen=True):
     total: int
     seeds: list[SeedStanding]
+    scope_lines: list[str] = []
+    """The lines of the spreadsheet that start with + or -."""
 
 
 class SheetLine(Struct, frozen=True):
@@ -82,6 +122,9 @@ class SheetLine(Struct, frozen=True):
     is_taken: bool
     why: str = ""
     """Why it was skipped, or what of it was not understood."""
+    title: str = ""
+    frequency: str = ""
+    depth: int | None = None
 
 
 class SeedChange(Struct, frozen=True):
@@ -94,6 +137,8 @@ class SeedChange(Struct, frozen=True):
 class SeedsLoaded(Done, frozen=True):
     changes: list[SeedChange] = []
     lines: list[SheetLine] = []
+    notices: list[str] = []
+    """The warnings that are about no one line."""
 
 
 class RunStarted(Done, frozen=True):

@@ -14,6 +14,7 @@ from twisted.internet.defer import CancelledError, Deferred
 
 from heritrixpy.job.collection import CollectionPaths
 from heritrixpy.job.directory import Job
+from heritrixpy.job.paths import JobPaths
 from heritrixpy.job.status import JobState
 from heritrixpy.runner.job import JobRunner
 from heritrixpy.service.collections.messages import Answer, Step
@@ -76,12 +77,15 @@ class Review:
             await self._cancellable(self._take_slot())
             try:
                 without_qa = await self._qa() if runs_qa else "turned off"
+                qa_stamp = await job.owner.pool(self._qa_stamp)
                 checked = await self.step("check")
                 checks = checked.checks or Checks(f"not done: {checked.error}")
                 checks = replace(checks, qa=without_qa or checks.qa)
             finally:
                 self._outside.check_slots.release()
             stats = await job.stats()  # With what qa has found.
+        elif (qa_stamp := await job.owner.pool(self._qa_stamp)) != run.qa_stamp:
+            checks = await self._compared_again(checks)
         return replace(
             run,
             state=stats.state.value,
@@ -95,7 +99,19 @@ class Review:
             stored_bytes=found.stored_bytes,
             originals=found.originals,
             checks=checks,
+            qa_stamp=qa_stamp,
         )
+
+    def _qa_stamp(self) -> int:
+        results = JobPaths(self.job.path).qa
+        return results.stat().st_mtime_ns if results.exists() else 0
+
+    async def _compared_again(self, old: Checks) -> Checks:
+        """For a run that has had `qa` since its checks. Returns `old` itself if nothing is new."""
+        found = await self.step("compare")
+        new = found.checks or Checks(comparison=f"not done: {found.error}")
+        new = replace(new, verify=old.verify, findings=old.findings, qa=new.qa or old.qa)
+        return old if new == old else new
 
     async def verified_again(self) -> Checks | None:
         """Returns None if it still cannot be done."""

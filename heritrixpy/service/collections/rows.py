@@ -3,7 +3,7 @@
 from msgspec.structs import asdict
 
 from heritrixpy.service.collections.records import Run
-from heritrixpy.service.collections.results import RunRow
+from heritrixpy.service.collections.results import Health, RunRow
 from heritrixpy.service.collections.schedule import shown_time
 from heritrixpy.util.text import counted
 
@@ -19,8 +19,16 @@ def result_of(run: Run, worse: int) -> str:
     return ", ".join(parts + [f"{counted(worse, 'seed')} worse"] * bool(worse))
 
 
+def health_of(run: Run, worse: int) -> Health:
+    if not (run.state and run.checks):
+        return ""
+    if run.state == "failed" or run.checks.verify != "passed":
+        return "bad"
+    return "warning" if run.problems or worse or not run.is_complete else "good"
+
+
 def run_row(run: Run, zone: str) -> RunRow:
     fields = {key: it for key, it in asdict(run).items() if key in RunRow.__struct_fields__}
     times = {"due": shown_time(run.due, zone), "ended": shown_time(run.ended, zone)}
-    result = result_of(run, len(run.checks.worse) if run.checks else 0)
-    return RunRow(result=result, **fields | times)
+    worse = len(run.checks.worse) if run.checks else 0
+    return RunRow(result=result_of(run, worse), health=health_of(run, worse), **fields | times)

@@ -1,5 +1,7 @@
 """The runner of a job that is a collection's run."""
 
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -9,6 +11,7 @@ from heritrixpy.runner.owner import Owner
 from heritrixpy.runner.state import ENDED
 
 if TYPE_CHECKING:
+    from heritrixpy.engine.crawl import Crawl
     from heritrixpy.service.collections.keeper import Keeper
 
 
@@ -24,6 +27,15 @@ class RunJob(JobRunner):
 
     async def begin(self, checkpoint: str = "") -> Stats:
         return await super().start(checkpoint)
+
+    @asynccontextmanager
+    async def opened(self) -> AsyncIterator["Crawl"]:
+        """Opening a run that has ended may change its queues, so it is counted again."""
+        try:
+            async with super().opened() as crawl:
+                yield crawl
+        finally:
+            self.owner.runtime.reactor.callLater(0, self._keeper.poke)
 
     def _on_change(self, state: JobState) -> None:
         super()._on_change(state)

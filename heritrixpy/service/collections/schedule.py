@@ -2,7 +2,7 @@
 
 import re
 from datetime import datetime
-from functools import cache
+from functools import cache, lru_cache
 from zoneinfo import ZoneInfo, available_timezones
 
 from cronsim import CronSim, CronSimError
@@ -76,6 +76,13 @@ def parse_schedule(text: str, now: float) -> tuple[str, str]:
 def cron_line(schedule: str) -> str:
     """Empty for a collection that runs only when asked."""
     return "" if schedule == NEVER else _WORDS.get(schedule, schedule)
+
+
+@lru_cache(maxsize=4096)
+def in_words(schedule: str) -> str:
+    if not (line := cron_line(schedule)):
+        return "Only when asked"
+    return CronSim(line, datetime(2000, 1, 1)).explain()
 
 
 def next_time(line: str, zone: ZoneInfo, after: float) -> float | None:

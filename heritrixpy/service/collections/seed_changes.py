@@ -24,7 +24,7 @@ def _difference(old: DescribedSeed, new: DescribedSeed) -> str:
     return "; ".join(f'{name}: "{a}" to "{b}"' for name, a, b in pairs if a != b)
 
 
-def _changes(old: SeedSheet, new: SeedSheet) -> list[SeedChange]:
+def changes_between(old: SeedSheet, new: SeedSheet) -> list[SeedChange]:
     before, after = ({url_of(it): it for it in sheet.seeds} for sheet in (old, new))
     changes = [SeedChange(it.url, "removed") for url, it in before.items() if url not in after]
     for url, seed in after.items():
@@ -50,7 +50,7 @@ def _joined(old: SeedSheet, more: SeedSheet) -> SeedSheet:
 def loaded(old: SeedSheet, read: SheetReader, adds: bool) -> tuple[SeedSheet, SeedsLoaded]:
     """Returns the seeds as they become, and a summary. Unless `adds`, the old ones are replaced."""
     new = _joined(old, read.sheet) if adds else read.sheet
-    changes, skipped = _changes(old, new), sum(not it.is_taken for it in read.lines)
+    changes, skipped = changes_between(old, new), sum(not it.is_taken for it in read.lines)
     counts = Counter(it.change for it in changes if it.detail != "scope")
     counts["unchanged"] = len(new.seeds) - counts["added"] - counts["changed"]
     parts = [f"{counts[it]:,} {it}" for it in ("added", "removed", "changed", "unchanged")]
@@ -60,14 +60,15 @@ def loaded(old: SeedSheet, read: SheetReader, adds: bool) -> tuple[SeedSheet, Se
         f"{'Took' if it.is_taken else 'Skipped'} {it.place}: {it.why}"
         for it in read.lines
         if it.why
-    ] + depth_notices(new)
+    ] + (deep := depth_notices(new))
     if remarks[_MOST_WARNINGS:]:
         remarks[_MOST_WARNINGS:] = [f"And {len(remarks) - _MOST_WARNINGS:,} more; see --json"]
-    return new, SeedsLoaded(message, len(new.seeds), read.notices + remarks, changes, read.lines)
+    warnings, notices = read.notices + remarks, read.notices + deep
+    return new, SeedsLoaded(message, len(new.seeds), warnings, changes, read.lines, notices)
 
 
 def require_seeds(sheet: SeedSheet, read: SheetReader) -> None:
     if not sheet.seeds:
         problems = [f"{it.place}: {it.why}" for it in read.lines if not it.is_taken][:3]
-        advice = problems or ["give a URL, or --seeds FILE"]
+        advice = problems or ["give a URL, or a file of seeds"]
         raise UsageError("; ".join(["there is no usable seed", *advice]))

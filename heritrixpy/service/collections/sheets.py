@@ -60,6 +60,23 @@ def clean(text: str) -> str:
     return normalize("NFC", "\n".join(one_line(it).rstrip() for it in lines).strip())
 
 
+def parse_depth(text: str) -> int | None:
+    """Returns None for no limit, and raises ValueError if it is not understood."""
+    if number := _DEPTH.fullmatch(normalize("NFKC", text)):
+        return int(number[1])
+    if _PAGE_ONLY.fullmatch(text):
+        return 0
+    if _NO_VALUE.fullmatch(text) or _NO_LIMIT.fullmatch(text):
+        return None
+    raise ValueError(f'the depth "{text}" is not a whole number')
+
+
+def require_exportable(cells: list[str], place: str) -> None:
+    if len(row := "".join(cells)) > _LONGEST_ROW or row.count("\n") > _MOST_BREAKS:
+        limits = f"{_LONGEST_ROW:,} characters or {_MOST_BREAKS} line breaks"
+        raise UsageError(f"{place} has more than {limits}; shorten its text")
+
+
 def _plain(heading: str) -> str:
     return " ".join(re.sub(r"\(.*?\)|[\W_]", " ", heading.lower()).split())
 
@@ -129,23 +146,21 @@ class SheetReader:
         if len(self._seeds) == MOST_SEEDS:
             raise UsageError(f"a collection takes up to {MOST_SEEDS:,} seeds; make several")
         fields, metadata = self._cells(entry)
-        row = "".join([*fields.values(), *metadata.values()])
-        if len(row) > _LONGEST_ROW or row.count("\n") > _MOST_BREAKS:
-            limits = f"{_LONGEST_ROW:,} characters or {_MOST_BREAKS} line breaks"
-            raise UsageError(f"{place} has more than {limits}; shorten its text")
+        require_exportable([*fields.values(), *metadata.values()], place)
         doubts, frequency, depth = [], fields.get("frequency", ""), fields.get("depth", "")
         if _NO_VALUE.fullmatch(frequency):
             frequency = ""
         elif not parse_frequency(frequency):
             doubts.append(f'the frequency "{frequency}" is not known, so it is in every run')
-        number = _DEPTH.fullmatch(normalize("NFKC", depth))
-        links = int(number[1]) if number else 0 if _PAGE_ONLY.fullmatch(depth) else None
-        if links is None and not (_NO_VALUE.fullmatch(depth) or _NO_LIMIT.fullmatch(depth)):
-            doubts.append(f'the depth "{depth}" is not a whole number, so it is ignored')
+        try:
+            links = parse_depth(depth)
+        except ValueError as error:
+            links = None
+            doubts.append(f"{error}, so it is ignored")
             metadata[UNREAD_DEPTH], self._columns[UNREAD_DEPTH] = depth, None
         title, frequency = fields.get("title", ""), parse_frequency(frequency) or frequency
         self._seeds[url] = DescribedSeed(line, title, frequency, links, metadata), place
-        return SheetLine(place, line, True, one_line("; ".join(doubts)))
+        return SheetLine(place, line, True, one_line("; ".join(doubts)), title, frequency, links)
 
     def _cells(self, entry: ListEntry) -> tuple[dict[str, str], dict[str, str]]:
         """The row's title, frequency and depth, and its other cells by heading."""

@@ -89,6 +89,11 @@ class CollectionStore:
             row = connection.execute("SELECT value FROM runs WHERE name = ?", [name]).fetchone()
         return self._decoded(row[0], Run) if row else None
 
+    def run_names(self) -> list[str]:
+        """The latest first."""
+        with reading(self._root) as connection:
+            return [it for (it,) in connection.execute("SELECT name FROM runs ORDER BY name DESC")]
+
     def runs(self, start: int = 0, limit: int = -1, only_ended: bool = False) -> list[Run]:
         """The latest first. `only_ended` also leaves out the test runs that are not kept."""
         where = "WHERE is_kept AND json_extract(value, '$.state') != ''" if only_ended else ""

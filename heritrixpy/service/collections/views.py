@@ -1,7 +1,8 @@
 """What is shown of a collection. A listing is made from memory, and the rest off the reactor."""
 
-from itertools import islice
+from functools import cache
 from typing import TYPE_CHECKING, Literal
+from urllib.parse import unquote
 
 import msgspec
 from msgspec.structs import asdict, replace
@@ -9,23 +10,30 @@ from twisted.internet import defer
 
 from heritrixpy.job.collection import DescribedSeed
 from heritrixpy.job.directory import Job, is_job
+from heritrixpy.job.paths import JobPaths
 from heritrixpy.job.uploads import upload_status
 from heritrixpy.runner.state import ENDED
+from heritrixpy.service.catalogue import catalogue
 from heritrixpy.service.collections import export
+from heritrixpy.service.collections.forecast import kinds_in, next_runs
+from heritrixpy.service.collections.growth import growth
 from heritrixpy.service.collections.keeper import Keeper
 from heritrixpy.service.collections.records import Run
 from heritrixpy.service.collections.results import (
     CollectionDetail,
     CollectionRow,
     CollectionSeedPage,
+    GrowthPoint,
+    Health,
     RunPage,
     RunRow,
     SeedStanding,
 )
-from heritrixpy.service.collections.rows import result_of, run_row
-from heritrixpy.service.collections.schedule import shown_time
+from heritrixpy.service.collections.rows import health_of, result_of, run_row
+from heritrixpy.service.collections.schedule import in_words, shown_time
 from heritrixpy.service.collections.sheets import url_of
 from heritrixpy.service.collections.surroundings import Surroundings
+from heritrixpy.service.results import Setting
 from heritrixpy.settings.parse import flatten
 from heritrixpy.settings.secrets import masked
 from heritrixpy.util.arguments import File
@@ -35,7 +43,6 @@ if TYPE_CHECKING:
     from heritrixpy.service.home import Service
 
 _SHOWN = 5
-_MOST_TURNS = 1000
 
 
 class Views:
@@ -64,6 +71,7 @@ class Views:
             problem=problem,
             is_paused=definition.is_paused,
             schedule=definition.schedule if self._ledger.is_loaded else "",
+            schedule_in_words=in_words(definition.schedule) if self._ledger.is_loaded else "",
             time_zone=definition.time_zone,
             next_run=shown_time(agenda.cursor.due, definition.time_zone),
             seeds=definition.seeds,
@@ -72,25 +80,30 @@ class Views:
             current_run=agenda.current,
             last_run=agenda.last.name if agenda.last else "",
             last_result=result_of(agenda.last, agenda.worse) if agenda.last else "",
+            last_health=health_of(agenda.last, agenda.worse) if agenda.last else "",
         )
 
     def _next_runs(self) -> list[str]:
-        """Leaves out the times at which no seed will be due."""
-        ledger, history = self._ledger, self._ledger.store.history()
-        pasts = ((it.frequency, history.get(url_of(it))) for it in ledger.store.sheet().seeds)
-        kinds = {(frequency, past.captured if past else None) for frequency, past in pasts}
-        turns, found = ledger.timetable.upcoming(ledger.agenda.cursor, self._outside.now()), []
-        for turn in islice(turns, _MOST_TURNS):
-            due = {
-                (frequency, captured)
-                for frequency, captured in kinds
-                if ledger.timetable.is_due(DescribedSeed("", "", frequency), captured, turn)
-            }
-            kinds = kinds - due | {(frequency, turn.due) for frequency, _ in due}
-            found += [shown_time(turn.due, ledger.definition.time_zone)] if due else []
-            if len(found) == _SHOWN:
-                break
-        return found
+        ledger, now = self._ledger, self._outside.now()
+        return next_runs(ledger.definition, ledger.agenda.cursor, kinds_in(ledger.store), now)
+
+    def _failing_uploads(self) -> list[str]:
+        """Only a run that still owes its upload has that file, so the others cost one look each."""
+        jobs = self._keeper.paths.jobs
+        runs = (jobs / it for it in self._ledger.store.run_names())
+        uploads = {it.name: upload_status(it) for it in runs if JobPaths(it).upload.exists()}
+        return [name for name, it in uploads.items() if it and it.state == "failing"]
+
+    async def settings(self) -> list[Setting]:
+        await self._ledger.require_loaded()
+        if self._ledger.definition.is_removed:
+            raise CrawlError(f"{self._ledger.name} has been removed, and its settings with it")
+        return await self._pool(lambda: catalogue(Job(self._keeper.paths.template).settings.base))
+
+    async def growth(self) -> list[GrowthPoint]:
+        await self._ledger.require_loaded()
+        store, zone = self._ledger.store, self._ledger.definition.time_zone
+        return await self._pool(lambda: growth(store.runs(only_ended=True), zone))
 
     def _settings(self) -> tuple[int, dict[str, str]]:
         try:
@@ -105,6 +118,7 @@ class Views:
     async def detail(self) -> CollectionDetail:
         await self._ledger.require_loaded()
         budget, settings = await self._pool(self._settings)
+        last = self._ledger.agenda.last and await self._ledger.run(self._ledger.agenda.last.name)
         return CollectionDetail(
             directory=str(self._ledger.path),
             metadata=self._ledger.definition.metadata,
@@ -112,6 +126,10 @@ class Views:
             settings=settings,
             next_runs=await self._pool(self._next_runs),
             latest_runs=(await self.runs(0, _SHOWN)).runs,
+            runs_qa=self._ledger.definition.runs_qa,
+            requested=self._ledger.agenda.requested,
+            last_checked=await self._run_row(last) if last else None,
+            failing_uploads=await self._pool(self._failing_uploads),
             **asdict(self.row()),
         )
 
@@ -123,9 +141,14 @@ class Views:
             if job := self._service.loaded_job(run.name):
                 stats = await job.stats()
                 row = replace(row, status=stats.status, documents=stats.documents)
-            return replace(row, state=state, result=state, is_complete=False)
+            return replace(row, state=state, result=state, health="", is_complete=False)
         if not await self._pool(is_job, self._keeper.paths.jobs / run.name):
-            return replace(row, state="missing", result="its job is missing", is_complete=False)
+            result = "its job is missing"
+            return replace(row, state="missing", result=result, health="bad", is_complete=False)
+        if await self._pool((self._keeper.paths.open_runs / run.name).exists):
+            # It has changed, and its checks wait for the run under way.
+            health: Health = "warning" if row.health == "good" else row.health
+            return replace(row, result=f"{row.result}, to be checked again", health=health)
         return row
 
     async def runs(self, start: int, limit: int) -> RunPage:
@@ -155,13 +178,20 @@ class Views:
 
     def _seeds(self, text: str, start: int, limit: int) -> CollectionSeedPage:
         store, zone = self._ledger.store, self._ledger.definition.time_zone
-        history, page = store.history(), []
-        seeds = [it for it in store.sheet().seeds if text.lower() in f"{it.url} {it.title}".lower()]
+        sheet, history, run_named, page = store.sheet(), store.history(), cache(store.run), []
+        seeds = [it for it in sheet.seeds if _holds(it, text)]
         for seed in seeds[start : start + limit]:
-            past = history.get(url_of(seed))
-            run, when = (past.run, shown_time(past.captured, zone)) if past else ("", "")
-            page.append(SeedStanding(last_run=run, last_captured=when, **asdict(seed)))
-        return CollectionSeedPage(len(seeds), page)
+            standing = SeedStanding(**asdict(seed))
+            if past := history.get(url_of(seed)):
+                run = run_named(past.run) if past.number else None
+                standing = replace(
+                    standing,
+                    last_run=past.run,
+                    last_captured=shown_time(past.captured, zone),
+                    is_missed=bool(run and run.due != past.captured),
+                )
+            page.append(standing)
+        return CollectionSeedPage(len(seeds), page, sheet.scope_lines)
 
     async def seeds(self, text: str, start: int, limit: int) -> CollectionSeedPage:
         return await self._pool(self._seeds, text, start, limit)
@@ -170,3 +200,8 @@ class Views:
         write = export.as_csv if format == "csv" else export.as_xlsx
         content = await self._pool(lambda: write(self._ledger.store.sheet()))
         return File(f"{self._ledger.name}-seeds.{format}", content)
+
+
+def _holds(seed: DescribedSeed, text: str) -> bool:
+    """A URL is also found as people write it, with café for caf%C3%A9."""
+    return not text or text.lower() in f"{seed.url} {unquote(seed.url)} {seed.title}".lower()

@@ -1,3 +1,4 @@
+import subprocess
 import sys
 
 from tests.support.commands import run
@@ -12,3 +13,9 @@ def test_three_runs_reach_the_repository_through_a_kill_and_an_outage(tmp_path):
 def test_the_client_starts_without_the_crawler():
     loaded = run(sys.executable, "-c", "import sys, heritrixpy.cli.ctl; print(*sys.modules)").stdout
     assert not {"twisted", "lxml", "cronsim", "heritrixpy.engine"} & set(loaded.split())
+
+
+def test_a_single_crawl_does_not_load_what_keeps_collections():
+    code = "import sys, heritrixpy.service.home, heritrixpy.control.session; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert not {"cronsim", "heritrixpy.service.collections.keeper"} & set(loaded)
