@@ -247,7 +247,7 @@ class Keeper:
     async def _conclude(self, before: Run) -> None:
         ledger, review = self.ledger, self.review
         assert review
-        run = await review.of(before, ledger.definition.runs_qa)
+        run = await review.of(before, ledger.definition.runs_qa, self._service.tasks)
         await review.job.courier.owe()  # It has new reports, or has just been kept.
         is_news = run.checks is not before.checks
         has_webhook = is_news and await self._has_webhook()

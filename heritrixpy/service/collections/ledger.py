@@ -1,11 +1,13 @@
 """A collection's store, with its definition and agenda kept in memory for listings."""
 
+from functools import cache
 from pathlib import Path
 
 from msgspec.structs import replace
 from twisted.internet.defer import DeferredLock
 
-from heritrixpy.service.collections.records import Agenda, Definition, Run
+from heritrixpy.service.collections.forecast import kinds_in
+from heritrixpy.service.collections.records import Agenda, Definition, Run, SeedSheet
 from heritrixpy.service.collections.store import CollectionStore, Record
 from heritrixpy.service.collections.timetable import Timetable
 from heritrixpy.util.errors import CrawlError
@@ -21,6 +23,11 @@ class Ledger:
         self.lock = DeferredLock()
         """Held from reading the agenda until its change is saved."""
         self._pool = pool
+        self._forget_kinds()
+
+    def _forget_kinds(self) -> None:
+        self.kinds = cache(lambda: kinds_in(self.store))
+        """Blocks. It reads every seed, and the console asks every second."""
 
     def load(self) -> None:
         """Blocks."""
@@ -43,6 +50,8 @@ class Ledger:
                 self.agenda = it
             elif isinstance(it, Definition):
                 self.definition, self.timetable = it, Timetable(it)
+            elif isinstance(it, SeedSheet | dict):
+                self._forget_kinds()
 
     async def redefine(self, definition: Definition, now: float, *records: Record) -> None:
         """A run that is overdue stays so, unless the collection is no longer to run."""

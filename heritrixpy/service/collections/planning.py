@@ -52,9 +52,7 @@ def create_job(collection: Path, name: str) -> list[str]:
     paths, store = CollectionPaths(collection), CollectionStore(collection)
     path, plan, template = paths.jobs / name, store.plan(), Job(paths.template)
     if not is_job(paths.template):
-        raise CrawlError(
-            f"{template.paths.settings} is missing; changing a setting makes it anew"
-        )
+        raise CrawlError(f"{template.paths.settings} is missing; changing a setting makes it anew")
     changes = Changes(seeds=parse_lines(store.sheet().scope_lines, "scope line", exact=True))
     changes.seeds.seeds += [parse_seed(it.url, is_whole=True) for it in plan.seeds]
     since: Assignments = [(("dedup", "since"), str(collection.resolve()))]

@@ -92,6 +92,8 @@ class CollectionDetail(CollectionRow, frozen=True, kw_only=True):
     """Those that differ from the defaults, with secrets masked."""
     next_runs: list[str]
     latest_runs: list[RunRow]
+    cron: str = ""
+    """The schedule as a cron line. Empty for `never`."""
     runs_qa: bool = True
     requested: list[str] = []
     """The runs that wait for the one under way: all, due or test."""

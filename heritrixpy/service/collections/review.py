@@ -20,6 +20,7 @@ from heritrixpy.runner.job import JobRunner
 from heritrixpy.service.collections.messages import Answer, Step
 from heritrixpy.service.collections.records import Checks, Run
 from heritrixpy.service.collections.surroundings import Surroundings
+from heritrixpy.service.tasks import Tasks
 from heritrixpy.settings.paths import located
 from heritrixpy.util.errors import CrawlError, explain
 
@@ -62,10 +63,11 @@ class Review:
             self.job.events.write(warning, alert=True)
         return found or Answer(f"the process that read {self.job.name} died")
 
-    async def of(self, run: Run, runs_qa: bool) -> Run:
+    async def of(self, run: Run, runs_qa: bool, tasks: Tasks) -> Run:
         """Returns the run with its figures and checks. Raises CancelledError once cancelled."""
         job = self.job
         await self._cancellable(job.wait())
+        await self._cancellable(tasks.wait(job.name, "qa"))  # A curator's check or patch is first.
         async with job.changing():
             found, stats = await self.step("add" if run.is_kept else "count"), await job.stats()
             if found.error:

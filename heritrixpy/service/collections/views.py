@@ -15,7 +15,7 @@ from heritrixpy.job.uploads import upload_status
 from heritrixpy.runner.state import ENDED
 from heritrixpy.service.catalogue import catalogue
 from heritrixpy.service.collections import export
-from heritrixpy.service.collections.forecast import kinds_in, next_runs
+from heritrixpy.service.collections.forecast import next_runs
 from heritrixpy.service.collections.growth import growth
 from heritrixpy.service.collections.keeper import Keeper
 from heritrixpy.service.collections.records import Run
@@ -30,7 +30,7 @@ from heritrixpy.service.collections.results import (
     SeedStanding,
 )
 from heritrixpy.service.collections.rows import health_of, result_of, run_row
-from heritrixpy.service.collections.schedule import in_words, shown_time
+from heritrixpy.service.collections.schedule import cron_line, in_words, shown_time
 from heritrixpy.service.collections.sheets import url_of
 from heritrixpy.service.collections.surroundings import Surroundings
 from heritrixpy.service.results import Setting
@@ -85,7 +85,7 @@ class Views:
 
     def _next_runs(self) -> list[str]:
         ledger, now = self._ledger, self._outside.now()
-        return next_runs(ledger.definition, ledger.agenda.cursor, kinds_in(ledger.store), now)
+        return next_runs(ledger.definition, ledger.agenda.cursor, ledger.kinds(), now)
 
     def _failing_uploads(self) -> list[str]:
         """Only a run that still owes its upload has that file, so the others cost one look each."""
@@ -126,6 +126,7 @@ class Views:
             settings=settings,
             next_runs=await self._pool(self._next_runs),
             latest_runs=(await self.runs(0, _SHOWN)).runs,
+            cron=cron_line(self._ledger.definition.schedule),
             runs_qa=self._ledger.definition.runs_qa,
             requested=self._ledger.agenda.requested,
             last_checked=await self._run_row(last) if last else None,

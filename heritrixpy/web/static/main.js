@@ -2,6 +2,7 @@
 
 import { call, hasPass, logIn, logInAfterReload, logOut, session } from "./lib/api.js";
 import { empty } from "./lib/blocks.js";
+import { forgetDrafts } from "./lib/drafts.js";
 import { h } from "./lib/dom.js";
 import { currentRoute, href } from "./lib/routes.js";
 import { offerThemes } from "./lib/theme.js";
@@ -72,7 +73,10 @@ async function route() {
 }
 
 offerThemes(document.querySelector("#theme"));
-logOutButton.onclick = logOut;
+logOutButton.onclick = () => {
+  forgetDrafts();
+  return logOut();
+};
 session.addEventListener("ended", route);
 session.addEventListener("reached", ({ detail }) => {
   document.querySelector("#offline").hidden = detail;

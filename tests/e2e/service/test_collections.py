@@ -1,4 +1,3 @@
-import subprocess
 import sys
 
 from tests.support.commands import run
@@ -17,5 +16,5 @@ def test_the_client_starts_without_the_crawler():
 
 def test_a_single_crawl_does_not_load_what_keeps_collections():
     code = "import sys, heritrixpy.service.home, heritrixpy.control.session; print(*sys.modules)"
-    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    loaded = run(sys.executable, "-c", code).stdout.split()
     assert not {"cronsim", "heritrixpy.service.collections.keeper"} & set(loaded)
