@@ -13,6 +13,7 @@ from heritrixpy.control.operations import OPERATIONS, result_type
 from heritrixpy.job.status import Stats
 from heritrixpy.policy.scope.chain import RULES
 from heritrixpy.policy.scope.rule import Predicate
+from heritrixpy.service.results import Done
 from heritrixpy.settings.schema import OVERRIDABLE, Section, Settings
 from heritrixpy.util.arguments import parameters
 
@@ -67,12 +68,12 @@ def operations() -> Iterator[str]:
         given = parameters(operation)
         usage = " ".join([name, *(it.usage for it in given if it.positional)])
         yield f"### `{usage}`\n\n{inspect.getdoc(operation)}\n"
-        yield from options(
-            name, [(it.usage, it.text) for it in given if not it.positional], described
-        )
-        if not all(it.positional for it in given):
+        if flags := [(it.usage, it.text) for it in given if not it.positional]:
+            yield from options(name, flags, described)
             yield ""
         result = result_type(operation)
+        if result is Done:
+            continue
         item = get_args(result)[0] if get_origin(result) is list else result
         fields = ", ".join(f"`{it}`" for it in getattr(item, "__struct_fields__", ()))
         shape = "[stats](service.md#stats)" if item is Stats else fields or "values by name"

@@ -17,10 +17,10 @@ from tests.support.datasets import (
     wet_records,
     write_warc,
 )
-from tests.support.examples import examples, run_line, run_python
+from tests.support.examples import EXAMPLE, examples, run_line, run_python
 from tests.support.web import response
 
-PAGE = "docs/reference/datasets.md"
+MANUAL, PAGE = "docs/handing-over.md", "docs/reference/datasets.md"
 CITES = '<a href="http://museum.invalid/{}">the museum</a> <a href="/gone">more</a>'
 SITE = {
     "/": response(article("Home", ENGLISH, CITES.format(1) + '<a href="a"></a><a href="fr"></a>')),
@@ -43,13 +43,12 @@ main.main()
 def test_duckdb_answers_the_manuals_questions(serve, tmp_path, monkeypatch):
     site = serve(SITE)
     monkeypatch.chdir(tmp_path)
-    crawl, *exports = examples(PAGE, "sh")[0].splitlines()
-    run_line(crawl, site.url, tmp_path)
-    for line in exports:
-        _, _, kind, job, _, out = shlex.split(line)
+    run_line(f"heritrixpy crawl {EXAMPLE} --job library", site.url, tmp_path)
+    for line in examples(MANUAL, "sh")[-1].splitlines():
+        _, _, kind, job, _, out = shlex.split(line, comments=True)
         export(kind, job, out=out)
     languages, cited, broken, types = (
-        database().sql(it).fetchall() for it in examples(PAGE, "sql")
+        database().sql(it).fetchall() for it in examples(MANUAL, "sql") + examples(PAGE, "sql")
     )
     assert [it[:3] for it in languages] == [("127.0.0.1", "en", 2), ("127.0.0.1", "fr", 1)]
     assert cited == [("museum.invalid", 2, "the museum")]

@@ -35,7 +35,8 @@ def test_documented_commands(tmp_path, serve):
         return b"HTTP/1.1 304 Same\r\n\r\n" if is_known else tagged(page(embeds=["a", "b"]))
 
     site = serve({"/": front, "/a": image("x"), "/b": image("x")})
-    lines = "".join(examples("docs/reference/dedup.md", "sh")).splitlines()
+    blocks = [examples("docs/collections.md", "sh")[0], *examples("docs/reference/dedup.md", "sh")]
+    lines = "".join(blocks).splitlines()
     said = "".join(run_line(line, site.url, tmp_path) for line in lines)
     revisited = {
         job: sorted(url.removeprefix(site.url) for url in originals(tmp_path / job))
