@@ -57,10 +57,10 @@ function shortfall(job) {
       { href: href(["jobs", job.name, "problems"]) },
       counted(problemCount(stats), "problem"),
     );
-    const isUnfinished = stats.state !== "finished" && stats.documents > 0;
+    const left = stats.queued + stats.retired;
     show(
       region,
-      isUnfinished && caution("This crawl has not finished, so the file holds only a part of it."),
+      left > 0 && caution(`The file is not the whole crawl: it has yet to fetch ${counted(left, "URL")}.`),
       problemCount(stats) > 0 && caution("This crawl has ", problems, "."),
     );
   });
