@@ -23,10 +23,11 @@ from heritrixpy.job.collection import RUNS_LISTED
 from heritrixpy.job.paths import JobPaths
 from heritrixpy.job.status import JobState, Stats
 from heritrixpy.service.results import Done, HitPage, Text
+from heritrixpy.service.viewing_results import CountedLogPage
 from heritrixpy.util import disk
 from heritrixpy.util.arguments import File, checked
 from heritrixpy.util.errors import CrawlError, UsageError
-from heritrixpy.util.text import decode
+from heritrixpy.util.text import counted, decode
 from heritrixpy.util.version import VERSION
 
 _FOLLOW_SECONDS = 0.5
@@ -82,6 +83,9 @@ def _show(result: Any, as_json: bool, values: dict[str, Any]) -> None:
         click.echo(msgspec.json.encode(result))
     elif text := as_text(result, values):
         click.echo(text, nl=not text.endswith("\n"))
+    if isinstance(result, CountedLogPage) and not as_json:
+        lines = counted(result.total, "matching line")
+        say(lines if result.is_counted else f"At least {lines}; ask again to count on")
 
 
 def _say_if_runs_are_left_out(jobs: list[Stats]) -> None:
@@ -132,7 +136,9 @@ def _call(
             result = client.call(name, **given | {"after": result.offset})
             if result.lines:
                 _show(result, as_json, values)
-    return int(name in ("wait", "wait-collection") and result.state == JobState.FAILED)
+    if name == "wait-collection":
+        return int(result.health == "bad")
+    return int(name == "wait" and result.state == JobState.FAILED)
 
 
 def _command(name: str) -> click.Command:

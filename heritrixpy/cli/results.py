@@ -6,13 +6,14 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from heritrixpy.cli import collections
+from heritrixpy.cli import collections, review
 from heritrixpy.cli.tables import page, table
 from heritrixpy.frontier.progress import Problem, Progress
 from heritrixpy.job.status import Checkpoint, Event, HostQueue, NodeRow, Stats, Upload, Why
 from heritrixpy.service import query_results, results
 from heritrixpy.service.collections import results as of_collections
 from heritrixpy.service.results import Done, Lines, ManagedObject, Text
+from heritrixpy.service.viewing_results import CountedLogPage
 from heritrixpy.util.text import byte_size, counted, duration, one_line
 
 _PROBLEMS_SHOWN = 12
@@ -142,7 +143,11 @@ def _preview_text(preview: results.ScopePreview) -> str:
 
 
 def as_text(result: Any, given: dict[str, Any]) -> str:
+    if (text := review.text_of(result)) is not None:
+        return text
     match result:
+        case of_collections.SchedulePreview():
+            return collections.schedule_text(result)
         case of_collections.SeedsLoaded():
             return collections.loaded_text(result)
         case of_collections.CollectionDetail():
@@ -177,7 +182,7 @@ def as_text(result: Any, given: dict[str, Any]) -> str:
             return page("\n".join(map(_hit_text, hits)), len(hits), total)
         case query_results.GapPage(gaps, cursor):
             return _continued(_rows(gaps), cursor)
-        case results.LogPage(lines, cursor):
+        case CountedLogPage(lines, cursor):
             return _continued("\n".join(lines), cursor)
         case results.ScopePreview():
             return _preview_text(result)

@@ -2,6 +2,7 @@
 
 import { h, svg } from "./dom.js";
 import { sentence } from "./format.js";
+import { readableUrl } from "./readable.js";
 import { href } from "./routes.js";
 
 export const card = (title, content, aside) =>
@@ -23,9 +24,9 @@ export const bar = (share, tone = "accent") =>
 
 /** A crawled URL leads to what the job knows of it, and never to the site. */
 export const urlLink = (job, url) =>
-  /^https?:/.test(url)
-    ? h("a.url", { href: href(["jobs", job, "why"], { url }) }, url)
-    : h("span.url", url);
+  /^(https?|ftp):/.test(url)
+    ? h("a.url", { href: href(["jobs", job, "why"], { url }), title: url }, readableUrl(url))
+    : h("span.url", readableUrl(url));
 
 /** `advice` may be a key, an assignment to one, or an option. */
 export function settingLink(job, advice) {

@@ -57,7 +57,7 @@ function shortfall(job) {
       { href: href(["jobs", job.name, "problems"]) },
       counted(problemCount(stats), "problem"),
     );
-    const left = stats.queued + stats.retired;
+    const left = stats.queued;
     show(
       region,
       left > 0 && caution(`The file is not the whole crawl: it has yet to fetch ${counted(left, "URL")}.`),
