@@ -6,8 +6,8 @@ Clients load this module, so it imports nothing slow.
 from typing import TYPE_CHECKING, Annotated, Literal
 
 from heritrixpy.control.declaring import OnJob
-from heritrixpy.service.options import JobOptions
-from heritrixpy.service.results import Done, ScopePreview, Setting
+from heritrixpy.service.options import JobOptions, Upload
+from heritrixpy.service.results import Done, ScopePreview, SeedsTaken, Setting
 from heritrixpy.util.arguments import File, argument, flag, option
 
 if TYPE_CHECKING:
@@ -23,8 +23,9 @@ class AddCommand(JobOptions, frozen=True, kw_only=True):
     ] = ""
     start: Annotated[bool, flag("Start it too.")] = False
 
-    async def run(self, service: "Service") -> Done:
+    async def run(self, service: "Service") -> SeedsTaken:
         done = await service.add(self.name, self, self.based_on)
+        assert isinstance(done, SeedsTaken)
         if self.start:
             await service.job(self.name).start()
         return done
@@ -52,10 +53,12 @@ class ImportCommand(OnJob, frozen=True, kw_only=True):
     ] = "list"
     as_seeds: Annotated[bool, flag("Make them seeds, which widens the scope.")] = False
     force: Annotated[bool, flag("Fetch them even if they have been fetched before.")] = False
+    dry_run: Annotated[bool, flag("Only say what would become of each line.")] = False
 
-    async def run(self, service: "Service") -> Done:
+    async def run(self, service: "Service") -> SeedsTaken:
+        upload = Upload(self.urls, self.file, self.style, self.as_seeds)
         editor = service.editor(self.job)
-        return await editor.import_urls(self.urls, self.file, self.style, self.as_seeds, self.force)
+        return await (editor.try_urls if self.dry_run else editor.import_urls)(upload, self.force)
 
 
 class SettingsQuery(OnJob, frozen=True):
@@ -66,7 +69,10 @@ class SettingsQuery(OnJob, frozen=True):
 
 
 class SetCommand(OnJob, frozen=True, kw_only=True):
-    """Change settings of a job, running or not, or of `service`. All are made, or none."""
+    """Change settings of a job, running or not, or of `service`. All are made, or none.
+
+    KEY= restores the default. KEY+=ITEM adds an item to a list, and KEY-=ITEM removes one.
+    """
 
     changes: Annotated[list[str], argument("KEY=VALUE")]
 

@@ -13,7 +13,7 @@ from typing import IO
 
 from heritrixpy.job.paths import JobPaths
 from heritrixpy.logs.lines import Warn, ignore
-from heritrixpy.settings.secrets import masked_file
+from heritrixpy.settings.parse import masked_file
 from heritrixpy.util import disk
 from heritrixpy.util.errors import CrawlError, UsageError
 from heritrixpy.util.text import decode

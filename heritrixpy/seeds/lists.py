@@ -10,14 +10,14 @@ A URL may hold commas and semicolons, so a line is split only in two cases:
 import csv
 import re
 from collections import Counter, deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, islice, takewhile, zip_longest
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from heritrixpy.seeds.prefixes import is_top_level
-from heritrixpy.seeds.workbooks import is_workbook, read_sheets
+from heritrixpy.seeds.workbooks import Sheet, is_workbook, read_sheets
 from heritrixpy.urls.parse import DEFAULT_PORTS
 from heritrixpy.util.text import decode, split_lines
 
@@ -95,24 +95,46 @@ class _Table(Struct):
 
 
 Row = tuple[int, list[str]]
+OnIgnored = Callable[[str, str, str], None]
+"""Is told the place and the text of a line that is not empty but gives no entry, and why."""
 
 
-def file_entries(content: bytes, name: str) -> Iterator[tuple[str, Iterator[ListEntry]]]:
+def _why_ignored(number: int, text: str, table: _Table) -> str:
+    if text.lstrip().startswith("#") and number != table.start - 1:
+        return "it is a comment"
+    return "it is a title above the headings" if number < table.start - 1 else "it is a heading"
+
+
+def _sheet_entries(sheet: Sheet, place: str, on_ignored: OnIgnored | None) -> Iterator[ListEntry]:
+    table = _with_heading(_Table(width=len(sheet.rows[0][1])), sheet.rows[:_SAMPLE_ROWS])
+    for number, cells in sheet.rows:
+        yield from (entries := list(_row_entries((number, cells), table)))
+        if on_ignored and not entries:
+            text = ", ".join(filter(None, cells))
+            on_ignored(f"{place} {number}", text, _why_ignored(number, text, table))
+
+
+def file_entries(
+    content: bytes, name: str, on_ignored: OnIgnored | None = None
+) -> Iterator[tuple[str, Iterator[ListEntry]]]:
     """Yield each text file or sheet as a label, such as "a.csv, line", and its entries."""
     if not is_workbook(content, name):
-        yield f"{name}, line", text_entries(split_lines(decode(content)), name)
+        yield f"{name}, line", text_entries(split_lines(decode(content)), name, on_ignored)
         return
     for sheet in read_sheets(content, name):
-        filled = [number for number, cells in sheet.rows if _addresses(cells)]
+        filled = next((number for number, cells in sheet.rows if _addresses(cells)), 0)
         place = f"{name}, sheet {sheet.name}, row"
         if filled and sheet.is_hidden:
             yield (
                 place,
-                iter([ListEntry(filled[0], sheet.name, problem="the whole sheet is hidden")]),
+                iter([ListEntry(filled, sheet.name, problem="the whole sheet is hidden")]),
             )
         elif filled:
-            table = _with_heading(_Table(width=len(sheet.rows[0][1])), sheet.rows[:_SAMPLE_ROWS])
-            yield place, (it for row in sheet.rows for it in _row_entries(row, table))
+            yield place, _sheet_entries(sheet, place, on_ignored)
+        elif on_ignored:
+            for number, cells in sheet.rows:
+                text = ", ".join(filter(None, cells))
+                on_ignored(f"{place} {number}", text, "no row of this sheet has a URL")
 
 
 def line_entry(number: int, line: str) -> ListEntry:
@@ -124,7 +146,9 @@ def line_entry(number: int, line: str) -> ListEntry:
     return ListEntry(number, text[1:-1].strip() if is_quoted else text, is_quoted)
 
 
-def text_entries(lines: Iterable[str], name: str = "") -> Iterator[ListEntry]:
+def text_entries(
+    lines: Iterable[str], name: str = "", on_ignored: OnIgnored | None = None
+) -> Iterator[ListEntry]:
     """The entries of a text file. Its `name` may show that it is CSV."""
     records = _records(lines)
     first = list(islice(records, _SAMPLE_ROWS))
@@ -135,7 +159,9 @@ def text_entries(lines: Iterable[str], name: str = "") -> Iterator[ListEntry]:
         elif len(line) > _LONGEST_ROW:
             yield ListEntry(number, line, problem="the line is too long; give one URL a line")
         else:
-            yield from _line_entries(number, _trimmed(line), table)
+            yield from (entries := list(_line_entries(number, _trimmed(line), table)))
+            if on_ignored and not entries and _INVISIBLE.sub("", line).strip(',;"\t \u00a0'):
+                on_ignored(f"{name}, line {number}", line, _why_ignored(number, line, table))
 
 
 def _records(lines: Iterable[str]) -> Iterator[tuple[int, str]]:

@@ -238,19 +238,25 @@ def parse_entries(entries: Iterable[ListEntry], place: str, exact: bool = False)
     """Parse seeds and + and - lines. `place` labels each problem, as in "seeds.txt, line"."""
     found = SeedList()
     for entry in entries:
-        text = entry.text
-        if (normal := NORMAL_URL.fullmatch(text)) and not entry.problem:
-            seed = Seed(text) if normal["path"] else Seed(text + "/", whole_domain=True)
-            found.seeds.append(seed)
-        elif text:
-            try:
-                _add(found, entry, exact)
-            except BadURL as error:
-                found.problems.append(f"{place} {entry.number}: {error}: {without_password(text)}")
-                continue
-        if entry.is_split and not found.notices:
-            found.notices.append(split_notice(entry, place))
+        add_entry(found, entry, place, exact)
     return found
+
+
+def add_entry(found: SeedList, entry: ListEntry, place: str, exact: bool = False) -> str:
+    """Adds what the entry gives to `found`. Returns why it was skipped, or ""."""
+    text = entry.text
+    if (normal := NORMAL_URL.fullmatch(text)) and not entry.problem:
+        found.seeds.append(Seed(text) if normal["path"] else Seed(text + "/", whole_domain=True))
+    elif text:
+        try:
+            _add(found, entry, exact)
+        except BadURL as error:
+            why = f"{error}: {without_password(text)}"
+            found.problems.append(f"{place} {entry.number}: {why}")
+            return why
+    if entry.is_split and not found.notices:
+        found.notices.append(split_notice(entry, place))
+    return ""
 
 
 def split_notice(entry: ListEntry, place: str) -> str:
@@ -273,7 +279,7 @@ def parse_plain_file(content: bytes, name: str, exact: bool = False) -> SeedList
 
 
 def parse_file(content: bytes, name: str) -> SeedList:
-    """Parse a text, CSV or .xlsx file. Raises UsageError for a file of another kind."""
+    """Parse a text file, CSV or a workbook. Raises UsageError for a file of another kind."""
     if content.startswith(STORED_HEADER.rstrip()):
         return parse_plain_file(content, name, exact=True)
     found = SeedList()

@@ -14,9 +14,11 @@ from heritrixpy.job.status import read_status
 from heritrixpy.logs.lines import Warn
 from heritrixpy.runner.changes import changed_job
 from heritrixpy.seeds.parse import SeedList
-from heritrixpy.service.editor import skipped
+from heritrixpy.seeds.reader import SeedReader
+from heritrixpy.service.editor import seeds_taken
 from heritrixpy.service.options import JobOptions
-from heritrixpy.service.results import Done
+from heritrixpy.service.results import SeedsTaken
+from heritrixpy.settings.effects import warnings_for
 from heritrixpy.settings.paths import anchored, inherited
 from heritrixpy.settings.schema import Table
 from heritrixpy.urls.parse import host_of
@@ -51,30 +53,33 @@ def _inherit(
         changes.seeds = earlier.seeds
 
 
-def create_in_home(path: Path, options: JobOptions, base: Path | None) -> Done:
+def create_in_home(path: Path, options: JobOptions, base: Path | None) -> SeedsTaken:
     """Builds the job under a hidden name and then renames it, so that it appears whole."""
-    changes, home = options.changes(), path.parent.parent
+    reader = SeedReader()
+    changes, home = options.changes(reader), path.parent.parent
+    typed = dict(changes.settings)
     changes.settings = anchored(changes.settings, path, path.parent, home=home)
     if options.since and not (base or options.urls or options.seeds):
         base = path.parent / options.since
     if base:
         _inherit(changes, options, Job(base), path, home)
     if not changes.seeds.seeds and (options.urls or options.seeds or not options.redis):
-        problems = changes.seeds.problems[:3] or ["give a URL, or --seeds FILE"]
-        raise UsageError("; ".join(["there is no usable seed", *problems]))
-    warnings, count = skipped(changes.seeds), len(changes.seeds.seeds)
+        raise reader.nothing_usable("seed", "give a URL, or --seeds FILE")
+    warnings: list[str] = []
+    count = len({it.url for it in changes.seeds.seeds})
     disk.make_directory(path.parent)
     with draft_of(path, is_directory=True) as draft:
-        with changed_job(Job(draft), changes, warnings.append):
-            pass
+        with changed_job(Job(draft), changes, warnings.append) as job:
+            warnings += warnings_for(job.settings, typed)
         disk.rename(draft, path)
-    return Done(f"Added {path.name}, with {counted(count, 'seed')}", count, warnings)
+    return seeds_taken(f"Added {path.name}, with {counted(count, 'seed')}", count, reader, warnings)
 
 
 @contextmanager
 def foreground_job(options: ForegroundOptions, seed_files: list[str], say: Warn) -> Iterator[Job]:
     """Yields the job that `heritrixpy crawl` creates or resumes, locked and ready to run."""
     changes = options.changes()
+    typed = dict(changes.settings)
     if options.recover:
         check_journal(Path(options.recover))
         has_seeds = options.job and Job(Path(options.job)).seeds.seeds
@@ -110,6 +115,8 @@ def foreground_job(options: ForegroundOptions, seed_files: list[str], say: Warn)
                 refuse_foreign_output(job.path)  # Before an empty state replaces the lost one.
 
     with changed_job(job, changes, say, check_can_run):
+        for warning in warnings_for(job.settings, typed):
+            say(warning)
         if options.recover:
             request_recovery(job, Path(options.recover))
         yield job

@@ -1,20 +1,28 @@
 """Changing a job, running or not: its settings, and what is queued."""
 
+from itertools import islice, starmap
 from pathlib import Path
+from typing import Any
 
+from heritrixpy.engine.crawl import Crawl
 from heritrixpy.engine.queues import delete_matching
-from heritrixpy.job.directory import Changes
+from heritrixpy.job.directory import Changes, Job
+from heritrixpy.job.paths import JobPaths
 from heritrixpy.logs.crawl_log import read_crawl_log
 from heritrixpy.logs.journal import QUEUED, read_journal
 from heritrixpy.model import CrawlURI
 from heritrixpy.runner.job import JobRunner
 from heritrixpy.runner.owner import Owner
-from heritrixpy.seeds.parse import SeedList, parse_file, parse_lines
+from heritrixpy.seeds.reader import SeedReader
+from heritrixpy.service.options import Upload
 from heritrixpy.service.patching import needs_start
 from heritrixpy.service.queries import pattern_of
-from heritrixpy.service.results import Done
-from heritrixpy.settings.parse import parse_assignment
-from heritrixpy.settings.paths import anchored
+from heritrixpy.service.results import Done, SeedsTaken
+from heritrixpy.settings.edits import ListEdit, Masked
+from heritrixpy.settings.effects import delay_of, warnings_for
+from heritrixpy.settings.parse import KeyPath, assign, flatten, parse_assignment, present
+from heritrixpy.settings.paths import Assignments, anchored
+from heritrixpy.settings.schema import Table
 from heritrixpy.settings.secrets import masked_value
 from heritrixpy.urls.parse import is_fetchable
 from heritrixpy.util.arguments import File
@@ -22,28 +30,57 @@ from heritrixpy.util.drafts import temporary_directory
 from heritrixpy.util.errors import CrawlError, UsageError
 from heritrixpy.util.text import counted, one_line
 
-_MOST_WARNINGS = 1000
-_READ_AT_START = ("dedup.", "dns.", "cluster.", "engine.workers")
+_PAGE = 5000
 
 
-def skipped(seeds: SeedList) -> list[str]:
-    warnings = [f"Skipped {problem}" for problem in seeds.problems[:_MOST_WARNINGS]]
-    more = len(seeds.problems) - len(warnings)
-    if more:
-        warnings.append(f"Skipped {counted(more, 'more line')}")
-    return seeds.notices + warnings
+def seeds_taken(message: str, count: int, reader: SeedReader, warnings: list[str]) -> SeedsTaken:
+    message = "; ".join(filter(None, [message, reader.summary]))
+    return SeedsTaken(
+        message, count, reader.warnings + warnings, reader.counts, reader.lines, reader.ignored
+    )
 
 
-def _read_urls(urls: list[str], files: list[File], style: str) -> SeedList:
-    found = parse_lines(urls, "argument")
-    for file in files:
-        found.extend(
-            parse_file(file.content, file.name) if style == "list" else _logged(file, style)
-        )
-    return found
+def _read(upload: Upload, job: Job) -> SeedReader:
+    reader = SeedReader(job.seeds) if upload.as_seeds else SeedReader(takes_scope=False)
+    reader.read(upload.urls, upload.files if upload.style == "list" else [])
+    for file in upload.files if upload.style != "list" else ():
+        reader.read_exact(_logged(file, upload.style), f"{file.name}, URL")
+    if not upload.as_seeds and reader.found.logins:
+        reader.found.problems.append("the users and passwords, which are kept only with --as-seeds")
+    return reader
 
 
-def _logged(file: File, style: str) -> SeedList:
+def _imported(verb: str, upload: Upload, reader: SeedReader, warnings: list[str]) -> SeedsTaken:
+    count = reader.new_seeds
+    message = f"{verb} {counted(count, 'seed' if upload.as_seeds else 'URL')}"
+    if scope_lines := reader.counts.new - count:
+        message += f" and {counted(scope_lines, 'line')} for the scope"
+    return seeds_taken(message, count, reader, warnings)
+
+
+def _change_text(path: KeyPath, value: Any) -> str:
+    sign = ""
+    if isinstance(value, ListEdit):
+        sign, value = value.sign, value.items
+    elif isinstance(value, Masked):
+        value = value.value
+    # A pattern is shown as it was typed.
+    shown = repr(masked_value(path, value)).replace("\\\\", "\\")
+    return f"{'.'.join(path)} {sign}= {'its default' if value is None else shown}"
+
+
+def _needless_edits(changes: Assignments, table: Table) -> list[str]:
+    warnings = []
+    for number, (path, edit) in enumerate(changes):
+        if isinstance(edit, ListEdit):
+            items = present(flatten(assign(table, changes[:number])), path)
+            if edit.applied(path, items) == items:
+                why = "that is in it already" if edit.sign == "+" else "that was not in it"
+                warnings.append(one_line(f"{_change_text(path, edit)} changed nothing: {why}"))
+    return warnings
+
+
+def _logged(file: File, style: str) -> list[str]:
     with temporary_directory("upload") as directory:
         path = directory / "upload"
         path.write_bytes(file.content)
@@ -54,7 +91,7 @@ def _logged(file: File, style: str) -> SeedList:
                 urls = [line.url for line in read_crawl_log(path)]
         except CrawlError as error:
             raise UsageError(str(error).replace(str(path), file.name)) from None
-    return parse_lines(filter(is_fetchable, urls), f"{file.name}, URL", exact=True)
+    return list(filter(is_fetchable, urls))
 
 
 class Editor:
@@ -68,12 +105,15 @@ class Editor:
         changes = Changes(
             anchored(typed, path, path.parent if self._home else path, self._home or path)
         )
+        made, paths = list(starmap(_change_text, changes.settings)), dict(changes.settings)
         async with self._job.changing() as (job, crawl):
+            before = await self._pool(lambda: job.table)
             await self._job.change(job, changes)
-            made = [
-                f"{'.'.join(path)} = {'its default' if it is None else repr(it)}"
-                for path, it in ((path, masked_value(path, it)) for path, it in changes.settings)
-            ]
+            warnings = await self._pool(
+                lambda: (
+                    _needless_edits(changes.settings, before) + warnings_for(job.settings, paths)
+                )
+            )
             await self._job.events.write(f"Set {', '.join(made)}")
             if crawl:
                 await crawl.reload()
@@ -81,20 +121,32 @@ class Editor:
             await self._job.courier.owe()
             self._job.courier.resume(again=True)
         await self._job.propagate()
-        later = [change for change in made if crawl and change.startswith(_READ_AT_START)]
-        warnings = [f"{change} counts from the next pause and resume" for change in later]
+        for text, (key, _) in zip(made, changes.settings, strict=True):
+            if crawl and delay_of(key):
+                warnings.append(one_line(f"{text} {delay_of(key)}"))
         return Done(one_line(f"Set {', '.join(made)}"), len(made), warnings)
 
-    async def import_urls(
-        self, urls: list[str], files: list[File], style: str, as_seeds: bool, force: bool
-    ) -> Done:
-        found = await self._pool(_read_urls, urls, files, style)
-        if not as_seeds and (found.prefixes or found.exclusions):
-            found.problems.append("the + and - lines, which change the scope only with --as-seeds")
-        if not as_seeds and found.logins:
-            found.problems.append("the users and passwords, which are kept only with --as-seeds")
-        if not (found.lines() if as_seeds else found.seeds):
-            raise UsageError("; ".join(["there is no usable URL", *found.problems[:3]]))
+    async def _mark_seen(self, crawl: Crawl, reader: SeedReader) -> None:
+        """A URL that the job has met is not queued again."""
+        key, seen = crawl.context.config.key, set[str]()
+        urls = (it.url for it in reader.found.seeds)
+        while keys := await self._pool(lambda: {it: key(it) for it in islice(urls, _PAGE)}):
+            unseen = await crawl.frontier.unseen(list(keys.values()))
+            seen.update(url for url in keys if keys[url] not in unseen)
+        await self._pool(reader.mark_known, seen, "the job has queued or fetched it before")
+
+    async def try_urls(self, upload: Upload, force: bool) -> SeedsTaken:
+        reader = await self._pool(lambda: _read(upload, Job(self._job.path)))
+        if not (upload.as_seeds or force) and JobPaths(self._job.path).frontier.exists():
+            async with self._job.opened() as crawl:
+                await self._mark_seen(crawl, reader)
+        return await self._pool(_imported, "Would import", upload, reader, [])
+
+    async def import_urls(self, upload: Upload, force: bool) -> SeedsTaken:
+        reader = await self._pool(lambda: _read(upload, Job(self._job.path)))
+        found, as_seeds = reader.found, upload.as_seeds
+        if not (found.seeds or found.prefixes or found.exclusions):
+            raise reader.nothing_usable("URL")
         async with self._job.opened() as crawl:
             key = crawl.context.config.key
             uris = (
@@ -103,13 +155,16 @@ class Editor:
             if as_seeds:
                 await self._job.change(crawl.job, Changes(seeds=found))
                 await crawl.reload()
+            if not (as_seeds or force):
+                await self._mark_seen(crawl, reader)
             if force:
                 await crawl.updater.reset_host_failures()
             if force or not as_seeds:
                 await crawl.updater.queue(uris, force, is_urgent=True)
-        message = f"Imported {counted(len(found.seeds), 'seed' if as_seeds else 'URL')}"
-        await self._job.events.write(message)
-        return Done(message, len(found.seeds), skipped(found) + needs_start(self._job))
+        later = needs_start(self._job) if reader.counts.new or force else []
+        done = await self._pool(_imported, "Imported", upload, reader, later)
+        await self._job.events.write(done.message)
+        return done
 
     async def delete_queued(self, text: str) -> Done:
         pattern = pattern_of(text)

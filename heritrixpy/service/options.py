@@ -1,6 +1,6 @@
 """The options that describe a job, for `heritrixpy crawl` and `heritrixctl add` alike."""
 
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal, NamedTuple
 
 from msgspec import Meta
 
@@ -8,6 +8,16 @@ from heritrixpy.util.arguments import Arguments, File, argument, flag, option
 
 if TYPE_CHECKING:
     from heritrixpy.job.directory import Changes
+    from heritrixpy.seeds.reader import SeedReader
+
+
+class Upload(NamedTuple):
+    """URLs for a job that exists, as `import` takes them."""
+
+    urls: list[str]
+    files: list[File]
+    style: str = "list"
+    as_seeds: bool = False
 
 
 class JobOptions(Arguments, frozen=True, kw_only=True):
@@ -25,7 +35,9 @@ class JobOptions(Arguments, frozen=True, kw_only=True):
     set: Annotated[
         list[str],
         option(
-            "KEY=VALUE", "Change a setting, such as scope.max-hops=3. No value means the default."
+            "KEY=VALUE",
+            "Change a setting, such as scope.max-hops=3. No value means the default. "
+            "KEY+=ITEM adds to a list.",
         ),
     ] = []
     delay: Annotated[
@@ -57,7 +69,8 @@ class JobOptions(Arguments, frozen=True, kw_only=True):
         option("URL", "Share the crawl with other machines, through redis://HOST:PORT/DB."),
     ] = []
 
-    def changes(self) -> "Changes":
+    def changes(self, reader: "SeedReader | None" = None) -> "Changes":
+        """A `reader` notes what becomes of each line of the seeds, which takes longer."""
         # A client only passes these on, and starts faster without all this.
         from heritrixpy.cluster.passwords import without_password
         from heritrixpy.http.cookie_file import parse_cookie_file
@@ -68,9 +81,13 @@ class JobOptions(Arguments, frozen=True, kw_only=True):
         from heritrixpy.settings.parse import flatten, parse_assignment, parse_toml
         from heritrixpy.settings.slips import refuse_slips
 
-        changes = Changes(seeds=parse_lines(self.urls, "argument"), networks=self.allow_network)
-        for file in self.seeds:
-            changes.seeds.extend(parse_file(file.content, file.name))
+        changes = Changes(networks=self.allow_network)
+        if reader:
+            changes.seeds = reader.read(self.urls, self.seeds)
+        else:
+            changes.seeds = parse_lines(self.urls, "argument")
+            for file in self.seeds:
+                changes.seeds.extend(parse_file(file.content, file.name))
         if self.cookies:
             parse_cookie_file(self.cookies.content, self.cookies.name)
             changes.cookies = self.cookies.content

@@ -4,16 +4,15 @@ from heritrixpy.job.config import JobConfig
 from heritrixpy.model import CrawlURI, Hop
 from heritrixpy.policy.scope.places import prefixes_of
 from heritrixpy.seeds.parse import parse_lines
-from heritrixpy.service.editor import skipped
+from heritrixpy.seeds.reader import SeedReader
 from heritrixpy.service.options import JobOptions
 from heritrixpy.service.results import Reach, ScopePreview, Verdict
+from heritrixpy.settings.effects import warnings_for
 from heritrixpy.settings.overrides import JobSettings
 from heritrixpy.settings.parse import assign
 from heritrixpy.urls.parse import is_ftp
 from heritrixpy.urls.surt import authority_in
 from heritrixpy.util.errors import UsageError
-
-_MOST_SHOWN = 100
 
 
 def covers(prefix: str) -> str:
@@ -38,7 +37,8 @@ def _widest(prefixes: set[str]) -> list[str]:
 
 def preview(options: JobOptions, urls: list[str]) -> ScopePreview:
     """Describes the scope, and judges each of `urls` as a link on the first seed."""
-    changes, asked = options.changes(), parse_lines(urls, "URL")
+    reader = SeedReader()
+    changes, asked = options.changes(reader), parse_lines(urls, "URL")
     if asked.problems:
         raise UsageError(asked.problems[0])
     seeds = changes.seeds.seeds
@@ -48,10 +48,13 @@ def preview(options: JobOptions, urls: list[str]) -> ScopePreview:
     return ScopePreview(
         seeds=len({seed.url for seed in seeds}),
         prefixes=len(prefixes),
-        scope=[Reach(prefix, covers(prefix)) for prefix in prefixes[:_MOST_SHOWN]],
+        scope=[Reach(prefix, covers(prefix)) for prefix in prefixes],
         verdicts=[
             Verdict(it.url, config.rejected_by(CrawlURI(it.url, b"", Hop.LINK, via)))
             for it in asked.seeds
         ],
-        warnings=skipped(changes.seeds),
+        warnings=reader.warnings + warnings_for(config.settings, dict(changes.settings)),
+        counts=reader.counts,
+        lines=reader.lines,
+        ignored=reader.ignored,
     )

@@ -4,11 +4,22 @@ from typing import Any
 
 from msgspec import Struct
 
+from heritrixpy.seeds.lines import LineCounts, SeedLine
+
 
 class Done(Struct, frozen=True):
     message: str
     count: int = 0
     warnings: list[str] = []
+
+
+class SeedsTaken(Done, frozen=True):
+    """`count` is the number of new seeds or URLs."""
+
+    counts: LineCounts = LineCounts()
+    lines: list[SeedLine] = []
+    ignored: list[SeedLine] = []
+    """Headings, titles and comments."""
 
 
 class Text(Struct, frozen=True):
@@ -45,6 +56,13 @@ class LogPage(Struct, frozen=True):
     """Pass it back for more. It is empty at the end."""
 
 
+class TableField(Struct, frozen=True):
+    name: str
+    kind: str
+    """text, secret, number, boolean, list or pairs."""
+    choices: list[str] = []
+
+
 class Setting(Struct, frozen=True):
     key: str
     value: str
@@ -53,6 +71,21 @@ class Setting(Struct, frozen=True):
     choices: list[str]
     is_masked: bool
     meaning: str
+    kind: str = "text"
+    """text, secret, number, bytes, boolean, choice, list or tables."""
+    items: list[Any] = []
+    """Those of a list: texts, or for `tables`, tables."""
+    fields: list[TableField] = []
+    """The keys that each of its tables may have."""
+    takes_other_fields: bool = False
+    is_overridable: bool = False
+    """It can differ from one site to the next."""
+    note: str = ""
+    """Why it has no effect, or not for every site."""
+    overruled_by: str = ""
+    """The key that `note` blames."""
+    delay: str = ""
+    """When a running job takes up a change, unless it does so at once."""
 
 
 class Reach(Struct, frozen=True):
@@ -70,9 +103,11 @@ class ScopePreview(Struct, frozen=True):
     seeds: int
     prefixes: int
     scope: list[Reach]
-    """The first of the prefixes."""
     verdicts: list[Verdict]
     warnings: list[str]
+    counts: LineCounts = LineCounts()
+    lines: list[SeedLine] = []
+    ignored: list[SeedLine] = []
 
 
 class SnippetPart(Struct, frozen=True):

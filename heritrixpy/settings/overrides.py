@@ -62,6 +62,9 @@ class JobSettings:
         yield self.base
         yield from {id(it): it for it in self._overridden.values()}.values()
 
+    def for_override(self, name: str) -> Settings:
+        return self._overridden[parse_prefixes(name)[0]]
+
     def for_url(self, url: str) -> Settings:
         if not self._overridden:
             return self.base

@@ -8,13 +8,16 @@ from functools import cache
 from typing import Any, TypeVar, get_args, get_origin
 
 import msgspec
+import tomlkit
 from msgspec import inspect
 
+from heritrixpy.settings.edits import Edit, ListEdit, Masked, holds_mask
 from heritrixpy.settings.schema import FORMAT_VERSION, Section, Settings, Table
-from heritrixpy.settings.slips import is_broken_list, is_comma_list, refuse_slips
+from heritrixpy.settings.secrets import holds_secret, masked
+from heritrixpy.settings.slips import is_broken_list, is_several, refuse_slips
 from heritrixpy.util.errors import UsageError
 from heritrixpy.util.stores import FieldsStep, StoreFormat, migrated
-from heritrixpy.util.text import decode, one_line
+from heritrixpy.util.text import MASK, decode, one_line
 
 S = TypeVar("S", bound=Section)
 FORMAT = StoreFormat[FieldsStep]("job.toml", FORMAT_VERSION, refusal=UsageError)
@@ -22,8 +25,6 @@ FORMAT = StoreFormat[FieldsStep]("job.toml", FORMAT_VERSION, refusal=UsageError)
 KeyPath = tuple[str, ...]
 
 _ERROR = re.compile(r"(.*?)(?: - at `\$\.?(.*)`)?", re.S)
-_NO_COMMAS = ("scope", "extract")
-"""Sections in whose lists a comma between words probably separates two items."""
 
 
 @cache
@@ -140,6 +141,22 @@ def parse_toml(content: bytes, name: str) -> Table:
     return migrated(table, FORMAT, name)
 
 
+def masked_file(content: bytes, name: str) -> bytes:
+    """Returns job.toml without its secrets. If it had any, its comments go too."""
+    table = parse_toml(content, name)
+    return tomlkit.dumps(masked(table)).encode() if holds_secret(table) else content
+
+
+def key_text(path: KeyPath) -> str:
+    """A key as it is typed."""
+    return ".".join(tomlkit.key(name).as_string() for name in path)
+
+
+def without_site(path: KeyPath) -> KeyPath:
+    """The key that an override stands in for. Any other stands for itself."""
+    return path[2:] if path[0] == "overrides" else path
+
+
 def parse_key(text: str) -> KeyPath:
     try:
         (path,) = flatten(tomllib.loads(f"{text} = 0"))
@@ -160,30 +177,44 @@ def _plain(annotation: Any) -> Any:
 
 
 def parse_assignment(text: str) -> tuple[KeyPath, Any]:
-    """Read KEY=VALUE. Text needs no quotes, nor one item brackets; no value means the default."""
+    """Read KEY=VALUE. Text needs no quotes, nor one item brackets; no value means the default.
+
+    KEY+=ITEM adds to a list, and KEY-=ITEM takes from it. Those give an Edit, which `assign` makes.
+    """
     parts = re.fullmatch(r"""((?:"[^"]*"|'[^']*'|[^="'])+)=(.*)""", text, re.S)
     if not parts:
         key = re.split(r"[\s:]", text.strip())[0]  # What follows may be a password.
         raise UsageError(f"{one_line(key)!r} is not KEY=VALUE, such as scope.max-hops=3")
-    path, typed = parse_key(parts[1].strip()), parts[2].strip()
+    key, typed = parts[1].strip(), parts[2].strip()
+    sign = key[-1] if key.endswith(("+", "-")) else ""
+    path = parse_key(key.removesuffix(sign).strip())
+    if sign and get_origin(_plain(KEYS.get(without_site(path)))) is not list:
+        raise UsageError(f"{one_line(key_text(path))} is not a list, so it takes = and not {sign}=")
+    if sign and not typed:
+        raise UsageError(f"{one_line(key_text(path))}{sign}= needs an item after it")
     if not typed:
         return path, None
-    value = _value(path[2:] if path[0] == "overrides" else path, typed)
+    if sign == "-":  # An item with a slip in it must be removable.
+        return path, ListEdit(sign, _value(without_site(path), typed, is_checked=False))
+    value = _value(without_site(path), typed)
     refuse_slips(assign({}, [(path, value)]))
-    return path, value
+    if sign:
+        return path, ListEdit(sign, value)
+    return path, Masked(value) if MASK in typed and holds_mask(path, value) else value
 
 
-def _value(key: KeyPath, typed: str) -> Any:
+def _value(key: KeyPath, typed: str, is_checked: bool = True) -> Any:
     kind = _plain(KEYS.get(key))
     is_list = get_origin(kind) is list
     try:
         (value,) = tomllib.loads(f"value = {typed}").values()
     except ValueError as error:
-        if is_list and (is_broken_list(typed) or (key[0] in _NO_COMMAS and is_comma_list(typed))):
+        if is_list and is_checked and (is_broken_list(typed) or is_several(key, typed)):
             name = ".".join(key)
             raise UsageError(
                 f"{name}: the value looks like a list, but is not valid TOML"
                 f"{_toml_hint(typed, error)}; write \"{name}=['one', 'two']\", with all the quotes"
+                f", or add each item with {name}+=ITEM"
             ) from None
         value = typed
     if is_list and not isinstance(value, list):
@@ -191,9 +222,22 @@ def _value(key: KeyPath, typed: str) -> Any:
     return typed if kind is str and not isinstance(value, str) else value
 
 
+@cache
+def defaults() -> dict[KeyPath, Any]:
+    return flatten(msgspec.to_builtins(Settings()))
+
+
+def present(flat: dict[KeyPath, Any], path: KeyPath) -> Any:
+    """A key's value in a flat table: its own, for an override the job's, or else the default."""
+    values = flat.get(path), flat.get(without_site(path)), defaults().get(without_site(path))
+    return next((it for it in values if it is not None), None)
+
+
 def assign(table: Table, changes: Sequence[tuple[KeyPath, Any]]) -> Table:
     """A copy of `table` with the changes made. A value of None removes its key."""
-    flat = flatten(table) | dict(changes)
+    flat = flatten(table)
+    for path, value in changes:
+        flat[path] = value.applied(path, present(flat, path)) if isinstance(value, Edit) else value
     result: Table = {}
     for path, value in flat.items():
         if value is not None:

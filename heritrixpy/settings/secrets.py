@@ -3,10 +3,8 @@
 from functools import cache
 from typing import Any
 
-import tomlkit
 from msgspec import inspect
 
-from heritrixpy.settings.parse import KeyPath, parse_toml
 from heritrixpy.settings.proxy import without_password
 from heritrixpy.settings.schema import Settings, Table, is_public_header
 from heritrixpy.util.text import MASK
@@ -63,7 +61,7 @@ def masked(table: Table) -> Table:
     return shown
 
 
-def masked_value(path: KeyPath, value: Any) -> Any:
+def masked_value(path: tuple[str, ...], value: Any) -> Any:
     """Returns the value of one key or section without its secrets."""
     for name in reversed(path):
         value = {name: value}
@@ -75,9 +73,3 @@ def masked_value(path: KeyPath, value: Any) -> Any:
 
 def holds_secret(table: Table) -> bool:
     return masked(table) != table
-
-
-def masked_file(content: bytes, name: str) -> bytes:
-    """Returns job.toml without its secrets. If it had any, its comments go too."""
-    table = parse_toml(content, name)
-    return tomlkit.dumps(masked(table)).encode() if holds_secret(table) else content

@@ -19,10 +19,20 @@ _PREFIX_KEYS = ("include", "prefixes")
 _LISTS_OF_WORDS = [
     *(("scope", key) for key in ("exclude", "include", "deny")),
     *(("extract", key) for key in ("extractors", "lazy-attributes")),
+    ("fetch", "public-headers"),
 ]
+_ONE_BY_ONE = "give each a line of its own in the console, or write ['one', 'two']"
 _CLASS_OR_COUNT = re.compile(r"\\.|\[\^?\]?[^\]]*\]|\{[\d,]*\}", re.S)
 _CONTROL = re.compile(r"[\x00-\x07\x09-\x1f]")  # Pattern reads a backspace as \b.
 _OPENS_WITH_QUOTE = re.compile(r"""[\[({]?\s*["'\u2018\u201c]""")
+_QUOTE_CLASS = re.compile(r"""\[\^?[^\w\]]*["'][^\w\]]*\]""")
+_QUOTED_ITEMS = re.compile(
+    r"""[\[({]?\s*["'\u2018\u201c].*["'\u2019\u201d]\s*(?:,|[\])}]?\Z)""", re.S
+)
+# What ends one pattern for URLs, or starts the next, on either side of a comma or semicolon.
+_BETWEEN_PATTERNS = re.compile(
+    r"\$[,;]|[,;]\s*\^|/[,;]\s*/|\A/[^,;]+,\s*/|\Ahttps?\??://[^,;?]+[,;]\s*https?\??://"
+)
 _NO_ITEM = re.compile(r"\[:\w+:\]?|\\[pP]\{\w+\}|\\.|\w-\w")
 
 
@@ -46,6 +56,23 @@ def is_comma_list(text: str) -> bool:
     )
 
 
+def is_several(key: tuple[str, ...], text: str) -> bool:
+    """Whether text that stands for one item of the list `key` was meant as several."""
+    if key not in _LISTS_OF_WORDS:
+        return False
+    if key == ("scope", "exclude"):
+        return is_comma_list(text) or bool(_BETWEEN_PATTERNS.search(_CLASS_OR_COUNT.sub("_", text)))
+    return is_comma_list(text) if key == ("scope", "include") else "," in text or ";" in text
+
+
+def _is_list_in_pattern(text: str) -> bool:
+    """A pattern may start with a quote, as one for the debris of scripts does."""
+    text = _QUOTE_CLASS.sub("_", text)
+    return (
+        bool(_QUOTED_ITEMS.match(text)) if _OPENS_WITH_QUOTE.match(text) else is_broken_list(text)
+    )
+
+
 def _texts(value: Any, path: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], str]]:
     if isinstance(value, str):
         yield path, value
@@ -66,8 +93,8 @@ def _pattern_slip(key: str, text: str) -> str:
             "it holds a control character, which double quotes make of \\t, \\n, \\f and \\r; "
             "put a pattern in single quotes, on one line"
         )
-    if key == "exclude" and is_broken_list(text):
-        return "it is a list inside one pattern; write ['one', 'two']"
+    if key == "exclude" and _is_list_in_pattern(text):
+        return f"it is a list inside one pattern, or in quotes; {_ONE_BY_ONE}, or ['] for a quote"
     if key == "exclude" and re.search(r" (?![?*])", literal):
         return "no URL holds a space; write %20"
     return ""
@@ -86,8 +113,8 @@ def refuse_slips(table: dict[str, Any], place: str = "") -> None:
     for path, text in _texts(table, ()):
         if path[0] == "plugins":
             continue  # Their options mean what their authors say.
-        if path[-2:] in _LISTS_OF_WORDS and is_comma_list(text) and not is_broken_list(text):
-            slip = "it is several items in one string; write ['one', 'two']"
+        if is_several(path[-2:], text) and not is_broken_list(text):
+            slip = f"it is several items in one string; {_ONE_BY_ONE}"
             if path[-1] == "exclude":
                 slip += ", or [,] to match a comma"
         elif path[-1] in _PATTERN_KEYS:

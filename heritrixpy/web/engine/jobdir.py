@@ -15,7 +15,7 @@ from heritrixpy.control.session import ControlSession
 from heritrixpy.heritrix.passwords import Passwords
 from heritrixpy.job.contents import without_passwords
 from heritrixpy.service.launches.making import NotWritable
-from heritrixpy.settings.secrets import masked_file
+from heritrixpy.settings.parse import masked_file
 from heritrixpy.util.errors import CrawlError, UsageError
 from heritrixpy.util.text import byte_size
 from heritrixpy.util.threads import Offload

@@ -1,7 +1,8 @@
 import tomllib
 
 from heritrixpy.job.directory import Changes, Job
-from heritrixpy.settings.secrets import holds_secret, masked, masked_file, masked_value
+from heritrixpy.settings.parse import masked_file
+from heritrixpy.settings.secrets import holds_secret, masked, masked_value
 
 FILE = b"""# the old one was s3cret
 [network]

@@ -124,6 +124,12 @@ def test_a_value_that_cannot_match_is_refused(text, cause):
         "('a', 'b')",
         "/calendar/,/search/",
         "calendar, search",
+        "/a/, /b/",
+        "/a/;/b/",
+        "/a,/b",
+        r"\.gz$,\.7z$",
+        "^http://a.test/x,^http://b.test/y",
+        "http://a.test/x, http://b.test/y",
     ],
 )
 @pytest.mark.parametrize("key", ["scope.exclude", 'overrides."a.test".scope.exclude'])
@@ -146,6 +152,9 @@ def test_a_broken_list_of_secrets_is_not_repeated():
         ("scope.exclude", "[Cc]alendar"),
         ("scope.exclude", "[a-zA-Z0-9_]"),
         ("scope.exclude", "[,;]"),
+        ("scope.exclude", "a{1,3}"),
+        ("scope.exclude", r"/@\d+,\d+/"),
+        ("scope.exclude", ";jsessionid="),
         ("scope.exclude", r"page\d{1,3}/print"),
         ("scope.exclude", "story/0,1518"),
         ("scope.exclude", "london[,]Ontario"),
