@@ -10,6 +10,7 @@ from heritrixpy.cli import collections, review
 from heritrixpy.cli.tables import page, table
 from heritrixpy.frontier.progress import Problem, Progress
 from heritrixpy.job.status import Checkpoint, Event, HostQueue, NodeRow, Stats, Upload, Why
+from heritrixpy.seeds.lines import SeedLine
 from heritrixpy.service import query_results, results
 from heritrixpy.service.collections import results as of_collections
 from heritrixpy.service.results import Done, Lines, ManagedObject, Text
@@ -130,11 +131,19 @@ def _hit_text(hit: results.HitRow) -> str:
     return "\n  ".join(map(one_line, lines))
 
 
+def _lines_not_new(lines: list[SeedLine]) -> list[str]:
+    """The lines that were skipped are among the warnings."""
+    return [f"  {it.place}: {it.why}" for it in lines if it.outcome in ("known", "repeated")]
+
+
+def _setting_text(it: results.Setting) -> str:
+    return one_line(f"{it.key} = {it.value}  # {it.meaning}" + f" It {it.note}." * bool(it.note))
+
+
 def _preview_text(preview: results.ScopePreview) -> str:
-    lines = [*preview.warnings, f"{counted(preview.seeds, 'seed')}. In scope, with its embeds:"]
+    lines = [*preview.warnings, *_lines_not_new(preview.lines)]
+    lines.append(f"{counted(preview.seeds, 'seed')}. In scope, with its embeds:")
     lines += [f"  {it.covers}" for it in preview.scope]
-    if more := preview.prefixes - len(preview.scope):
-        lines.append(f"  and {more:,} more")
     lines += [
         f"{it.url}: {f'rejected by {it.rejected_by}' if it.rejected_by else 'in scope'}"
         for it in preview.verdicts
@@ -160,6 +169,8 @@ def as_text(result: Any, given: dict[str, Any]) -> str:
             return collections.runs_text(result)
         case of_collections.CollectionSeedPage():
             return collections.seeds_text(result)
+        case results.SeedsTaken():
+            return "\n".join(map(one_line, [result.message, *_lines_not_new(result.lines)]))
         case Done():
             return one_line(result.message)
         case Text():
@@ -187,7 +198,7 @@ def as_text(result: Any, given: dict[str, Any]) -> str:
         case results.ScopePreview():
             return _preview_text(result)
         case [results.Setting(), *_]:
-            return "\n".join(one_line(f"{it.key} = {it.value}  # {it.meaning}") for it in result)
+            return "\n".join(map(_setting_text, result))
         case dict() if list(result) == list(given.get("keys", ())) and len(result) == 1:
             return _value(*result.values())
         case dict():

@@ -32,7 +32,7 @@ from heritrixpy.service.options import JobOptions
 from heritrixpy.service.packing import Packer
 from heritrixpy.service.queries import JobQueries
 from heritrixpy.service.replay import Replaying
-from heritrixpy.service.results import Attribute, Done
+from heritrixpy.service.results import Attribute, Done, SeedsTaken
 from heritrixpy.service.searcher import Searcher
 from heritrixpy.service.tasks import Tasks
 from heritrixpy.service.tokens import ReadOnlyTokens
@@ -262,7 +262,7 @@ class Service(Owner):
                 )
             yield path
 
-    async def add(self, name: str, options: JobOptions, based_on: str) -> Done:
+    async def add(self, name: str, options: JobOptions, based_on: str) -> SeedsTaken:
         async with self.new_job(name) as path:
             base = self.job(based_on).path if based_on else None
             done = await self.pool(create_in_home, path, options, base)

@@ -173,9 +173,10 @@ def test_import_and_delete(ctl, job, paused):
 def test_import_from_a_log(ctl, job):
     ctl("wait", "j")
     ctl("add", name="k", urls=[A], set=["scope.max-hops=0"])
-    for style, name in (("crawl-log", "crawl.log"), ("journal", "recover.gz")):
+    for style, name, new in (("crawl-log", "crawl.log", 31), ("journal", "recover.gz", 0)):
         file = {"name": name, "content": (job / "logs" / name).read_bytes()}
-        assert ctl("import", "k", file=[file], style=style).count == 32
+        done = ctl("import", "k", file=[file], style=style)
+        assert (done.count, done.counts.known) == (new, 32 - new)
 
 
 def test_interrupt(ctl, job):
