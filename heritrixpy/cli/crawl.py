@@ -108,7 +108,7 @@ async def run_locked(
                 console = Console(service, endpoint, provide_token(job.path))
                 say(f"The console is at {console.link()}")
             if patch:
-                say((await patching.patch(job, only_findings)).message)
+                say((await patching.queue_gaps(job, only_findings)).message)
             await job.start(options.checkpoint)
             interrupted.addCallback(lambda _: job.interrupt())
             try:

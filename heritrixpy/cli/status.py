@@ -27,6 +27,7 @@ def _lines(job: Path, now: Stats) -> Iterator[str]:
     yield f"  Queued    {now.queued:,}{retired}"
     if now.upload:
         yield f"  Upload    {upload_text(now.upload)}"
+    yield f"  Failed    {now.failures:,}"
     yield f"  Problems  {sum(problem.urls for problem in now.problems):,}"
     for problem in now.problems[:_PROBLEMS_SHOWN]:
         yield f"{problem.urls:>13,}  {problem.cause:<20} {problem.example}"

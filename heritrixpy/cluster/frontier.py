@@ -33,6 +33,7 @@ from heritrixpy.frontier.interface import (
     History,
     Lease,
     T,
+    UrlCount,
 )
 from heritrixpy.frontier.local import LocalFrontier
 from heritrixpy.frontier.renders import RenderQueue
@@ -200,6 +201,9 @@ class RedisFrontier(Reader):
             return own
         stored = await super().metadata(kind, names)
         return own | {name: value for name, value in stored.items() if is_shared(kind, name)}
+
+    def own_counts(self, kind: str) -> Awaitable[dict[str, UrlCount]]:
+        return self._local.counts(kind)
 
     def outcomes(
         self, after: int, most: int, cause: str | None = None

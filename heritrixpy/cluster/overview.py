@@ -17,7 +17,7 @@ from heritrixpy.cluster.render_gaps import BACKLOG_METADATA, GAP_METADATA, Backl
 from heritrixpy.cluster.servers import Servers
 from heritrixpy.engine.queues import all_queues
 from heritrixpy.frontier.census import MOST_UNFETCHED, UNLISTED_PAGES, take_census
-from heritrixpy.frontier.counts import SEED_METADATA
+from heritrixpy.frontier.counts import FAILURES, REFUSED, SEED_METADATA, TIME
 from heritrixpy.frontier.gaps import SET_ASIDE_METADATA
 from heritrixpy.frontier.interface import JOB_METADATA, Batch, FrontierCounts, Queue
 from heritrixpy.frontier.progress import CENSUS, TIMES, Times
@@ -61,6 +61,15 @@ class _Draft(Store):
     def add_queues(self, queues: list[Queue]) -> None:
         rows = [(it.host, it.length, it.snooze_until, it.state) for it in queues]
         self._db.run_with("INSERT INTO hosts (name, queued, wake, state) {}", rows)
+
+    def add_done_hosts(self) -> None:
+        """Redis lists only the hosts that have a queue, so the others come from their counts."""
+        self._db.run(
+            "INSERT OR IGNORE INTO hosts (name, wake) "
+            "SELECT substr(name, 1, instr(name || ' ', ' ') - 1), 0 FROM tallies "
+            "WHERE kind IN (?, ?, ?)",
+            *(TIME, FAILURES, REFUSED),
+        )
 
     def add_queued(self, host: str, uris: list[CrawlURI]) -> None:
         number = self._db.value("SELECT id FROM hosts WHERE name = ?", host)
@@ -132,6 +141,7 @@ async def _fill(draft: _Draft, reader: Reader, job: Path, times: Times, thread: 
             await thread(draft.add_queues, queues)
             queues = []
     await thread(draft.add_queues, queues)
+    await thread(draft.add_done_hosts)
     for host, most in listed:
         await thread(draft.add_queued, host, await reader.queued(host, 0, most))
     seconds, _ = await reader.totals()

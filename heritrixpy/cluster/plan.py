@@ -57,6 +57,7 @@ class _Part:
     added: Rows = field(default_factory=list)
     outcomes: Rows = field(default_factory=list)
     embeds: Rows = field(default_factory=list)
+    rejudged: Rows = field(default_factory=list)
     notes: Rows = field(default_factory=list)
     tallies: Rows = field(default_factory=list)
 
@@ -131,7 +132,9 @@ class _Planner:
 
     def _plan_entries(self) -> None:
         batch, servers = self._batch, self._servers
-        for link in batch.rejections:
+        for link in batch.rejudged:
+            self._ends[servers.place_of_key(link.key)].rejudged.append(link.key)
+        for link in batch.rejections + batch.rejudged:
             if gap_in_link(link):
                 part = self._ends[servers.place_of_key(link.key)]
                 part.embeds.append((link.key, msgpack.encode(link)))

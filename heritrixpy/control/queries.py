@@ -42,12 +42,16 @@ class TopQuery(OnJob, frozen=True, kw_only=True):
 
 
 class HostsQuery(OnJob, frozen=True, kw_only=True):
-    """List the hosts whose name holds a text, with their counts and what each waits for."""
+    """List the hosts whose name holds a text, with their counts, time taken and outcome."""
 
     text: Annotated[Text, argument("TEXT")] = ""
     sort: Annotated[
-        Literal["queued", "urls", "bytes", "host"],
-        option("COLUMN", "queued (the default), urls or bytes, largest first; or host."),
+        Literal["queued", "fetched", "urls", "bytes", "failures", "seconds", "mean", "host"],
+        option(
+            "COLUMN",
+            "queued (the default), fetched, urls, bytes, failures, seconds (in all) or mean "
+            "(seconds a request), largest first; or host.",
+        ),
     ] = "queued"
     reverse: Annotated[bool, flag("Sort the other way.")] = False
     start: Skipped = 0
@@ -105,7 +109,7 @@ class WhyQuery(OnJob, frozen=True, kw_only=True):
 
 
 class PatchCommand(OnJob, frozen=True):
-    """Queue again the gaps that the quality report lists."""
+    """Fetch again the gaps that the quality report lists. A job that has ended starts again."""
 
     async def run(self, service: "Service") -> Done:
         from heritrixpy.service.patching import patch

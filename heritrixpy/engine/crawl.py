@@ -8,8 +8,11 @@ from heritrixpy.engine.context import CrawlContext
 from heritrixpy.engine.loop import LIMITS, RAN_OUT, Ending, Loop
 from heritrixpy.engine.recovery import recover
 from heritrixpy.engine.stats import CrawlStats
+from heritrixpy.engine.trap_counts import recount_traps
 from heritrixpy.engine.updater import FrontierUpdater
+from heritrixpy.frontier import host_counts
 from heritrixpy.frontier.census import take_census
+from heritrixpy.frontier.counts import UrlCounts
 from heritrixpy.frontier.interface import JOB_METADATA, Frontier, FrontierSnapshot
 from heritrixpy.frontier.progress import Census
 from heritrixpy.frontier.store import Store
@@ -49,6 +52,7 @@ class Crawl:
     async def run(self, tell: Warn = ignore) -> Ending:
         crawl_stats = self.crawl_stats
         self.context.workers.warm_up()
+        await self._count_hosts()
         await self.updater.catch_up(self.job.seeds)
         # Retry a job in which no seed answered, since the operator has likely fixed the cause.
         if (
@@ -67,6 +71,8 @@ class Crawl:
         crawl_stats.event(
             f"{'PAUSED' if ending == Ending.PAUSED else 'ENDED'} - {ending}", running=False
         )
+        if ending not in (Ending.PAUSED, Ending.STOPPED):
+            await recount_traps(self.loop, self.frontier)
         async with self.loop.commit_lock():
             await self._close_archives()
         if self.loop.peers:
@@ -78,6 +84,12 @@ class Crawl:
                 await self.loop.commit()
             await self.context.thread(write_reports, self.job.path)
         return ending
+
+    async def _count_hosts(self) -> None:
+        """Adds the counts by host that an earlier release did not keep."""
+        async with self.loop.commit_lock():
+            counts = await self.context.thread(_lacking_counts, self.job.paths.frontier)
+            self.context.transaction.add_counts(counts)
 
     async def _queue_earlier_imports(self) -> None:
         """A recrawl covers what was imported into the earlier job, since no link may lead there."""
@@ -127,6 +139,11 @@ class Crawl:
 def _census(job: Path) -> Census:
     with closing(Store(JobPaths(job).summary)) as store:
         return take_census(store)
+
+
+def _lacking_counts(state: Path) -> UrlCounts:
+    with closing(Store(state)) as store:
+        return host_counts.lacking(store)
 
 
 def _imported_urls(state: Path) -> list[str]:

@@ -1,13 +1,15 @@
 """Looking into a frontier's queues, and taking URLs out of them."""
 
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping
 
 from msgspec.structs import replace
 
 from heritrixpy.engine.loop import Loop
 from heritrixpy.engine.visit import Visit
+from heritrixpy.frontier.advice import setting_for_wait
 from heritrixpy.frontier.host import decode_state
 from heritrixpy.frontier.interface import Frontier, Queue, Queues
+from heritrixpy.frontier.problems import DELETED, out_of_scope
 from heritrixpy.job.status import HostQueue, Why
 from heritrixpy.model import CrawlURI, Failure, FetchStatus, Outcome, Result
 from heritrixpy.urls.parse import host_of
@@ -16,7 +18,7 @@ from heritrixpy.util.patterns import Pattern
 from heritrixpy.util.text import iso_second
 
 _PAGE = 1000
-_DELETED = Failure(FetchStatus.DELETED, "deleted", "the operator took it out of the queue")
+_DELETED = Failure(FetchStatus.DELETED, DELETED, "the operator took it out of the queue")
 
 
 def describe(queue: Queue, visits: Mapping[str, Visit] | None, now: float) -> HostQueue:
@@ -45,7 +47,9 @@ def with_present_wait(why: Why, visits: Mapping[str, Visit]) -> Why:
     now = describe_visit(visit)
     waits = now.waiting_for + (f", until {now.until}" if now.until else "")
     reason = why.reason.replace(f"waits for {why.waiting_for}", f"waits for {waits}")
-    return replace(why, reason=reason, waiting_for=waits)
+    is_of_wait = why.setting == setting_for_wait(why.waiting_for)
+    setting = setting_for_wait(waits) if is_of_wait else why.setting
+    return replace(why, reason=reason, waiting_for=waits, setting=setting)
 
 
 async def all_queues(frontier: Queues) -> AsyncIterator[Queue]:
@@ -76,6 +80,26 @@ async def matching(frontier: Queues, pattern: Pattern) -> AsyncIterator[list[Cra
 
 async def delete_matching(loop: Loop, frontier: Frontier, pattern: Pattern) -> int:
     """Deletes the queued URLs that match, and logs each as -6000. A fetch under way finishes."""
+    return await _withdraw(
+        loop, frontier, lambda page: [(uri, _DELETED) for uri in _matching(page, pattern)]
+    )
+
+
+async def drop_rejected(loop: Loop, frontier: Frontier) -> int:
+    """Logs the queued URLs that the scope now rejects, since their turn may be far off."""
+    rejected_by = loop.context.config.rejected_by
+    return await _withdraw(
+        loop,
+        frontier,
+        lambda page: [(uri, out_of_scope(rule)) for uri in page if (rule := rejected_by(uri))],
+    )
+
+
+async def _withdraw(
+    loop: Loop,
+    frontier: Frontier,
+    choose: Callable[[list[CrawlURI]], list[tuple[CrawlURI, Failure]]],
+) -> int:
     count, pending = 0, 0
     async for queue in all_queues(frontier):
         after = 0
@@ -84,9 +108,9 @@ async def delete_matching(loop: Loop, frontier: Frontier, pattern: Pattern) -> i
             async with loop.commit_lock():
                 page = await frontier.queued(queue.host, after, _PAGE)
                 visit = loop.visits.get(queue.host)
-                for uri in _matching(page, pattern):
+                for uri, failure in choose(page):
                     if not visit or visit.withdraw(uri):
-                        loop.context.transaction.finish(Result(Outcome.of_failure(uri, _DELETED)))
+                        loop.context.transaction.finish(Result(Outcome.of_failure(uri, failure)))
                         pending += 1
                 if pending:
                     await loop.commit()

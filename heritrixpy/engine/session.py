@@ -7,7 +7,9 @@ from twisted.internet.defer import Deferred
 from heritrixpy.engine.context import VisitOwner
 from heritrixpy.fetch.activity import Activity
 from heritrixpy.fetch.tunnel import PROXY_FAILED
+from heritrixpy.frontier.counts import TIME
 from heritrixpy.frontier.host import Health, HostState
+from heritrixpy.frontier.interface import UrlCount
 from heritrixpy.http.cookies import Jar
 from heritrixpy.http.request import is_cross_site_post
 from heritrixpy.http.seals import unseal
@@ -95,6 +97,14 @@ class HostSession:
         self.changed = True
         self.context.transaction.finish(result)
         self.loop.on_result(result)
+
+    def count_time(self) -> None:
+        """Adds the requests since the last call to the host's counts."""
+        activity = self.activity
+        if activity.timed:
+            spent = UrlCount(activity.timed, round(activity.seconds * 1000))
+            self.context.transaction.add_counts({(TIME, self.host): spent})
+            activity.timed, activity.seconds = 0, 0.0
 
     async def result_of(self, uri: CrawlURI, fetched: Capture | Failure) -> Result:
         if isinstance(fetched, Failure):

@@ -94,7 +94,7 @@ class CrawlStats:
         for (kind, name), more in committed.items():
             if kind in self._counts:
                 count = self._counts[kind].setdefault(name, UrlCount())
-                if not count.urls:
+                if not count.urls or (more.urls <= 0 and more.example):
                     count.example = more.example
                 count.urls += more.urls
                 count.bytes += more.bytes

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from copy import deepcopy
 from typing import NamedTuple
 
-from heritrixpy.frontier.counts import count_trap
+from heritrixpy.frontier.counts import UrlCounts, count_trap
 from heritrixpy.frontier.held_guesses import Verdict
 from heritrixpy.frontier.interface import Batch, HostUpdate, UrlCount
 from heritrixpy.frontier.renders import Group, RenderReport, RenderTask, State
@@ -97,6 +97,9 @@ class Transaction:
     def reject(self, link: Rejection) -> None:
         self._changes.batch.rejections.append(link)
 
+    def reject_anew(self, links: list[Rejection]) -> None:
+        self._changes.batch.rejudged += links
+
     def mark_done(self, finished: Finished) -> None:
         """Records an outcome that has no capture and no line in crawl.log."""
         self._changes.batch.finished.append(finished)
@@ -115,6 +118,13 @@ class Transaction:
 
     def count(self, kind: str, name: str) -> None:
         self._changes.batch.counts.setdefault((kind, name), UrlCount()).urls += 1
+
+    def add_counts(self, counts: UrlCounts) -> None:
+        for place, more in counts.items():
+            count = self._changes.batch.counts.setdefault(place, UrlCount())
+            count.urls += more.urls
+            count.bytes += more.bytes
+            count.example = count.example or more.example
 
     def count_trap(self, rule: str, url: str, pattern: str = "") -> None:
         count_trap(self._changes.batch.counts, rule, url, pattern)

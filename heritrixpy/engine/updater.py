@@ -16,39 +16,40 @@ from msgspec import msgpack
 from msgspec.structs import replace
 
 from heritrixpy.engine.loop import Loop
+from heritrixpy.engine.queues import drop_rejected
+from heritrixpy.engine.rejudging import OF_RENDITION, Rejudge, is_barred, trap_limits
 from heritrixpy.engine.rendering import CANNOT_START
 from heritrixpy.engine.transaction import Transaction
-from heritrixpy.fetch.fetcher import ADDRESS_REFUSED
+from heritrixpy.engine.trap_counts import recount_traps
 from heritrixpy.frontier import qa_gaps
 from heritrixpy.frontier.counts import CAUSE
 from heritrixpy.frontier.gaps import FTP_UNAVAILABLE, WANTS_LOGIN, gap_in
 from heritrixpy.frontier.interface import JOB_METADATA, Frontier
+from heritrixpy.frontier.problems import OUT_OF_SCOPE, SCOPE_LIMITS
 from heritrixpy.frontier.qa_store import Need
 from heritrixpy.frontier.renders import RenderQueue, RenderTask
 from heritrixpy.http.cookies import as_sent
 from heritrixpy.job.config import JobConfig
 from heritrixpy.model import (
+    ADDRESS_REFUSED,
     LINKS_UNREADABLE,
     LOGGED_OUT,
-    NOFOLLOW,
     SIGN_OUT,
     CrawlURI,
     FetchStatus,
     Hop,
     Outcome,
     Outlink,
-    Rejection,
     Trap,
 )
 from heritrixpy.policy.scope import chain
-from heritrixpy.process.nesting import TOO_DEEP, TOO_SPECULATIVE
 from heritrixpy.seeds.parse import SeedList
 from heritrixpy.urls.parse import host_of, is_ftp, site_of
 
 FAILURES_RESET = "amnesty"
 PAGE = 5000
 _MOST_HOSTS_AHEAD = 100
-_OF_RENDITION = "video."
+_TRAP_LIMITS = "trap-limits"
 _LOGIN_CAUSES = (*WANTS_LOGIN, "login-failed", "login-untrusted", FTP_UNAVAILABLE)
 
 
@@ -61,48 +62,26 @@ def _digest(value: object) -> bytes:
     return blake2b(msgpack.encode(value, order="sorted"), digest_size=16).digest()
 
 
-def _is_barred(config: JobConfig, rule: str, via: str) -> bool:
-    """Whether a rule that is due to the linking page still holds."""
-    settings = config.settings.for_url(via)
-    if rule == Trap.CHAIN and settings.scope.max_hops is not None:
-        return False
-    if rule.startswith("traps."):
-        return bool(getattr(settings.traps, rule[6:].replace("-", "_")))
-    if rule.startswith(_OF_RENDITION):
-        return True  # Its manifest is read again, to choose among them all.
-    if rule == TOO_DEEP:
-        return settings.scope.max_trans_hops is None
-    if rule == TOO_SPECULATIVE:
-        return settings.scope.max_speculative_hops is None
-    if rule == SIGN_OUT:
-        return settings.login.avoid_sign_out
-    robots = settings.robots
-    return rule == NOFOLLOW and robots.obey_meta and robots.policy == "obey"
-
-
 def rule_against(config: JobConfig, need: Need) -> str:
     """The setting that keeps `patch` from fetching a finding of `qa`, or ""."""
-    is_barred = need.barred and _is_barred(config, need.barred, need.uri.via)
-    return config.rejected_by(need.uri) or (need.barred if is_barred else "")
+    holds = need.barred and is_barred(config, need.barred, need.uri.via)
+    return config.rejected_by(need.uri) or (need.barred if holds else "")
 
 
 def fetchable_findings(config: JobConfig, qa: Path) -> Iterator[CrawlURI]:
     return (it.uri for it in qa_gaps.untried(qa) if not rule_against(config, it))
 
 
-def _now_accepted(config: JobConfig, rejections: list[Rejection]) -> list[CrawlURI]:
-    uris = [
-        CrawlURI(it.url, it.key, it.hops, it.via, it.source, stream=it.stream)
-        for it in rejections
-        if not _is_barred(config, it.rule, it.via)
-    ]
-    return [uri for uri in uris if not config.rejected_by(uri)]
-
-
 def _is_in_scope_now(config: JobConfig, outcome: Outcome) -> bool:
     if outcome.detail.endswith(SIGN_OUT):
         return not config.base.login.avoid_sign_out
     return not config.rejected_by(outcome.uri)
+
+
+def _may_repeat(config: JobConfig, rejudge: Rejudge, uri: CrawlURI) -> bool:
+    """Whether a view that was cut is to be judged again, since its limit or the scope is new."""
+    is_off = not config.settings.for_url(uri.url).traps.repeat_pages
+    return is_off or bool(rejudge.raised_by(Trap.REPEATS, uri.url) or config.rejected_by(uri))
 
 
 class FrontierUpdater:
@@ -240,6 +219,8 @@ class FrontierUpdater:
             "seeds": of_seeds,
             "settings": _digest(table),
             "scope": _digest([scopes, of_seeds, chain.EDITION]),
+            "bounds": _digest([[it.scope for it in config.settings], seeds.exclusions]),
+            _TRAP_LIMITS: trap_limits(config),
             "addresses": _digest(config.addresses.exceptions()),
             "logins": _digest([own.logins, cookies, headers, *own.storage.values()]),
             "video": _digest([it.video for it in config.settings]),
@@ -256,8 +237,11 @@ class FrontierUpdater:
             urls = [seed.url for seed in seeds.seeds]
             uris = (CrawlURI(url, config.key(url), source=url, seed=True) for url in urls)
             await self.queue(takewhile(lambda _: not self._loop.ending, uris), is_urgent=True)
+        # In a cluster, other nodes hold some queues, so each URL is judged only at its turn.
+        if "bounds" in changed and "scope" in old and not config.base.cluster.redis:
+            await drop_rejected(self._loop, frontier)
         if "scope" in changed:
-            await self._judge_again(config)
+            await self._judge_again(config, Rejudge(config, old.get(_TRAP_LIMITS)))
         if "video" in changed and "video" in old:
             await self._choose_renditions_again(config)
         if "addresses" in changed and ADDRESS_REFUSED in await frontier.counts(CAUSE):
@@ -278,11 +262,15 @@ class FrontierUpdater:
             for name, digest in new.items():
                 transaction.set_metadata(JOB_METADATA, name, digest)
 
-    async def _judge_again(self, config: JobConfig) -> None:
+    async def _judge_again(self, config: JobConfig, rejudge: Rejudge) -> None:
         after = b""
         while not self._loop.ending and (page := await self._frontier.rejections(after, PAGE)):
             after = page[-1].key
-            await self.queue(await self._loop.context.thread(_now_accepted, config, page))
+            accepted, changed = await self._loop.context.thread(rejudge, page)
+            await self.queue(accepted)
+            if changed:
+                async with self._committing() as transaction:
+                    transaction.reject_anew(changed)
         causes = await self._frontier.counts(CAUSE)
         if "robots-forbid" in causes and any(it.robots.policy != "obey" for it in config.settings):
             await self.retry(
@@ -290,17 +278,19 @@ class FrontierUpdater:
                 lambda it: config.settings.for_url(it.uri.url).robots.policy != "obey",
             )
         if Trap.REPEATS in causes:
-            for_url = config.settings.for_url
-            await self.retry(Trap.REPEATS, lambda it: not for_url(it.uri.url).traps.repeat_pages)
-        if "out-of-scope" in causes:
-            await self.retry("out-of-scope", lambda it: _is_in_scope_now(config, it))
+            await self.retry(Trap.REPEATS, lambda it: _may_repeat(config, rejudge, it.uri))
+        if OUT_OF_SCOPE in causes:
+            await self.retry(OUT_OF_SCOPE, lambda it: _is_in_scope_now(config, it))
+        for limit in sorted(causes.keys() & SCOPE_LIMITS):
+            await self.retry(limit, lambda it: config.rejected_by(it.uri) != it.cause)
+        await recount_traps(self._loop, self._frontier)
 
     async def _choose_renditions_again(self, config: JobConfig) -> None:
         """Queues again the manifests of which renditions were left out."""
         after, done = b"", set[str]()
         while not self._loop.ending and (page := await self._frontier.rejections(after, PAGE)):
             after = page[-1].key
-            for url in {it.via for it in page if it.rule.startswith(_OF_RENDITION)} - done:
+            for url in {it.via for it in page if it.rule.startswith(OF_RENDITION)} - done:
                 done.add(url)
                 outcomes = (await self._frontier.history(config.key(url))).outcomes
                 await self.queue([_again(it.outcome) for it in outcomes[-1:]], forced=True)

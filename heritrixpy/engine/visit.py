@@ -24,6 +24,7 @@ from heritrixpy.fetch.tunnel import PROXY_FAILED
 from heritrixpy.frontier.gaps import SET_ASIDE_METADATA
 from heritrixpy.frontier.host import Origin, encode
 from heritrixpy.frontier.interface import HostUpdate
+from heritrixpy.frontier.problems import INTERRUPTED, out_of_scope
 from heritrixpy.model import (
     DOUBTED,
     SIGN_OUT,
@@ -109,7 +110,7 @@ class Visit:
         self.abort()
         if uri:
             self._fail(
-                uri, Failure(FetchStatus.BLOCKED_BY_OPERATOR, "interrupted", "by the operator")
+                uri, Failure(FetchStatus.BLOCKED_BY_OPERATOR, INTERRUPTED, "by the operator")
             )
 
     @property
@@ -125,6 +126,7 @@ class Visit:
     def update(self) -> HostUpdate:
         session, snooze_until = self.session, self._snooze_until
         session.changed = False
+        session.count_time()
         standing, added_at = session.state.standing, session.activity.added_at
         is_due = snooze_until is not None and snooze_until <= self._context.clock.seconds()
         if added_at and is_due and standing.lane is Lane.UNTRIED:
@@ -315,13 +317,13 @@ class Visit:
         self, uri: CrawlURI, settings: Settings, has_robots: bool
     ) -> Failure | None:
         if rule := self._context.config.rejected_by(uri, is_its_turn=True):
-            return Failure(FetchStatus.OUT_OF_SCOPE, "out-of-scope", f"by {rule}")
+            return out_of_scope(rule)
         # A page of another site may link to it, or it was queued before the login was given.
         jar = self.session.jar
         has_session = jar.cookies or jar.site in self._context.config.own_sites.storage
         avoids = jar.is_secret and has_session and settings.login.avoid_sign_out and uri.hops
         if avoids and is_sign_out(uri.url):
-            return Failure(FetchStatus.OUT_OF_SCOPE, "out-of-scope", f"by {SIGN_OUT}")
+            return out_of_scope(SIGN_OUT)
         return await robots_refusal(self.session, uri.url, settings) if has_robots else None
 
     async def _hold_back_repeat(self, uri: CrawlURI, settings: Settings) -> _Step | None:

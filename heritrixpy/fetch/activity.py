@@ -31,6 +31,8 @@ class Activity:
         self.until: float | None = None
         self.dismissed = False
         self.requests = 0
+        self.timed, self.seconds = 0, 0.0
+        """The requests that have ended, and their time, since these were last counted."""
         self._clock = clock
         self._reason: str | Callable[[], str] = ""
         self._wait: Deferred[None] | None = None
@@ -65,7 +67,10 @@ class Activity:
 
     def note(self, began: float, was_answered: bool) -> None:
         """Updates the host's standing when a request has ended."""
-        self.standing.note(self._clock.seconds() - began, was_answered)
+        took = self._clock.seconds() - began
+        self.timed += 1
+        self.seconds += took
+        self.standing.note(took, was_answered)
         if self.standing.lane is Lane.SILENT:
             self.added_at, self.was_silent = 0.0, True
 

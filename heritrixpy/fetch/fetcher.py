@@ -21,7 +21,7 @@ from heritrixpy.http.credentials import Keyring
 from heritrixpy.http.masking import without_secrets
 from heritrixpy.http.request import Request, Secrets, build_request, octets
 from heritrixpy.http.seals import Sealed
-from heritrixpy.model import Capture, CrawlURI, Failure, FetchStatus
+from heritrixpy.model import ADDRESS_REFUSED, Capture, CrawlURI, Failure, FetchStatus
 from heritrixpy.policy.addresses import AddressRule
 from heritrixpy.policy.politeness import pause
 from heritrixpy.policy.standing import Lane
@@ -29,8 +29,6 @@ from heritrixpy.settings.schema import NetworkSettings, Settings
 from heritrixpy.urls.parse import address_in, host_of
 from heritrixpy.util.spool import discard
 from heritrixpy.util.threads import Reactor
-
-ADDRESS_REFUSED = "address-not-public"
 
 _ADDRESSES_PER_TRY = 3
 _REQUESTS_IN_A_ROW = 25

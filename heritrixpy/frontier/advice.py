@@ -1,8 +1,10 @@
 """What to tell an operator about a cause or a rule: its meaning, and the setting to change."""
 
 from heritrixpy.frontier import qa_store
-from heritrixpy.frontier.gaps import FTP_UNAVAILABLE
+from heritrixpy.frontier.gaps import FTP_UNAVAILABLE, WANTS_LOGIN
+from heritrixpy.frontier.problems import ROBOTS_FORBID
 from heritrixpy.model import (
+    ADDRESS_REFUSED,
     BEHAVIOUR_FAILED,
     BOT_CHALLENGE,
     DRM,
@@ -22,6 +24,7 @@ from heritrixpy.model import (
     RENDER_TIMEOUT,
     SESSION_EXPOSED,
     SIGN_OUT,
+    TOO_MANY_LINKS,
     TOO_MANY_REQUESTS,
     TOO_MANY_ROUTES,
     TOO_MANY_SEGMENTS,
@@ -57,7 +60,7 @@ _RULES = {
     Trap.SOFT_404: "it is on a page that the server gives for any path",
     Trap.GUESSES: "it is a guess from a script whose guesses keep failing",
 }
-_LOGIN = "run heritrixpy login, or give a login in login.sites or cookies with --cookies"
+_LOGIN = "give a login in login.sites, or a signed-in browser's cookies (heritrixpy login)"
 _CAUSES = {
     "robots-forbid": "robots.txt forbids it; robots.policy=ignore overrides that",
     "http-401": f"it needs a login that works; {_LOGIN}",
@@ -66,32 +69,76 @@ _CAUSES = {
     FTP_UNAVAILABLE: "the server has no such file, or this account may not read it",
     FtpNote.NEEDS_TLS: "the server demands FTP over TLS, which heritrixpy does not speak",
     LOGIN_REQUIRED: f"it asks for a login; {_LOGIN}",
-    LOGGED_OUT: "the site asks us to sign in; renew the login or --cookies, or check login.sites",
+    LOGGED_OUT: "the site asks us to sign in; renew the login or the cookies, or check login.sites",
     WITHHELD: "the certificate is bad; any-certificate = true in login.sites sends them anyway",
     LOGIN_ELSEWHERE: "a seed with a login redirects here; make this a seed, and give it one too",
     SESSION_EXPOSED: "its URL or body holds a session cookie or token; sign out before you publish",
-    NO_ROOM: "it does not fit on the disk; make room, and run patch",
-    OUT_OF_MEMORY: "its links were not read; raise engine.worker-memory-bytes, and run patch",
+    NO_ROOM: "it does not fit on the disk; make room, and patch",
+    OUT_OF_MEMORY: "its links were not read; raise engine.worker-memory-bytes, and patch",
+    "cut-short-length": "it passed fetch.max-bytes or fetch.max-stream-bytes; raise it, and patch",
+    "cut-short-time": "it passed fetch.timeout-seconds or fetch.idle-timeout-seconds",
+    TOO_MANY_LINKS: "some links were dropped; raise extract.max-links, and patch",
+    "extract-too-large": "its end was not read for links; raise extract.max-bytes, and patch",
+    "extract-timeout": "not all links were read; raise extract.timeout-seconds, and patch",
     DRM: "the stream needs a licence to play, so it is left out; ask its owner for a copy",
     LIVE_CUT: "the stream is live, and was cut at video.live-seconds or where it stood still",
-    TOO_MANY_SEGMENTS: "no segment was fetched; raise video.max-segments, and run patch",
+    TOO_MANY_SEGMENTS: "no segment was fetched; raise video.max-segments, and patch",
     NOT_MEDIA: "a playlist lists it, but the server sent something else, such as an error page",
-    NO_BROWSER: "install Chromium or Chrome (on Debian: apt install chromium), and run patch",
-    NO_SANDBOX: "Chromium's sandbox must work; see docs/install.md, and then run patch",
-    RENDER_TIMEOUT: "raise browser.timeout-seconds, and run patch",
-    RENDER_OUT_OF_MEMORY: "raise browser.max-memory-bytes, and run patch",
-    TOO_MANY_REQUESTS: "raise browser.max-requests, and run patch",
-    TOO_MANY_STEPS: "raise browser.max-steps, and run patch",
-    TOO_MANY_ROUTES: "raise browser.max-routes, and run patch",
-    BEHAVIOUR_FAILED: "mend the script of browser.behaviour, and run patch",
+    NO_BROWSER: "install Chromium or Chrome (on Debian: apt install chromium), and patch",
+    NO_SANDBOX: "Chromium's sandbox must work; see docs/install.md, and then patch",
+    RENDER_TIMEOUT: "raise browser.timeout-seconds, and patch",
+    RENDER_OUT_OF_MEMORY: "raise browser.max-memory-bytes, and patch",
+    TOO_MANY_REQUESTS: "raise browser.max-requests, and patch",
+    TOO_MANY_STEPS: "raise browser.max-steps, and patch",
+    TOO_MANY_ROUTES: "raise browser.max-routes, and patch",
+    BEHAVIOUR_FAILED: "mend the script of browser.behaviour, and patch",
     Trap.REPEATS: "it would only repeat other pages; traps.repeat-pages=0 fetches it",
-    NODE_MISSING: "run patch on all nodes at the same time",
+    NODE_MISSING: "patch it on all nodes at the same time",
     BOT_CHALLENGE: "a bot filter answered; ask the site's owner to let the crawler in",
-    qa_store.NOT_ARCHIVED: "qa found that a page asks for it; run patch",
-    qa_store.SCRIPT_LINK: "qa found that a page's scripts link to it; run patch",
-    qa_store.UNREADABLE: "put back its archive or the earlier job that has it, and run qa",
-    qa_store.REPLAY_FAILED: "it crashed or hung in qa; raise the browser's limits, and run qa",
-    **dict.fromkeys(qa_store.LOOKS, "see reports/qa-report.html; after a patch, run qa again"),
+    qa_store.NOT_ARCHIVED: "qa found that a page asks for it; patch",
+    qa_store.SCRIPT_LINK: "qa found that a page's scripts link to it; patch",
+    qa_store.UNREADABLE: "put back its archive or the earlier job that has it, and check again",
+    qa_store.REPLAY_FAILED: "it crashed or hung in qa; raise the browser's limits, and check again",
+    **dict.fromkeys(
+        qa_store.LOOKS, "see its review, in reports/qa-report.html; after a patch, check it again"
+    ),
+}
+_SETTINGS = {
+    **dict.fromkeys((*WANTS_LOGIN, "login-failed", "login-untrusted"), "login.sites"),
+    ROBOTS_FORBID: "robots.policy",
+    ADDRESS_REFUSED: "network.allow",
+    PROFILE_ONLY: "scope.include",
+    "cut-short-length": "fetch.max-bytes",
+    "cut-short-time": "fetch.timeout-seconds",
+    "timeout": "fetch.idle-timeout-seconds",
+    "connect-timeout": "fetch.connect-timeout-seconds",
+    "dns-timeout": "dns.timeout-seconds",
+    "bind-failed": "network.bind-address",
+    "proxy-failed": "network.proxy",
+    NO_ROOM: "engine.min-free-bytes",
+    OUT_OF_MEMORY: "engine.worker-memory-bytes",
+    TOO_MANY_LINKS: "extract.max-links",
+    "extract-too-large": "extract.max-bytes",
+    "extract-timeout": "extract.timeout-seconds",
+    LIVE_CUT: "video.live-seconds",
+    TOO_MANY_SEGMENTS: "video.max-segments",
+    NO_BROWSER: "browser.path",
+    RENDER_TIMEOUT: "browser.timeout-seconds",
+    RENDER_OUT_OF_MEMORY: "browser.max-memory-bytes",
+    TOO_MANY_REQUESTS: "browser.max-requests",
+    TOO_MANY_STEPS: "browser.max-steps",
+    TOO_MANY_ROUTES: "browser.max-routes",
+    BEHAVIOUR_FAILED: "browser.behaviour",
+}
+_WAITS = {
+    "politeness": "politeness.delay-seconds",
+    "its Crawl-delay": "politeness.max-crawl-delay-seconds",
+    "a retry": "retry.delay-seconds",
+    "another try": "retry.forget-seconds",
+    "fresh cookies": "login.sites",
+    "its turn": "frontier.active-hosts",
+    "a connection to": "network.max-connections-per-address",
+    "a connection": "network.max-connections",
 }
 
 
@@ -118,6 +165,17 @@ def change_for(rule: str, url: str, hops: str) -> str:
     if rule == "scope.include":
         return f"add {url.partition('?')[0].rpartition('/')[0]}/ to {rule}"
     return rule
+
+
+def setting_for(cause: str) -> str:
+    """The setting behind a cause or a rule, or ""."""
+    cause = cause.removeprefix("set-aside:")
+    return _SETTINGS.get(cause) or (cause if "." in cause else "")
+
+
+def setting_for_wait(waits: str) -> str:
+    """The setting behind what a host waits for, as `HostState.reason_to_wait` words that."""
+    return next((setting for words, setting in _WAITS.items() if waits.startswith(words)), "")
 
 
 def advice_on(cause: str) -> str:

@@ -3,20 +3,35 @@
 SQLite sorts and filters, without the interpreter lock, so Python sees only the rows of a page.
 """
 
-from typing import Literal
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
 
 from msgspec import msgpack
 
-from heritrixpy.frontier.counts import HOST, SEED_METADATA
-from heritrixpy.frontier.gaps import gap_in
+from heritrixpy.frontier import host_counts
+from heritrixpy.frontier.counts import FAILURES, HOST, REFUSED, ROBOTS, SEED_METADATA, TIME
+from heritrixpy.frontier.gaps import gap_in, gap_in_link
 from heritrixpy.frontier.interface import Queue, UrlCount
-from heritrixpy.frontier.store import IS_PROBLEM, IS_REJECTED_GAP, Store
-from heritrixpy.model import Finished, Outcome, Rejection
+from heritrixpy.frontier.problems import ASKED_FOR
+from heritrixpy.frontier.store import HAS_CAUSE, IS_REJECTED_GAP, Store
+from heritrixpy.model import Failure, Finished, Outcome, Rejection
 
-HostOrder = Literal["queued", "urls", "bytes", "host"]
+HostOrder = Literal["queued", "fetched", "urls", "bytes", "failures", "seconds", "mean", "host"]
 
 MOST_ROWS_SCANNED = 250_000
 MOST_ROWS_DECODED = 10_000
+
+
+class HostFigures(NamedTuple):
+    queue: Queue
+    trouble: Failure | None
+    """The commonest cause of its failures and refusals."""
+    urls: int
+    bytes: int
+    fetched: int
+    failures: int
+    seconds: float
+    mean: float
 
 
 def _over_ports(column: str) -> str:
@@ -28,49 +43,78 @@ def _over_ports(column: str) -> str:
     )
 
 
-_HOST_ORDERS = {
-    "queued": "queued",
-    "urls": _over_ports("urls"),
-    "bytes": _over_ports("bytes"),
-    "host": "name",
-}
+def _host_columns(table: str) -> dict[str, str]:
+    """Returns the SQL of each of a host's figures. `table` has the counts by host name."""
+
+    def count(kind: str, value: str, last: str = "") -> str:
+        names = f"t.name BETWEEN hosts.name AND hosts.name || '{last}'"
+        return (
+            f"(SELECT coalesce(sum({value}), 0) FROM {table} t WHERE kind = '{kind}' AND {names})"
+        )
+
+    return {
+        "urls": _over_ports("urls"),
+        "bytes": _over_ports("bytes"),
+        "fetched": f"{_over_ports('urls')} - {count(ROBOTS, 'urls')}",
+        "failures": count(FAILURES, "max(urls, 0)", last="!"),  # It follows a space in ASCII.
+        "seconds": count(TIME, "bytes / 1000.0"),
+        "mean": count(TIME, "round(bytes / 1000.0 / urls, 3)"),
+    }
+
+
+def _commonest_trouble(store: Store, table: str, host: str) -> Failure | None:
+    for name, example in store.database.run(
+        f"SELECT name, example FROM {table} WHERE kind IN (?, ?) AND name BETWEEN ? AND ? "
+        "AND urls > 0 ORDER BY urls DESC LIMIT 1",
+        *(FAILURES, REFUSED, host, f"{host}!"),
+    ):
+        return Failure(0, name.partition(" ")[2], example.partition(" ")[2])
+    return None
 
 
 def hosts(
     store: Store, text: str, order: HostOrder, reverse: bool, start: int, most: int
-) -> tuple[int, list[tuple[Queue, UrlCount]]]:
+) -> tuple[int, list[HostFigures]]:
     """Returns how many hosts have `text` in their name, and a page of them."""
-    matching = "FROM hosts WHERE instr(name, lower(?))"
+    table, matching = host_counts.table_of(store), "FROM hosts WHERE instr(name, lower(?))"
+    columns = _host_columns(table)
+    key = (columns | {"queued": "queued", "host": "name"})[order]
     direction = "ASC" if (order == "host") != reverse else "DESC"
     names = store.database.run(
-        f"SELECT name {matching} ORDER BY {_HOST_ORDERS[order]} {direction}, name LIMIT ? OFFSET ?",
-        text,
-        most,
-        start,
+        f"SELECT name {matching} ORDER BY {key} {direction}, name LIMIT ? OFFSET ?",
+        *(text, most, start),
     )
-    fetched = f"SELECT {_over_ports('urls')}, {_over_ports('bytes')} FROM hosts WHERE name = ?"
-    page = [(store.queue_of(it), UrlCount(*store.database.run(fetched, it)[0])) for (it,) in names]
+    figures = f"SELECT {', '.join(columns.values())} FROM hosts WHERE name = ?"
+    page = [
+        HostFigures(
+            store.queue_of(it),
+            _commonest_trouble(store, table, it),
+            *store.database.run(figures, it)[0],
+        )
+        for (it,) in names
+    ]
     return store.database.value(f"SELECT count(*) {matching}", text), page
 
 
 def seeds(
     store: Store, text: str, only_problems: bool, start: int, most: int
-) -> tuple[int, list[tuple[str, Outcome | None]]]:
+) -> tuple[int, list[tuple[str, Finished | None]]]:
     """Returns how many seeds contain `text`, and a page of them by URL."""
     matching = f"FROM notes WHERE kind = '{SEED_METADATA}' AND instr(lower(name), lower(?))"
     if only_problems:
-        matching += " AND (SELECT cause FROM finished WHERE key = value ORDER BY id DESC) != ''"
+        cause = "SELECT cause FROM finished WHERE key = value ORDER BY id DESC"
+        matching += f" AND ({cause}) NOT IN {('', *ASKED_FOR)}"
     rows = store.database.run(
         f"SELECT name, value {matching} ORDER BY name LIMIT ? OFFSET ?", text, most, start
     )
     last = store.last_outcomes([key for _, key in rows])
-    page = [(url, last[key].outcome if key in last else None) for url, key in rows]
+    page = [(url, last.get(key)) for url, key in rows]
     return store.database.value(f"SELECT count(*) {matching}", text), page
 
 
 def largest_counts(store: Store, kind: str, most: int) -> list[tuple[str, UrlCount]]:
     rows = store.database.run(
-        "SELECT name, urls, bytes, example FROM tallies WHERE kind = ? AND urls "
+        "SELECT name, urls, bytes, example FROM tallies WHERE kind = ? AND urls > 0 "
         "ORDER BY urls DESC, name LIMIT ?",
         kind,
         most,
@@ -78,25 +122,30 @@ def largest_counts(store: Store, kind: str, most: int) -> list[tuple[str, UrlCou
     return [(name, UrlCount(*rest)) for name, *rest in rows]
 
 
-def gaps(store: Store, before: int | None, most: int) -> tuple[list[Outcome], int]:
-    """Returns a page of outcomes that are gaps, newest first, and a cursor that is 0 at the end."""
+def with_causes(store: Store, before: int | None) -> tuple[Iterator[tuple[int, Finished]], int]:
+    """Returns some last outcomes that have a cause, newest first, and a cursor: 0 at the end."""
     if before is None:
         before = store.database.value("SELECT coalesce(max(id), 0) + 1 FROM finished")
     first = max(0, before - MOST_ROWS_SCANNED)
     rows = store.database.run(
-        f"SELECT id, entry FROM finished WHERE id >= ? AND id < ? AND {IS_PROBLEM} "
+        f"SELECT id, entry FROM finished WHERE id >= ? AND id < ? AND {HAS_CAUSE} "
         "ORDER BY id DESC LIMIT ?",
-        first,
-        before,
-        MOST_ROWS_DECODED,
+        *(first, before, MOST_ROWS_DECODED),
     )
+    page = ((number, msgpack.decode(entry, type=Finished)) for number, entry in rows)
+    return page, rows[-1][0] if len(rows) == MOST_ROWS_DECODED else first
+
+
+def gaps(store: Store, before: int | None, most: int) -> tuple[list[Outcome], int]:
+    """Returns a page of outcomes that are gaps, newest first, and a cursor that is 0 at the end."""
     found = []
-    for number, entry in rows:  # Most problems, such as a link's 404, are no gaps.
-        if gap_in(outcome := msgpack.decode(entry, type=Finished).outcome):
-            found.append(outcome)
+    page, cursor = with_causes(store, before)
+    for number, finished in page:  # Most problems, such as a link's 404, are no gaps.
+        if gap_in(finished.outcome):
+            found.append(finished.outcome)
             if len(found) == most:
                 return found, number
-    return found, rows[-1][0] if len(rows) == MOST_ROWS_DECODED else first
+    return found, cursor
 
 
 def rejected_gaps(store: Store, after: bytes, most: int) -> tuple[list[Rejection], bytes]:
@@ -115,4 +164,4 @@ def rejected_gaps(store: Store, after: bytes, most: int) -> tuple[list[Rejection
         most,
     )
     links = [msgpack.decode(entry, type=Rejection) for _, entry in rows]
-    return links, rows[-1][0] if len(rows) == most else last
+    return list(filter(gap_in_link, links)), rows[-1][0] if len(rows) == most else last

@@ -9,10 +9,13 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from heritrixpy.frontier import qa_gaps
 from heritrixpy.frontier.advice import advice_on, change_for, meaning_of
 from heritrixpy.frontier.counts import example_of
 from heritrixpy.frontier.gaps import NOT_FOLLOWED, NOT_RENDERED, SET_ASIDE_METADATA, gap_in_link
+from heritrixpy.frontier.host import decode_state
 from heritrixpy.frontier.interface import JOB_METADATA, SESSION_METADATA, Queue
+from heritrixpy.frontier.problems import counted_cause, is_problem
 from heritrixpy.frontier.progress import Census, Problem, times_in
 from heritrixpy.frontier.renders import RenderTask
 from heritrixpy.frontier.store import Store
@@ -29,11 +32,13 @@ from heritrixpy.model import (
     Rejection,
     disposition,
 )
+from heritrixpy.urls.parse import host_of
 
 MOST_UNFETCHED = 100_000
 """Queued URLs that are listed one by one."""
 
 UNLISTED_PAGES = "unlisted-pages"
+STILL_QUEUED = "still-queued"
 
 _NO_WAY_ON = (LOGGED_OUT, LOGIN_REQUIRED, BOT_CHALLENGE)
 _MOST_SIGN_OUT_LINKS = 20
@@ -71,14 +76,14 @@ def _queues(store: Store, only_retired: bool, start: str = "") -> Iterator[tuple
     limit = times_in(store.metadata(JOB_METADATA)).limit
     page = [store.queue_of(start)] if start else store.queues("", _PAGE)
     while page:
-        causes = store.metadata(
-            SET_ASIDE_METADATA, [it.host for it in page if it.snooze_until is None]
-        )
+        causes = store.metadata(SET_ASIDE_METADATA, [it.host for it in page])
         for queue in page:
-            if queue.snooze_until is None:
+            # A host that is down stays so while it waits for its next try.
+            is_down = queue.host in causes and decode_state(queue.state).is_down
+            if queue.snooze_until is None or is_down:
                 yield queue, causes.get(queue.host, b"set-aside").decode()
             elif not only_retired:
-                yield queue, limit or "still-queued"
+                yield queue, limit or STILL_QUEUED
         page = store.queues(page[-1].host, _PAGE)
 
 
@@ -88,13 +93,16 @@ def unfetched(
     """The queued URLs that are gaps, after `ticket` on `host`.
 
     While a job runs, those are only the ones that are set aside. One that has been queued again is
-    left out, since its last outcome still shows it.
+    left out, since its last outcome or the finding of `qa` still shows it.
     """
+    found = qa_gaps.queued_keys(store.database.path)
     for queue, cause in _queues(store, is_running, host):
         after = ticket if queue.host == host else 0
         while page := store.queued(queue.host, after, _PAGE):
             after = page[-1].ticket
-            yield from (Unfetched(cause, uri) for uri in page if not uri.earlier_cause)
+            for uri in page:
+                if not (is_problem(uri.earlier_cause) or uri.key in found):
+                    yield Unfetched(cause, uri)
 
 
 def unrendered(
@@ -103,7 +111,7 @@ def unrendered(
     """The pages that were to be rendered and were not, or not to their end, with the causes."""
     limit = times_in(store.metadata(JOB_METADATA)).limit
     for number, task in store.renders.gaps(is_running, after):
-        yield number, task.cause or limit or "still-queued", task
+        yield number, task.cause or limit or STILL_QUEUED, task
 
 
 def unlisted_pages(store: Store) -> int:
@@ -119,10 +127,22 @@ def _of_link(link: Rejection) -> Problem:
 def _of_queue(store: Store, queue: Queue, cause: str) -> Problem:
     first = next((uri.url for uri in store.queued(queue.host, 0, 1)), queue.host)
     if cause.startswith("limits."):
-        return Problem(cause, queue.length, first, "its host is at this limit", f"set {cause}=0")
+        detail = f"{'its host' if '-host-' in cause else 'the job'} is at this limit"
+        return Problem(cause, queue.length, first, detail, f"set {cause}=0")
     advice = advice_on(cause) or "resume the job to try it again"
     detail = f"its host is set aside with its queue, after {cause}"
     return Problem(f"set-aside:{cause}", queue.length, first, detail, advice)
+
+
+def _of_queues(store: Store) -> Iterator[Problem]:
+    """What is set aside or past a limit, less the URLs that count as problems already."""
+    again = Counter(
+        host_of(it.uri.url) for it in store.queued_again() if is_problem(counted_cause(it))
+    )
+    has_limit = bool(times_in(store.metadata(JOB_METADATA)).limit)
+    for queue, cause in _queues(store, only_retired=not has_limit):
+        if (urls := queue.length - again[queue.host]) > 0:
+            yield replace(_of_queue(store, queue, cause), urls=urls)
 
 
 def _of_seed(outcome: Outcome) -> Problem:
@@ -155,8 +175,8 @@ def take_census(store: Store) -> Census:
             seeds.add(link.via)
             detail = f"{link.url} is not followed: {meaning_of(link.rule)}"
             dead_ends.add(replace(_of_link(link), example=link.via, detail=detail))
-    for queue, cause in _queues(store, only_retired=True):
-        problems.add(_of_queue(store, queue, cause))
+    for problem in _of_queues(store):
+        problems.add(problem)
     examples: dict[str, str] = {}
     for _, task in store.renders.gaps(is_running=False):
         if task.report and task.cause:

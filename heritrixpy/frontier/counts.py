@@ -3,9 +3,10 @@
 from collections import defaultdict
 
 from heritrixpy.frontier.interface import UrlCount
+from heritrixpy.frontier.problems import REFUSALS, is_failure
 from heritrixpy.frontier.renders import RenderReport, RenderTask
 from heritrixpy.model import FetchStatus, Outcome, Rejection, Result, Trap, disposition
-from heritrixpy.urls.parse import authority_of, is_fetchable, is_ftp
+from heritrixpy.urls.parse import authority_of, host_of, is_fetchable, is_ftp
 from heritrixpy.util.spool import size_of
 
 UrlCounts = dict[tuple[str, str], UrlCount]
@@ -18,6 +19,14 @@ succeeded that are FTP's)."""
 CAUSE = "cause"
 """What went wrong, with an example. A failed prerequisite counts through the URLs behind it."""
 STATUS, MIME, HOST, FORBIDDEN = "status", "mime", "host", "forbidden"
+FAILURES, REFUSED = "failures", "refused"
+"""Named by host name, a space, and cause: the URLs that have failed, or that are refused."""
+ROBOTS = "robots"
+"""By host name: the responses under HOST that are prerequisites."""
+TIME = "time"
+"""By host name: its requests, even failed ones. The field `bytes` holds their milliseconds."""
+HOSTS_COUNTED = "hosts-counted"
+"""It has an entry once the four kinds above cover the whole crawl. See host_counts.py."""
 SOURCE = "source"
 """Named by seed, a space, and host."""
 EXTRACTOR = "extractor"
@@ -42,6 +51,13 @@ SEED_METADATA = "seed"
 def report_host(url: str) -> str:
     """As in Heritrix's reports, a port makes another host, and all look-ups share one."""
     return authority_of(url) if is_fetchable(url) else "dns:"
+
+
+def host_place(url: str, cause: str) -> tuple[str, str] | None:
+    """Where a problem counts against its host, if it does."""
+    if not (cause in REFUSALS or is_failure(cause)):
+        return None
+    return REFUSED if cause in REFUSALS else FAILURES, f"{host_of(url)} {cause}"
 
 
 def is_cut_off(link: Rejection) -> bool:
@@ -113,8 +129,15 @@ def count_results(results: list[Result]) -> UrlCounts:
             add(TOTAL, "new", 1, size)
         if uri.earlier_cause:
             add(CAUSE, uri.earlier_cause, -1)
-        if outcome.cause and not uri.is_prerequisite:
+            if place := host_place(uri.url, uri.earlier_cause):
+                add(*place, -1)
+        if uri.is_prerequisite:
+            if outcome.status > 0 and is_fetchable(uri.url):
+                add(ROBOTS, host_of(uri.url), 1)
+        elif outcome.cause:
             add(CAUSE, outcome.cause, 1, example=example_of(outcome))
+            if place := host_place(uri.url, outcome.cause):
+                add(*place, 1, example=example_of(outcome))
         for extractor, links in result.link_counts.items():
             add(EXTRACTOR, extractor, 1, links)
         for name, records in result.records.items():

@@ -1,5 +1,6 @@
 """Which outcomes and rejected links are gaps: wanted, but not in the archive."""
 
+from heritrixpy.frontier.problems import EXCLUSIONS, SCOPE_LIMITS, counted_cause, is_problem
 from heritrixpy.model import (
     BOT_CHALLENGE,
     LINKS_UNREAD,
@@ -31,7 +32,7 @@ FTP_UNAVAILABLE = "ftp-550"
 _TURNED_AWAY = ("http-401", "http-403", "ftp-530")
 WANTS_LOGIN = (LOGGED_OUT, LOGIN_REQUIRED, LOGIN_ELSEWHERE, WITHHELD, *_TURNED_AWAY)
 """Causes of a response that another login or other cookies may improve on."""
-_NOT_THE_PAGE = (*WANTS_LOGIN, BOT_CHALLENGE, "interrupted", "http-408", "http-429")
+_NOT_THE_PAGE = (*WANTS_LOGIN, BOT_CHALLENGE, "http-408", "http-429")
 
 
 def is_embed(hops: str) -> bool:
@@ -52,12 +53,14 @@ def _is_dead_link(outcome: Outcome) -> bool:
 def gap_in(outcome: Outcome) -> str:
     """Returns the kind of gap, or "". A link that answers 404 is the site's fault, and no gap."""
     status, cause, uri = outcome.status, outcome.cause, outcome.uri
-    if not cause or uri.is_prerequisite or cause in ("deleted", "url-too-long", SESSION_EXPOSED):
+    if not is_problem(counted_cause(outcome)) or cause in ("url-too-long", SESSION_EXPOSED):
         return ""
     if cause.startswith(CUT_SHORT) or (cause in (*LINKS_UNREAD, *LINKS_UNREADABLE) and status > 0):
         return CUT_SHORT
     if is_embed(uri.hops):
         return MISSING_EMBED
+    if cause in SCOPE_LIMITS:
+        return NOT_FOLLOWED
     if is_bare_refusal(uri.url, status):
         return FAILED if uri.seed or not _is_dead_link(outcome) else ""
     if uri.seed or status >= 500 or disposition(status) == "failed":
@@ -75,8 +78,12 @@ def is_whole(outcome: Outcome) -> bool:
     return outcome.status > 0 and not (is_refusal or outcome.cause.startswith(CUT_SHORT))
 
 
+def _is_wanted_embed(link: Rejection) -> bool:
+    return is_embed(link.hops) and link.rule not in EXCLUSIONS
+
+
 def gap_in_link(link: Rejection) -> str:
-    if is_embed(link.hops):
+    if _is_wanted_embed(link):
         return MISSING_EMBED
     return NOT_FOLLOWED if link.is_wanted else ""
 
@@ -88,6 +95,6 @@ def precedence(link: Rejection) -> int:
     followed as soon as the scope allows it.
     """
     is_of_page = link.rule == NOFOLLOW or link.rule.startswith("traps.")
-    if is_embed(link.hops):
+    if _is_wanted_embed(link):
         return 3
     return (2 if link.is_wanted else 0) - is_of_page

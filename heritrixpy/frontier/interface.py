@@ -55,7 +55,7 @@ class UrlCount(Struct, array_like=True, gc=False):
     urls: int = 0
     bytes: int = 0
     example: str = ""
-    """The first one given is kept."""
+    """The first one is kept, until one comes with a count that does not grow."""
 
 
 class Batch(Struct, kw_only=True):
@@ -77,6 +77,8 @@ class Batch(Struct, kw_only=True):
     abandoned: list[CrawlURI] = []
     """Guesses that leave their queue and the seen-set. A confirmed one is queued as a link."""
     rejections: list[Rejection] = []
+    rejudged: list[Rejection] = []
+    """They replace their URLs' stored rejections, whatever their precedence."""
     hosts: list[HostUpdate] = []
     added: list[str] = []
     """Hosts that the operator has just added. They are favoured, and due before all others."""
@@ -169,6 +171,9 @@ class Frontier(Queues, Protocol):
     ) -> Awaitable[dict[str, bytes]]: ...
 
     def counts(self, kind: str) -> Awaitable[dict[str, UrlCount]]: ...
+
+    def own_counts(self, kind: str) -> Awaitable[dict[str, UrlCount]]:
+        """This machine's share of the counts."""
 
     def soonest(self, most: int) -> Awaitable[list[Queue]]:
         """Returns the unclaimed queues that are due first. Retired ones come last."""

@@ -77,6 +77,9 @@ class LocalFrontier:
     def counts(self, kind: str) -> Awaitable[dict[str, UrlCount]]:
         return self._thread(self._store.counts, kind)
 
+    def own_counts(self, kind: str) -> Awaitable[dict[str, UrlCount]]:
+        return self.counts(kind)
+
     def queues(self, after: str, most: int) -> Awaitable[list[Queue]]:
         return self._thread(self._store.queues, after, most)
 

@@ -6,9 +6,10 @@ from msgspec import Struct, msgpack
 from msgspec.structs import replace
 
 from heritrixpy.frontier import qa_gaps
-from heritrixpy.frontier.advice import advice_on
+from heritrixpy.frontier.advice import advice_on, setting_for
 from heritrixpy.frontier.counts import CAUSE, TOTAL
 from heritrixpy.frontier.interface import JOB_METADATA, FrontierCounts, UrlCount
+from heritrixpy.frontier.problems import is_failure, is_problem
 from heritrixpy.frontier.store import Store
 
 TIMES, CENSUS = "times", "census"
@@ -32,6 +33,8 @@ class Problem(Struct, frozen=True):
     example: str
     detail: str
     advice: str = ""
+    setting: str = ""
+    """The setting behind it, if there is one."""
 
 
 class Census(Struct, frozen=True):
@@ -51,6 +54,7 @@ class Progress(Struct, frozen=True, kw_only=True):
     """Queued, but on a host that is set aside or has used up its budget."""
     succeeded: int = 0
     failed: int = 0
+    """Heritrix's figure: lines of crawl.log with no response. Ours is `failures`."""
     disregarded: int = 0
     documents: int = 0
     seeds_fetched: int = 0
@@ -69,6 +73,10 @@ class Progress(Struct, frozen=True, kw_only=True):
     """Once a run has ended: the seeds that led nowhere, by cause."""
     sign_out_links: list[str] = []
     """Once a run has ended: links that were not followed, since they seem to sign out."""
+    failures: int = 0
+    """The problems whose fetch went wrong. See problems.py."""
+    left_out: int = 0
+    """Queued URLs that the operator has excluded, deleted or interrupted."""
 
 
 def times_in(job_metadata: dict[str, bytes]) -> Times:
@@ -79,8 +87,14 @@ def census_in(job_metadata: dict[str, bytes]) -> Census:
     return msgpack.decode(job_metadata[CENSUS], type=Census) if CENSUS in job_metadata else Census()
 
 
-def _commonest_first(problems: list[Problem]) -> list[Problem]:
-    return sorted(problems, key=lambda it: (-it.urls, it.cause))
+def merged(problems: list[Problem]) -> list[Problem]:
+    """One for each cause, with its first example, commonest first."""
+    by_cause: dict[str, Problem] = {}
+    for it in problems:
+        same = by_cause.get(it.cause)
+        by_cause[it.cause] = replace(same, urls=same.urls + it.urls) if same else it
+    named = (replace(it, setting=it.setting or setting_for(it.cause)) for it in by_cause.values())
+    return sorted(named, key=lambda it: (-it.urls, it.cause))
 
 
 def summarize(
@@ -98,7 +112,7 @@ def summarize(
     problems = [
         Problem(cause, count.urls, *examples[cause].partition(" ")[::2], advice_on(cause))
         for cause, count in causes.items()
-        if count.urls > 0
+        if count.urls > 0 and is_problem(cause)
     ]
     return Progress(
         discovered=frontier_counts.discovered,
@@ -114,23 +128,18 @@ def summarize(
         scripted=total("scripted").urls,
         rendered=total("rendered").urls,
         seconds=round(seconds, 3),
-        problems=_commonest_first(problems + census.problems),
-        dead_ends=census.dead_ends,
+        problems=merged(census.problems + problems),
+        dead_ends=merged(census.dead_ends),
+        failures=sum(it.urls for it in problems if is_failure(it.cause)),
+        left_out=sum(it.urls for cause, it in causes.items() if not is_problem(cause)),
         sign_out_links=census.sign_out_links,
     )
 
 
 def with_findings(progress: Progress, state: Path) -> Progress:
     """Adds what `qa` has found to the problems. `state` is any file of the job's state."""
-    problems = list(progress.problems)
-    for cause, urls, url, detail in qa_gaps.counts(state):
-        same = next((it for it in problems if it.cause == cause), None)
-        first = same or Problem(cause, 0, url, detail, advice_on(cause))
-        problems = [
-            *(it for it in problems if it is not same),
-            replace(first, urls=first.urls + urls),
-        ]
-    return replace(progress, problems=_commonest_first(problems))
+    found = [Problem(*it, advice_on(it[0])) for it in qa_gaps.counts(state)]
+    return replace(progress, problems=merged(progress.problems + found))
 
 
 def stored_progress(store: Store) -> Progress:

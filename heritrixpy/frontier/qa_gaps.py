@@ -1,7 +1,7 @@
 """The findings of `qa` as gaps. Each function takes any file of a job's state, and blocks.
 
-A missing request is a finding only until the crawl takes it up. From then on it is queued, fetched
-or one of the crawl's own gaps, so it is never listed twice, or after it has been archived.
+A missing request is a finding until the crawl has tried it. From then on it is fetched or one of
+the crawl's own gaps, so it is never listed twice, or after it has been archived.
 """
 
 from collections.abc import Iterator
@@ -11,14 +11,16 @@ from typing import Any
 from msgspec import msgpack
 
 from heritrixpy.frontier.gaps import BROKEN_PAGE, UNANSWERED
+from heritrixpy.frontier.problems import ASKED_FOR, EXCLUSIONS
 from heritrixpy.frontier.qa_store import FILE, Need, Standing, reading
 from heritrixpy.util.errors import CrawlError
 
 _UNREAD = "qa-unreadable"
-_IS_OPEN = f"""r.standing = {Standing.FINDING:d}
+_IS_UNCHANGED = f"""r.standing = {Standing.FINDING:d}
     AND r.tries = (SELECT count(*) FROM crawl.finished f WHERE f.key = r.key)
-    AND (r.tries OR r.key NOT IN crawl.seen)
     AND NOT EXISTS (SELECT 1 FROM crawl.rejected x WHERE x.key = r.key AND x.embed > 0)"""
+_IS_OPEN = f"{_IS_UNCHANGED} AND r.cause NOT IN {(*ASKED_FOR, *EXCLUSIONS)}"
+_IS_UNTRIED = f"{_IS_UNCHANGED} AND NOT r.tries"
 _FINDINGS = f"""(
     SELECT '{BROKEN_PAGE}' AS gap, problem AS cause, url, url AS page, severity, 1e9 AS weight
     FROM pages WHERE problem != ''
@@ -76,7 +78,16 @@ def about(state: Path, url: str) -> tuple[str, str, str] | None:
         return None
 
 
+def queued_keys(state: Path) -> set[bytes]:
+    """The findings that wait in the crawl's queues."""
+    statement = f"SELECT key FROM requests r WHERE {_IS_OPEN} AND r.key IN crawl.seen"
+    try:
+        return {key for (key,) in _rows(state, statement)}
+    except CrawlError:  # `counts` reports it.
+        return set()
+
+
 def untried(state: Path) -> Iterator[Need]:
     """The findings that the crawl has never queued."""
-    statement = f"SELECT entry FROM requests r WHERE {_IS_OPEN} AND NOT r.tries"
+    statement = f"SELECT entry FROM requests r WHERE {_IS_UNTRIED} AND r.key NOT IN crawl.seen"
     return (msgpack.decode(entry, type=Need) for (entry,) in _rows(state, statement))

@@ -11,7 +11,7 @@ from msgspec import Struct, msgpack
 from msgspec.structs import astuple, replace
 
 from heritrixpy.frontier.database import StateDatabase, decoding
-from heritrixpy.frontier.gaps import precedence
+from heritrixpy.frontier.gaps import gap_in_link, precedence
 from heritrixpy.frontier.interface import (
     Batch,
     Depths,
@@ -41,11 +41,11 @@ from heritrixpy.urls.parse import host_of, origin_of, path_start
 # A ticket is a rank and then a serial number, so that tickets sort in the order of service.
 _RANK_SHIFT = 56
 
-IS_PROBLEM = (
-    "cause != '' AND (latest OR id = (SELECT max(id) FROM finished f WHERE f.key = finished.key))"
-)
+IS_LAST = "(latest OR id = (SELECT max(id) FROM finished f WHERE f.key = finished.key))"
+"""Of an outcome: it is its URL's last, though the URL may be queued again."""
+HAS_CAUSE = f"cause != '' AND {IS_LAST}"
 IS_REJECTED_GAP = "embed > 0 AND key NOT IN seen"
-"""The column `embed` holds a rejection's `precedence`."""
+"""The column `embed` holds a rejection's `precedence`. Earlier releases ranked more as gaps."""
 
 
 class _Entry(Struct, array_like=True, gc=False):
@@ -230,7 +230,9 @@ class Store:
                 for it, finished in zip(outcomes, batch.finished, strict=True)
             ],
         )
-        self._reject(batch.rejections)
+        gone = [(it.key,) for it in batch.rejudged]
+        self._db.run_with("DELETE FROM rejected WHERE key IN ({})", gone)
+        self._reject(batch.rejudged + batch.rejections)
 
     def _reject(self, links: list[Rejection]) -> None:
         self._db.run_with(
@@ -316,7 +318,8 @@ class Store:
         self._db.run_with(
             "INSERT INTO tallies {} ON CONFLICT DO UPDATE SET urls = urls + excluded.urls, "
             "bytes = bytes + excluded.bytes, "
-            "example = iif(example = '' OR urls = 0, excluded.example, example)",
+            "example = iif(example = '' OR urls = 0 OR excluded.urls <= 0 "
+            "AND excluded.example != '', excluded.example, example)",
             [(*place, it.urls, it.bytes, it.example) for place, it in batch.counts.items()],
         )
 
@@ -411,14 +414,20 @@ class Store:
 
     def problems(self) -> Iterator[Outcome]:
         """The last outcomes that have a cause, even of URLs that are queued again."""
-        rows = self._db.rows(f"SELECT entry FROM finished WHERE {IS_PROBLEM}")
+        rows = self._db.rows(f"SELECT entry FROM finished WHERE {HAS_CAUSE}")
+        with decoding():
+            yield from (_decode_finished(entry).outcome for (entry,) in rows)
+
+    def queued_again(self) -> Iterator[Outcome]:
+        """Those of `problems` whose URLs are queued again."""
+        rows = self._db.rows(f"SELECT entry FROM finished WHERE NOT latest AND {HAS_CAUSE}")
         with decoding():
             yield from (_decode_finished(entry).outcome for (entry,) in rows)
 
     def rejected_gaps(self) -> Iterator[Rejection]:
         rows = self._db.rows(f"SELECT entry FROM rejected WHERE {IS_REJECTED_GAP}")
         with decoding():
-            yield from (_decode_rejection(entry) for (entry,) in rows)
+            yield from filter(gap_in_link, (_decode_rejection(entry) for (entry,) in rows))
 
     def rejected_by(self, rule: str) -> Iterator[Rejection]:
         statement = "SELECT entry FROM rejected WHERE instr(entry, ?) AND key NOT IN seen"

@@ -98,6 +98,8 @@ class Why(Struct, frozen=True, kw_only=True):
     """For an HTML page: whether it was rendered, and why or why not."""
     remedy: str = ""
     """For a gap that `patch` alone does not fill."""
+    cause: str = ""
+    """The problem that it counts as, if any."""
 
 
 class Event(Struct, frozen=True):

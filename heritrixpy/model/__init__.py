@@ -7,6 +7,7 @@ and have a default.
 """
 
 from heritrixpy.model.causes import (
+    ADDRESS_REFUSED,
     BEHAVIOUR_FAILED,
     BOT_CHALLENGE,
     DOUBTED,
@@ -69,6 +70,7 @@ from heritrixpy.model.uris import (
 )
 
 __all__ = [
+    "ADDRESS_REFUSED",
     "BEHAVIOUR_FAILED",
     "BOT_CHALLENGE",
     "DOUBTED",

@@ -8,13 +8,22 @@ from contextlib import closing
 from msgspec import Struct
 from msgspec.structs import replace
 
-from heritrixpy.frontier.advice import advice_on, change_for, meaning_of
+from heritrixpy.frontier.advice import (
+    advice_on,
+    change_for,
+    meaning_of,
+    setting_for,
+    setting_for_wait,
+)
 from heritrixpy.frontier.counts import CAUSE
-from heritrixpy.frontier.gaps import WANTS_LOGIN, gap_in
+from heritrixpy.frontier.gaps import SET_ASIDE_METADATA, gap_in, gap_in_link
 from heritrixpy.frontier.host import HostState, decode_state
-from heritrixpy.frontier.interface import PREFIX_METADATA, History, Queue
+from heritrixpy.frontier.interface import JOB_METADATA, PREFIX_METADATA, History, Queue
+from heritrixpy.frontier.problems import INTERRUPTED, counted_cause, is_failure, is_problem
+from heritrixpy.frontier.progress import times_in
 from heritrixpy.frontier.renders import RenderTask
 from heritrixpy.frontier.store import Store
+from heritrixpy.job.config import JobConfig
 from heritrixpy.job.directory import Job, in_use
 from heritrixpy.job.status import Why
 from heritrixpy.model import (
@@ -22,9 +31,9 @@ from heritrixpy.model import (
     LINKS_UNREADABLE,
     LIVE_CUT,
     CrawlURI,
-    FetchStatus,
     Finished,
     Hop,
+    Outcome,
     Rejection,
     Trap,
     disposition,
@@ -32,6 +41,7 @@ from heritrixpy.model import (
 )
 from heritrixpy.reports.why_checked import with_finding
 from heritrixpy.reports.why_rendered import why_rendered, why_unrendered
+from heritrixpy.reports.why_settings import rule_of, setting_behind
 from heritrixpy.seeds.parse import parse_seed, without_password
 from heritrixpy.urls.parse import (
     ONLY_CRAWLED,
@@ -48,6 +58,8 @@ from heritrixpy.util.text import counted, iso_second, one_line
 
 _HAS_SCHEME = re.compile(r"[a-z][a-z0-9+-]*://|dns:|mailto:", re.I)
 _MOST_REDIRECTS = 100
+_CHANGE_SETTING = "change that setting, and start the job again"
+_GO_ON = "it is fetched when the job goes on"
 
 
 class Shared(Struct, frozen=True):
@@ -78,6 +90,17 @@ def _quality(finished: Finished) -> tuple[bool, bool]:
     outcome = finished.outcome
     is_whole = outcome.status > 0 and outcome.cause in ("", LIVE_CUT)  # The last has the news.
     return is_whole, outcome.is_answered and outcome.status < 400
+
+
+def _response(outcome: Outcome) -> str:
+    facts = [f"status {outcome.status}", outcome.mime, counted(outcome.size, "byte")]
+    if is_bare_refusal(outcome.uri.url, outcome.status):
+        facts = [f'it answered "{outcome.detail}"']
+    facts += [outcome.redirect and f"redirects to {outcome.redirect}", *outcome.annotations]
+    reason = ", ".join(filter(None, facts))
+    if outcome.status in range(400, 500) and not counted_cause(outcome):
+        return f"{reason}; no page said that it is there, so that is no problem"
+    return ": ".join(filter(None, (reason, advice_on(outcome.cause))))
 
 
 class _Explainer:
@@ -131,21 +154,26 @@ class _Explainer:
             twin = history.outcomes[-1].outcome.uri.url
             return replace(why, reason=f"{why.reason}; {twin} was fetched in its place"), ""
         if history.queued and (waiting := self._store.find_queued(host_of(url), key)):
-            return self._queued(url, *waiting, self._store.queue_of(host_of(url))), ""
+            why = self._queued(url, *waiting, self._store.queue_of(host_of(url)))
+            if history.outcomes and gap_in(history.outcomes[-1].outcome):
+                why = replace(why, is_gap=True, remedy=why.remedy or _GO_ON)
+            return why, ""
         shared = self._cluster(host_of(url), key) if is_fetchable(url) else None
         if shared and shared.waiting:
             return self._queued(url, *shared.waiting), ""
         if history.outcomes:
             best = max(reversed(history.outcomes), key=_quality)
             why = self._finished(url, best)
-            is_gap = why.verdict != "rejected" and gap_in(history.outcomes[-1].outcome)
             page = self._store.renders.standing(key, self._route)
             page = page or self._store.renders.standing(key)
             mode = self._job.settings.for_url(url).browser.mode
             why = replace(why, browser=why_rendered(best.outcome, page, mode))
-            return replace(
-                why, is_gap=bool(is_gap or (page and page.task.cause))
-            ), best.outcome.redirect
+            last = history.outcomes[-1].outcome
+            why = replace(why, is_gap=bool(gap_in(last)))
+            if page and (cause := page.task.cause):
+                setting = why.setting or setting_for(cause)
+                why = replace(why, is_gap=True, cause=why.cause or cause, setting=setting)
+            return why, best.outcome.redirect
         if shared and (shared.finished or shared.is_seen):
             return self._elsewhere(url, shared)
         if history.rejection:
@@ -179,43 +207,62 @@ class _Explainer:
         reason = (
             f"it is behind {counted(ahead, 'URL')} on {queue.host}, which waits for {waits}{tried}"
         )
-        return replace(self._about(url, "queued", reason, uri), ahead=ahead, waiting_for=waits)
+        why = replace(self._about(url, "queued", reason, uri), ahead=ahead, waiting_for=waits)
+        if rule := self._config(url).rejected_by(uri):
+            reason += f"; it will then be left out, since {meaning_of(rule)}"
+            return replace(why, reason=reason, setting=change_for(rule, url, uri.hops))
+        if limit := self._limit_on(queue):
+            reason += f"; {'its host' if '-host-' in limit else 'the job'} has reached {limit}"
+            return replace(
+                why, reason=reason, setting=limit, is_gap=True, remedy=_CHANGE_SETTING, cause=limit
+            )
+        is_gap = queue.snooze_until is None or not in_use(self._job.path)
+        return replace(
+            why,
+            setting=setting_for_wait(waits),
+            is_gap=is_gap,
+            remedy=_GO_ON * is_gap,
+            cause=uri.earlier_cause * is_problem(uri.earlier_cause),
+        )
+
+    def _config(self, url: str) -> JobConfig:
+        return self._job.config_for(host_of(url), list(self._store.metadata(PREFIX_METADATA)))
+
+    def _job_limit(self) -> str:
+        """The limit that has ended the last run, if any."""
+        return times_in(self._store.metadata(JOB_METADATA)).limit
+
+    def _limit_on(self, queue: Queue) -> str:
+        if queue.snooze_until is not None:
+            return self._job_limit()
+        cause = self._store.metadata(SET_ASIDE_METADATA, [queue.host]).get(queue.host, b"").decode()
+        return cause if cause.startswith("limits.") else ""
 
     def _finished(self, url: str, finished: Finished) -> Why:
-        outcome, setting = finished.outcome, ""
+        outcome = finished.outcome
+        cause = counted_cause(outcome)
+        setting = setting_behind(outcome, self._job.settings.for_url(url).fetch)
         verdict, reason = "failed", f"{outcome.cause}: {outcome.detail}"
         if outcome.status == 0:
             verdict, reason = "captured", "the crawl whose journal was recovered had fetched it"
         elif outcome.status > 0:
-            verdict = "captured" if outcome.is_answered else "failed"
-            facts = [f"status {outcome.status}", outcome.mime, counted(outcome.size, "byte")]
-            if is_bare_refusal(outcome.uri.url, outcome.status):
-                facts = [f'it answered "{outcome.detail}"']
-            facts += [outcome.redirect and f"redirects to {outcome.redirect}", *outcome.annotations]
-            reason = ", ".join(filter(None, facts))
-            if advice := advice_on(outcome.cause):
-                reason += f": {advice}"
-            if outcome.cause in WANTS_LOGIN:
-                setting = "login.sites"
-            unwritten = [it for it in outcome.annotations if it.startswith("unwritten:")]
-            if unwritten:
-                verdict, setting = "rejected", unwritten[0].partition(":")[2]
+            # A site need have no robots.txt, so only its server's errors are failures.
+            has_failed = is_failure(cause) or outcome.status in range(500, 1000)
+            verdict = "failed" if has_failed or not outcome.is_answered else "captured"
+            reason = _response(outcome)
+            for note in outcome.annotations:
+                if note.startswith("unwritten:"):
+                    verdict, setting = "rejected", note.partition(":")[2]
         elif disposition(outcome.status) == "disregarded":
             verdict, reason = "rejected", outcome.detail
-            if outcome.status == FetchStatus.ROBOTS_FORBID:
-                setting = "robots.policy=ignore"
-            elif outcome.cause == Trap.REPEATS:
-                setting = change_for(outcome.cause, url, outcome.uri.hops)
-            elif outcome.status == FetchStatus.OUT_OF_SCOPE:
-                rule = outcome.detail.removeprefix("by ")
-                reason, setting = (
-                    meaning_of(rule),
-                    change_for(rule, url, outcome.uri.hops),
-                )
-            elif outcome.status == FetchStatus.BLOCKED:
-                setting = "network.allow"
+            if outcome.cause != Trap.REPEATS and (rule := rule_of(outcome)):
+                reason = meaning_of(rule)
+            elif outcome.cause == INTERRUPTED:
+                reason = "the operator interrupted its fetch"
         return replace(
             self._about(url, verdict, one_line(reason), outcome.uri),
+            cause=cause * is_problem(cause),
+            remedy=_CHANGE_SETTING * (verdict == "rejected" and bool(gap_in(outcome))),
             status=outcome.status,
             time=iso_second(outcome.began or finished.logged),
             file=finished.file,
@@ -225,22 +272,25 @@ class _Explainer:
 
     def _rejected(self, url: str, link: Rejection) -> Why:
         why = self._about(url, "rejected", meaning_of(link.rule), link)
-        return replace(why, setting=change_for(link.rule, link.url, link.hops))
+        why = replace(why, setting=change_for(link.rule, link.url, link.hops))
+        if gap_in_link(link):
+            return replace(why, is_gap=True, remedy=_CHANGE_SETTING, cause=link.rule)
+        return why
 
     def _never_seen(self, url: str, shared: Shared | None) -> Why:
         if not is_fetchable(url):
             return Why(url=url, verdict="never-seen", reason="no URL of that host was tried")
-        config = self._job.config_for(host_of(url), list(self._store.metadata(PREFIX_METADATA)))
         reason, setting = "no page that was read links to it", ""
         if shared:
             reason = "no node has queued it, though another may have rejected a link to it"
         elif self._job.paths.node_info.exists():
             reason = "this node has not fetched or rejected it; Redis could not be asked of others"
-        if rule := config.rejected_by(CrawlURI(url, b"", Hop.LINK)):
+        if rule := self._config(url).rejected_by(CrawlURI(url, b"", Hop.LINK)):
             reason += f", and {meaning_of(rule)}"
             setting = change_for(rule, url, Hop.LINK)
         elif queued := self._store.frontier_counts().queued:
             reason += f"; {counted(queued, 'URL')} still queued might"
+            setting = self._job_limit()
         causes = self._store.counts(CAUSE)
         unread = [it for name, it in causes.items() if name in (*LINKS_UNREAD, *LINKS_UNREADABLE)]
         if pages := sum(it.urls for it in unread):

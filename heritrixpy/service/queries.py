@@ -14,10 +14,10 @@ from heritrixpy.job.checkpoints import list_checkpoints
 from heritrixpy.job.directory import Job
 from heritrixpy.job.paths import JobPaths
 from heritrixpy.job.status import Checkpoint, HostQueue, JobState
-from heritrixpy.logs.backwards import last_lines, tail
-from heritrixpy.logs.crawl_log import CRAWL
+from heritrixpy.logs.backwards import tail
 from heritrixpy.logs.history import Sample, read_history
 from heritrixpy.logs.progress import PROGRESS
+from heritrixpy.model import Finished
 from heritrixpy.reports import changes
 from heritrixpy.reports.compare.layout import render_comparison
 from heritrixpy.reports.registry import REPORTS, render
@@ -26,22 +26,22 @@ from heritrixpy.reports.table import Format
 from heritrixpy.runner.job import JobRunner
 from heritrixpy.runner.owner import Owner
 from heritrixpy.service.catalogue import catalogue
+from heritrixpy.service.host_rows import host_row
 from heritrixpy.service.query_results import (
     Counted,
     Gap,
     GapPage,
     HostPage,
-    HostRow,
     QueuedURL,
     ReportName,
     SeedPage,
     SeedRow,
 )
-from heritrixpy.service.results import Lines, LogPage, Setting, Text
+from heritrixpy.service.results import Lines, Setting, Text
 from heritrixpy.urls.parse import host_of
 from heritrixpy.util.errors import UsageError
 from heritrixpy.util.patterns import Pattern
-from heritrixpy.util.text import one_line
+from heritrixpy.util.text import iso_second, one_line
 
 T = TypeVar("T")
 
@@ -100,6 +100,14 @@ def _gaps(store: Store, cursor: str, limit: int, is_running: bool) -> GapPage:
     return GapPage(gaps, "")
 
 
+def _seed_row(url: str, last: Finished | None) -> SeedRow:
+    if not last:
+        return SeedRow(url)
+    it = last.outcome
+    time = iso_second(it.began) if last.has_capture else ""
+    return SeedRow(url, it.status, it.cause, it.redirect, time, it.detail)
+
+
 def _untried_seeds(job: Path, text: str, start: int, limit: int) -> SeedPage:
     urls = sorted({it.url for it in Job(job).seeds.seeds if text.lower() in it.url.lower()})
     return SeedPage(len(urls), list(map(SeedRow, islice(urls, start, start + limit))))
@@ -143,10 +151,9 @@ class JobQueries:
         total, page = found or (0, [])
         visits = self._job.crawl.loop.visits if self._job.crawl else None
         hosts = []
-        for queue, fetched in page:
-            wait = queues.describe(queue, visits, self._clock.seconds())
-            why = (wait.waiting_for, wait.until) if queue.length else ("", "")
-            hosts.append(HostRow(queue.host, fetched.urls, fetched.bytes, queue.length, *why))
+        for host in page:
+            wait = queues.describe(host.queue, visits, self._clock.seconds())
+            hosts.append(host_row(host, wait))
         return HostPage(total, hosts)
 
     async def seeds(self, text: str, only_problems: bool, start: int, limit: int) -> SeedPage:
@@ -154,24 +161,13 @@ class JobQueries:
         if found is None and not only_problems:
             return await self._pool(_untried_seeds, self._job.path, text, start, limit)
         total, page = found or (0, [])
-        seeds = [
-            SeedRow(url, it.status, it.cause, it.redirect) if it else SeedRow(url)
-            for url, it in page
-        ]
-        return SeedPage(total, seeds)
+        return SeedPage(total, [_seed_row(url, last) for url, last in page])
 
     async def gaps(self, cursor: str, limit: int) -> GapPage:
         is_running = self._job.state == JobState.RUNNING
         return await self._read(lambda store: _gaps(store, cursor, limit, is_running)) or GapPage(
             [], ""
         )
-
-    async def crawl_log(self, text: str, status: str, cursor: str, limit: int) -> LogPage:
-        path, before = JobPaths(self._job.path).logs / CRAWL, int(cursor) if cursor else None
-        if not path.exists():
-            return LogPage([], "")
-        lines, offset = await self._pool(last_lines, path, text, status, limit, before)
-        return LogPage(_shown(lines), str(offset or ""))
 
     async def reports(self) -> list[ReportName]:
         return await self._pool(_report_names, self._job.path)

@@ -13,10 +13,22 @@ class QueuedURL(Struct, frozen=True):
 class HostRow(Struct, frozen=True):
     host: str
     urls: int
+    """Its responses, with those for robots.txt, as in the hosts report."""
     bytes: int
     queued: int
     waiting_for: str = ""
     until: str = ""
+    fetched: int = 0
+    failures: int = 0
+    seconds: float = 0.0
+    """The time that its requests took, failed ones too."""
+    mean: float = 0.0
+    """The same for one request."""
+    outcome: str = ""
+    """done, failed or refused. It is empty while URLs are queued, unless the host is down."""
+    cause: str = ""
+    detail: str = ""
+    setting: str = ""
 
 
 class HostPage(Struct, frozen=True):
@@ -30,6 +42,9 @@ class SeedRow(Struct, frozen=True):
     """0 if it has not been tried."""
     cause: str = ""
     redirect: str = ""
+    time: str = ""
+    """When it was captured, if it was."""
+    detail: str = ""
 
 
 class SeedPage(Struct, frozen=True):

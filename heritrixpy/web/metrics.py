@@ -23,6 +23,7 @@ _GAUGES = {
     "discovered_urls": ("discovered", "URLs seen."),
     "queued_urls": ("queued", "URLs still to fetch."),
     "retired_urls": ("retired", "Queued URLs on hosts that are down or over budget."),
+    "failed_urls": ("failures", "URLs whose last fetch failed, with an error status or none."),
     "fetched_seeds": ("seeds_fetched", "Seeds that answered."),
     "requests_under_way": ("fetching", "Requests under way."),
     "active_hosts": ("active_hosts", "Hosts in memory."),

@@ -25,9 +25,9 @@ from heritrixpy.batch.sources import briefs, look_up, merge_into, open_crawldb
 from heritrixpy.engine.runtime import Runtime
 from heritrixpy.engine.shares import within_reach
 from heritrixpy.fetch.dns import Resolver
-from heritrixpy.fetch.fetcher import ADDRESS_REFUSED, Fetcher
+from heritrixpy.fetch.fetcher import Fetcher
 from heritrixpy.fetch.tunnel import PROXY_FAILED
-from heritrixpy.model import Failure
+from heritrixpy.model import ADDRESS_REFUSED, Failure
 from heritrixpy.policy.addresses import AddressRule
 from heritrixpy.policy.scope.denylist import host_name
 from heritrixpy.settings.overrides import JobSettings

@@ -107,6 +107,7 @@ end
 
 local function annotate(part)
   call_with('HSET', 'outcomes', part.outcomes)
+  call_with('HDEL', 'embeds', part.rejudged or {})
   for _, it in ipairs(part.embeds) do call('HSETNX', 'embeds', it[1], it[2]) end
   for _, it in ipairs(part.notes) do
     if it[3] == '' then
@@ -118,7 +119,8 @@ local function annotate(part)
   for _, it in ipairs(part.tallies) do
     local stored = call('HGET', 'tallies:' .. it[1], it[2])
     local old = stored and cmsgpack.unpack(stored) or {0, 0, ''}
-    local example = (old[1] == 0 or old[3] == '') and it[5] or old[3]
+    local is_newer = old[1] == 0 or old[3] == '' or it[3] <= 0 and it[5] ~= ''
+    local example = is_newer and it[5] or old[3]
     call('HSET', 'tallies:' .. it[1], it[2], cmsgpack.pack({old[1] + it[3], old[2] + it[4], example}))
     if not stored then call('SADD', 'kinds', it[1]) end
   end

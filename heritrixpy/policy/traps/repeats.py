@@ -5,6 +5,7 @@ A page is *dull* if it has no text, embed or kind of link that the host's earlie
 links on dull or fenced pages are ever cut, and only when their pattern is *spent*.
 """
 
+import re
 from array import array
 from typing import TypeVar
 from zlib import crc32
@@ -65,6 +66,12 @@ def _keep(table: dict[int, T], key: int, value: T) -> T:
     if len(table) > _MOST_PATTERNS:
         del table[next(iter(table))]
     return value
+
+
+def label_in(evidence: str) -> str:
+    """The label of the pattern that `RepeatMemory.evidence` has given that text for."""
+    found = re.search(r"with its pattern, (\S+), ", evidence)
+    return found[1] if found else "dead-ends"
 
 
 class RepeatMemory(Struct, array_like=True):

@@ -225,7 +225,6 @@ def test_resumed_job_keeps_its_keys(tmp_path):
             f"add {A}new/ to scope.include",
         ),
         ({"d/": page("http://news.a.example/d/x")}, [], "scope.include"),
-        ({"d/": page()}, ["scope.deny=a.example"], "scope.deny"),
     ],
 )
 def test_seed_that_leads_nowhere_says_why(tmp_path, pages, settings, advice):
@@ -235,6 +234,14 @@ def test_seed_that_leads_nowhere_says_why(tmp_path, pages, settings, advice):
     assert advice in dead_end.advice
     assert progress.problems
     assert gaps(tmp_path)
+
+
+def test_denied_seed_says_why_it_leads_nowhere_but_is_no_problem(tmp_path):
+    progress = Web({A: page()}).crawl(tmp_path, A, "scope.deny=a.example").progress
+    (dead_end,) = progress.dead_ends
+    assert "scope.deny" in dead_end.advice
+    assert (progress.problems, progress.left_out, progress.seeds_fetched) == ([], 1, 0)
+    assert not gaps(tmp_path)
 
 
 def test_site_of_one_page_is_complete(tmp_path):

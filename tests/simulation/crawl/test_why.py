@@ -36,6 +36,7 @@ def why(tmp_path_factory):
             ),
             A + "a": page(*links),
             A + links[0]: page(),
+            A + "b|c?d%7C": page(),
             A + "slow": TIMED_OUT,
             A + "nofollow": response('<meta name=robots content=nofollow><a href="shy">'),
         }
@@ -62,7 +63,7 @@ def test_captured(why):
 @pytest.mark.parametrize(
     "url, verdict, reason, setting",
     [
-        (A + "slow", "failed", "timeout: no response", ""),
+        (A + "slow", "failed", "timeout: no response", "fetch.idle-timeout-seconds"),
         (A + "private/x", "rejected", "line 3: Disallow: /private/", "robots.policy=ignore"),
         (A + "print#top", "rejected", "scope.exclude", "scope.exclude"),
         (A + "shy", "rejected", "nofollow", "robots.obey-meta=false"),
@@ -71,7 +72,7 @@ def test_captured(why):
             "http://b.example/4",
             "queued",
             "behind 3 URLs on b.example, which waits for a higher limits",
-            "",
+            "limits.max-host-documents",
         ),
         (A + "a/", "never-seen", f"does know {A}a", ""),
         (A + "b%7Cc?d%7C", "captured", f"as {A}b|c?d%7C, which counts as the same", ""),
