@@ -37,6 +37,11 @@ class Tasks:
         self._latest: dict[tuple[str, str], Task] = {}
         self._running: dict[tuple[str, str], Deferred[None]] = {}
 
+    @property
+    def is_full(self) -> bool:
+        """Whether a `command` would have to wait for others."""
+        return not self._outside.check_slots.tokens
+
     def latest(self, name: str, kind: str) -> Task:
         return self._latest.get((name, kind), Task())
 
