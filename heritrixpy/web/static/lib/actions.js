@@ -1,32 +1,10 @@
-// Buttons and forms that do something, and the notices that say how it went.
+// Buttons and forms that do something.
 
 import { h } from "./dom.js";
 import { sentence } from "./format.js";
+import { announceError } from "./notices.js";
 
-const MOST_NOTICES = 4;
-const MOST_WARNINGS = 3;
-
-function notice(text, tone) {
-  const notices = document.querySelector("#notices");
-  const dismiss = () => it.remove();
-  const close = h(
-    "button.quiet",
-    { type: "button", "aria-label": "Dismiss", onclick: dismiss },
-    "×",
-  );
-  const it = h(`div.notice.${tone}`, h("span", text), close);
-  notices.append(it);
-  if (notices.children.length > MOST_NOTICES) notices.firstChild.remove();
-  if (tone === "good") setTimeout(dismiss, 6000);
-}
-
-/** Takes what most operations answer with. */
-export function announce({ message, warnings = [] }) {
-  const more = warnings.length - MOST_WARNINGS;
-  const lines = [...warnings.slice(0, MOST_WARNINGS), ...(more > 0 ? [`and ${more} more`] : [])];
-  notice(message, "good");
-  if (lines.length) notice(lines.join("\n"), "warn");
-}
+export { announce } from "./notices.js";
 
 /** A second press while `work` runs does nothing. The button keeps the focus meanwhile. */
 async function once(element, work, onError) {
@@ -37,8 +15,7 @@ async function once(element, work, onError) {
 }
 
 export function button(label, work, attributes = {}) {
-  const onclick = ({ currentTarget }) =>
-    once(currentTarget, work, (error) => notice(sentence(error.message), "bad"));
+  const onclick = ({ currentTarget }) => once(currentTarget, work, announceError);
   return h("button", { type: "button", onclick, ...attributes }, label);
 }
 

@@ -45,7 +45,7 @@ export function keepDraft(form, key) {
   const kept = draftOf(key);
   let saved = values();
   const isEdited = ([name, value]) =>
-    (Array.isArray(value) ? value[0] !== saved.get(name)?.[0] : value !== saved.get(name));
+    Array.isArray(value) ? value[0] !== saved.get(name)?.[0] : value !== saved.get(name);
   const keep = () => setDraft(key, new Map([...values()].filter(isEdited)));
   for (const it of controls()) if (kept.has(nameOf(it))) restore(it, kept.get(nameOf(it)));
   form.addEventListener("input", keep);

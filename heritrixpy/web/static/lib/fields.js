@@ -12,9 +12,27 @@ export const textarea = (name, attributes) => h("textarea", { name, ...PLAIN, ..
 export const field = (label, control, hint) =>
   h("label.field", h("span", label), control, hint && h("small", hint));
 
+/** The lines of a text area that are not empty. */
+export const lines = (text) =>
+  text
+    .split("\n")
+    .map((it) => it.trim())
+    .filter(Boolean);
+
+/** Browsers have no way of their own to take back the choice of a file. */
+export function fileField(name, label, hint) {
+  const chooser = input(name, { type: "file" });
+  function onclick() {
+    chooser.value = "";
+    chooser.dispatchEvent(new Event("input", { bubbles: true }));
+  }
+  const clear = h("button", { type: "button", "aria-label": `Clear: ${label}`, onclick }, "Clear");
+  return field(label, h("span.file", chooser, clear), hint);
+}
+
 /** A file of seeds, to go with a form's `seeds` text area. */
 export const seedFile = () =>
-  field("Or a file of seeds", input("file", { type: "file" }), "Text, CSV or .xlsx.");
+  fileField("file", "Or a file of seeds", "Text, CSV, or a spreadsheet: .xlsx, .xls or .ods.");
 
 const base64Of = (file) =>
   new Promise((resolve, reject) => {
@@ -24,11 +42,13 @@ const base64Of = (file) =>
     reader.readAsDataURL(file);
   });
 
-/** The seeds that were typed and those that were chosen, as the API takes files. */
-export async function seedUploads({ seeds, file }) {
-  const chosen = file.size ? [{ name: file.name, base64: await base64Of(file) }] : [];
-  return [{ name: "seeds", content: seeds }, ...chosen];
-}
+/** A chosen file as the API takes it, or null. */
+export const upload = async (file) =>
+  file.name ? { name: file.name, base64: file.size ? await base64Of(file) : "" } : null;
+
+/** The seeds that were typed and those that were chosen. */
+export const seedUploads = async ({ seeds, file }) =>
+  [{ name: "seeds", content: seeds }, await upload(file)].filter(Boolean);
 
 export const checkbox = (name, label, checked = false) =>
   h("label.check", input(name, { type: "checkbox", checked }), label);

@@ -4,37 +4,47 @@ import { badge } from "./blocks.js";
 import { h, show } from "./dom.js";
 import { debounced, searchBox } from "./fields.js";
 import { count, sentence } from "./format.js";
+import { listPages } from "./list_pages.js";
 import { table } from "./table.js";
 
-const PAGE_LINES = 20;
+const PAGE_LINES = 10;
 
 const OUTCOMES = new Map([
   ["new", ["New", "good"]],
   ["known", ["Already a seed", "plain"]],
   ["repeated", ["Repeated", "plain"]],
   ["skipped", ["Skipped", "warn"]],
+  ["ignored", ["Heading or comment", "plain"]],
 ]);
 
 const outcomeOf = (line) => line.outcome || (line.is_taken ? "new" : "skipped");
 
-const COLUMNS = [
-  {
-    title: "Line",
-    kind: "lead",
-    cell: (it) => [h("span.url", it.url), h("small", it.place)],
-  },
-  {
-    title: "Outcome",
-    kind: "prose",
-    cell: (it) => [badge(...OUTCOMES.get(outcomeOf(it))), it.why && h("small", sentence(it.why))],
-  },
-];
+const textOf = (line) => line.url || line.text || "";
+
+/** The reason ends with the line, which has a column of its own here. */
+const reasonOf = (line) =>
+  line.why.endsWith(`: ${textOf(line)}`) ? line.why.slice(0, -textOf(line).length - 2) : line.why;
+
+const LINE = {
+  title: "Line",
+  kind: "lead",
+  cell: (it) => [h("span.url", textOf(it)), h("small", it.place)],
+};
+
+const OUTCOME = {
+  title: "Outcome",
+  kind: "prose",
+  cell: (it) => [
+    badge(...OUTCOMES.get(outcomeOf(it))),
+    it.why && h("small", sentence(reasonOf(it))),
+  ],
+};
 
 /**
- * A line has `place`, `url`, `is_taken`, `why` and `outcome`. The result holds an input, so it
- * belongs outside a live region: put it in with `replaceChildren`, in a card with no padding.
+ * A line is a SeedLine, and `columns` go between its text and its outcome. The result holds an
+ * input, so it belongs outside a live region, in a card with no padding.
  */
-export function seedLines(lines) {
+export function seedLines(lines, columns = []) {
   const groups = Map.groupBy(lines, outcomeOf);
   const noted = lines.filter((it) => it.is_taken && it.why && outcomeOf(it) === "new");
   const choices = [
@@ -42,55 +52,38 @@ export function seedLines(lines) {
     ...[...OUTCOMES].map(([outcome, [label]]) => [label, groups.get(outcome) ?? []]),
     ["Taken with a remark", noted],
   ].filter(([label, its]) => its.length || label === "New" || label === "Skipped");
-  let [chosen, start] = [lines, 0];
+  let chosen = lines;
   const search = searchBox(null, "Filter the lines", {
     // The form around it must not take the filter for an edit, or Enter for its button.
     oninput: (event) => (event.stopPropagation(), filter()),
     onchange: (event) => event.stopPropagation(),
     onkeydown: (event) => (event.key === "Enter" ? event.preventDefault() : undefined),
   });
-  const filter = debounced(() => draw(chosen, 0));
-  const [tally, list] = [h("div.buttons.tally"), h("div.live")];
+  const filter = debounced(() => draw(chosen));
+  const [tally, list] = [h("div.buttons.tally"), h("div")];
 
   const choice = ([label, its]) =>
     h(
       "button",
-      { type: "button", "aria-pressed": String(its === chosen), onclick: () => draw(its, 0) },
+      { type: "button", "aria-pressed": String(its === chosen), onclick: () => draw(its) },
       label,
       " ",
       h("strong", count(its.length)),
     );
-  const step = (label, isPossible, next) =>
-    h(
-      "button",
-      {
-        type: "button",
-        "aria-disabled": !isPossible && "true",
-        onclick: () => isPossible && draw(chosen, next),
-      },
-      label,
-    );
 
-  function draw(its, first) {
-    [chosen, start] = [its, first];
+  function draw(its) {
+    chosen = its;
     const text = search.value.trim().toLowerCase();
-    const matches = (it) => `${it.url} ${it.place} ${it.why}`.toLowerCase().includes(text);
+    const matches = (it) => `${textOf(it)} ${it.place} ${it.why}`.toLowerCase().includes(text);
     const found = text ? chosen.filter(matches) : chosen;
-    const end = Math.min(start + PAGE_LINES, found.length);
-    const pager = h(
-      "footer.pager",
-      h("span", `${count(start + 1)}–${count(end)} of ${count(found.length)}`),
-      step("Previous", start > 0, start - PAGE_LINES),
-      step("Next", end < found.length, end),
-    );
     show(tally, choices.map(choice));
-    show(
-      list,
-      found.length ? table(COLUMNS, found.slice(start, end)) : h("p.empty.muted", "No such line"),
-      found.length > PAGE_LINES && pager,
+    list.replaceChildren(
+      found.length
+        ? listPages(found, PAGE_LINES, (page) => table([LINE, ...columns, OUTCOME], page))
+        : h("p.empty.muted", "No such line"),
     );
   }
 
-  draw(lines, 0);
+  draw(lines);
   return h("div.seed-lines", h("div.filters", tally, lines.length > PAGE_LINES && search), list);
 }
