@@ -117,7 +117,8 @@ def test_settings_of_every_kind(tmp_path, browser, operator):
         operator.types(**{"politeness.delay-seconds": Keys.SPACE, "site": "b.test"})
         for width in (1280, 390):
             browser.set_window_size(width, 700)
-            assert browser.all(".notice") and browser.execute_script(COVERED) == []
+            assert browser.all(".notice")
+            assert browser.execute_script(COVERED) == []
         Select(browser.one("[name=setting]")).select_by_value("robots.policy")
         operator.presses("Add override")
         Select(browser.switch_to.active_element).select_by_value("ignore")

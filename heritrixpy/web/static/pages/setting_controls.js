@@ -8,6 +8,8 @@ import { heading } from "../lib/format.js";
 import { asTyped, fromTyped, inlineTable, toml } from "../lib/toml.js";
 
 const SECRET = { type: "password", autocomplete: "new-password" };
+const MASK = "********";
+const HIDDEN = "Hidden; type to replace";
 const UNITS = [
   [1e12, "TB"],
   [1e9, "GB"],
@@ -38,7 +40,7 @@ const text = {
 const secret = {
   stateOf: () => "",
   control(it, value) {
-    const placeholder = it.is_masked && "Hidden; type to replace it";
+    const placeholder = it.is_masked && HIDDEN;
     return plain(withValue(input(it.key, named(it, { ...SECRET, placeholder })), value));
   },
   typed: textValue,
@@ -154,11 +156,15 @@ function tableField(setting, { name, kind, choices }, value) {
     const box = input(fullName, { type: "checkbox", checked: Boolean(value) });
     return { node: h("label.check.wide", box, label), read: () => (box.checked ? "true" : "") };
   }
+  if (kind === "secret") {
+    // The mask stays out of the input, or what is typed would be added to it.
+    const kept = value === MASK ? MASK : "";
+    const box = input(fullName, { ...SECRET, placeholder: kept && HIDDEN });
+    return { node: field(label, withValue(box, kept ? "" : value)), read: () => box.value || kept };
+  }
   const hint = { list: "One a line.", pairs: "NAME = VALUE, one a line." }[kind];
   const offers = choices.length > 0 && `${fullName}.choices`;
-  const box = hint
-    ? textarea(fullName, { rows: 2 })
-    : input(fullName, { list: offers, ...(kind === "secret" && SECRET) });
+  const box = hint ? textarea(fullName, { rows: 2 }) : input(fullName, { list: offers });
   const node = field(label, withValue(box, value), hint);
   node.classList.toggle("wide", Boolean(hint));
   return { node, read: () => box.value };
