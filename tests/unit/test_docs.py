@@ -1,6 +1,9 @@
 import re
 
+import click
+
 import heritrixpy
+from heritrixpy.cli import ctl, main
 from tests.support.commands import ROOT
 from tests.support.examples import examples
 
@@ -62,3 +65,18 @@ def test_each_public_name_is_there_and_documented():
     for name in heritrixpy.__all__:
         assert getattr(heritrixpy, name), name
         assert re.search(rf"\b{name}\b", docs), name
+
+
+def test_the_examples_use_only_commands_and_options_that_exist():
+    programs = {"heritrixpy": main.heritrixpy, "heritrixctl": ctl.heritrixctl}
+    text = "".join(it for page in DOCS for kind in ("sh", "console") for it in examples(page, kind))
+    text = text.replace("\\\n", "")
+    lines = re.findall(r"^(?:\$ )?(heritrixpy|heritrixctl) ([a-z][\w-]*)([^#|\n]*)", text, re.M)
+    lines = [it for it in lines if it[1] != "batch"]  # It reads Nutch's flags by itself.
+    assert len(lines) > 80
+    for program, name, arguments in lines:
+        context = click.Context(programs[program])
+        command = programs[program].get_command(context, name)
+        assert command, f"{program} {name}"
+        known = {flag for it in command.get_params(context) for flag in it.opts}
+        assert set(re.findall(r" (--[\w-]+)", arguments)) <= known, f"{name}{arguments}"
