@@ -18,7 +18,7 @@ from heritrixpy.fetch.ciphers import iana_name, tls_layer
 from heritrixpy.fetch.download import Download, Scratch, failure_for
 from heritrixpy.fetch.limits import Limits
 from heritrixpy.fetch.negotiation import Offer, is_repeatable
-from heritrixpy.fetch.tls import Handshake, Mode, fallback, is_alpn_alert
+from heritrixpy.fetch.tls import Handshake, Mode, fallback, handshake_problem, is_alpn_alert
 from heritrixpy.fetch.versions import H2, H2C, HTTP11, Http11, HttpVersion
 from heritrixpy.http.request import Request
 from heritrixpy.http.response import BadResponse, ResponseParser
@@ -204,7 +204,7 @@ class Connection(Protocol):
         elif self._handshake:
             self.fallback = fallback(self.mode, reason.value)
             self.got_alpn_alert = is_alpn_alert(reason.value)
-            self._fail(Failure(FetchStatus.CONNECT_FAILED, TLS_FAILED, reason.getErrorMessage()))
+            self._fail(Failure(FetchStatus.CONNECT_FAILED, TLS_FAILED, handshake_problem(reason)))
         elif self._used and not exchange.answered and self._may_repeat(exchange.request):
             self._fail(STALE)
         else:

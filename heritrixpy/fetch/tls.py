@@ -30,10 +30,9 @@ _LABELS = {
 }
 _LEGACY_SERVER_CONNECT = 0x4
 _RECORD_HEADER_BYTES = 5
+_NOT_TLS = re.compile("wrong version number|packet length too long")
 # Errors that another offer would not fix: a close, a server fault, or an answer that is not TLS.
-_NOT_A_REJECTION = re.compile(
-    "unexpected eof|internal error|user cancel|wrong version number|packet length too long"
-)
+_NOT_A_REJECTION = re.compile(f"unexpected eof|internal error|user cancel|{_NOT_TLS.pattern}")
 
 
 class Mode(IntEnum):
@@ -51,6 +50,16 @@ def fallback(mode: Mode, error: BaseException | None) -> Mode | None:
     if type(error) is not SSL.Error or _NOT_A_REJECTION.search(str(error)) or mode is Mode.NO_SNI:
         return None
     return Mode.NO_SNI if "unrecognized name" in str(error) else Mode(mode + 1)
+
+
+def handshake_problem(reason: Reason) -> str:
+    """Why a handshake failed. pyOpenSSL's own message is a list of tuples."""
+    if type(reason.value) is not SSL.Error:
+        return reason.getErrorMessage()
+    said = "; ".join(re.findall(r"'([^']+)'\)", str(reason.value))) or str(reason.value)
+    if _NOT_TLS.search(said):
+        return "the server does not speak HTTPS on this port; the site may be at http://"
+    return f"the secure connection could not be set up ({said})"
 
 
 def is_alpn_alert(error: BaseException | None) -> bool:

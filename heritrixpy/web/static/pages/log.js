@@ -1,6 +1,7 @@
 // crawl.log, from its end.
 
 import { card, empty, urlLink } from "../lib/blocks.js";
+import { noteWords } from "../lib/causes.js";
 import { h } from "../lib/dom.js";
 import { checkbox, filters, input, searchBox } from "../lib/fields.js";
 import { bytes, counted, moment } from "../lib/format.js";
@@ -69,10 +70,13 @@ export function logTab({ name, ask, signal }) {
     {
       title: "URL",
       kind: "lead",
-      cell: (it) => [urlLink(name, it.url), it.notes && h("small", it.notes)],
+      cell: ({ url, notes }) => [
+        urlLink(name, url),
+        notes && h("small", { title: notes }, noteWords(notes)),
+      ],
     },
     { title: "Hops", kind: "short", cell: (it) => it.hops },
-    { title: "Type", kind: "short", cell: (it) => it.type },
+    { title: "Type", kind: "short", cell: (it) => it.type !== "no-type" && it.type },
     { title: "Size", kind: "number", cell: (it) => it.size && bytes(Number(it.size)) },
     {
       title: "Archived",
@@ -82,7 +86,7 @@ export function logTab({ name, ask, signal }) {
   ];
   const statuses = [...STATUS_WORDS, ...["2xx", "3xx", "4xx", "5xx"].map((it) => [it])];
   const box = (key, placeholder, label, more) =>
-    input(key, { placeholder, "aria-label": label, size: 12, ...more });
+    input(key, { placeholder, "aria-label": label, size: 9, ...more });
   function restart() {
     list.restart();
     total.refresh();
@@ -90,7 +94,7 @@ export function logTab({ name, ask, signal }) {
   const bar = filters(
     restart,
     searchBox("text", "Filter by any text in the line"),
-    box("host", "Host", "Host, such as example.org or example.org:8080", { size: 18 }),
+    box("host", "Host", "Host, such as example.org or example.org:8080", { type: "search" }),
     box("status", "Status", "Status, such as 404, 5xx or failed", { list: "statuses" }),
     h(
       "datalist",
