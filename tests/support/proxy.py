@@ -49,6 +49,16 @@ def _relay(near, far):
         reset(near)
 
 
+def tunnel(port):
+    """Yields another port that leads to this one."""
+
+    def forward(near):
+        with socket.create_connection(("127.0.0.1", port)) as far:
+            _relay(near, far)
+
+    return raw_server(forward)
+
+
 @contextmanager
 def proxy(login=b""):
     """Yields its URL, and a list of the heads that it is sent."""
