@@ -26,7 +26,7 @@ class CrawlLogQuery(OnJob, frozen=True, kw_only=True):
     """Show the matching lines of crawl.log, newest first, and count them.
 
     TEXT may be anywhere in a line, and finds a URL as people write it too. One call searches up to
-    64 MB. In a longer log the count grows with each call, and fastest with --cursor 0.
+    64 MB. Where the count is not yet whole, each call with --cursor 0 counts further.
     """
 
     text: Annotated[Text, argument("TEXT")] = ""
@@ -47,6 +47,7 @@ class CrawlLogQuery(OnJob, frozen=True, kw_only=True):
         job = service.job(self.job)
         query = LogQuery(job.path, self.text, self.status, self.host.strip(), self.type.strip())
         before = int(self.cursor) if self.cursor else None
+        await job.refresh_if_due()
         return await service.pool(search_log, query, before, self.limit)
 
 

@@ -11,7 +11,7 @@ from heritrixpy.util.errors import UsageError
 from heritrixpy.util.text import one_line
 
 _STATUS, _URL, _HOPS, _TYPE = 1, 3, 4, 6
-_DISPOSITIONS = {"failed": "failed", "no-response": "failed", "disregarded": "disregarded"}
+_DISPOSITIONS = {"no-response": "failed", "disregarded": "disregarded"}
 _HAS_PORT = re.compile(r".*:\d+", re.A)
 
 _Test = Callable[[Sequence[bytes]], object]

@@ -9,6 +9,7 @@ from heritrixpy.logs.backwards import MOST_BYTES, last_lines
 from heritrixpy.logs.counting import Tally, count_on
 from heritrixpy.logs.crawl_log import CRAWL
 from heritrixpy.logs.line_filter import LineFilter
+from heritrixpy.service.problem_lines import problem_lines
 from heritrixpy.service.viewing_results import CountedLogPage
 from heritrixpy.util.text import one_line
 
@@ -46,18 +47,45 @@ class _Tallies:
 _tallies = _Tallies()
 
 
-def search_log(query: LogQuery, before: int | None, limit: int) -> CountedLogPage:
-    """With `before` at 0 there are no lines left, so the whole call goes to the count."""
+def _page(lines: list[bytes], cursor: int, tally: Tally) -> CountedLogPage:
+    shown = [one_line(it.decode(errors="replace")) for it in lines]
+    return CountedLogPage(shown, str(cursor or ""), max(tally.lines, len(lines)), tally.is_whole)
+
+
+def _search_file(query: LogQuery, before: int | None, limit: int) -> CountedLogPage:
     wanted = LineFilter(*query[1:])
     path = JobPaths(query.job).logs / CRAWL
     if not path.exists():
-        return CountedLogPage([], "", 0, True)
+        return _page([], 0, Tally(is_whole=True))
     lines, cursor = last_lines(path, wanted, limit, before)
     if before is None and not cursor:
-        tally = Tally(len(lines), is_whole=True)
-    else:
-        most = MOST_BYTES if before == 0 else _BYTES_BESIDE_A_PAGE
-        tally = count_on(path, wanted, _tallies.get(query), most)
-        _tallies.keep(query, tally)
-    shown = [one_line(it.decode(errors="replace")) for it in lines]
-    return CountedLogPage(shown, str(cursor or ""), max(tally.lines, len(lines)), tally.is_whole)
+        return _page(lines, 0, Tally(len(lines), is_whole=True))
+    most = MOST_BYTES if before == 0 else _BYTES_BESIDE_A_PAGE
+    _tallies.keep(query, tally := count_on(path, wanted, _tallies.get(query), most))
+    return _page(lines, cursor, tally)
+
+
+def _search_problems(query: LogQuery, before: int | None, limit: int) -> CountedLogPage:
+    """A patch can mend any of these lines, so a count that has reached the end starts again."""
+    wanted = LineFilter(query.text, "", query.host, query.mime)
+
+    def step(start: int | None) -> tuple[list[tuple[int, bytes]], int]:
+        rows, after = problem_lines(query.job, query.status == "failed", start)
+        return [rows[n] for n in wanted.matching(b"".join(it + b"\n" for _, it in rows))], after
+
+    if before == 0:
+        tally = _tallies.get(query)
+        rows, after = step(tally.offset or None)
+        tally = Tally(tally.lines + len(rows), after, is_whole=not after)
+        _tallies.keep(query, tally if after else Tally())
+        return _page([], 0, tally)
+    rows, after = step(before)
+    counted, rest = (rows, after) if before is None else step(None)
+    cursor = rows[limit - 1][0] if len(rows) > limit else after
+    return _page([it for _, it in rows[:limit]], cursor, Tally(len(counted), is_whole=not rest))
+
+
+def search_log(query: LogQuery, before: int | None, limit: int) -> CountedLogPage:
+    """With `before` at 0 there are no lines left, so the whole call goes to the count."""
+    search = _search_problems if query.status in ("failed", "problem") else _search_file
+    return search(query, before, limit)

@@ -13,7 +13,7 @@ class CountedLogPage(LogPage, frozen=True):
     total: int
     """How many lines of the whole log match, or have so far."""
     is_counted: bool
-    """Until it is true, each call counts further."""
+    """Until it is true, each call with the cursor 0 counts further."""
 
 
 class ReplayLink(ConsoleLink, frozen=True):

@@ -21,7 +21,7 @@ ODD = "caf%C3%A9%20noir?q=%27a%27&b=[1]"
 READABLE = {
     "http://a.test/caf%C3%A9%20noir?q=%c3%a9t%c3%a9": "http://a.test/café%20noir?q=été",
     "http://xn--bcher-kva.test:81/%E6%9D%B1%E4%BA%AC": "http://bücher.test:81/東京",
-    "dns:xn--e1afmkfd.xn--p1ai": "dns:пример.рф",  # noqa: RUF001
+    "dns:xn--e1afmkfd.xn--p1ai": "dns:пример.рф",
     "http://a.test/%D7%A9%D7%9C%D7%95%D7%9D": "http://a.test/שלום",
 }
 MISLEADING = [
@@ -59,13 +59,15 @@ def test_from_the_log_and_a_search_to_the_archived_page(
     wayback = program("wayback")
     monkeypatch.setenv("PATH", f"{programs}{os.pathsep}/usr/bin{os.pathsep}/bin")
     other = serve({"/": page()}, "127.0.0.20")
-    pages = {"/": page(ODD, "/lost", embeds=[other.url]), f"/{ODD}": page(text="zebra")}
+    pages = {"/": page(ODD, "/lost", "/404", embeds=[other.url]), f"/{ODD}": page(text="zebra")}
     site = serve(pages | {"/lost": [CLOSE]}, "127.0.0.2")
     with WebTwistd(tmp_path / "home") as twistd:
         options = {"delay": 0, "set": ["retry.attempts=1"], "allow_network": ["127.0.0.0/8"]}
         twistd.call("add", name="static", urls=[site.url], start=True, **options)
         stats = twistd.call("wait", job="static")
-        for status, number in ("fetched", stats.documents), ("no-response", 1):
+        assert stats.failures == 2
+        figures = {"fetched": stats.documents, "failed": 2, "problem": 2, "no-response": 1}
+        for status, number in figures.items():
             assert twistd.call("crawl-log", job="static", status=status).total == number
         browser.get(twistd.link())
         operator.sees("static")
@@ -76,10 +78,10 @@ def test_from_the_log_and_a_search_to_the_archived_page(
         assert shown == [*READABLE.values(), *MISLEADING]
 
         browser.get(f"{twistd.origin}/#/jobs/static/log?host=127.0.0.2")
-        operator.sees("4 matching lines")
+        operator.sees("5 matching lines")
         operator.sees("/lost", "table")
         assert "127.0.0.20" not in browser.one("table").text
-        assert len(browser.all("a.archived")) == 3  # Not the URL that got no response.
+        assert len(browser.all("a.archived")) == 4  # Not the URL that got no response.
         operator.types(text="CAFÉ noir")
         operator.sees("1 matching line")
         operator.waits(lambda: len(browser.all("tbody tr")) == 1)

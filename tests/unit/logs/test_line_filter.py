@@ -130,3 +130,22 @@ def test_the_count_of_a_long_log_says_when_it_is_whole(tmp_path, monkeypatch):
     assert totals() == [205]
     log.write_text("".join(lines[1::2] * 3 + lines[:20]))  # Cut back, and then grown again.
     assert totals()[-1] == 10
+
+
+def test_problems_are_paged_and_counted_across_steps(tmp_path, monkeypatch):
+    rows = [(n, line(f"http://{'ab'[n % 2]}.test/{n}")[:-1].encode()) for n in range(25, 0, -1)]
+
+    def ten_at_a_time(job, only_failed, before):
+        rest = [it for it in rows if before is None or it[0] < before]
+        return rest[:10], rest[9][0] if rest[10:] else 0
+
+    monkeypatch.setattr(log_search, "problem_lines", ten_at_a_time)
+    query = LogQuery(tmp_path, status="failed", host="a.test")
+    pages = [search_log(query, None, 3)]
+    while pages[-1].cursor:
+        pages.append(search_log(query, int(pages[-1].cursor), 3))
+    assert [it for page in pages for it in page.lines] == [it.decode() for _, it in rows[1::2]]
+    assert not any(it.is_counted for it in pages)
+    for _ in range(2):
+        counts = [search_log(query, 0, 3) for _ in range(3)]
+        assert [(it.total, it.is_counted) for it in counts] == [(5, False), (10, False), (12, True)]
