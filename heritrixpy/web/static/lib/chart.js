@@ -3,6 +3,8 @@
 import { h, show, svg } from "./dom.js";
 import { moment } from "./format.js";
 
+const MOST_MARKED = 24;
+
 const percent = (share) => `${(share * 100).toFixed(2)}%`;
 
 /** A round number at or above `most`, whose half is round too. */
@@ -11,10 +13,10 @@ function ceiling(most) {
   return [1, 2, 3, 4, 6, 8, 10].map((it) => it * power).find((it) => it >= Math.max(most, 2));
 }
 
-function plot(points, spellTick, chosen) {
+function plot(points, spellTick, chosen, { spellTime, marked }) {
   const [first, last] = [points[0].time, points.at(-1).time];
   const top = ceiling(Math.max(...points.map((it) => it.value)));
-  const x = (point) => (point.time - first) / (last - first || 1);
+  const x = (point) => (last > first ? (point.time - first) / (last - first) : 0);
   const y = (value) => 1 - value / top;
   const line = points.map((it) => `${x(it).toFixed(4)},${y(it.value).toFixed(4)}`).join(" ");
   const rule = (value) => [
@@ -33,14 +35,22 @@ function plot(points, spellTick, chosen) {
       svg("polygon.area", { points: `0,1 ${line} ${x(points.at(-1))},1` }),
       svg("polyline.line", { points: line }),
     ),
-    svg("text", { y: "100%", dy: 18 }, moment(first)),
-    svg("text", { x: "100%", y: "100%", dy: 18, "text-anchor": "end" }, moment(last)),
-    chosen && svg("circle", { cx: percent(x(chosen)), cy: percent(y(chosen.value)), r: 4 }),
+    svg("text", { y: "100%", dy: 18 }, spellTime(first)),
+    last > first &&
+      svg("text", { x: "100%", y: "100%", dy: 18, "text-anchor": "end" }, spellTime(last)),
+    [...marked, chosen].map(
+      (it) => it && svg("circle", { cx: percent(x(it)), cy: percent(y(it.value)), r: 4 }),
+    ),
   ];
 }
 
-/** Its `draw(points)` takes a `time` and a `value` for each. Pointer and arrow keys pick one. */
-export function chart(title, spell, spellTick) {
+/**
+ * Its `draw(points)` takes a `time` and a `value` for each. Pointer and arrow keys pick one.
+ * With `areEvents`, the points are not samples of a rate: one is enough, and a few are marked.
+ */
+export function chart(title, spell, spellTick, { areEvents = false } = {}) {
+  const fewest = areEvents ? 1 : 2;
+  const spellTime = areEvents ? (time) => moment(time).replace(/:\d\d$/, "") : moment;
   const reading = h("output", { "aria-live": "off" });
   const canvas = svg("svg.plot", { role: "img", tabindex: 0 });
   const figure = h("figure.card.chart", h("figcaption", h("h2", title), reading), canvas);
@@ -48,7 +58,7 @@ export function chart(title, spell, spellTick) {
   let chosen = null;
 
   function draw() {
-    if (points.length < 2) {
+    if (points.length < fewest) {
       canvas.setAttribute("aria-label", `${title}: nothing yet`);
       return show(
         canvas,
@@ -58,8 +68,11 @@ export function chart(title, spell, spellTick) {
     const point = points[chosen];
     const peak = spell(Math.max(...points.map((it) => it.value)));
     canvas.setAttribute("aria-label", `${title} since ${moment(points[0].time)}, at most ${peak}`);
-    reading.textContent = point ? `${spell(point.value)} at ${moment(point.time)}` : `peak ${peak}`;
-    show(canvas, plot(points, spellTick, point));
+    reading.textContent = point
+      ? `${spell(point.value)} at ${spellTime(point.time)}`
+      : `peak ${peak}`;
+    const marked = areEvents && points.length <= MOST_MARKED ? points : [];
+    show(canvas, plot(points, spellTick, point, { spellTime, marked }));
   }
 
   function choose(index) {
@@ -68,7 +81,7 @@ export function chart(title, spell, spellTick) {
   }
 
   canvas.onpointermove = ({ clientX }) => {
-    if (points.length < 2) return;
+    if (points.length < fewest) return;
     const { e: left } = canvas.getScreenCTM();
     const share = (clientX - left) / canvas.clientWidth;
     const time = points[0].time + share * (points.at(-1).time - points[0].time);

@@ -1,0 +1,175 @@
+// How a collection is doing.
+
+import { call } from "../lib/api.js";
+import { bar, card, empty } from "../lib/blocks.js";
+import { chart } from "../lib/chart.js";
+import { h, show } from "../lib/dom.js";
+import { brief, bytes, count, counted, duration, sentence } from "../lib/format.js";
+import { live } from "../lib/live.js";
+import { href } from "../lib/routes.js";
+import { checksHref, checksOf, facts, runCard, runLink, worseTable } from "./collection_run.js";
+import { capital, runLabel, runTimes, scheduleText } from "./collection_state.js";
+import { problemCount, reasonOf, shareDone, stateButtons } from "./state.js";
+
+const MOST_WORSE = 10;
+const OF_RUNS = { areEvents: true };
+
+const notice = (text, address, label) =>
+  h("p.card.alert", text, address && h("a", { href: address }, label));
+
+function notices(it) {
+  const failing = it.failing_uploads;
+  return [
+    it.problem && h("p.failure", `It cannot go on, and tries again every minute: ${it.problem}`),
+    it.state === "removed" &&
+      notice("It has been removed, so it no longer runs. What it has archived is still here."),
+    failing.length > 0 &&
+      notice(
+        `The upload of ${counted(failing.length, "run")} is failing.`,
+        checksHref(it.name, failing[0]),
+        failing.length > 1 ? "See the latest" : "See why",
+      ),
+    it.requested.length > 0 &&
+      notice(`${counted(it.requested.length, "more run")} will start after the one under way.`),
+  ];
+}
+
+function figures(it) {
+  const figure = (name, value, note) =>
+    h("div", h("dt", name), h("dd.value", value), h("dd.muted", note));
+  const tab = (name, label) => h("a", { href: href(["collections", it.name, name]) }, label);
+  return h(
+    "dl.card.figures.four",
+    figure("Seeds", count(it.seeds), tab("seeds", "See the seeds")),
+    figure("Runs", count(it.runs), tab("runs", "See every run")),
+    figure("Stored", bytes(it.stored_bytes), "in all its runs"),
+    figure("Budget", it.budget ? bytes(it.budget) : "No limit", "of new content a run"),
+  );
+}
+
+function underWay(it, stats, onChange) {
+  const isCrawling = it.state !== "checking";
+  const progress = h("div.progress.wide", bar(shareDone(stats)), `${Math.floor(shareDone(stats) * 100)}%`);
+  const amounts = [
+    `${count(stats.documents)} fetched`,
+    `${count(stats.queued)} queued`,
+    counted(problemCount(stats), "problem"),
+    bytes(stats.bytes),
+    duration(stats.seconds),
+  ];
+  const controls = stateButtons(stats, onChange).filter((each) => each.name !== "checkpoint");
+  const isTest = it.latest_runs.some((run) => run.name === stats.name && !run.is_kept);
+  return card(
+    isTest ? "Test run under way" : "Run under way",
+    h(
+      "div.padded.stack",
+      isCrawling ? progress : h("p", "The crawl has ended, and the run is being checked."),
+      h("p", amounts.join(" · "), h("small", sentence(reasonOf(stats)))),
+      h(
+        "div.buttons",
+        h("a.button", { href: href(["jobs", stats.name]) }, "Watch it"),
+        isCrawling && controls,
+      ),
+    ),
+    runLink(stats.name),
+  );
+}
+
+function schedule(it) {
+  const why = it.is_paused ? "The schedule is paused." : "No seed will be due.";
+  const none = it.schedule !== "never" && h("p.warnings", why);
+  return card(
+    "Next runs",
+    h("div.padded.stack", h("p", scheduleText(it)), it.next_runs.length ? runTimes(it.next_runs) : none),
+    h("a", { href: href(["collections", it.name, "schedule"]) }, "Change"),
+  );
+}
+
+function worse(name, run) {
+  const seeds = checksOf(run)?.worse ?? [];
+  const all = h("a", { href: checksHref(name, run.name) }, `See all ${count(seeds.length)}`);
+  return (
+    seeds.length > 0 &&
+    card(
+      `Seeds that got worse on ${runLabel(run.name)}`,
+      h("div.live", worseTable(run, seeds.slice(0, MOST_WORSE))),
+      seeds.length > MOST_WORSE && all,
+    )
+  );
+}
+
+function standing(it, onChange) {
+  const tests = it.latest_runs.filter((run) => !run.is_kept && run.name !== it.current_run);
+  const runs = [...tests, it.last_checked].filter(Boolean);
+  const cards = runs.map((run) =>
+    runCard(run.is_kept ? "Latest run" : "Test run, to keep or discard", run, onChange),
+  );
+  const none = card("Latest run", empty("None has ended yet", "Its checks will show here."));
+  return [
+    h("div.halves", runs.length ? cards : none, it.state !== "removed" && schedule(it)),
+    runs.map((run) => worse(it.name, run)),
+  ];
+}
+
+function description({ metadata }) {
+  const pairs = Object.entries(metadata).map(([key, text]) => [capital(key), text]);
+  return pairs.length > 0 && card("Description", h("div.padded.written", facts(...pairs)));
+}
+
+function growth({ ask, signal, onDetail }) {
+  const charts = [
+    [chart("Stored in all", bytes, bytes, OF_RUNS), (it) => it.total_stored_bytes],
+    [chart("New in each run", bytes, bytes, OF_RUNS), (it) => it.new_bytes / it.runs],
+    [chart("Fetched in each run", count, brief, OF_RUNS), (it) => it.documents / it.runs],
+  ];
+  const figures = h(
+    "div.charts",
+    { hidden: true },
+    charts.map(([figure]) => figure),
+  );
+  const loading = live(
+    signal,
+    0,
+    async () => {
+      const points = await ask("growth");
+      figures.hidden = points.length === 0;
+      for (const [figure, valueOf] of charts) {
+        figure.draw(points.map((it) => ({ time: Date.parse(it.time), value: valueOf(it) })));
+      }
+    },
+    "",
+  );
+  let seen = "";
+  onDetail((it) => {
+    const now = [it.runs, it.stored_bytes, it.current_run, it.last_run].join();
+    if (seen && seen !== now) loading.refresh();
+    seen = now;
+  });
+  return [loading, figures];
+}
+
+export function overviewTab(collection) {
+  const { signal, onDetail, refresh } = collection;
+  const [top, middle, bottom] = [h("div.stack.live"), h("div.stack.live"), h("div.live")];
+  let detail = null;
+  const current = live(
+    signal,
+    0,
+    async () => {
+      const it = detail;
+      if (!it?.current_run || it.state === "starting") return "";
+      // The run may be discarded meanwhile, and the next detail then says so.
+      const stats = await call("stats", { job: it.current_run }).catch(() => null);
+      return stats && underWay(it, stats, refresh);
+    },
+    "",
+  );
+  onDetail((it) => {
+    detail = it;
+    show(top, notices(it), figures(it));
+    show(middle, standing(it, refresh));
+    show(bottom, description(it));
+    current.refresh();
+  });
+  return h("div.stack", top, current, middle, growth(collection), bottom);
+}

@@ -1,0 +1,40 @@
+// A spreadsheet of seeds: the fields that take it, and how the service has read it.
+
+import { h } from "../lib/dom.js";
+import { field, input, textarea } from "../lib/fields.js";
+import { sentence } from "../lib/format.js";
+import { seedLines } from "../lib/seed_lines.js";
+import { capital, depthText } from "./collection_state.js";
+
+export const sheetFields = () => [
+  field(
+    "Spreadsheet",
+    input("file", { type: "file" }),
+    "An .xlsx, CSV or text file with a column of URLs. It may also have Title, Frequency and " +
+      "Depth. Any other column is kept as metadata.",
+  ),
+  field(
+    "Or paste URLs",
+    textarea("seeds", { rows: 2, placeholder: "https://example.org/news/\nexample.net" }),
+    "One a line. A URL takes in its directory, and a bare host name its subdomains.",
+  ),
+];
+
+export const hasSeeds = (values) => Boolean(values.seeds.trim() || values.file.name);
+
+const COLUMNS = [
+  { title: "Title", kind: "line", cell: (it) => it.title },
+  { title: "Frequency", kind: "labelled", cell: (it) => capital(it.frequency) },
+  { title: "Depth", kind: "labelled", cell: (it) => depthText(it.depth) },
+];
+
+/** Takes the answer of `check-seeds` or `load-seeds`. */
+export function sheetLines({ lines, notices }) {
+  const columns = COLUMNS.filter(({ cell }) => lines.some((it) => cell(it)));
+  const remarks = notices.map((it) => h("li", sentence(it)));
+  return h(
+    "div.sheet",
+    notices.length > 0 && h("ul.warnings.padded", { tabindex: 0 }, remarks),
+    seedLines(lines, columns),
+  );
+}
