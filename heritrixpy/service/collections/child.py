@@ -9,8 +9,7 @@ from heritrixpy.dedup.accession import add_run, make_index
 from heritrixpy.frontier.counts import SAVED, WRITER
 from heritrixpy.job.collection import CollectionPaths, run_info
 from heritrixpy.job.paths import JobPaths
-from heritrixpy.qa.records import VERDICTS
-from heritrixpy.qa.results import has_results, open_results
+from heritrixpy.qa.results import fallen_seeds, has_results, open_results
 from heritrixpy.reports.compare.comparison import worse_seeds
 from heritrixpy.reports.snapshot import snapshot
 from heritrixpy.service.collections.messages import Answer, Request
@@ -57,19 +56,6 @@ def _qa_summary(run: Path) -> str:
     )
 
 
-def _worse_in_browser(old: Path, new: Path) -> list[tuple[str, tuple[str, str]]]:
-    """The seeds whose verdict from qa has fallen, each with that verdict and its reasons."""
-    if not (has_results(old) and has_results(new)):
-        return []
-    with open_results(old) as before, open_results(new) as now:
-        was = {it.url: VERDICTS.index(it.verdict) for it in before.seeds(-1)}
-        return [
-            (it.url, (it.verdict, "; ".join(it.reasons)))
-            for it in now.seeds(-1)
-            if VERDICTS.index(it.verdict) < was.get(it.url, 0)
-        ]
-
-
 def _compared(run: Path) -> tuple[str, list[WorseSeed]]:
     """Compares each seed with the latest run that had it."""
     info, worse = run_info(run), []
@@ -84,8 +70,8 @@ def _compared(run: Path) -> tuple[str, list[WorseSeed]]:
         found = {
             it.name: (it.change.value, it.detail) for it in worse_seeds(run.parent / name, run)
         }
-        for seed, verdict in _worse_in_browser(run.parent / name, run):
-            found.setdefault(seed, verdict)
+        for it in fallen_seeds(run.parent / name, run):
+            found.setdefault(it.url, (it.verdict, "; ".join(it.reasons)))
         worse += [
             WorseSeed(seed, change, detail, name, titles[seed])
             for seed, (change, detail) in found.items()

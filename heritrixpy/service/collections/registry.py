@@ -209,7 +209,7 @@ class Collections:
                 )
             if keeper.ledger.is_loaded or (runs and not archives):
                 done = await curator.remove()
-            await self._service.tasks.forget(name)
+            await self._service.forget_work(name)
             if runs and not archives:
                 return done
             await keeper.end()
