@@ -70,7 +70,8 @@ class Curator:
                     self._read_seeds, options.urls, options.seeds, adds
                 )
                 definition, sheets = define.with_seeds(definition, sheet), [sheet]
-            await self._pool(define.change_template, ledger.path, options)
+            warnings = await self._pool(define.change_template, ledger.path, options)
+            summary = summary.with_notices(warnings)
             await ledger.redefine(definition, now, *sheets)
         parts = [f"Changed {self._name}", summary.message, next_run_text(self._keeper)]
         self._keeper.outbox.hurry()

@@ -21,6 +21,7 @@ from heritrixpy.service.collections.records import Agenda, Definition, SeedSheet
 from heritrixpy.service.collections.schedule import parse_schedule, parse_zone
 from heritrixpy.service.collections.sheets import SheetReader, clean
 from heritrixpy.service.collections.store import CollectionStore
+from heritrixpy.settings.effects import warnings_for
 from heritrixpy.settings.overrides import JobSettings
 from heritrixpy.settings.paths import anchored, inherited
 from heritrixpy.settings.schema import Table
@@ -94,17 +95,21 @@ def _refuse_unfit(table: Table) -> None:
         raise UsageError("a collection writes revisits, which ARC lacks; write WARC, or both")
 
 
-def change_template(collection: Path, options: CollectionOptions, base: Path | None = None) -> None:
+def change_template(
+    collection: Path, options: CollectionOptions, base: Path | None = None
+) -> list[str]:
+    """Returns warnings of settings that have no effect."""
     paths, changes = CollectionPaths(collection), replace(options, urls=[], seeds=[]).changes()
     home = paths.jobs.parent
     changes.seeds.logins = SheetReader(options.urls, options.seeds).logins
     changes.settings = anchored(changes.settings, paths.template, paths.jobs, home)
     if options.budget is not None:
         changes.settings.append((("limits", "max-new-bytes"), parse_size(options.budget) or None))
+    typed = dict(changes.settings)
     if base:
         inherit(changes, Job(base), paths.template)
-    with changed_job(Job(paths.template), changes, before_lock=_refuse_unfit):
-        pass
+    with changed_job(Job(paths.template), changes, before_lock=_refuse_unfit) as template:
+        return warnings_for(template.settings, typed)
 
 
 def inherit(changes: Changes, earlier: Job, job: Path) -> None:
@@ -119,14 +124,15 @@ def create(
     options: CollectionOptions,
     base: Path | None,
     records: tuple[Definition, Agenda, SeedSheet],
-) -> None:
+) -> list[str]:
     """Builds it under a hidden name and then renames it, so that it appears whole."""
     disk.make_directory(collection.parent)
     with draft_of(collection, is_directory=True) as draft:
-        change_template(draft, options, base)
+        warnings = change_template(draft, options, base)
         CollectionStore(draft).create(*records)
         make_index(draft, ignore)
         disk.rename(draft, collection)
+    return warnings
 
 
 def remove_template(collection: Path) -> None:

@@ -43,10 +43,10 @@ async def found(
     definition = define.with_seeds(definition, sheet)
     if isinstance(place, Path):
         agenda = Agenda(Timetable(definition).planned(Cursor(), now))
-        await pool(define.create, place, options, base, (definition, agenda, sheet))
-        return summary
-    async with place.lock:
-        await pool(define.remove_template, place.path)
-        await pool(define.change_template, place.path, options, base)
-        await place.redefine(replace(definition, number=place.definition.number), now, sheet)
-    return summary
+        warnings = await pool(define.create, place, options, base, (definition, agenda, sheet))
+    else:
+        async with place.lock:
+            await pool(define.remove_template, place.path)
+            warnings = await pool(define.change_template, place.path, options, base)
+            await place.redefine(replace(definition, number=place.definition.number), now, sheet)
+    return summary.with_notices(warnings)

@@ -12,6 +12,7 @@ from twisted.internet.defer import Deferred, DeferredList, DeferredLock
 from twisted.internet.task import LoopingCall
 
 from heritrixpy.job.collection import mark_open
+from heritrixpy.job.paths import JobPaths
 from heritrixpy.job.status import JobState
 from heritrixpy.service.collections.options import CollectionOptions
 from heritrixpy.service.collections.records import Definition
@@ -131,7 +132,10 @@ class Collections:
 
     def rows(self, with_removed: bool = False) -> list[CollectionRow]:
         self.load()
-        rows = (self.views(name).row() for name in sorted(self._keepers))
+        failing = {
+            it.name[:-_STAMP] for it in self._service.failing_uploads if self.keeper_of(it.name)
+        }
+        rows = (self.views(name).row(name in failing) for name in sorted(self._keepers))
         return [it for it in rows if with_removed or it.state != "removed"]
 
     async def check_seeds(self, files: list[File]) -> SeedsLoaded:
@@ -207,6 +211,9 @@ class Collections:
                     f"that would destroy all that {name} has archived, in "
                     f"{counted(len(runs), 'run')}; add --force if you mean it"
                 )
+            for run in runs if archives else ():  # A refusal must come before anything is lost.
+                if await self._pool(JobPaths(keeper.paths.jobs / run).upload.exists):
+                    await self._service.job(run).check_can_retire()
             if keeper.ledger.is_loaded or (runs and not archives):
                 done = await curator.remove()
             await self._service.forget_work(name)

@@ -3,9 +3,11 @@
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from heritrixpy.job.collection import DescribedSeed
 from heritrixpy.job.status import Upload
+from heritrixpy.seeds.lines import SeedLine
 from heritrixpy.service.collections.records import Checks
 from heritrixpy.service.results import Done
 
@@ -81,6 +83,7 @@ class CollectionRow(Struct, frozen=True, kw_only=True):
     last_run: str
     last_result: str
     last_health: Health = ""
+    is_upload_failing: bool = False
 
 
 class CollectionDetail(CollectionRow, frozen=True, kw_only=True):
@@ -117,13 +120,7 @@ class CollectionSeedPage(Struct, frozen=True):
     """The lines of the spreadsheet that start with + or -."""
 
 
-class SheetLine(Struct, frozen=True):
-    place: str
-    """Such as "seeds.csv, line 3"."""
-    url: str
-    is_taken: bool
-    why: str = ""
-    """Why it was skipped, or what of it was not understood."""
+class SheetLine(SeedLine, frozen=True):
     title: str = ""
     frequency: str = ""
     depth: int | None = None
@@ -141,6 +138,11 @@ class SeedsLoaded(Done, frozen=True):
     lines: list[SheetLine] = []
     notices: list[str] = []
     """The warnings that are about no one line."""
+    ignored: list[SeedLine] = []
+    """Headings and comments."""
+
+    def with_notices(self, notices: list[str]) -> "SeedsLoaded":
+        return replace(self, warnings=self.warnings + notices, notices=self.notices + notices)
 
 
 class RunStarted(Done, frozen=True):

@@ -2,14 +2,13 @@
 
 from collections import Counter
 
+from msgspec.structs import replace
+
 from heritrixpy.job.collection import DescribedSeed
 from heritrixpy.service.collections.records import SeedSheet
 from heritrixpy.service.collections.results import SeedChange, SeedsLoaded
 from heritrixpy.service.collections.sheets import SheetReader, depth_notices, url_of
-from heritrixpy.util.errors import UsageError
 from heritrixpy.util.text import counted
-
-_MOST_WARNINGS = 1000
 
 
 def _cells(seed: DescribedSeed) -> dict[str, str]:
@@ -61,14 +60,17 @@ def loaded(old: SeedSheet, read: SheetReader, adds: bool) -> tuple[SeedSheet, Se
         for it in read.lines
         if it.why
     ] + (deep := depth_notices(new))
-    if remarks[_MOST_WARNINGS:]:
-        remarks[_MOST_WARNINGS:] = [f"And {len(remarks) - _MOST_WARNINGS:,} more; see --json"]
+    known = {it.url for it in old.seeds} | set(old.scope_lines)
+    lines = [
+        replace(it, outcome="known") if it.outcome == "new" and it.url in known else it
+        for it in read.lines
+    ]
     warnings, notices = read.notices + remarks, read.notices + deep
-    return new, SeedsLoaded(message, len(new.seeds), warnings, changes, read.lines, notices)
+    return new, SeedsLoaded(
+        message, len(new.seeds), warnings, changes, lines, notices, read.ignored
+    )
 
 
 def require_seeds(sheet: SeedSheet, read: SheetReader) -> None:
     if not sheet.seeds:
-        problems = [f"{it.place}: {it.why}" for it in read.lines if not it.is_taken][:3]
-        advice = problems or ["give a URL, or a file of seeds"]
-        raise UsageError("; ".join(["there is no usable seed", *advice]))
+        raise read.nothing_usable()

@@ -4,13 +4,14 @@ import re
 from collections.abc import Iterable, Sequence
 from unicodedata import normalize
 
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from heritrixpy.job.collection import DescribedSeed
 from heritrixpy.policy.scope.depths import Depths
 from heritrixpy.reports.table import unguarded
 from heritrixpy.seeds.lists import ListEntry, file_entries, line_entry
-from heritrixpy.seeds.parse import parse_entries, parse_seed
+from heritrixpy.seeds.parse import Seed, SeedList, parse_seed
+from heritrixpy.seeds.reader import SeedReader
 from heritrixpy.seeds.workbooks import Linked, is_workbook
 from heritrixpy.service.collections.frequencies import parse_frequency
 from heritrixpy.service.collections.records import SeedSheet
@@ -102,47 +103,40 @@ class SheetReader:
     """Gathers seeds from arguments and files, and notes what became of each line."""
 
     def __init__(self, urls: list[str], files: list[File]) -> None:
-        self.lines: list[SheetLine] = []
-        self.notices: list[str] = []
-        self.logins: dict[str, tuple[str, str]] = {}
-        """Those that were typed in FTP seeds. The sheet has the seeds without them."""
-        self._seeds: dict[str, tuple[DescribedSeed, str]] = {}
+        self._reader = reader = SeedReader()
+        self._seeds: dict[str, DescribedSeed] = {}
         self._columns: dict[str, None] = {}
-        self._scope_lines: dict[str, None] = {}
         self._layouts: dict[tuple[str, ...], tuple[list[str], dict[int, str]]] = {}
         for file in files:
             is_text = not is_workbook(file.content, file.name)
             if is_text:
                 _require_unicode(file)
-            for place, entries in file_entries(file.content, file.name):
+            for place, entries in file_entries(file.content, file.name, reader.ignore):
                 self._read(map(_unguarded, entries) if is_text else entries, place)
         self._read((line_entry(*it) for it in enumerate(urls, 1)), "argument")
+        self.lines = [SheetLine(**asdict(it)) for it in reader.lines]
+        self.ignored, self.notices = reader.ignored, list(dict.fromkeys(reader.found.notices))
+        self.logins = reader.found.logins
+        """Those that were typed in FTP seeds. The sheet has the seeds without them."""
 
     @property
     def sheet(self) -> SeedSheet:
-        seeds = [seed for seed, _ in self._seeds.values()]
+        found = self._reader.found
+        wide = {it.url: it.line for it in found.seeds if it.whole_domain}
+        seeds = [replace(it, url=wide.get(url, it.url)) for url, it in self._seeds.items()]
         used = {name for seed in seeds for name in seed.metadata}
-        return SeedSheet(seeds, [it for it in self._columns if it in used], list(self._scope_lines))
+        scope_lines = SeedList(prefixes=found.prefixes, exclusions=found.exclusions).lines()
+        return SeedSheet(seeds, [it for it in self._columns if it in used], scope_lines)
+
+    def nothing_usable(self) -> UsageError:
+        return self._reader.nothing_usable("seed", "give a URL, or a file of seeds")
 
     def _read(self, entries: Iterable[ListEntry], label: str) -> None:
-        has_told = False
-        for entry in entries:
-            place, found = f"{label} {entry.number}", parse_entries([entry], label)
-            self.logins |= found.logins
-            if found.notices and not has_told:
-                self.notices, has_told = self.notices + found.notices, True
-            if found.problems:
-                why = found.problems[0].removeprefix(f"{place}: ")
-                self.lines.append(SheetLine(place, "", False, why))
-            elif found.seeds:
-                self.lines.append(self._add(found.seeds[0].url, found.seeds[0].line, entry, place))
-            else:
-                self._scope_lines |= dict.fromkeys(found.lines())
-                self.lines += [SheetLine(place, it, True) for it in found.lines()]
+        lines = self._reader.lines
+        for entry, seed in self._reader.take(entries, label):
+            lines[-1] = self._add(seed, entry, lines[-1].place)
 
-    def _add(self, url: str, line: str, entry: ListEntry, place: str) -> SheetLine:
-        if url in self._seeds:
-            return SheetLine(place, line, False, f"it repeats {self._seeds[url][1]}: {line}")
+    def _add(self, seed: Seed, entry: ListEntry, place: str) -> SheetLine:
         if len(self._seeds) == MOST_SEEDS:
             raise UsageError(f"a collection takes up to {MOST_SEEDS:,} seeds; make several")
         fields, metadata = self._cells(entry)
@@ -159,8 +153,9 @@ class SheetReader:
             doubts.append(f"{error}, so it is ignored")
             metadata[UNREAD_DEPTH], self._columns[UNREAD_DEPTH] = depth, None
         title, frequency = fields.get("title", ""), parse_frequency(frequency) or frequency
-        self._seeds[url] = DescribedSeed(line, title, frequency, links, metadata), place
-        return SheetLine(place, line, True, one_line("; ".join(doubts)), title, frequency, links)
+        self._seeds[seed.url] = DescribedSeed(seed.line, title, frequency, links, metadata)
+        why = one_line("; ".join(doubts))
+        return SheetLine(place, seed.line, True, why, title=title, frequency=frequency, depth=links)
 
     def _cells(self, entry: ListEntry) -> tuple[dict[str, str], dict[str, str]]:
         """The row's title, frequency and depth, and its other cells by heading."""

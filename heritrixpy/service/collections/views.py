@@ -54,7 +54,7 @@ class Views:
         job = self._service.loaded_job(self._ledger.agenda.current)
         return "starting" if not job else "checking" if job.state in ENDED else job.state.value
 
-    def row(self) -> CollectionRow:
+    def row(self, is_upload_failing: bool = False) -> CollectionRow:
         definition, agenda, problem = (
             self._ledger.definition,
             self._ledger.agenda,
@@ -81,6 +81,7 @@ class Views:
             last_run=agenda.last.name if agenda.last else "",
             last_result=result_of(agenda.last, agenda.worse) if agenda.last else "",
             last_health=health_of(agenda.last, agenda.worse) if agenda.last else "",
+            is_upload_failing=is_upload_failing,
         )
 
     def _next_runs(self) -> list[str]:
@@ -118,6 +119,7 @@ class Views:
     async def detail(self) -> CollectionDetail:
         await self._ledger.require_loaded()
         budget, settings = await self._pool(self._settings)
+        failing = await self._pool(self._failing_uploads)
         last = self._ledger.agenda.last and await self._ledger.run(self._ledger.agenda.last.name)
         return CollectionDetail(
             directory=str(self._ledger.path),
@@ -130,8 +132,8 @@ class Views:
             runs_qa=self._ledger.definition.runs_qa,
             requested=self._ledger.agenda.requested,
             last_checked=await self._run_row(last) if last else None,
-            failing_uploads=await self._pool(self._failing_uploads),
-            **asdict(self.row()),
+            failing_uploads=failing,
+            **asdict(self.row(bool(failing))),
         )
 
     async def _run_row(self, run: Run) -> RunRow:

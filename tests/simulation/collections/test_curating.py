@@ -33,6 +33,10 @@ def test_a_sheet_is_shown_as_it_was_read(ctl):
     assert not bad.is_taken
     nested = sheet("URL,Depth", f"{A},5", f"{A}x/,0")
     assert "lies within another seed" in ctl("check-seeds", files=[nested]).notices[0]
+    ctl.add(A)
+    lines = ctl("load-seeds", name="c", files=[sheet(A, B, B, B[:-1])]).lines
+    assert [it.outcome for it in lines] == ["known", "new", "repeated", "repeated"]
+    assert [it.url for it in ctl("collection-seeds", name="c").seeds] == [A, B[:-1]]
 
 
 @pytest.mark.parametrize("frequencies", [[""], ["daily", ""], ["monthly"], ["once"]])
@@ -96,6 +100,9 @@ def test_its_settings_are_listed_as_a_jobs_are(ctl):
     ctl.add(A, budget="2MB")
     ctl("add", name="j", urls=[A], delay=0.0, set=["limits.max-new-bytes=2000000"])
     assert ctl("collection-settings", name="c") == ctl("settings", "j")
+    change = ["politeness.min-delay-seconds=5"]
+    (warning,) = ctl("change-collection", name="c", set=change).warnings
+    assert "politeness.delay-seconds" in warning
 
 
 def test_a_run_follows_its_patch(ctl):
@@ -166,6 +173,10 @@ def test_growth_missed_seeds_and_old_uploads(ctl, monkeypatch):
         (True, first.due),
     ]
     assert ctl("collection", name="c").failing_uploads == [first.name]
+    assert ctl("collections")[0].is_upload_failing
+    with pytest.raises(CrawlError, match="not yet all on S3"):
+        ctl("remove-collection", name="c", archives=True, force=True)
+    assert [(it.state, it.runs) for it in ctl("collections")] == [("idle", 3)]
     shutil.rmtree(ctl.path(second))
     assert ctl("show-run", name=second.name).health == "bad"
 

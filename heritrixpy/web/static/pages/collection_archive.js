@@ -25,21 +25,25 @@ function losses(it) {
         "delete them too, its runs stay, and a new collection of the same name gets them back.",
     ),
     checkbox("archives", `Delete all that it has archived too${it.runs ? ` (${runs})` : ""}`),
-    it.failing_uploads?.length > 0 &&
-      h("p.warnings", `${counted(it.failing_uploads.length, "run")} could not be uploaded yet.`),
   ];
 }
 
 /** A collection that cannot be read has only its `name`. */
 export async function removeCollection(it) {
-  const { name } = it;
+  const { name, failing_uploads: failing = [] } = it;
+  const unsent = `${counted(failing.length, "run")} could not be uploaded`;
+  const content = [
+    losses(it),
+    failing.length > 0 && h("p.warnings", `${unsent}. Deleting the archives gives that up.`),
+  ];
   async function work(given) {
     const archives = "archives" in given || it.state === "removed";
     const now = (await call("collections", { all: true })).find((each) => each.name === name);
     if (CRAWLING.includes(now?.state)) await call("stop", { job: now.current_run });
+    for (const job of archives ? failing : []) await call("set", { job, changes: ["upload.to="] });
     announce(await call("remove-collection", { name, archives, force: archives }));
   }
-  if (await confirmed(`Remove ${name}?`, losses(it), "Remove", { danger: true, work })) {
+  if (await confirmed(`Remove ${name}?`, content, "Remove", { danger: true, work })) {
     location.hash = href(["collections"]);
   }
 }

@@ -53,7 +53,7 @@ const folded = (title, content) =>
 async function create(values) {
   const name = values.name.trim();
   const [options, forRuns] = [await chosenOptions(values), chosenForRuns(values)];
-  const { count } = await call("add-collection", {
+  const { count, notices: warnings } = await call("add-collection", {
     name,
     title: values.title,
     metadata: chosenMetadata(values),
@@ -64,7 +64,6 @@ async function create(values) {
     set: [...forRuns.set, ...options.set],
   });
   // The collection exists by now, so a run that cannot start is no error of the form's.
-  const warnings = [];
   if (values.first) {
     await call("run-collection", { name, test: values.first === "test" }).catch((error) =>
       warnings.push(`Its first run has not started: ${error.message}`),

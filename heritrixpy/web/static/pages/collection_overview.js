@@ -8,7 +8,7 @@ import { brief, bytes, count, counted, duration, sentence } from "../lib/format.
 import { live } from "../lib/live.js";
 import { href } from "../lib/routes.js";
 import { checksHref, checksOf, facts, runCard, runLink, worseTable } from "./collection_run.js";
-import { capital, runLabel, runTimes, scheduleText } from "./collection_state.js";
+import { capital, runTimes, scheduleText } from "./collection_state.js";
 import { problemCount, reasonOf, shareDone, stateButtons } from "./state.js";
 
 const MOST_WORSE = 10;
@@ -49,7 +49,8 @@ function figures(it) {
 
 function underWay(it, stats, onChange) {
   const isCrawling = it.state !== "checking";
-  const progress = h("div.progress.wide", bar(shareDone(stats)), `${Math.floor(shareDone(stats) * 100)}%`);
+  const share = shareDone(stats);
+  const progress = h("div.progress.wide", bar(share), `${Math.floor(share * 100)}%`);
   const amounts = [
     `${count(stats.documents)} fetched`,
     `${count(stats.queued)} queued`,
@@ -64,7 +65,7 @@ function underWay(it, stats, onChange) {
     h(
       "div.padded.stack",
       isCrawling ? progress : h("p", "The crawl has ended, and the run is being checked."),
-      h("p", amounts.join(" · "), h("small", sentence(reasonOf(stats)))),
+      h("p", amounts.map((text) => text.replaceAll(" ", "\u00a0")).join(" · "), h("small", sentence(reasonOf(stats)))),
       h(
         "div.buttons",
         h("a.button", { href: href(["jobs", stats.name]) }, "Watch it"),
@@ -80,7 +81,11 @@ function schedule(it) {
   const none = it.schedule !== "never" && h("p.warnings", why);
   return card(
     "Next runs",
-    h("div.padded.stack", h("p", scheduleText(it)), it.next_runs.length ? runTimes(it.next_runs) : none),
+    h(
+      "div.padded.stack",
+      h("p", scheduleText(it)),
+      it.next_runs.length ? runTimes(it.next_runs) : none,
+    ),
     h("a", { href: href(["collections", it.name, "schedule"]) }, "Change"),
   );
 }
@@ -91,7 +96,7 @@ function worse(name, run) {
   return (
     seeds.length > 0 &&
     card(
-      `Seeds that got worse on ${runLabel(run.name)}`,
+      `Seeds that got worse in the ${run.is_kept ? "latest" : "test"} run`,
       h("div.live", worseTable(run, seeds.slice(0, MOST_WORSE))),
       seeds.length > MOST_WORSE && all,
     )
@@ -100,14 +105,18 @@ function worse(name, run) {
 
 function standing(it, onChange) {
   const tests = it.latest_runs.filter((run) => !run.is_kept && run.name !== it.current_run);
-  const runs = [...tests, it.last_checked].filter(Boolean);
-  const cards = runs.map((run) =>
-    runCard(run.is_kept ? "Latest run" : "Test run, to keep or discard", run, onChange),
-  );
-  const none = card("Latest run", empty("None has ended yet", "Its checks will show here."));
+  const last = it.last_checked;
+  const latest = last
+    ? runCard("Latest run", last, onChange)
+    : card("Latest run", empty("There is none yet", "A kept run's checks show here."));
+  const test = (run) => [
+    runCard("Test run, to keep or discard", run, onChange),
+    worse(it.name, run),
+  ];
   return [
-    h("div.halves", runs.length ? cards : none, it.state !== "removed" && schedule(it)),
-    runs.map((run) => worse(it.name, run)),
+    tests.map(test),
+    h("div.halves", latest, it.state !== "removed" && schedule(it)),
+    last && worse(it.name, last),
   ];
 }
 

@@ -7,6 +7,7 @@ import { confirmed } from "../lib/dialog.js";
 import { h } from "../lib/dom.js";
 import { bytes, count, counted, heading, sentence } from "../lib/format.js";
 import { href } from "../lib/routes.js";
+import { meaningOf } from "../lib/statuses.js";
 import { table } from "../lib/table.js";
 import { capital, resultBadge, runLabel } from "./collection_state.js";
 import { reasonOf } from "./state.js";
@@ -48,7 +49,7 @@ export function uploadOf({ name, upload }, onChange) {
   return h(
     "div.upload",
     badge(...UPLOADS[upload.state]),
-    upload.problem && h("small", sentence(upload.problem)),
+    upload.problem && h("small", sentence(upload.problem.replace(/^s3:\S+: /, ""))),
     isOwed && upload.archives_left > 0 && h("small", left),
     upload.state === "failing" &&
       h(
@@ -67,7 +68,9 @@ export function testButtons(run, onChange) {
   }
   async function discard() {
     const work = async () => announce(await call("discard-run", { name: run.name }));
-    const loss = `The test run of ${runLabel(run.name)} and all that it has archived are deleted for good. The collection's other runs are not affected.`;
+    const loss =
+      `The test run of ${runLabel(run.name)} and all that it has archived are deleted for good. ` +
+      "The collection's other runs are not affected.";
     await confirmed("Discard the test run?", h("p", loss), "Discard it", { danger: true, work });
     await onChange();
   }
@@ -82,6 +85,8 @@ export const facts = (...pairs) =>
     "dl.facts",
     pairs.filter((it) => it?.[1]).map(([name, value]) => [h("dt", name), h("dd", value)]),
   );
+
+const dated = (_, run) => `in the run of ${runLabel(run)}`;
 
 export function runCard(title, run, onChange) {
   const checks = checksOf(run);
@@ -102,7 +107,7 @@ export function runCard(title, run, onChange) {
       checks && ["Content", `${bytes(run.new_bytes)} new, ${bytes(run.saved_bytes)} held already`],
       checks && ["Files", [verifyText(checks), findings]],
       checks && ["In a browser", capital(checks.qa)],
-      checks && ["Compared", capital(checks.comparison)],
+      checks && ["Compared", capital(checks.comparison.replace(/in (\S+-\d{14})/, dated))],
       run.upload && ["Upload", [uploadOf(run, onChange), h("small", run.upload.to)]],
       ["Webhook", capital(run.webhook)],
     ),
@@ -113,6 +118,9 @@ export function runCard(title, run, onChange) {
   return card(title, content);
 }
 
+const inWords = (detail) =>
+  detail.replace(/^http-(\d+)$/, (_, status) => `HTTP ${status} ${meaningOf(status)}`);
+
 export const worseTable = (run, seeds) =>
   table(
     [
@@ -122,7 +130,7 @@ export const worseTable = (run, seeds) =>
         cell: (it) => [urlLink(run.name, it.seed), h("small", it.title)],
       },
       { title: "Now", kind: "tight", cell: (it) => badge(heading(it.change), "warn") },
-      { title: "Why", kind: "prose", cell: (it) => capital(it.detail) },
+      { title: "Why", kind: "prose", cell: (it) => capital(inWords(it.detail)) },
       { title: "Compared with", kind: "tight labelled", cell: (it) => runLink(it.compared_with) },
     ],
     seeds,

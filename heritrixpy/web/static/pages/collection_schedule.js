@@ -74,7 +74,6 @@ function forecast(it) {
   return [
     h("p", h("strong", scheduleText(it))),
     it.next_runs.length ? runTimes(it.next_runs) : h("p.warnings", "No seed would ever be due."),
-    h("small", "A seed with a frequency of its own can add runs, or be left out of some."),
   ];
 }
 

@@ -7,6 +7,7 @@ import { confirmed } from "../lib/dialog.js";
 import { h, show } from "../lib/dom.js";
 import { field, filters, input, searchBox, select } from "../lib/fields.js";
 import { numberedPages } from "../lib/paging.js";
+import { readableUrl } from "../lib/readable.js";
 import { replayLinks, replayNote } from "../lib/replay.js";
 import { currentRoute, href } from "../lib/routes.js";
 import { table } from "../lib/table.js";
@@ -78,7 +79,10 @@ function seedList({ name, ask, signal, onDetail, refresh }) {
     {
       title: "Seed",
       kind: "lead",
-      cell: (it) => [h("span.url", it.title || it.url), it.title && h("small.url", it.url)],
+      cell: (it) => [
+        h("span.url", it.title || readableUrl(it.url)),
+        it.title && h("small.url", readableUrl(it.url)),
+      ],
     },
     { title: "Frequency", kind: "labelled", cell: (it) => frequencyText(it.frequency) },
     { title: "Depth", kind: "labelled", cell: (it) => depthText(it.depth) },
@@ -113,7 +117,7 @@ function seedList({ name, ask, signal, onDetail, refresh }) {
     const headings = seeds.flatMap((it) => Object.keys(it.metadata));
     show(scope, lines.length > 0 && card("Scope", table(scopeColumns, lines)));
     const content = total
-      ? [table(columns(archived, headings), seeds), replayNote(name)]
+      ? table(columns(archived, headings), seeds)
       : empty("No seed matches", "Clear the filter to see them all.");
     return { total, content };
   });
@@ -133,7 +137,7 @@ function seedList({ name, ask, signal, onDetail, refresh }) {
       exported("xlsx", "Export as .xlsx"),
       exported("csv", "Export as CSV"),
     ),
-    card("", [bar, list]),
+    card("", [bar, list, replayNote(name, signal, list.refresh)]),
     scope,
   );
 }

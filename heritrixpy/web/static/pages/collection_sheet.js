@@ -29,12 +29,12 @@ const COLUMNS = [
 ];
 
 /** Takes the answer of `check-seeds` or `load-seeds`. */
-export function sheetLines({ lines, notices }) {
+export function sheetLines({ lines, ignored, notices }) {
   const columns = COLUMNS.filter(({ cell }) => lines.some((it) => cell(it)));
   const remarks = notices.map((it) => h("li", sentence(it)));
   return h(
     "div.sheet",
     notices.length > 0 && h("ul.warnings.padded", { tabindex: 0 }, remarks),
-    seedLines(lines, columns),
+    seedLines([...lines, ...ignored], columns),
   );
 }

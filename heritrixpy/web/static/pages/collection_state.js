@@ -60,7 +60,10 @@ export function runTimes(times) {
     const there = spelled(asWritten, `${time.slice(0, 19)}Z`);
     return h("li", there, there !== dayAndTime(time) && h("small", `${dayAndTime(time)} your time`));
   }
-  return h("ol.times", times.map(item));
+  return [
+    h("ol.times", times.map(item)),
+    h("small", "A seed with a frequency of its own can add runs, or be left out of some."),
+  ];
 }
 
 /** A run is named for the time, in UTC, at which it began. */

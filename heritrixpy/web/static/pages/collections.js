@@ -1,7 +1,7 @@
 // Every collection at a glance.
 
 import { call } from "../lib/api.js";
-import { card, empty } from "../lib/blocks.js";
+import { badge, card, empty } from "../lib/blocks.js";
 import { h } from "../lib/dom.js";
 import { checkbox, filters, searchBox } from "../lib/fields.js";
 import { bytes, count, sentence } from "../lib/format.js";
@@ -24,8 +24,10 @@ const schedule = (it) =>
     it.next_run && h("small", `Next: ${dayAndTime(it.next_run)}`),
   ];
 
-const lastRun = (it) =>
-  it.last_run ? resultBadge(it.last_result, it.last_health) : h("span.muted", "None yet");
+const lastRun = (it) => [
+  it.last_run ? resultBadge(it.last_result, it.last_health) : h("span.muted", "None yet"),
+  it.is_upload_failing && [" ", badge("Upload failing", "bad")],
+];
 
 const COLUMNS = [
   { title: "Collection", kind: "lead", cell: name },
@@ -38,7 +40,9 @@ const COLUMNS = [
 ];
 
 const needsAttention = (it) =>
-  ["broken", "run-paused"].includes(it.state) || ["warning", "bad"].includes(it.last_health);
+  it.is_upload_failing ||
+  ["broken", "run-paused"].includes(it.state) ||
+  ["warning", "bad"].includes(it.last_health);
 
 export function collectionsPage(signal) {
   setTitle("Collections");
