@@ -7,25 +7,15 @@ from msgspec.structs import replace
 from heritrixpy.job.collection import DescribedSeed
 from heritrixpy.service.collections import define
 from heritrixpy.service.collections.frequencies import parse_frequency
+from heritrixpy.service.collections.ledger import Kinds, Ledger
 from heritrixpy.service.collections.options import CollectionOptions
 from heritrixpy.service.collections.records import Cursor, Definition, SeedSheet
 from heritrixpy.service.collections.results import SchedulePreview
 from heritrixpy.service.collections.schedule import in_words, shown_time
-from heritrixpy.service.collections.sheets import url_of
-from heritrixpy.service.collections.store import CollectionStore
 from heritrixpy.service.collections.timetable import Timetable
 
 _SHOWN = 5
 _MOST_TURNS = 1000
-
-Kinds = set[tuple[str, float | None]]
-"""All that the timetable needs of the seeds: each frequency, with when it was last captured."""
-
-
-def kinds_in(store: CollectionStore) -> Kinds:
-    history = store.history()
-    pasts = ((it.frequency, history.get(url_of(it))) for it in store.sheet().seeds)
-    return {(frequency, past.captured if past else None) for frequency, past in pasts}
 
 
 def next_runs(definition: Definition, cursor: Cursor, kinds: Kinds, now: float) -> list[str]:
@@ -45,11 +35,11 @@ def next_runs(definition: Definition, cursor: Cursor, kinds: Kinds, now: float) 
 
 
 def preview(
-    options: CollectionOptions, frequencies: list[str], store: CollectionStore | None, now: float
+    options: CollectionOptions, frequencies: list[str], ledger: Ledger | None, now: float
 ) -> SchedulePreview:
-    """For the seeds of the collection in `store`, or else for new seeds with these frequencies."""
-    if store:
-        old, kinds = store.summary()[0], kinds_in(store)
+    """For the seeds of that collection, or else for new seeds with these frequencies."""
+    if ledger:
+        old, kinds = ledger.definition, ledger.kinds()
     else:
         kinds = {(parse_frequency(it) or "", None) for it in frequencies or [""]}
         seeds = [DescribedSeed("", "", frequency) for frequency, _ in kinds]

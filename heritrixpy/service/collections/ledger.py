@@ -6,12 +6,21 @@ from pathlib import Path
 from msgspec.structs import replace
 from twisted.internet.defer import DeferredLock
 
-from heritrixpy.service.collections.forecast import kinds_in
 from heritrixpy.service.collections.records import Agenda, Definition, Run, SeedSheet
+from heritrixpy.service.collections.sheets import url_of
 from heritrixpy.service.collections.store import CollectionStore, Record
 from heritrixpy.service.collections.timetable import Timetable
 from heritrixpy.util.errors import CrawlError
 from heritrixpy.util.threads import Offload
+
+Kinds = set[tuple[str, float | None]]
+"""All that the timetable needs of the seeds: each frequency, with when it was last captured."""
+
+
+def _kinds_in(store: CollectionStore) -> Kinds:
+    history = store.history()
+    pasts = ((it.frequency, history.get(url_of(it))) for it in store.sheet().seeds)
+    return {(frequency, past.captured if past else None) for frequency, past in pasts}
 
 
 class Ledger:
@@ -26,7 +35,7 @@ class Ledger:
         self._forget_kinds()
 
     def _forget_kinds(self) -> None:
-        self.kinds = cache(lambda: kinds_in(self.store))
+        self.kinds = cache(lambda: _kinds_in(self.store))
         """Blocks. It reads every seed, and the console asks every second."""
 
     def load(self) -> None:

@@ -148,8 +148,9 @@ class Collections:
     ) -> SchedulePreview:
         from heritrixpy.service.collections.forecast import preview
 
-        store = self.keeper(name).ledger.store if name else None
-        return await self._pool(preview, options, frequencies, store, self._outside.now())
+        if ledger := self.keeper(name).ledger if name else None:
+            await ledger.require_loaded()
+        return await self._pool(preview, options, frequencies, ledger, self._outside.now())
 
     async def follow(self, job: str) -> None:
         """Brings a run's figures and checks up to date, as after `qa`. Other jobs are ignored."""
