@@ -24,7 +24,7 @@ export const hasSeeds = (values) => Boolean(values.seeds.trim() || values.file.n
 
 const COLUMNS = [
   { title: "Title", kind: "line", cell: (it) => it.title },
-  { title: "Frequency", kind: "labelled", cell: (it) => capital(it.frequency) },
+  { title: "Frequency", kind: "labelled", cell: (it) => capital(it.frequency ?? "") },
   { title: "Depth", kind: "labelled", cell: (it) => depthText(it.depth) },
 ];
 
