@@ -17,12 +17,22 @@ provide() {
         exit 1
     fi
     echo "Installing into $venv" >&2
-    "$venv/bin/pip" --version >/dev/null 2>&1 || "$python" -m venv --clear "$venv" >&2 || exit 1
-    "$venv/bin/pip" install --quiet --disable-pip-version-check "$@" >&2 || exit 1
+    { [ -n "${UV-}" ] && install_with_uv "$@"; } >&2 || install_with_pip "$@" >&2 || exit 1
     echo "$wanted" >"$stamp"
 }
 
-# pywb pins old libraries, so it lives apart. Where it cannot be installed, its tests are skipped.
-provide_replay() {
-    (provide .venv-replay replay pywb wacz 'setuptools<80') || true
+install_with_pip() {
+    "$venv/bin/pip" --version >/dev/null 2>&1 || "$python" -m venv --clear "$venv" || return
+    "$venv/bin/pip" install --quiet --disable-pip-version-check "$@"
+}
+
+# It is used only if UV names it, because uv does not read pip's settings.
+install_with_uv() {
+    [ -x "$venv/bin/python" ] || "$python" -m venv --clear --without-pip "$venv" || return
+    "$UV" pip install --quiet --python "$venv/bin/python" pip "$@"
+}
+
+# pywb pins old libraries, so it lives apart.
+provide_pywb() {
+    provide .venv-replay replay pywb wacz 'setuptools<80'
 }
