@@ -1,6 +1,7 @@
 import gc
 import json
 import os
+import signal
 import socket
 import sys
 import threading
@@ -17,6 +18,7 @@ from twisted.internet.threads import blockingCallFromThread
 
 from heritrixpy.cli.import_job import command
 from tests.support.names import NameServer
+from tests.support.ordering import spread
 from tests.support.preloaded import adopt_environment
 from tests.support.web import Site
 
@@ -48,6 +50,18 @@ class Isolation:
 
 isolation = Isolation()
 sys.addaudithook(isolation)
+
+
+def pytest_configure():
+    # A shell's background job ignores Ctrl-C, and the commands under test would inherit that.
+    if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(config, items):
+    if worker := getattr(config, "workerinput", None):
+        items[:] = spread(items, worker["workercount"])
 
 
 def pytest_collection_finish():
