@@ -1,5 +1,6 @@
 """Debian's manuals, served by nginx on loopback."""
 
+import re
 import socket
 import subprocess
 from contextlib import contextmanager
@@ -8,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.certificates import self_signed
-from tests.support.commands import program, until
+from tests.support.commands import crawl_arguments, program, until
 from tests.support.web import free_port
 
 MANUALS = {
@@ -55,3 +56,9 @@ def serving_manual(package, scheme, directory):
     server = f"server {{ listen 127.0.0.1:{port} {ssl}; root {MANUALS[package]}; }}"
     with serving(directory, self_signed(directory), server, port):
         yield f"{scheme}://127.0.0.1:{port}/"
+
+
+def confined(job, url):
+    """The pages link to the outside, so nothing but this origin may be in scope."""
+    outside = f"^(?!{re.escape(url)})"
+    return crawl_arguments(job, url, scope__exclude=f"'{outside}'")

@@ -17,13 +17,15 @@ import threading
 from contextlib import suppress
 from importlib import import_module
 from inspect import signature
+from pathlib import Path
 
 # Each of these keeps a process for the whole run, so only the much used commands are listed.
-_SUBCOMMANDS = ["crawl", "batch", "patch"]
+_SUBCOMMANDS = ["crawl", "batch", "patch", "why", "report"]
 _IMPORTS = {
     **{f"heritrixpy {it}": ["heritrixpy.cli.main", f"heritrixpy.cli.{it}"] for it in _SUBCOMMANDS},
     "heritrixctl --connect": ["heritrixpy.cli.ctl"],
     "twistd -n": ["twisted.scripts.twistd", "heritrixpy.cli.twistd"],
+    "-m tests.support.scripted_node": ["heritrixpy.cli.crawl", "tests.support.simulation"],
 }
 _PIPE_ENDS = ["p2cread", "p2cwrite", "c2pread", "c2pwrite", "errread", "errwrite"]
 _parents, _usual_environment, _starting = {}, {}, threading.Lock()
@@ -52,6 +54,7 @@ def popen(command, **options):
 
 
 def _name(command):
+    command = command[1:] if command[:2] == [sys.executable, "-m"] else command
     return " ".join(command[:2]).removeprefix(f"{os.path.dirname(sys.executable)}/")
 
 
@@ -112,6 +115,7 @@ def _parent(command):
 
 def _serve(descriptor, *modules):
     """Returns in each fork, which then has the command's arguments, directory and streams."""
+    sys.path.append(str(Path(__file__).parents[2]))  # For the modules of tests/support.
     gc.disable()
     for module in modules:
         import_module(module)
@@ -159,5 +163,9 @@ def _fork_and_watch(descriptor, *streams):
 
 if __name__ == "__main__":
     _serve(*sys.argv[1:])
-    sys.path.insert(0, os.path.dirname(sys.argv[0]))
-    runpy.run_path(sys.argv[0], run_name="__main__")
+    if sys.argv[0] == sys.executable:
+        del sys.argv[:2]
+        runpy.run_module(sys.argv[0], run_name="__main__", alter_sys=True)
+    else:
+        sys.path.insert(0, os.path.dirname(sys.argv[0]))
+        runpy.run_path(sys.argv[0], run_name="__main__")

@@ -7,7 +7,7 @@ import pytest
 
 from heritrixpy.browser.find import find_chromium
 from heritrixpy.job.status import read_progress
-from tests.support.commands import BIN, ROOT, heritrixpy, until
+from tests.support.commands import BIN, heritrixpy, until
 from tests.support.output import check_sound, log_lines, records
 from tests.support.released import redis_cli
 from tests.support.web import page, response
@@ -44,11 +44,6 @@ class Library:
 
     def end(self):
         self._has_ended = True
-
-
-@pytest.fixture(autouse=True)
-def _support_is_importable(monkeypatch):
-    monkeypatch.setenv("PYTHONPATH", str(ROOT))
 
 
 @pytest.fixture

@@ -9,27 +9,19 @@ from urllib.parse import unquote, urljoin
 
 import pytest
 
-from tests.support.commands import BIN, ROOT, crawl_arguments, heritrixpy, program, run, until
-from tests.support.nginx import MANUALS, listens, serving_manual
+from tests.support.commands import BIN, ROOT, program, run, until
+from tests.support.nginx import MANUALS, confined, listens, serving_manual
 from tests.support.output import check_sound, log_lines, responses
 from tests.support.web import free_port
 
 
-def confined(job, url):
-    """The pages link to the outside, so nothing but this origin may be in scope."""
-    outside = f"^(?!{re.escape(url)})"
-    return crawl_arguments(job, url, scope__exclude=f"'{outside}'")
-
-
 @pytest.mark.parametrize("scheme", ["http", "https"])
 @pytest.mark.parametrize("package", MANUALS)
-def test_has_every_file_that_wget_reaches(tmp_path, package, scheme):
-    job, mirror = tmp_path / "job", tmp_path / "mirror"
-    with serving_manual(package, scheme, tmp_path) as url:
-        heritrixpy(*confined(job, url))
-        requests = (tmp_path / "access.log").read_text().splitlines()
-        options = ["-q", "-r", "-l", "inf", "-p", "-nH", "--no-proxy", "--no-check-certificate"]
-        subprocess.run([program("wget"), *options, "-P", mirror, url], check=False)
+def test_has_every_file_that_wget_reaches(tmp_path, crawled_manual, package, scheme):
+    crawled, mirror = crawled_manual(package, scheme), tmp_path / "mirror"
+    job, url, requests = crawled.job, crawled.url, crawled.requests
+    options = ["-q", "-r", "-l", "inf", "-p", "-nH", "--no-proxy", "--no-check-certificate"]
+    subprocess.run([program("wget"), *options, "-P", mirror, url], check=False)
 
     ours = {unquote(it.removeprefix(url)): record.body for it, record in responses(job).items()}
     theirs = [path for path in mirror.rglob("*") if path.is_file()]
@@ -47,12 +39,12 @@ def test_has_every_file_that_wget_reaches(tmp_path, package, scheme):
     "package, name",
     [("python3.11-doc", "howto/logging.html"), ("postgresql-doc-15", "gin-implementation.html")],
 )
-def test_pywb_replays_pages_with_their_styles_and_images(tmp_path, package, name):
+def test_pywb_replays_pages_with_their_styles_and_images(tmp_path, crawled_manual, package, name):
     manager, wayback, port = program("wb-manager"), program("wayback"), free_port()
-    with serving_manual(package, "https", tmp_path) as url:
-        heritrixpy(*confined(tmp_path / "job", url))
+    crawled = crawled_manual(package, "https")
+    url = crawled.url
     run(manager, "init", "c", cwd=tmp_path)
-    run(manager, "add", "c", *(tmp_path / "job/warcs").iterdir(), cwd=tmp_path)
+    run(manager, "add", "c", *(crawled.job / "warcs").iterdir(), cwd=tmp_path)
     fetch = urllib.request.build_opener(urllib.request.ProxyHandler({})).open
     replay = f"http://127.0.0.1:{port}/c/2030"
     with subprocess.Popen([wayback, "-b", "127.0.0.1", "-p", str(port)], cwd=tmp_path) as server:
