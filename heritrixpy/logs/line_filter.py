@@ -13,6 +13,7 @@ from heritrixpy.util.text import one_line
 _STATUS, _URL, _HOPS, _TYPE = 1, 3, 4, 6
 _DISPOSITIONS = {"no-response": "failed", "disregarded": "disregarded"}
 _HAS_PORT = re.compile(r".*:\d+", re.A)
+_NEVER_ESCAPED = re.compile(r"[\w./:?&=-]*", re.A)
 
 _Test = Callable[[Sequence[bytes]], object]
 """It is given a line's fields."""
@@ -68,6 +69,7 @@ class LineFilter:
     def __init__(self, text: str = "", status: str = "", host: str = "", mime: str = "") -> None:
         self._logged = text.encode(errors="replace").lower()
         self._spellings = spellings(text) if text else set()
+        self._is_plain = self._spellings == {text.lower()} and bool(_NEVER_ESCAPED.fullmatch(text))
         self._tests: list[_Test] = []
         self._musts: list[bytes] = []
         self._has_status: re.Pattern[bytes] | None = None
@@ -97,13 +99,10 @@ class LineFilter:
         if self._logged in lowered:
             lines = lowered.split(b"\n")
             numbers = {n for n, it in enumerate(lines) if self._logged in it}
-        if b"%" in lowered or b"xn--" in lowered or not lowered.isascii():
-            # A space that was typed must match an escaped one, and not the gap between fields.
-            text = folded(lowered.replace(b" ", b"\t"))
-        elif self._spellings != {self._logged.decode()}:
-            text = lowered.replace(b" ", b"\t").decode()
-        else:
-            text = ""
+        if self._is_plain and b"xn--" not in lowered:
+            return sorted(numbers)
+        # A space that was typed must match an escaped one, and not the gap between fields.
+        text = folded(lowered.replace(b" ", b"\t"))
         if present := [it for it in self._spellings if it in text]:
             texts = text.split("\n")
             numbers.update(n for it in present for n, line in enumerate(texts) if it in line)
