@@ -49,7 +49,7 @@ function effects(preview, showMore) {
 /** Gives what `exclude` has answered, or null if the user declines. */
 export async function askToExclude({ ask }, pattern) {
   const closed = new AbortController();
-  const box = textarea("pattern", { required: true }, pattern);
+  const box = Object.assign(textarea("pattern", { required: true }), { value: pattern });
   const typed = () => box.value.trim();
   const later = h("div");
   let [examples, shown, done] = [EXAMPLES, null, null];
