@@ -41,6 +41,6 @@ export function reviewTab(job) {
   return h(
     "div.stack.review",
     h("nav.views", { "aria-label": "Parts of the review" }, links),
-    current === "pages" && id ? pageView(job, id) : VIEWS.get(current)[1](job),
+    current === "pages" && id ? [pageView(job, id), checkCard(job)] : VIEWS.get(current)[1](job),
   );
 }

@@ -6,7 +6,7 @@ import { confirmed } from "../lib/dialog.js";
 import { h } from "../lib/dom.js";
 import { count, counted, moment, sentence } from "../lib/format.js";
 import { live } from "../lib/live.js";
-import { percent, withSettings } from "./review_parts.js";
+import { explained, percent } from "./review_parts.js";
 
 const ABOUT =
   "A check opens archived pages in a browser, and answers them from the archive alone. " +
@@ -35,7 +35,7 @@ function figures(it) {
       seeds ? `${count(it.verdicts.good)} of ${count(seeds)}` : "–",
       seeds ? "by the pages opened" : "no verdicts yet",
     ),
-    figure("Pages opened", count(it.opened), `of ${count(it.pages)}${isSample ? "" : ", so all"}`),
+    figure("Pages opened", count(it.opened), `of the ${count(it.pages)} archived`),
     figure(
       "Pages with faults",
       it.opened ? count(it.broken_pages + it.incomplete_pages) : "–",
@@ -63,7 +63,7 @@ function progress({ message, other_check: other, results }, stats) {
 }
 
 function outcome(name, { state, message }) {
-  if (state === "failed") return h("p.failure", { role: "alert" }, withSettings(name, message));
+  if (state === "failed") return h("p.failure", { role: "alert" }, explained(name, message));
   const text = state === "stopped" ? "Stopped. The next check goes on from there" : message;
   return text && h("p", { role: "status" }, `${sentence(text)}.`);
 }
@@ -79,6 +79,8 @@ export function checkCard({ name, ask, signal, onStats }) {
       await ask(operation, given);
     } finally {
       await region.refresh();
+      // The button that was pressed may be gone.
+      if (document.activeElement === document.body) card.querySelector("button")?.focus();
     }
   };
 
@@ -118,7 +120,7 @@ export function checkCard({ name, ask, signal, onStats }) {
           "ul.caveats",
           caveats.map((it) => h("li", `${sentence(it)}.`)),
         ),
-      refusal && h(cannotCheck ? "p.caveats" : "p.muted", withSettings(name, refusal), "."),
+      refusal && h(cannotCheck ? "p.caveats" : "p.muted", explained(name, refusal), "."),
     ];
   }
 

@@ -5,12 +5,12 @@ import { call } from "../lib/api.js";
 import { badge, card, empty, failure, urlLink } from "../lib/blocks.js";
 import { h, show } from "../lib/dom.js";
 import { filters, input } from "../lib/fields.js";
-import { bytes, count, counted, heading, sentence } from "../lib/format.js";
+import { bytes, count, counted, heading } from "../lib/format.js";
 import { numberedPages } from "../lib/paging.js";
 import { replayLinks } from "../lib/replay.js";
 import { href } from "../lib/routes.js";
 import { table } from "../lib/table.js";
-import { VERDICTS, reviewHref } from "./review_parts.js";
+import { VERDICTS, explained, reviewHref } from "./review_parts.js";
 
 const TONES = {
   gone: "warn",
@@ -34,7 +34,8 @@ const becomes = (spell, old, now) => (old === now ? spell(now) : `${spell(old)} 
 
 /** `replay` has the links into each job, by its name. */
 function columns(name, kind, old, replay) {
-  const before = (it) => it.change !== "new" && replay.get(it.against)(it.name, "", "Before");
+  const wasHeld = (it) => (kind === "url" ? it.change !== "new" : it.old_urls > 0);
+  const before = (it) => wasHeld(it) && replay.get(it.against)(it.name, "", "Archived before");
   const subject = {
     seed: (it) => [
       urlLink(name, it.name),
@@ -42,7 +43,7 @@ function columns(name, kind, old, replay) {
         "small.links",
         h("a", { href: reviewHref(name, [], { text: it.name }) }, "Verdict"),
         before(it),
-        it.new_urls > 0 && replay.get(name)(it.name, "", "Now"),
+        it.new_urls > 0 && replay.get(name)(it.name, "", "Archived now"),
       ),
     ],
     host: (it) => {
@@ -52,8 +53,9 @@ function columns(name, kind, old, replay) {
     url: (it) => [urlLink(name, it.name), h("small.links", before(it))],
   };
   const detail = (it) => [
-    sentence(it.detail),
-    it.example && h("small", kind === "url" ? "under " : "such as ", urlLink(name, it.example)),
+    explained(name, it.detail),
+    ![it.name, ""].includes(it.example) &&
+      h("small", kind === "url" ? "under " : "such as ", urlLink(name, it.example)),
     it.against !== old && h("small", "compared with ", jobLink(it.against)),
   ];
   const figures = [
@@ -103,11 +105,11 @@ export function compareView({ name, ask, signal }) {
   }
 
   function urlCard(given, until) {
-    const place = h("div");
+    const place = h("div.on-demand", { tabindex: -1 });
     const open = async () => {
       place.replaceChildren(list("url", given, until));
       control.hidden = true;
-      Object.assign(place, { tabIndex: -1 }).focus();
+      place.focus({ preventScroll: true });
     };
     const control = button("Show the URLs that differ", open);
     return card("URLs", place, control);

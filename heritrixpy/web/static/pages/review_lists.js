@@ -8,6 +8,7 @@ import { numberedPages } from "../lib/paging.js";
 import { replayLinks } from "../lib/replay.js";
 import {
   VERDICTS,
+  explained,
   missingTable,
   pageBadge,
   pageHref,
@@ -15,7 +16,6 @@ import {
   pictures,
   reviewHref,
   verdictBadge,
-  withSettings,
 } from "./review_parts.js";
 
 const WITH_PICTURES = 20;
@@ -55,7 +55,7 @@ export function seedList(job, check) {
       shown?.title && h("p.url", shown.title),
       h(
         "ul.reasons",
-        reasons.map((it) => h("li", withSettings(name, it))),
+        reasons.map((it) => h("li", explained(name, it))),
       ),
       h(
         "p.links",

@@ -6,7 +6,7 @@ import { count, counted, moment, sentence } from "../lib/format.js";
 import { live } from "../lib/live.js";
 import { numberedPages } from "../lib/paging.js";
 import { replayLinks } from "../lib/replay.js";
-import { missingTable, pageBadge, percent, pictures, withSettings } from "./review_parts.js";
+import { explained, missingTable, pageBadge, percent, pictures } from "./review_parts.js";
 
 const SECONDS = 5;
 
@@ -40,7 +40,7 @@ export function pageView(job, number) {
       : h(
           "div.picture",
           h("strong", "No picture from the crawl"),
-          h("p", withSettings(name, page.why_no_crawl_picture), "."),
+          h("p", explained(name, page.why_no_crawl_picture), "."),
         );
     const inReplay = await picture(id, page.picture, "Its first screen from the archive");
     return h(

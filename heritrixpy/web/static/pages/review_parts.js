@@ -43,12 +43,6 @@ export const percent = (share) => `${Math.floor(share * 1000 + 1e-6) / 10}%`;
 
 const SETTING = /(?<= )((?:browser|scope|robots|login|limits|traps)\.(?!txt)[a-z-]+)(?=[ ,;]|$)/;
 
-/** A message of the server's as a sentence, in which each setting is a link. */
-export const withSettings = (job, text) =>
-  sentence(text)
-    .split(SETTING)
-    .map((part, n) => (n % 2 ? settingLink(job, part) : part));
-
 const KINDS = {
   fetch: "data",
   xhr: "data",
@@ -58,17 +52,31 @@ const KINDS = {
   file: "file for another screen",
 };
 const CAUSES = {
-  "not-archived": "The crawl did not know of it",
-  "script-link": "Only a script links to it",
-  "archive-unreadable": "Its record in the archive cannot be read",
-  "still-queued": "It is still queued",
+  "not-archived": "the crawl did not know of it",
+  "script-link": "only a script links to it",
+  "archive-unreadable": "its record in the archive cannot be read",
+  "still-queued": "it is still queued",
   "robots-forbid": "robots.txt forbids it",
 };
 
+/** Spells out the causes that a message names, but not a part of a URL that looks like one. */
+const inWords = (text) =>
+  text
+    .replace(/(?<=^|[ (])(http|ftp)-(\d{3})(?=[ ),;]|$)/g, (_, it, n) => `${it.toUpperCase()} ${n}`)
+    .replace(/(?<= \()[a-z-]+(?=\))/g, (cause) =>
+      Object.hasOwn(CAUSES, cause) ? CAUSES[cause] : cause.replaceAll("-", " "),
+    );
+
+/** A message of the server's as a sentence, in which each setting is a link. */
+export const explained = (job, text) =>
+  sentence(inWords(text))
+    .split(SETTING)
+    .map((part, n) => (n % 2 ? settingLink(job, part) : part));
+
 function whyMissing(job, { cause, is_ruled_out: isRuledOut }) {
-  if (Object.hasOwn(CAUSES, cause)) return CAUSES[cause];
+  if (Object.hasOwn(CAUSES, cause)) return sentence(CAUSES[cause]);
   if (isRuledOut) return ["Kept out by ", settingLink(job, cause)];
-  return `The crawl tried it, and failed (${cause.replace(/^http-/, "HTTP ").replaceAll("-", " ")})`;
+  return inWords(`The crawl tried it, and failed (${cause})`);
 }
 
 export function missingTable(job, rows, withPages) {
