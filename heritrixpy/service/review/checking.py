@@ -37,7 +37,7 @@ TASK = "qa"
 _FETCHING = "Fetching what is missing"
 _NO_BROWSER = (
     "checking needs Chromium or Chrome, and the crawler's machine has neither; "
-    "have one installed there, or name it in browser.path"
+    "ask whoever runs it to install one"
 )
 
 

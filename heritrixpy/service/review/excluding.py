@@ -1,7 +1,8 @@
 """Adding a pattern to `scope.exclude`, of a job and of the later runs of its collection."""
 
-import json
 from typing import TYPE_CHECKING
+
+import tomlkit
 
 from heritrixpy.reports.patterns.exclusion import exclusion_of
 from heritrixpy.reports.patterns.records import ExclusionPreview
@@ -28,7 +29,7 @@ async def preview(service: "Service", job: str, pattern: str, examples: int) -> 
 async def exclude(service: "Service", job: str, pattern: str, this_run_only: bool) -> Done:
     """Adding a pattern twice changes nothing, so a call that failed halfway can be repeated."""
     await service.pool(exclusion_of, pattern)
-    addition = f"scope.exclude+={json.dumps(pattern, ensure_ascii=False)}"
+    addition = f"scope.exclude+={tomlkit.string(pattern).as_string()}"
     done = await service.editor(job).set([addition])
     collection = "" if this_run_only else _collection_of(service, job)
     if collection:

@@ -2,12 +2,14 @@
 
 from selenium.webdriver import Keys
 
-from tests.support.commands import installed_chromium
 from tests.support.console import WebTwistd
 from tests.support.web import page, response
 
 TITLE = "<img src=x onerror=alert(1)>"
-APP = """fetch("/api/" + "list").then((it) => it.json()).then((it) => document.body.append(it))"""
+APP = """
+const address = [..."TSIL"].reverse().join("").toLowerCase();
+fetch(address).then((it) => it.json()).then((it) => document.body.append(it));
+"""
 PICTURES = "return [...document.images].filter((it) => it.matches('.picture') && it.naturalWidth)"
 
 
@@ -15,7 +17,7 @@ def test_a_run_is_checked_patched_narrowed_and_compared(tmp_path, serve, browser
     days = [f"/cal/{n}" for n in range(1, 9)]
     pages = {
         "/": response(f"<title>{TITLE}</title><body><script>{APP}</script>"),
-        "/api/list": response('"The charts of the harbour"', mime="application/json"),
+        "/list": response('"The charts of the harbour"', mime="application/json"),
     }
     app = serve(pages)
     town = serve(
@@ -23,8 +25,7 @@ def test_a_run_is_checked_patched_narrowed_and_compared(tmp_path, serve, browser
         "127.0.0.2",
     )
     with WebTwistd(tmp_path / "home") as twistd:
-        settings = [f"browser.path={installed_chromium()}", "browser.tabs=1"]
-        settings += ["scope.exclude=/private/", "extract.extractors=['html']"]
+        settings = ["browser.tabs=1", "scope.exclude=/private/"]
         given = {"delay": 0.0, "workers": 1, "browser": "never", "qa": "off", "set": settings}
         twistd.call("add-collection", name="c", urls=[app.url, town.url], **given)
         first = twistd.call("run-collection", name="c").job
@@ -47,7 +48,7 @@ def test_a_run_is_checked_patched_narrowed_and_compared(tmp_path, serve, browser
         operator.presses("Crawl and replay")
         operator.sees("The crawl did not open this page in a browser", ".sides")
         operator.sees("SyntaxError", ".facts")
-        operator.sees(f"{app.url}api/list", "table")
+        operator.sees(f"{app.url}list", "table")
         operator.waits(lambda: len(browser.execute_script(PICTURES)) == 1)
         assert browser.all(".review a.archived")
 
