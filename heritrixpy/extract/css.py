@@ -12,6 +12,7 @@ from w3lib.encoding import resolve_encoding
 from heritrixpy.extract.document import BuiltInExtractor, Document, Links
 from heritrixpy.extract.placeholders import is_unfilled
 from heritrixpy.model import Destination, Hop
+from heritrixpy.util.regexes import lazy_regex
 
 _HEX = r"[0-9a-fA-F]{1,6}+(?:\r\n|\s)?+"
 _ESCAPE = rf"\\(?:{_HEX}|\r\n|.|\Z)"
@@ -22,7 +23,7 @@ _TAKES_URL = r"(?i:(?<=(?<![\w-])url)|(?<=(?<![\w-])src)|(?<=image-set))\("
 _AT_RULE = r"@(?i:import|namespace|(?:-moz-)?document)(?![\w-])"
 # A set that is written as ranges becomes a bitmap, which is twice as fast as a negated one.
 _PLAIN = r"[\0-!#-&)-.0-?A-\[\]-\U0010ffff]*+"
-_NEXT = re.compile(
+_NEXT = lazy_regex(
     rf"{_PLAIN}(?:(?:{_STRING}|{_COMMENT}|/|\\.?|(?!{_TAKES_URL})\(|(?!{_AT_RULE})@){_PLAIN})*+(?:"
     rf"(?i:(?<=set))\((?P<set>)"
     rf"|\(\s*+(?P<string>{_STRING})"
@@ -31,15 +32,15 @@ _NEXT = re.compile(
     rf"|@(?:[^;{{\"']++|{_STRING})*+|\(|\Z)",
     re.S | re.A,
 )
-_WHOLE_BARE = re.compile(rf"""((?:[^\0- "'(\\\x7f]++|{_ESCAPE})*+)\s*+""", re.S | re.A)
+_WHOLE_BARE = lazy_regex(rf"""((?:[^\0- "'(\\\x7f]++|{_ESCAPE})*+)\s*+""", re.S | re.A)
 # One image of an image-set(), which may be a string, with its resolution and type.
-_OPTION = re.compile(
+_OPTION = lazy_regex(
     rf"""{_BLANK}({_STRING})?+(?:[^,()"']++|{_STRING}|\((?:[^()"']++|{_STRING})*+\))*+(,?)""",
     re.S | re.A,
 )
-_ESCAPED = re.compile(rf"\\(?:({_HEX})|\r\n|[\n\r\f]|(.)|\Z)", re.S | re.A)
-_ESCAPED_LETTER = re.compile(r"\\(?:0{0,4}+[4-7][0-9a-f](?![0-9a-f])|[ilmopr-u])", re.I)
-_CHARSET_RULE = re.compile(rb'@charset "([ !#-~]{1,100})";')
+_ESCAPED = lazy_regex(rf"\\(?:({_HEX})|\r\n|[\n\r\f]|(.)|\Z)", re.S | re.A)
+_ESCAPED_LETTER = lazy_regex(r"\\(?:0{0,4}+[4-7][0-9a-f](?![0-9a-f])|[ilmopr-u])", re.I)
+_CHARSET_RULE = lazy_regex(rb'@charset "([ !#-~]{1,100})";')
 
 
 def _character(escape: re.Match[str]) -> str:

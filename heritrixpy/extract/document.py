@@ -19,23 +19,24 @@ from heritrixpy.http.codings import Partial
 from heritrixpy.model import CrawlURI, Destination, Embedding, Hop, PageBase
 from heritrixpy.settings.schema import ExtractSettings, VideoSettings
 from heritrixpy.urls.parse import path_of
+from heritrixpy.util.regexes import lazy_regex
 from heritrixpy.util.text import one_field
 
 _SNIFFED_BYTES = 2048
-_MEDIA_TYPE = re.compile(r"[\w.+-]{1,100}/[\w.+-]{1,100}", re.A)
+_MEDIA_TYPE = lazy_regex(r"[\w.+-]{1,100}/[\w.+-]{1,100}", re.A)
 UNKNOWN_TYPES = frozenset({"", "unknown/unknown", "application/unknown"})
 _MEDIA = ("image/", "audio/", "video/", "font/")
 _VAGUE_TYPES = UNKNOWN_TYPES | {"text/plain", "application/octet-stream"}
-_LOOKS_LIKE_HTML = re.compile(
+_LOOKS_LIKE_HTML = lazy_regex(
     rb"(?:\xef\xbb\xbf)?\s*<(?:!--|(?:!doctype html|html|head|body|script|iframe|h1|div|font"
     rb"|table|a|style|title|b|br|p)[\s>])",
     re.I,
 )
-_XHTML = re.compile(rb"<html\s[^<>]*/1999/xhtml")
-_OPENS_AS_MARKUP = re.compile(
+_XHTML = lazy_regex(rb"<html\s[^<>]*/1999/xhtml")
+_OPENS_AS_MARKUP = lazy_regex(
     rb"(?:\xef\xbb\xbf)?(?:\s++|<!--.*?-->)*+<(?!!--|style\b)", re.S | re.I
 )
-_OPENS_AS_DATA = re.compile(
+_OPENS_AS_DATA = lazy_regex(
     rb"""(?:\xef\xbb\xbf)?(?:\s++|/\*.*?\*/)*+(?:(?P<json>(?:\[\s*+)*+(?:\{\s*+"[^"]*+"\s*+:|(?<=\[)"))"""
     rb"|(?P<style>@(?:charset|import|font-face|media)\b|[^<{};]++\{\s*+[\w-]++\s*+:[^<]*+\Z))",
     re.S,

@@ -13,6 +13,7 @@ from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNod
 
 from heritrixpy.extract.js.scanner import Scanner
 from heritrixpy.urls.parse import BadURL, is_fetchable, normalize
+from heritrixpy.util.regexes import lazy_regex
 
 Tree = LexborHTMLParser
 Node = LexborNode
@@ -22,14 +23,14 @@ MARKUP_AS_TEXT = frozenset({"iframe", "noembed", "noframes", "noscript"})
 
 PART_SIZE = 4_000_000
 
-_TEXT_OR_PLACE_TO_CUT = re.compile(
+_TEXT_OR_PLACE_TO_CUT = lazy_regex(
     r"<(?:!--.*?(?:-->|\Z)|(script|style|textarea|template|svg)[\s>].*?(?:</\1|\Z)"
     r"|(?P<cut>tr|li|p|div|dt|a|br|option)[\s>])",
     re.I | re.A | re.S,
 )
-_START = re.compile(r"(?:[^<]*+<?){0,30000}+[^<]*+")
+_START = lazy_regex(r"(?:[^<]*+<?){0,30000}+[^<]*+")
 # The parser copies these into each later block for as long as they are left open.
-_FORMATTING = re.compile(
+_FORMATTING = lazy_regex(
     r"(</?)(?:b|big|code|em|font|i|nobr|s|small|strike|strong|tt|u)(?=[\s/>])", re.I | re.A
 )
 _MOST_COPIES = 500_000
@@ -38,13 +39,13 @@ _CONTAINER = (
     r"<(/?+)(?=[a-z])(div|span|[uod]l|li|d[dt]|section|article|aside|nav|center|label|font|[biu]|em|strong"
     r"|small|big)(?=[\s/>])"
 )
-_CONTAINER_TAG = re.compile(_CONTAINER.encode(), re.I)
+_CONTAINER_TAG = lazy_regex(_CONTAINER.encode(), re.I)
 _ENDED_BY_THE_NEXT = (b"li", b"dd", b"dt")
 _MOST_OPEN = 5000
 _MOST_OPEN_FONTS = 200
 _FONT_TAGS = Scanner([r"(?i)<font\s", "(?i)</font>"])
 _ALWAYS_QUICK_BYTES = 250_000
-_EMPTY_ELEMENT = re.compile(r"""<([a-z]++)(?:\s(?:[^<>"'/]|"[^"<]*+"|'[^'<]*+')*+)?+/>""")
+_EMPTY_ELEMENT = lazy_regex(r"""<([a-z]++)(?:\s(?:[^<>"'/]|"[^"<]*+"|'[^'<]*+')*+)?+/>""")
 _NEVER_EMPTY = MARKUP_AS_TEXT | {"a", "script", "select", "style", "template", "textarea", "title"}
 
 

@@ -13,6 +13,7 @@ from heritrixpy.extract.document import Document, Links
 from heritrixpy.extract.html import add_markup_links
 from heritrixpy.extract.targets import declared_base, resolved, with_scheme
 from heritrixpy.model import Hop
+from heritrixpy.util.regexes import lazy_regex
 
 _URL_ELEMENTS = {
     **dict.fromkeys(("loc", "content_loc", "thumbnail_loc", "player_loc"), Hop.SITEMAP),
@@ -44,13 +45,13 @@ _SITEMAP_ROOTS = frozenset({"urlset", "sitemapindex"})
 _XHTML, _XSLT = "{http://www.w3.org/1999/xhtml}", "{http://www.w3.org/1999/XSL/Transform}"
 _XML_BASE = "{http://www.w3.org/XML/1998/namespace}base"
 
-_FULL_URL = re.compile(r"https?://\S|/\S++\Z", re.I)
-_RELATIVE = re.compile(r"(?![\w+.-]++:|//).")
-_PATH = re.compile(r"[/?]|\.html?\Z")
-_WORDS = re.compile(r"[^/\s:]*+\s(?!.*\.\w{2,5}\Z)", re.S)
-_NO_URL = re.compile(r"#|(?:tag|urn):|[^{]*+\{[^{}]*+\}")
-_ESCAPED_TWICE = re.compile(r"&(?:amp|#0*38);")
-_STYLESHEET = re.compile(r"""href\s*=\s*["']([^"']*)""")
+_FULL_URL = lazy_regex(r"https?://\S|/\S++\Z", re.I)
+_RELATIVE = lazy_regex(r"(?![\w+.-]++:|//).")
+_PATH = lazy_regex(r"[/?]|\.html?\Z")
+_WORDS = lazy_regex(r"[^/\s:]*+\s(?!.*\.\w{2,5}\Z)", re.S)
+_NO_URL = lazy_regex(r"#|(?:tag|urn):|[^{]*+\{[^{}]*+\}")
+_ESCAPED_TWICE = lazy_regex(r"&(?:amp|#0*38);")
+_STYLESHEET = lazy_regex(r"""href\s*=\s*["']([^"']*)""")
 
 
 def _local(name: str) -> str:

@@ -5,24 +5,26 @@ from collections.abc import Callable, Iterator
 from enum import Enum, auto
 from typing import NamedTuple
 
+from heritrixpy.util.regexes import lazy_regex
+
 _LONGEST_LINE = 5000
 _MONTH = rb"[^\d\s]\S*+"
 # One space comes before the name, so a name keeps its leading ones. Some servers pad a year.
-_UNIX = re.compile(
+_UNIX = lazy_regex(
     rb"(?P<type>[-dlbcpsD])[-rwxsStTlL]{9}[+.@]?+ *+(?:\S++ ++){1,6}?\d++ ++"
     rb"(?:(?:%s ++\d\d?|\d\d?\.? ++%s)(?: \d{4} (?= )| ++(?:\d\d?:\d\d|\d{4}))"
     rb"|\d{4}-\d\d-\d\d \d\d:\d\d(?::[\d.]++(?: [+-]\d{4})?)?) (?P<name>.+)" % (_MONTH, _MONTH),
     re.S,
 )
-_DOS = re.compile(
+_DOS = lazy_regex(
     rb"\d{2,4}[-/.]\d\d[-/.]\d{2,4} ++\d\d?:\d\d(?: ?[AP]M)? ++"
     rb"(?:(?P<directory><[A-Z]++>) ++|\d[\d,]*+ )(?P<name>.+)",
     re.S | re.I,
 )
-_EPLF = re.compile(rb"\+([^\t]*+)\t(.+)", re.S)
-_TOTAL = re.compile(rb"(?:total|insgesamt) \S++", re.I)
+_EPLF = lazy_regex(rb"\+([^\t]*+)\t(.+)", re.S)
+_TOTAL = lazy_regex(rb"(?:total|insgesamt) \S++", re.I)
 # A file system that has no inode numbers gives every file the same one.
-_NO_INODE = re.compile(rb"(?:.*[gu])?0*", re.I)
+_NO_INODE = lazy_regex(rb"(?:.*[gu])?0*", re.I)
 
 
 class EntryKind(Enum):

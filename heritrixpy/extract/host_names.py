@@ -1,14 +1,14 @@
 """Tells a host name that lacks its scheme from a relative URL."""
 
-import re
 from functools import lru_cache
 
 from heritrixpy.seeds.prefixes import is_top_level
 from heritrixpy.urls.kinds import KINDS, has_page_extension
+from heritrixpy.util.regexes import lazy_regex
 
-_HOST = re.compile(r"(?:[\w-]++\.)++[\w-]++(?P<port>:\d++)?(?=[/?#]|\Z)|localhost(?=[:/]|\Z)")
-_WWW = re.compile(r"www\d?|localhost")
-_USER = re.compile(r"[\w.+-]++@")
+_HOST = lazy_regex(r"(?:[\w-]++\.)++[\w-]++(?P<port>:\d++)?(?=[/?#]|\Z)|localhost(?=[:/]|\Z)")
+_WWW = lazy_regex(r"www\d?|localhost")
+_USER = lazy_regex(r"[\w.+-]++@")
 _LONGEST = 260
 _END_FILE_NAMES = frozenset({"ai", "cab", "java", "map", "mobi", "one", "ps", "pub", "py", "sh"})
 _END_DIRECTORY_NAMES = frozenset({"build", "data", "map", "media", "photos", "style", "zip"})

@@ -19,6 +19,7 @@ from heritrixpy.extract.svg import SVG_EMBEDS, SVG_PAINTS, Element, is_svg, svg_
 from heritrixpy.extract.values import likely_urls, names_an_embed, srcset_urls
 from heritrixpy.model import Destination, Hop, PageBase
 from heritrixpy.urls.parse import origin_of
+from heritrixpy.util.regexes import lazy_regex
 
 FAVICON = "favicon"
 """The context of the icon that browsers request without a link."""
@@ -52,15 +53,15 @@ _SHARED_MEDIA = frozenset({"twitter:image", "twitter:image:src", "msapplication-
     for form in ("", ":url", ":secure_url")
 }
 # Older scripts name their attributes without "data-". A binding such as :src holds an expression.
-_OF_A_SCRIPT = re.compile(
+_OF_A_SCRIPT = lazy_regex(
     r"data-|(?![vx]-|profile)[\w-]*(?:src|srcset|href|url|file|original|hx-get)\Z"
 )
-_QUOTES_MARKUP = re.compile(r"<[a-zA-Z]++\s")
-_GOES_TO_VALUE = re.compile(
+_QUOTES_MARKUP = lazy_regex(r"<[a-zA-Z]++\s")
+_GOES_TO_VALUE = lazy_regex(
     r"(?:location(?:\.href)?\s*+=|(?:open|assign|replace)\()\s*+[\w.\[\]]{0,80}\.value\b(?!\s*+\+)"
 )
-_MENU_ITEM = re.compile(r"(?![\d#-]++\Z|javascript:)\S++")
-_LAZY_URL = re.compile(r"\s*+[^\s{}<>./]*+[./][^\s{}<>]*+\s*+")
+_MENU_ITEM = lazy_regex(r"(?![\d#-]++\Z|javascript:)\S++")
+_LAZY_URL = lazy_regex(r"\s*+[^\s{}<>./]*+[./][^\s{}<>]*+\s*+")
 
 _Attributes = Mapping[str, str | None]
 

@@ -7,12 +7,13 @@ from urllib.parse import quote_from_bytes
 from heritrixpy.extract.document import BuiltInExtractor, Document, Links
 from heritrixpy.model import Destination, Hop
 from heritrixpy.urls.parse import BadURL, is_http, normalize
+from heritrixpy.util.regexes import lazy_regex
 
 # WHATWG HTML, "shared declarative refresh steps".
-_REFRESH = re.compile(r"\s*[\d.]+(?=[\s;,])\s*[;,]?\s*(?:url\s*=\s*)?(.*)", re.I | re.S | re.A)
-_LINK = re.compile(r'<([^<>]*)>((?:[^<"]|"[^"]*")*+)')
-_REL = re.compile(r'\brel\s*=\s*(?:"([^"]*)"|([^\s;,]*))', re.I)
-_HIGH_BYTES = re.compile(r"[\x80-\xff]+")
+_REFRESH = lazy_regex(r"\s*[\d.]+(?=[\s;,])\s*[;,]?\s*(?:url\s*=\s*)?(.*)", re.I | re.S | re.A)
+_LINK = lazy_regex(r'<([^<>]*)>((?:[^<"]|"[^"]*")*+)')
+_REL = lazy_regex(r'\brel\s*=\s*(?:"([^"]*)"|([^\s;,]*))', re.I)
+_HIGH_BYTES = lazy_regex(r"[\x80-\xff]+")
 
 _EMBEDDED = frozenset({"stylesheet", "preload", "modulepreload", "manifest"})
 _NOT_DOCUMENTS = frozenset({"dns-prefetch", "preconnect", "pingback", "webmention"})

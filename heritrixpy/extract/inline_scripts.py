@@ -1,6 +1,5 @@
 """Links in the scripts and the JSON that stand in a page's markup."""
 
-import re
 from urllib.parse import unquote
 
 from heritrixpy.extract.document import Document, Links
@@ -11,10 +10,11 @@ from heritrixpy.extract.js.spots import Spot
 from heritrixpy.extract.placeholders import is_pattern
 from heritrixpy.model import Hop, PageBase
 from heritrixpy.urls.parse import path_of
+from heritrixpy.util.regexes import lazy_regex
 
-_RUNS = re.compile(r"|module|(?:text|application)/(?:x-)?(?:java|ecma|j)script[\d.]*")
-_TEMPLATE_TYPE = re.compile(r"html|template|tmpl|tpl")
-_STARTS_AS_MARKUP = re.compile(r"\s*+(?:<(?!!--)|\{[{%#])")
+_RUNS = lazy_regex(r"|module|(?:text|application)/(?:x-)?(?:java|ecma|j)script[\d.]*")
+_TEMPLATE_TYPE = lazy_regex(r"html|template|tmpl|tpl")
+_STARTS_AS_MARKUP = lazy_regex(r"\s*+(?:<(?!!--)|\{[{%#])")
 
 
 class InlineScripts:

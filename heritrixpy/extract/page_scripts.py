@@ -11,16 +11,17 @@ from heritrixpy.extract.js.shapes import Kind, kind_of
 from heritrixpy.extract.links import Link
 from heritrixpy.model import SCRIPT_FILE, Outlink, PageScripts
 from heritrixpy.urls.parse import path_of
+from heritrixpy.util.regexes import lazy_regex
 
 SHELL = "-shell"
 """Ends the name of a group of shells."""
 
-_DATA_TYPE = re.compile(r"json|template|html|importmap|speculationrules", re.I)
-_IMAGE_OR_FONT = re.compile(
+_DATA_TYPE = lazy_regex(r"json|template|html|importmap|speculationrules", re.I)
+_IMAGE_OR_FONT = lazy_regex(
     r"\.(?:a?png|jpe?g|gif|svg|webp|avif|ico|woff2?|[ot]tf|eot|wasm)$", re.I
 )
 _FILLED_BY_SCRIPTS = "div[id]:empty, canvas, video, audio"
-_DIGITS = re.compile(r"\d[\w-]*")
+_DIGITS = lazy_regex(r"\d[\w-]*")
 _UNSHOWN = "body :is(script, style, noscript, template)"
 _SHELL_LETTERS = 100
 _SHELL_LINKS = 200

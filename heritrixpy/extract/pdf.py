@@ -7,7 +7,6 @@ reads the text. Both are slow to load, and many crawls meet no PDF.
 import ctypes
 import io
 import logging
-import re
 import time
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -15,6 +14,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from heritrixpy.extract.document import BuiltInExtractor, Document, Links
 from heritrixpy.extract.targets import add_file_name, add_target, declared_base
 from heritrixpy.model import Hop
+from heritrixpy.util.regexes import lazy_regex
 
 if TYPE_CHECKING:
     from pikepdf import Dictionary
@@ -23,9 +23,9 @@ _Step = TypeVar("_Step")
 
 _HEADER = b"%PDF-"
 # After stray bytes an object must follow the header, since a web page may just mention it.
-_LATE_HEADER = re.compile(rb"%PDF-\d\.\d(?:\s|%[^\r\n]*+)*+\d++\s++\d++\s++obj")
+_LATE_HEADER = lazy_regex(rb"%PDF-\d\.\d(?:\s|%[^\r\n]*+)*+\d++\s++\d++\s++obj")
 _ENDS = (b"%%EOF", b"startxref", b"trailer")
-_OBJECT = re.compile(rb" obj\b")
+_OBJECT = lazy_regex(rb" obj\b")
 # The keys on the ways from the catalog to an action or a media file. /AA has one for each event.
 _TOWARDS_ACTIONS = frozenset(
     {"/Pages", "/Kids", "/Annots", "/Outlines", "/First", "/Next", "/AcroForm", "/Fields"}
@@ -33,14 +33,14 @@ _TOWARDS_ACTIONS = frozenset(
 )
 _OPEN_FILES = ("/GoToR", "/GoToE", "/Launch", "/Thread", "/ImportData")
 _PROGRAMS = (".exe", ".bat", ".cmd")
-_OPENED_BY_SCRIPT = re.compile(
+_OPENED_BY_SCRIPT = lazy_regex(
     r"""\b(?:launchURL|getURL)\s*+\(\s*+(?:\{\s*+cURL\s*+:\s*+)?["']([^"'\s]++)["']\s*+[,)}]"""
 )
 # Some converters from XSL-FO copy its way of writing a URL.
-_XSL_FO_URL = re.compile(r"""url\(["']?(.*?)["']?\)""")
-_AFTER_URL = re.compile(r'["<>\xab\xbb\u2014\u2018-\u201f\u2026\u3001\u3002\uff08\uff09\uff0c]')
+_XSL_FO_URL = lazy_regex(r"""url\(["']?(.*?)["']?\)""")
+_AFTER_URL = lazy_regex(r'["<>\xab\xbb\u2014\u2018-\u201f\u2026\u3001\u3002\uff08\uff09\uff0c]')
 # qpdf also warns of what it repairs without loss, such as a wrong offset or length.
-_LOST_OBJECTS = re.compile(
+_LOST_OBJECTS = lazy_regex(
     "error decoding stream|object stream|EOF|not found in file|too many errors|limits error"
 )
 

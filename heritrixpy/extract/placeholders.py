@@ -6,28 +6,30 @@ A mark that is a placeholder in a script may be part of a real URL in a page. So
 
 import re
 
-_PLACEHOLDER = re.compile(
+from heritrixpy.util.regexes import lazy_regex
+
+_PLACEHOLDER = lazy_regex(
     r"\{[{%#]|[$#]\{|<[%?#]|%\}|%>|\}\}|\[\[|\[%|\*\|\w+\|\*|%%\w+%%|%7B%7B|\$%7B"
     r"|\{[\w.:$ -]{1,60}\}|%\(\w+\)s|%7B[a-z_][\w.]{0,40}%7D",
     re.I,
 )
 # Braces that are part of real URLs: a GUID or other id in hexadecimal, and JSON in a query.
-_LITERAL = re.compile(
+_LITERAL = lazy_regex(
     r"(?:\{|%7B)(?:[0-9a-f]{8}-[0-9a-f-]{27}|(?-i:(?=[A-F]*+\d)(?=\d*+[A-F])[0-9A-F]++))(?:\}|%7D)"
     r"|=[\[{]+(?:\"|%22)[^&]*",
     re.I,
 )
-_UNFILLED = re.compile(r"\{[{%]|\$\{|<[%?]")
+_UNFILLED = lazy_regex(r"\{[{%]|\$\{|<[%?]")
 # A link works whatever stands in its parameters, as an advertiser's {keyword} often does.
-_UNFILLED_PATH = re.compile(r"\{\w+\}|%7B%7B|\$%7B|%%\w+%%|\*\|\w+\|\*", re.I)
-_AFTER_PATH = re.compile("[;?#]")
-_PATTERN = re.compile(
+_UNFILLED_PATH = lazy_regex(r"\{\w+\}|%7B%7B|\$%7B|%%\w+%%|\*\|\w+\|\*", re.I)
+_AFTER_PATH = lazy_regex("[;?#]")
+_PATTERN = lazy_regex(
     r"/:[a-zA-Z]|%[sd@](?![0-9a-fA-F])|%0\dd|%\d\$|\$(?!FILE/)[\d&A-Z]|\$[a-z_]{1,40}\."
     r"|__[A-Z][A-Z_]{0,40}__|@\w{1,40}@|/\[\w{1,40}\]\.(?!js)"
     r"|%(?![0-9a-fA-F]{2})\w{2,40}%"
     r"|\[[A-Z_]{2,40}\]|/\[[\w.]{1,40}\](?:/|$)|##|(?<!/)@@|' ?\+|\+ ?'"
 )
-_MARK = re.compile(r"[{}%$\[#@_:<*']")
+_MARK = lazy_regex(r"[{}%$\[#@_:<*']")
 
 
 def has_placeholder(reference: str) -> bool:

@@ -10,24 +10,25 @@ from w3lib.encoding import read_bom
 
 from heritrixpy.extract.document import UNKNOWN_TYPES, Document
 from heritrixpy.urls.parse import path_of
+from heritrixpy.util.regexes import lazy_regex
 
-_GENERIC = re.compile(r".*/(?:x-)?(?:octet-stream|(?:force-)?download|binary)")
-_TEXT = re.compile(
+_GENERIC = lazy_regex(r".*/(?:x-)?(?:octet-stream|(?:force-)?download|binary)")
+_TEXT = lazy_regex(
     r"text/(?:plain|(?:x-)?(?:web-)?markdown|(?:x-|prs\.fallenstein\.)rst|csv|tab-.*)"
 )
-_JSON = re.compile(r"(?:application|text)/(?:(?!manifest).*\+json|(?:x-)?(?:nd)?json(?:l|lines)?)")
-_CODE_NAME = re.compile(r"\.(?:css|m?js|map|webmanifest|m3u8?|mpd|svg)\b", re.I)
-_MARKDOWN_NAME = re.compile(r"\.(?:md|markdown|mdown|mkd)\b", re.I)
-_OPENS_AS_JSON = re.compile(r'\s*+(?:\[\s*+)*+(?:\{\s*+"|(?<=\[)")')
+_JSON = lazy_regex(r"(?:application|text)/(?:(?!manifest).*\+json|(?:x-)?(?:nd)?json(?:l|lines)?)")
+_CODE_NAME = lazy_regex(r"\.(?:css|m?js|map|webmanifest|m3u8?|mpd|svg)\b", re.I)
+_MARKDOWN_NAME = lazy_regex(r"\.(?:md|markdown|mdown|mkd)\b", re.I)
+_OPENS_AS_JSON = lazy_regex(r'\s*+(?:\[\s*+)*+(?:\{\s*+"|(?<=\[)")')
 # WHATWG MIME Sniffing, 3: the bytes that text does not hold.
-_BINARY = re.compile(rb"[\x00-\x08\x0b\x0e-\x19\x1c-\x1f]")
-_JSON_VALUE = re.compile(r'"(?:[^"\\]++|\\.)*+"?|-?\d[\d.]*+', re.S)
-_TAG = re.compile(r"</?[a-zA-Z][\w-]*+(?:\s[^<>]*+)?/?>")
-_HEADING = re.compile(
+_BINARY = lazy_regex(rb"[\x00-\x08\x0b\x0e-\x19\x1c-\x1f]")
+_JSON_VALUE = lazy_regex(r'"(?:[^"\\]++|\\.)*+"?|-?\d[\d.]*+', re.S)
+_TAG = lazy_regex(r"</?[a-zA-Z][\w-]*+(?:\s[^<>]*+)?/?>")
+_HEADING = lazy_regex(
     r"\A---\s*\n(?:.+\n){0,30}?title:[ \t]*(.+)|^#{1,6}[ \t]+(.+)|^(\S.*)\n===+\s*$", re.M
 )
-_LINK = re.compile(r"!?\[([^\[\]\n]*+)\]\([^()\n]*+\)")
-_MARKS = re.compile(r"^[ \t]*+(?:[#>]++|[-=*_]{3,}+)|[*`|]++|(?<!\w)_++|_++(?!\w)", re.M)
+_LINK = lazy_regex(r"!?\[([^\[\]\n]*+)\]\([^()\n]*+\)")
+_MARKS = lazy_regex(r"^[ \t]*+(?:[#>]++|[-=*_]{3,}+)|[*`|]++|(?<!\w)_++|_++(?!\w)", re.M)
 
 
 def _prose(markdown: str) -> str:

@@ -1,6 +1,5 @@
 """Links in JavaScript files, and in the data files that scripts load."""
 
-import re
 from collections.abc import Callable
 from functools import partial
 
@@ -12,8 +11,9 @@ from heritrixpy.extract.js.redirects import redirects
 from heritrixpy.extract.js.spots import Spot
 from heritrixpy.model import SCRIPT_FILE, Destination, Hop, PageBase
 from heritrixpy.urls.parse import is_http, path_of
+from heritrixpy.util.regexes import lazy_regex
 
-_WORKER = re.compile(
+_WORKER = lazy_regex(
     r"""importScripts\(\s*["'`]|onmessage\s*=|self\.addEventListener\(\s*["'](?:message|install)"""
 )
 

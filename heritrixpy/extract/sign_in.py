@@ -13,6 +13,7 @@ from heritrixpy.extract.document import Document
 from heritrixpy.extract.dom import Node, Tree, attribute, base_of, elements, parse_start
 from heritrixpy.extract.http import refresh_target
 from heritrixpy.urls.parse import BadURL, host_of, is_http, normalize, site_of, target_of
+from heritrixpy.util.regexes import lazy_regex
 
 # These are matched against lower-case words with one space between them.
 _OUT = (
@@ -28,19 +29,19 @@ _IN = (
     "|log ind|logga in|logg inn|zaloguj|kirjaudu|accedi|войти|ログイン|登录|로그인"
 ).replace(" ", " ?")
 _AROUND = "(?: ?(?:user|account|do|sso|saml|wp|my|j|please|action|page|now|form|here|required) ?)*"
-_SIGN_OUT = re.compile(
+_SIGN_OUT = lazy_regex(
     rf"(?!(?:how|why|what|when|wie) )(?:(?:\w+ ){{0,2}}(?:user|do)?(?:{_OUT})|salir|sair|esci)"
     rf"|(?:{_OUT})(?:user|action|servlet|handler|all)?(?: \w+){{0,3}}"
 )
-_SIGN_OUT_NAME = re.compile(
+_SIGN_OUT_NAME = lazy_regex(
     rf"(?:\w+ )?(?:user|do)?(?:{_OUT}) ?(?:user|action|servlet|handler|all)?"
 )
-_SIGN_OUT_ICON = re.compile(r"(?<![a-z])(?:log|sign)[-_]?out(?![a-z])", re.I)
-_SIGN_IN = re.compile(f"{_AROUND}(?:{_IN}){_AROUND}")
-_NOT_LETTERS = re.compile(r"[\W\d_]+")
-_TITLE_PARTS = re.compile(r"\s[-\u2013\u2014]\s|[|:\u00b7]")
+_SIGN_OUT_ICON = lazy_regex(r"(?<![a-z])(?:log|sign)[-_]?out(?![a-z])", re.I)
+_SIGN_IN = lazy_regex(f"{_AROUND}(?:{_IN}){_AROUND}")
+_NOT_LETTERS = lazy_regex(r"[\W\d_]+")
+_TITLE_PARTS = lazy_regex(r"\s[-\u2013\u2014]\s|[|:\u00b7]")
 _EXPIRED = r"session (?:has )?(?:expired|ended|timed out)"
-_DEMAND = re.compile(
+_DEMAND = lazy_regex(
     r"(?:please|must|need to|have to) (?:first )?(?:be )?(?:sign|log)(?:ged|ed)?[ -]?[io]n\b"
     r"(?! (?:at|with|on arrival|to (?:comment|post|reply|leave|rate|vote))\b)"
     r"|(?:sign|log)[ -]?in (?:is )?required|(?:sign|log) ?in to (?:continue|view|see|read|access)"
@@ -48,10 +49,10 @@ _DEMAND = re.compile(
     r"|bitte (?:melden|loggen) sie sich|bitte (?:anmelden|einloggen)|veuillez vous connecter",
     re.I,
 )
-_SCRIPT_REDIRECT = re.compile(
+_SCRIPT_REDIRECT = lazy_regex(
     r"""location(?:\.href\s*=|\s*=|\.(?:replace|assign)\()\s*["']([^"']+)"""
 )
-_MARKERS = re.compile(rb"password|(?:sign|log)\w{0,3}[ -]?[io]n|session|meld|connect", re.I)
+_MARKERS = lazy_regex(rb"password|(?:sign|log)\w{0,3}[ -]?[io]n|session|meld|connect", re.I)
 _LONGEST_NAME = 60
 _MOST_BYTES = 2_000_000
 _MOST_PARTS = 100

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from lxml import etree
 
 from heritrixpy.extract.document import Document
+from heritrixpy.util.regexes import lazy_regex
 
 SVG_EMBEDS = frozenset(
     "image script use feImage pattern linearGradient radialGradient filter textPath mpath tref "  # noqa: SIM905
@@ -24,7 +25,7 @@ SVG_PAINTS = frozenset(
 
 # A licence or a generator's notes may come before the root element.
 _SNIFFED_BYTES = 16_384
-_OPENS_AS_SVG = re.compile(
+_OPENS_AS_SVG = lazy_regex(
     rb"(?:\xef\xbb\xbf)?(?:\s++|<\?[^>]*+>|<!--.*?-->|<!DOCTYPE\s++svg[^>\[]*+(?:\[[^\]]*+\])?\s*+>)*+"
     rb"<(?:\w++:)?svg[\s>]",
     re.S,

@@ -4,20 +4,19 @@ An author may have typed a host name with no scheme, or linked to a file on thei
 Resolving either as a relative URL would ask the site for a path that it never had.
 """
 
-import re
-
 from heritrixpy.extract.document import Links
 from heritrixpy.extract.host_names import starts_with_host
 from heritrixpy.model import Hop
 from heritrixpy.urls.parse import MAX_LENGTH, BadURL, TooLong, is_fetchable, normalize
+from heritrixpy.util.regexes import lazy_regex
 
-_LOCAL = re.compile(
+_LOCAL = lazy_regex(
     r"(?i:file:|(?:\.\./)*+/?[a-z][:|](?:[/\\]|%5c)|\\\\|%5c%5c)|~[/\\]|/(?:Users|Volumes)/"
     r"|(?:\.\.[/\\])++(?:AppData|Desktop|Documents(?: |%20)and|Local(?: |%20)Settings|Users)\b"
 )
 # PDF writes C:\report.pdf as /C/report.pdf, and a network share as //server/share.
-_LOCAL_FILE = re.compile(r"/[A-Z]/|//|/home/|\\")
-_MAIL = re.compile(r"[\w.+-]++@[\w-]++(?:\.[\w-]++)++")
+_LOCAL_FILE = lazy_regex(r"/[A-Z]/|//|/home/|\\")
+_MAIL = lazy_regex(r"[\w.+-]++@[\w-]++(?:\.[\w-]++)++")
 
 
 def with_scheme(target: str) -> str:

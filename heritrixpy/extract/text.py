@@ -14,17 +14,18 @@ from heritrixpy.extract.pdf import from_header
 from heritrixpy.extract.plain_text import plain_text
 from heritrixpy.urls.parse import BadURL, normalize
 from heritrixpy.urls.resolve import resolver
+from heritrixpy.util.regexes import lazy_regex
 
 MAX_TEXT = 2_000_000
 _MAX_LABEL = 1000
 
 _UNSEEN = dom.MARKUP_AS_TEXT | {"script", "style", "title"}
-_NOSCRIPT = re.compile("<noscript", re.I)
+_NOSCRIPT = lazy_regex("<noscript", re.I)
 _INLINE = frozenset(
     "a abbr acronym b bdi bdo big cite code data del dfn em font i ins kbd mark nobr q ruby s "  # noqa: SIM905
     "samp small span strike strong sub sup time tt u var wbr".split()
 )
-_CONTROLS = re.compile(r"[\x00-\x08\x0e-\x1b\x7f-\x9f\ud800-\udfff\ufeff\ufffe]")
+_CONTROLS = lazy_regex(r"[\x00-\x08\x0e-\x1b\x7f-\x9f\ud800-\udfff\ufeff\ufffe]")
 
 
 @dataclass

@@ -8,30 +8,31 @@ from heritrixpy.extract.placeholders import has_placeholder
 from heritrixpy.model import Hop
 from heritrixpy.urls.kinds import KINDS, Kind, kind_without_extension
 from heritrixpy.urls.parse import origin_of
+from heritrixpy.util.regexes import lazy_regex
 
-_SRCSET_URL = re.compile(r"[\s,]*(\S+)", re.A)
-_SRCSET_DESCRIPTORS = re.compile(r"(?:[^,(]|\([^)]*\)?)*+")
+_SRCSET_URL = lazy_regex(r"[\s,]*(\S+)", re.A)
+_SRCSET_DESCRIPTORS = lazy_regex(r"(?:[^,(]|\([^)]*\)?)*+")
 
-_SRCSET = re.compile(r"\S\s++[\d.]++[wx]\s*+(?:,|\Z)")
-_SEPARATOR = re.compile(r"[,;|\s]++")
+_SRCSET = lazy_regex(r"\S\s++[\d.]++[wx]\s*+(?:,|\Z)")
+_SEPARATOR = lazy_regex(r"[,;|\s]++")
 _ROOTED = ("/", "./", "../")
 _WITH_HOST = ("http://", "https://", "//")
 
-_REFERENCE = re.compile(
+_REFERENCE = lazy_regex(
     r"""(?P<origin>(?:https?:)?//[^/?#\s]++)?+(?P<path>[^?#<>"\\|\n]*+)(?:[?#]\S*+)?"""
 )
-_NOT_A_PATH = re.compile(r"\.|[^/]*(?:[:=]|%2F)", re.I)
+_NOT_A_PATH = lazy_regex(r"\.|[^/]*(?:[:=]|%2F)", re.I)
 _NONE, _PAGE = Kind.NONE, Kind.PAGE
-_NAMES_A_STREAM = re.compile(r"\b(?:hls|dash|m3u8|mpd)(?:url|\b)")
-_NAMES_AN_EMBED = re.compile(
+_NAMES_A_STREAM = lazy_regex(r"\b(?:hls|dash|m3u8|mpd)(?:url|\b)")
+_NAMES_AN_EMBED = lazy_regex(
     rf"src|source|im(?:age|g)|thumb|poster|video|audio|ajax|hx-get|{_NAMES_A_STREAM.pattern}"
 )
-_NAMES_A_PLACE = re.compile(r"ur[il]|href|link|src|source|file|image|img|page|path|value")
+_NAMES_A_PLACE = lazy_regex(r"ur[il]|href|link|src|source|file|image|img|page|path|value")
 # A GET of such an address may change something on the server, or it is only part of one.
-_NAMES_AN_ACTION = re.compile(
+_NAMES_AN_ACTION = lazy_regex(
     r"action|delete|remove|vote|like|submit|track|(?:log|sign)-?out|cart|prefix"
 )
-_NAMES_NO_URL = re.compile(r"(?:alt|title|caption|name|label|id)\Z")
+_NAMES_NO_URL = lazy_regex(r"(?:alt|title|caption|name|label|id)\Z")
 _LONGEST = 2048
 
 

@@ -12,23 +12,24 @@ from heritrixpy.extract.xml_repair import repaired
 from heritrixpy.http.codings import GZIP, MAX_LAYERS, undo
 from heritrixpy.model import Hop
 from heritrixpy.urls.parse import target_of
+from heritrixpy.util.regexes import lazy_regex
 
 # A licence or a generator's notes may come before the root element.
 _SNIFFED_BYTES = 16_384
 _XML_TYPES = ("/xml", "/xsl", "rss+xml", "atom+xml", "rdf+xml", "xslt+xml")
 _ROOT_NAME = r"(?:\w++:)?(?:urlset|sitemapindex|rss|feed|RDF|opml)|xsl:(?:stylesheet|transform)"
-_ROOT = re.compile(
+_ROOT = lazy_regex(
     rf"<(?:{_ROOT_NAME})[\s>]|<!DOCTYPE (?:rss|rdf:RDF)"
     r"|<\?xml-stylesheet|<entry\s[^<>]*/2005/Atom".encode(),
 )
-_CUT_IN_ROOT_TAG = re.compile(rf"<(?:{_ROOT_NAME})\s[^<>]*+\Z")
-_OPENS_AS_XML = re.compile(
+_CUT_IN_ROOT_TAG = lazy_regex(rf"<(?:{_ROOT_NAME})\s[^<>]*+\Z")
+_OPENS_AS_XML = lazy_regex(
     rb"(?:\xef\xbb\xbf)?\s*+(?:<\?xml\s[^>]*+>\s*+(?=<))?+<(?!!doctype html|html)", re.I
 )
-_AFTER_NOTICE = re.compile(rb"<\?xml\s[^<>]*+>\s*+<(?:urlset|sitemapindex|rss|feed)[\s>]")
-_DECLARATION = re.compile(r"\s*+(?:<\?xml\s[^<>]*+>)?")
-_URL_LINE = re.compile(r"\s*+https?://[^<>]++", re.I)
-_LISTED = re.compile(r"^[ \t]*+((?:https?://|/)[^\t\r\n<>]++)", re.I | re.M)
+_AFTER_NOTICE = lazy_regex(rb"<\?xml\s[^<>]*+>\s*+<(?:urlset|sitemapindex|rss|feed)[\s>]")
+_DECLARATION = lazy_regex(r"\s*+(?:<\?xml\s[^<>]*+>)?")
+_URL_LINE = lazy_regex(r"\s*+https?://[^<>]++", re.I)
+_LISTED = lazy_regex(r"^[ \t]*+((?:https?://|/)[^\t\r\n<>]++)", re.I | re.M)
 
 
 class _Ignorer:

@@ -8,17 +8,19 @@ import re
 from collections import Counter
 from html.entities import html5
 
+from heritrixpy.util.regexes import lazy_regex
+
 _CDATA = r"<!\[CDATA\[.*?(?:\]\]>|\Z)"
 _NAME = r"[A-Za-z_][\w.:-]*+"
-_CONTROLS = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
-_PIECE = re.compile(
+_CONTROLS = lazy_regex(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+_PIECE = lazy_regex(
     rf"(?P<cdata>{_CDATA})|(?P<style><\?xml-stylesheet\s[^<>]*+>)|<!--.*?(?:-->|\Z)|<[?!][^<>]*+>"
     rf"""|<(?P<slash>/?)(?P<name>{_NAME})(?P<rest>(?:=\s*+"[^"]*+"|=\s*+'[^']*+'|[^<>=]++|=){{0,99}}+)>"""
     r"|(?P<text>.[^<]*+)",
     re.S | re.A,
 )
-_ATTRIBUTE = re.compile(rf"""({_NAME})(?:\s*+=\s*+(?:"([^"]*+)"|'([^']*+)'|(\S++)))?""", re.A)
-_AMPERSAND = re.compile(r"&(#\d{1,7};|#[xX][0-9a-fA-F]{1,6};|\w++;)?")
+_ATTRIBUTE = lazy_regex(rf"""({_NAME})(?:\s*+=\s*+(?:"([^"]*+)"|'([^']*+)'|(\S++)))?""", re.A)
+_AMPERSAND = lazy_regex(r"&(#\d{1,7};|#[xX][0-9a-fA-F]{1,6};|\w++;)?")
 _NEVER_CLOSED = frozenset({"br", "hr", "img", "input", "wbr"})
 
 

@@ -3,17 +3,19 @@
 import re
 from collections.abc import Iterator
 
-_ENTRY = re.compile(r"""["']?([\w~@./-]++)["']?\s?:\s?"([\w~@./-]*+)\"""")
+from heritrixpy.util.regexes import lazy_regex
+
+_ENTRY = lazy_regex(r"""["']?([\w~@./-]++)["']?\s?:\s?"([\w~@./-]*+)\"""")
 _TABLE = r"""\{[\w\s~@./"':,-]*+\}"""
-_TERM = re.compile(
+_TERM = lazy_regex(
     rf""" "(?P<text>[\w~@./?=-]++)"
         | \(*+ (?P<table>{_TABLE}) \)? \[[\w$]++\] (?P<or_id>\s?\|\|\s?[\w$]++)? \)?
         | (?P<empty>"") | [\w$]++ (?![.(\[]) """,
     re.X,
 )
-_PLUS = re.compile(r"\s*+\+\s*+")
-_START = re.compile(r"""(?:=>|\breturn\b|\.p\s?\+)\s*+(?=["(\w])""")
-_END = re.compile(r"""\]\s?(?:\|\|\s?[\w$]++)?\)?\s?\+\s?"[\w.-]*\.(?:m?js|css)["?]""")
+_PLUS = lazy_regex(r"\s*+\+\s*+")
+_START = lazy_regex(r"""(?:=>|\breturn\b|\.p\s?\+)\s*+(?=["(\w])""")
+_END = lazy_regex(r"""\]\s?(?:\|\|\s?[\w$]++)?\)?\s?\+\s?"[\w.-]*\.(?:m?js|css)["?]""")
 _MOST_TERMS = 9
 _MOST_TRIES = 20
 _LONGEST_START = 200_000

@@ -1,7 +1,8 @@
 """Rewrites the expressions whose value is known without running a script as plain strings."""
 
-import re
 from urllib.parse import unquote
+
+from heritrixpy.util.regexes import lazy_regex
 
 _ORIGIN = r"(?:window\.|document\.|self\.)?location\.origin"
 _DECODES = r"(?:unescape|decodeURI(?:Component)?)\("
@@ -13,11 +14,11 @@ FOLDABLE = (
 )
 """Matches in a script that `folded` would change."""
 
-_JOINTS = [re.compile(rf"{quote}(?<=[\w/.=?&<-].)\s?\+\s*+{quote}") for quote in "\"'"]
-_FROM_ORIGIN = re.compile(rf"""(?<![\w$.]){_ORIGIN}\s?\+\s*+(?=["'`]/)|\$\{{{_ORIGIN}\}}(?=/)""")
-_COMMENT = re.compile(r"\(\s*+(?:/\*[^*]{0,200}+\*/\s*+){1,5}+")
-_ENCODED = re.compile(rf"""{_DECODES}\s?(?=.%3[cC])("[^"\n]*+"|'[^'\n]*+')\s?\)""")
-_COMPUTED_QUERY = re.compile(r"(\?\w{0,40}+=?)\$\{[^`{}]*+\}`")
+_JOINTS = [lazy_regex(rf"{quote}(?<=[\w/.=?&<-].)\s?\+\s*+{quote}") for quote in "\"'"]
+_FROM_ORIGIN = lazy_regex(rf"""(?<![\w$.]){_ORIGIN}\s?\+\s*+(?=["'`]/)|\$\{{{_ORIGIN}\}}(?=/)""")
+_COMMENT = lazy_regex(r"\(\s*+(?:/\*[^*]{0,200}+\*/\s*+){1,5}+")
+_ENCODED = lazy_regex(rf"""{_DECODES}\s?(?=.%3[cC])("[^"\n]*+"|'[^'\n]*+')\s?\)""")
+_COMPUTED_QUERY = lazy_regex(r"(\?\w{0,40}+=?)\$\{[^`{}]*+\}`")
 
 
 def folded(source: str) -> str:

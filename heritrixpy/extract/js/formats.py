@@ -2,12 +2,14 @@
 
 import re
 
-_YAML_VALUE = re.compile(r"""([:-]) ++([\w./][^\s"'`,{}\[\]]*+)(?=[\r\n,}]| #|\Z)""")
-_CODE = re.compile(r"^```.*?(?:^```|\Z)|`[^`\n]*+`", re.S | re.M)
-_INLINE_LINK = re.compile(r"(!?)\[[^\[\]]*+(?:\[[^\[\]]*+\]\([^()]*+\))?\]\(\s*+<?([^\s()<>]++)")
-_INLINE_IMAGE = re.compile(r"!\[[^\[\]]*+\]\(\s*+<?([^\s()<>]++)")
-_DEFINITION = re.compile(r"^ {0,3}\[[^\[\]^]++\]: *+<?([^\s<>]++)", re.M)
-_TAG = re.compile(r"<\w[^<>]*+>")
+from heritrixpy.util.regexes import lazy_regex
+
+_YAML_VALUE = lazy_regex(r"""([:-]) ++([\w./][^\s"'`,{}\[\]]*+)(?=[\r\n,}]| #|\Z)""")
+_CODE = lazy_regex(r"^```.*?(?:^```|\Z)|`[^`\n]*+`", re.S | re.M)
+_INLINE_LINK = lazy_regex(r"(!?)\[[^\[\]]*+(?:\[[^\[\]]*+\]\([^()]*+\))?\]\(\s*+<?([^\s()<>]++)")
+_INLINE_IMAGE = lazy_regex(r"!\[[^\[\]]*+\]\(\s*+<?([^\s()<>]++)")
+_DEFINITION = lazy_regex(r"^ {0,3}\[[^\[\]^]++\]: *+<?([^\s<>]++)", re.M)
+_TAG = lazy_regex(r"<\w[^<>]*+>")
 
 
 def yaml_as_script(source: str) -> str:

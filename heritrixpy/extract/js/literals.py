@@ -3,13 +3,15 @@
 import re
 from html import unescape
 
-_ESCAPED_DELIMITER = re.compile(r"\\(?:(?:u00|x)(22|27|3[cCeE])|u\{([0-9a-fA-F]{1,5})\})")
+from heritrixpy.util.regexes import lazy_regex
+
+_ESCAPED_DELIMITER = lazy_regex(r"\\(?:(?:u00|x)(22|27|3[cCeE])|u\{([0-9a-fA-F]{1,5})\})")
 _DELIMITERS = {"22": '\\"', "27": "\\'", "3c": "<", "3C": "<", "3e": ">", "3E": ">"}
-_ESCAPE = re.compile(
+_ESCAPE = lazy_regex(
     r"\\(?:u([0-9a-fA-F]{4})|x([0-9a-fA-F]{2})|(\r\n|[^1-7])|([1-7][0-7]{0,2}))", re.S
 )
 _CONTROLS = dict(zip("bfnrtv0", "\b\f\n\r\t\v\0", strict=True)) | {"\n": "", "\r\n": ""}
-_AMPERSAND = re.compile(r"&(?:amp|#0*38|#x26);", re.I)
+_AMPERSAND = lazy_regex(r"&(?:amp|#0*38|#x26);", re.I)
 _MOST_NESTED = 3
 
 

@@ -3,10 +3,11 @@
 import re
 
 from heritrixpy.extract.js.literals import unescaped
+from heritrixpy.util.regexes import lazy_regex
 
-_TAG = re.compile(r"<[^<>]{5,10000}+>")
-_EXPRESSION = re.compile(r"""(?<!\\)["'](?:\s*+\+|\)?\.concat\().*?(?:[+,]\s*+["']|$)""", re.S)
-_NEEDS_PARENT = re.compile(r"\A<(?:(frame)|t[dhr])\b", re.I)
+_TAG = lazy_regex(r"<[^<>]{5,10000}+>")
+_EXPRESSION = lazy_regex(r"""(?<!\\)["'](?:\s*+\+|\)?\.concat\().*?(?:[+,]\s*+["']|$)""", re.S)
+_NEEDS_PARENT = lazy_regex(r"\A<(?:(frame)|t[dhr])\b", re.I)
 
 
 def _stand_in(start: re.Match[str]) -> str:

@@ -4,7 +4,6 @@ A wrong guess is a 404 in somebody's log, and site owners block crawlers over th
 counts only if it is a whole URL that names a known kind of file, or is used as a URL.
 """
 
-import re
 from collections.abc import Callable
 from contextlib import suppress
 from urllib.parse import unquote
@@ -23,31 +22,32 @@ from heritrixpy.extract.values import is_srcset, srcset_urls
 from heritrixpy.model import SCRIPT_FILE, Destination, Hop, PageBase
 from heritrixpy.urls.kinds import Kind, has_extension, kind_of
 from heritrixpy.urls.parse import BadURL, authority_of, normalize, origin_of, path_of
+from heritrixpy.util.regexes import lazy_regex
 
 ReadMarkup = Callable[[str, Links], None]
 """Adds the links of a fragment of HTML."""
 
-_IS_OTHERS = re.compile(r"(?:\b(?:var|let|const) location\s*+=|(?<!window)\.fetch\()\s*+\Z")
+_IS_OTHERS = lazy_regex(r"(?:\b(?:var|let|const) location\s*+=|(?<!window)\.fetch\()\s*+\Z")
 _NOT_WORDS = frozenset({"url", "URL", "uri", "href", "string", "none", "null", "true", "false"})
 """What a table of types or names has under a key such as url."""
 _MOST_SEGMENTS = 3
 _LONG_SCRIPT = 5000
 _MOST_SPACES = 2
 """In a file's name with no directory and no known use. More words are a sentence."""
-_LAST_NAME = re.compile(r"\s*+([\w$]*+)")
-_CONTINUED = re.compile(
+_LAST_NAME = lazy_regex(r"\s*+([\w$]*+)")
+_CONTINUED = lazy_regex(
     r"""\\*+.\s*+(?:\+(?!\s*+(?:\w++\.)?location\.(?:search|hash))|\.concat\b|[=!]=)"""
 )
-_IS_KEY = re.compile(r""".\s*+:\s*+(?:function\b|true\b|\(|\d|\[|\{|"\./)""")
-_POSTS = re.compile(POST_METHOD)
-_POSTS_AFTER = re.compile(rf".\s*+,[^;]{{0,200}}?{_POSTS.pattern}")
-_SECOND_ARGUMENT = re.compile(r""".\s*+,\s*+(?:""\s*+\+\s*+)?([\w$.]*+)""")
-_IN_MARKUP = re.compile(r'=\\"([^"]*+)')
-_LITERAL_BASE = re.compile(r""".\s*+,\s*+(["'`])((?:https?:)[^"'`${]++)\1\s*+\)""")
-_STARTS_WORKER = re.compile(r"Worker(?:\.register)?\(\s*+(?:new URL\(\s*+)?\Z")
-_REQUEST_OPTIONS = re.compile(r"(?:ajax|axios|\$http|[rR]equest)\(\s*+\{[^{}]*+\Z")
-_HINTS_AT_PAGE = re.compile(r"(?:\bto|location|page|redirect|popup|open|goto|navigate)\w*+\W*+\Z")
-_SPLICED = re.compile(r"""["`\\]|'\W|\W'|^\s*\+|\+\s*$""")
+_IS_KEY = lazy_regex(r""".\s*+:\s*+(?:function\b|true\b|\(|\d|\[|\{|"\./)""")
+_POSTS = lazy_regex(POST_METHOD)
+_POSTS_AFTER = lazy_regex(rf".\s*+,[^;]{{0,200}}?{_POSTS.pattern}")
+_SECOND_ARGUMENT = lazy_regex(r""".\s*+,\s*+(?:""\s*+\+\s*+)?([\w$.]*+)""")
+_IN_MARKUP = lazy_regex(r'=\\"([^"]*+)')
+_LITERAL_BASE = lazy_regex(r""".\s*+,\s*+(["'`])((?:https?:)[^"'`${]++)\1\s*+\)""")
+_STARTS_WORKER = lazy_regex(r"Worker(?:\.register)?\(\s*+(?:new URL\(\s*+)?\Z")
+_REQUEST_OPTIONS = lazy_regex(r"(?:ajax|axios|\$http|[rR]equest)\(\s*+\{[^{}]*+\Z")
+_HINTS_AT_PAGE = lazy_regex(r"(?:\bto|location|page|redirect|popup|open|goto|navigate)\w*+\W*+\Z")
+_SPLICED = lazy_regex(r"""["`\\]|'\W|\W'|^\s*\+|\+\s*$""")
 _PERCENT_ENCODED = ("http%3A%2F%2F", "https%3A%2F%2F", "%2F")
 # Looking a member up in its class would cost a tenth of the time that a string takes.
 _JOINED, _BASE, _UNKNOWN = Use.JOINED, Use.BASE, Use.UNKNOWN
@@ -57,7 +57,7 @@ _GUESS, _LINK = Hop.GUESS, Hop.LINK
 _ROOTED = ("/", "./", "../")
 _PUBLIC_PATH = ".p"
 """The property in which a bundle keeps the directory of its files."""
-_NAME = re.compile(
+_NAME = lazy_regex(
     r"""(?:"(?=\w++":)|"[^"]*+"?|'[^']*+'?|[^a-zA-Z"']++)*+([a-zA-Z_]*+)(?:\w*+":)?"""
 )
 

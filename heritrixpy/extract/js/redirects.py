@@ -5,45 +5,46 @@ from dataclasses import dataclass, field
 from itertools import islice
 
 from heritrixpy.extract.js.literals import url_text
+from heritrixpy.util.regexes import lazy_regex
 
 _LONGEST_SCRIPT = 10_000
 """A longer script is an application. Its navigations are still found as guesses."""
 _MOST_NAVIGATIONS = 8
 
 _STRING = r"""(?P<quote>\\?["'`])(?P<url>[^"'`\n]++(?<!\\)|[^"'`\n\\]++)(?P=quote)"""
-_NAVIGATION = re.compile(
+_NAVIGATION = lazy_regex(
     r"location(?:(?:\.href|\.pathname)?\s*+=(?!=)|\.(?:replace|assign)\s*+\()\s*+"
     rf"(?:{_STRING}|(?P<name>[\w$]++))"
     r"(?P<path>\s*+\+\s*+(?:\w++\.)?location\.pathname)?"
     r"(?:\s*+\+\s*+(?:\w++\.)?location\.(?:search|hash))*+(?!\s*+[+.(\[?|&])"
 )
-_ASSIGNMENT = re.compile(r"(?<![\w$.])([\w$]++)\s*+\+?=(?!=)\s*+")
-_WHOLE_STRING = re.compile(rf"{_STRING}(?!\s*+[+.])")
-_WINDOW = re.compile(
+_ASSIGNMENT = lazy_regex(r"(?<![\w$.])([\w$]++)\s*+\+?=(?!=)\s*+")
+_WHOLE_STRING = lazy_regex(rf"{_STRING}(?!\s*+[+.])")
+_WINDOW = lazy_regex(
     r"(?<![\w$.\])])(?<!var )(?<!let )(?<!const )(?:(?:window|document|top|self|parent)\.)*\Z"
 )
-_TOKEN = re.compile(
+_TOKEN = lazy_regex(
     r"""//[^\n]*+|/\*.*?(?:\*/|\Z)|"(?:[^"\\\n]|\\.)*+"?|'(?:[^'\\\n]|\\.)*+'?"""
     r"|[{};]|(?=\belse\b)|\Z",
     re.S,
 )
 _STARTS = r"""(?:setTimeout\s*\(|onload\s*=|\.ready\s*\(|(?:\$|jQuery)\s*\(
     |\(\s*["'](?:load|DOMContentLoaded)["']\s*,)\s*"""
-_RUNS_BY_ITSELF = re.compile(
+_RUNS_BY_ITSELF = lazy_regex(
     rf"(?:{_STARTS}|^\s*[(!])(?:function\s*\w*\s*\([\w\s,$]*\)|\(?\w*\)?\s*=>)|{_STARTS}\Z", re.X
 )
-_CALLED = re.compile(
+_CALLED = lazy_regex(
     rf"""{_STARTS}["']?([\w$]++)|(?<![\w$.])(?<!function\ )([\w$]++)\(\)(?!\s*+\{{)""", re.X
 )
-_DECLARED = re.compile(r"function\s+([\w$]+)\s*\([^()]*\)\s*\Z")
-_FUNCTION = re.compile(r"\bfunction\b|=>|\bcatch\b|\bon\w+\s*=|\bclass\b|=\s*\Z")
-_OPENS_OBJECT = re.compile(r"(?:[(,:\[?]|\breturn|\bdefault)\s*+\Z")
-_ELSE = re.compile(r"\s*+else\b")
-_IF = re.compile(r"\s*+(?:else\s++)?if\b")
-_EXIT = re.compile(r"\b(?:return|throw)\b")
-_CONDITION = re.compile(r"\b(?:if|switch|case|while|for)\b|\?|&&|\|\|")
-_ASKS = re.compile(r"\b(?:confirm|prompt)\s*\(")
-_LONG_DELAY = re.compile(r"""[\s;)}"']*+,\s*+(?:\d{6}|\d++\s*+\*\s*+\d++\s*+\*|\d+e[5-9])""")
+_DECLARED = lazy_regex(r"function\s+([\w$]+)\s*\([^()]*\)\s*\Z")
+_FUNCTION = lazy_regex(r"\bfunction\b|=>|\bcatch\b|\bon\w+\s*=|\bclass\b|=\s*\Z")
+_OPENS_OBJECT = lazy_regex(r"(?:[(,:\[?]|\breturn|\bdefault)\s*+\Z")
+_ELSE = lazy_regex(r"\s*+else\b")
+_IF = lazy_regex(r"\s*+(?:else\s++)?if\b")
+_EXIT = lazy_regex(r"\b(?:return|throw)\b")
+_CONDITION = lazy_regex(r"\b(?:if|switch|case|while|for)\b|\?|&&|\|\|")
+_ASKS = lazy_regex(r"\b(?:confirm|prompt)\s*\(")
+_LONG_DELAY = lazy_regex(r"""[\s;)}"']*+,\s*+(?:\d{6}|\d++\s*+\*\s*+\d++\s*+\*|\d+e[5-9])""")
 
 
 @dataclass

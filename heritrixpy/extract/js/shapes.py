@@ -5,25 +5,26 @@ import re
 from heritrixpy.extract.host_names import is_host_or_mailbox
 from heritrixpy.extract.placeholders import is_pattern
 from heritrixpy.urls.kinds import KINDS, Kind, kind_of
+from heritrixpy.util.regexes import lazy_regex
 
 __all__ = ["Kind", "is_type_or_date", "kind_of", "parts"]
 
 _NONE = Kind.NONE
 # Most URLs have this form, which needs none of the checks below.
-_PLAIN_URL = re.compile(
+_PLAIN_URL = lazy_regex(
     r"((?:https?:)?//[a-zA-Z0-9.-]++)?+(/(?!/)[a-zA-Z0-9./_,=+~-]*+)"
     r"(?:\?[a-zA-Z0-9._,=&+-]++)?(?<![=,+])"
 )
-_URL = re.compile(
+_URL = lazy_regex(
     r"(?:(?P<host>(?:https?:)?//[\w.@:\[\]-]++)(?![^/?#])|(?!//|[^/?#:]*+:))"
     r"(?P<path>[\w./~%@+,:;=&!$'()\[\] \x80-\U0010ffff-]*+)"
     r"(?:[?#][^\x00-\x1f\"<>\\]*+)?",
     re.I,
 )
-_PADDED = re.compile(r"=[\w%+/-]{2,}+==?\Z")
+_PADDED = lazy_regex(r"=[\w%+/-]{2,}+==?\Z")
 """A value in Base64. Any other final = waits for a value."""
-_CODE = re.compile(r"'(?!\w)|(?<!\w)'|  |^[ +]|\+ *$|^\.(?!\.?/)|node_modules/")
-_NO_PLACE = re.compile(
+_CODE = lazy_regex(r"'(?!\w)|(?<!\w)'|  |^[ +]|\+ *$|^\.(?!\.?/)|node_modules/")
+_NO_PLACE = lazy_regex(
     r"(?:text|image|audio|video|font|application|multipart)/[\w.+;=-]+|[\d./ -]+|[nN]/[aA]"
 )
 

@@ -5,6 +5,7 @@ from enum import IntEnum
 from functools import lru_cache
 
 from heritrixpy.extract.js.scanner import Scanner
+from heritrixpy.util.regexes import lazy_regex
 
 
 class Use(IntEnum):
@@ -33,7 +34,7 @@ NEARBY = 56
 """How much of the code before a string can show its use."""
 # This reads backwards from the opening quote, since a match at a fixed place is much faster than
 # a search for one that ends there.
-_LEAD_IN = re.compile(
+_LEAD_IN = lazy_regex(
     r"""\\*+\s*+
     (?: ,\s*+["'][\w-]++["']\s*+\([\w$]*+
       | (?:\[\s*+)?+ (?:==?[=!*^~]?|=?\+|[:(])?+ \s*+ (?:\]?["']\\*+)?+ [\w$.-]*+
@@ -81,7 +82,7 @@ _USES = [
     ),
 ]
 _SCANNER = Scanner([pattern for _, pattern in _USES])
-_NOISE = re.compile(r"""[\s"'\\\]]""")
+_NOISE = lazy_regex(r"""[\s"'\\\]]""")
 
 
 @lru_cache(maxsize=8192)

@@ -12,29 +12,30 @@ from heritrixpy.extract.document import Links
 from heritrixpy.extract.office.fields import add_field, add_formula_target
 from heritrixpy.extract.targets import add_file_name, add_target
 from heritrixpy.urls.parse import MAX_LENGTH
+from heritrixpy.util.regexes import lazy_regex
 
 _STREAMS = ("WordDocument", "Data", "Workbook", "PowerPoint Document")
 _ENCRYPTED_STREAMS = ("EncryptedPackage", "EncryptedSummary")
 
 # MS-OSHARED 2.3.7: a hyperlink's target is a moniker, which starts with its class id.
-_URL_MONIKER = re.compile(re.escape(bytes.fromhex("e0c9ea79f9bace118c8200aa004ba90b")))
-_FILE_MONIKER = re.compile(
+_URL_MONIKER = lazy_regex(re.escape(bytes.fromhex("e0c9ea79f9bace118c8200aa004ba90b")))
+_FILE_MONIKER = lazy_regex(
     re.escape(bytes.fromhex("0303000000000000c000000000000046"))
     + rb"(.)\0..\0\0([^\0]{1,2000}+)\0\xff\xff\xad\xde\0{20}(?:.{4}(..)\0\0\x03\0)?",
     re.S,
 )
 # MS-PPT 2.10: an ExHyperlinkAtom, perhaps the link's name, and then its target.
-_SLIDE_LINK = re.compile(rb"\0\0\xd3\x0f\x04\0\0\0.{4}", re.S)
+_SLIDE_LINK = lazy_regex(rb"\0\0\xd3\x0f\x04\0\0\0.{4}", re.S)
 _SLIDE_NAME, _SLIDE_TARGET = b"\0\0\xba\x0f", b"\x10\0\xba\x0f"
 # MS-XLS 2.5.198: in a formula, the arguments of HYPERLINK come before its call, which has their
 # count. The second may be a string, a cell or a whole number. Spaces are tokens too.
-_FORMULA_STRING = re.compile(rb"(?:\x19\x40..)?\x17(.)([\0\x01])", re.S)
-_FORMULA_VALUE = re.compile(rb"(?:\x19\x40..)?(?:[\x24\x44\x64].{4}|\x1e..)", re.S)
-_FORMULA_CALL = re.compile(rb"(?:\x19\x40..){0,3}[\x22\x42\x62]([\x01\x02])\x67\x01", re.S)
+_FORMULA_STRING = lazy_regex(rb"(?:\x19\x40..)?\x17(.)([\0\x01])", re.S)
+_FORMULA_VALUE = lazy_regex(rb"(?:\x19\x40..)?(?:[\x24\x44\x64].{4}|\x1e..)", re.S)
+_FORMULA_CALL = lazy_regex(rb"(?:\x19\x40..){0,3}[\x22\x42\x62]([\x01\x02])\x67\x01", re.S)
 # MS-DOC 2.8.25: a field's instruction stands between two marks, in Windows-1252 or UTF-16.
 _FIELDS = {
-    "cp1252": re.compile(rb"\x13([^\0\x01\x13-\x15]++)[\x01\x14\x15]"),
-    "utf-16-le": re.compile(
+    "cp1252": lazy_regex(rb"\x13([^\0\x01\x13-\x15]++)[\x01\x14\x15]"),
+    "utf-16-le": lazy_regex(
         rb"\x13\0((?: \0)*+[HI]\0(?:(?![\0\x01\x13-\x15]\0)..){1,9000}+)", re.S
     ),
 }

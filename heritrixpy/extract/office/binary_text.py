@@ -1,16 +1,16 @@
 """The text of the binary formats of Office 97 to 2003: doc, xls and ppt."""
 
 import io
-import re
 import struct
 from collections.abc import Iterator
 from itertools import pairwise
 
 from heritrixpy.extract.office.binary import read_streams
+from heritrixpy.util.regexes import lazy_regex
 
 _STREAMS = ("WordDocument", "0Table", "1Table", "Workbook", "Book", "PowerPoint Document")
-_FIELD_INSTRUCTION = re.compile("\x13[^\x13-\x15]*+[\x14\x15]")
-_MARKS = re.compile("[\x00-\x1d]")
+_FIELD_INSTRUCTION = lazy_regex("\x13[^\x13-\x15]*+[\x14\x15]")
+_MARKS = lazy_regex("[\x00-\x1d]")
 _WORD_97 = 0xC1
 # MS-PPT 2.13.24: records of text in UTF-16 and in Latin-1, and the containers of the masters.
 _SLIDE_CODECS = {0x0FA0: "utf-16-le", 0x0FA8: "latin-1"}

@@ -11,24 +11,25 @@ from heritrixpy.extract.office.rtf_text import rtf_text
 from heritrixpy.extract.office.xml_text import flat_text, zipped_text
 from heritrixpy.extract.office.zipped import add_zipped_links
 from heritrixpy.urls.parse import path_of
+from heritrixpy.util.regexes import lazy_regex
 
 _ZIP, _COMPOUND, _RTF = b"PK\3\4", b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1", b"{\\rtf"
 # A download script may print blank lines or a byte-order mark first.
-_SIGNATURE = re.compile(
+_SIGNATURE = lazy_regex(
     rb"(?:\xef\xbb\xbf|\s)*+(%b)" % b"|".join(map(re.escape, (_ZIP, _COMPOUND, _RTF)))
 )
-_FLAT_FILE = re.compile(
+_FLAT_FILE = lazy_regex(
     rb"(?:\xef\xbb\xbf)?\s*+(?:<\?xml\s[^>]*+>\s*+)?<(?:\?mso-application|office:document\s"
     rb"|w:wordDocument\s|(?:ss:)?Workbook\s[^>]*office:spreadsheet)"
 )
 # Other ZIP files are not read, so that a large one is no gap.
-_FIRST_PART = re.compile(
+_FIRST_PART = lazy_regex(
     rb"PK\x03\x04.{26}(?:\[Content_Types]\.xml|(?:_rels|docProps|customXml|word|xl|ppt)/"
     rb"|mimetype(?!application/epub)|(?:content|styles|meta)\.xml|Configurations2/)",
     re.S,
 )
 _ZIPPED_TYPES = ("application/vnd.openxmlformats-", "application/vnd.oasis.opendocument.")
-_ZIPPED_NAME = re.compile(r"\.(?:(?:do[ct]|xl[st]|p(?:pt|ps|ot))[xm]|o[dt][tspg])\Z", re.I)
+_ZIPPED_NAME = lazy_regex(r"\.(?:(?:do[ct]|xl[st]|p(?:pt|ps|ot))[xm]|o[dt][tspg])\Z", re.I)
 _INSTALLERS = (".msi", ".msp")
 
 

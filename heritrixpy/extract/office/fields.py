@@ -5,14 +5,15 @@ import re
 from heritrixpy.extract.document import Links
 from heritrixpy.extract.targets import add_file_name, add_target
 from heritrixpy.model import Hop
+from heritrixpy.util.regexes import lazy_regex
 
 # The switches \l, \o, \t, \c and \* take an argument, which is not the target.
-_FIELD = re.compile(
+_FIELD = lazy_regex(
     r"\s*+(HYPERLINK|INCLUDEPICTURE|INCLUDETEXT)\b\s*+"
     r'(?:\\[lotc*]\s*+(?:"[^"]*+"|\S++)\s*+|\\[a-z!]\s++)*+(?:"([^"]*+)"|([^\s"\\]\S*+))',
     re.I,
 )
-_FORMULA = re.compile(r'\bHYPERLINK\(\s*+"((?:[^"]|"")*+)"\s*+[,;)]', re.I)
+_FORMULA = lazy_regex(r'\bHYPERLINK\(\s*+"((?:[^"]|"")*+)"\s*+[,;)]', re.I)
 
 
 def add_field(instruction: str, links: Links) -> None:

@@ -1,6 +1,5 @@
 """Readers for the XML of office files, which is either in several zipped parts or in one file."""
 
-import re
 from collections.abc import Mapping
 
 from lxml import etree
@@ -9,6 +8,7 @@ from heritrixpy.extract.document import Links
 from heritrixpy.extract.office.fields import add_field, add_formula
 from heritrixpy.extract.targets import add_file_name, add_target, declared_base
 from heritrixpy.model import Hop
+from heritrixpy.util.regexes import lazy_regex
 
 # Templates and mail-merge sources are left out: a reader of the document sees neither.
 _FILE_RELATIONS = {
@@ -21,7 +21,7 @@ _OPEN_DOCUMENT_HOPS = {
     **dict.fromkeys(("image", "background-image", "fill-image", "floating-frame"), Hop.EMBED),
     **dict.fromkeys(("plugin", "sound"), Hop.EMBED),
 }
-_OUTSIDE_PACKAGE = re.compile(r"\.\./|/|[a-zA-Z][\w+.-]*+:")
+_OUTSIDE_PACKAGE = lazy_regex(r"\.\./|/|[a-zA-Z][\w+.-]*+:")
 
 
 class Reader:

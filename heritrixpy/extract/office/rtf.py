@@ -5,11 +5,12 @@ import re
 
 from heritrixpy.extract.document import Links
 from heritrixpy.extract.office.fields import add_field
+from heritrixpy.util.regexes import lazy_regex
 
-_CODE_PAGE = re.compile(rb"\\ansicpg(\d{1,5})")
-_INSTRUCTION = re.compile(rb"\\fldinst\b((?:[^\\]++|\\(?!fldrslt|fldinst|datafield).)*+)", re.S)
+_CODE_PAGE = lazy_regex(rb"\\ansicpg(\d{1,5})")
+_INSTRUCTION = lazy_regex(rb"\\fldinst\b((?:[^\\]++|\\(?!fldrslt|fldinst|datafield).)*+)", re.S)
 # A Unicode character is followed by a stand-in for old readers.
-_MARKUP = re.compile(
+_MARKUP = lazy_regex(
     r"(?P<bytes>(?:\\'[0-9a-fA-F]{2})++)|\\u(?P<unit>-?\d{1,5}) ?(?:\\'..|[^\\{}])?"
     r"|\\(?P<escaped>[\\{}])|\\[a-zA-Z]++-?\d*+ ?|\\.|[{}\r\n]",
     re.S,

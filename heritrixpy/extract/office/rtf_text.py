@@ -4,13 +4,14 @@ import re
 from typing import NamedTuple
 
 from heritrixpy.extract.office.rtf import codec_of
+from heritrixpy.util.regexes import lazy_regex
 
-_TOKEN = re.compile(
+_TOKEN = lazy_regex(
     rb"(?P<text>(?:[^\\{}]++|\\[\\{}]|\\'[0-9a-fA-F]{2})++)"
     rb"|\\(?P<word>[a-zA-Z]{1,32})(?P<number>-?\d{1,10})? ?|(?P<sign>\\.|[{}])",
     re.S,
 )
-_ESCAPE = re.compile(rb"\\'(..)|\\(.)|[\r\n]", re.S)
+_ESCAPE = lazy_regex(rb"\\'(..)|\\(.)|[\r\n]", re.S)
 _UNSEEN = frozenset(
     b"fonttbl colortbl stylesheet info pict object fldinst listtable listoverridetable "
     b"revtbl filetbl listtext pntext xe tc".split()

@@ -9,6 +9,7 @@ from typing import IO
 
 from heritrixpy.extract.document import Document, Links
 from heritrixpy.extract.office import parts
+from heritrixpy.util.regexes import lazy_regex
 
 DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, ValueError, RuntimeError, OverflowError)
 # The name of a part, what it must contain to be worth parsing, and its reader. Relationships come
@@ -22,7 +23,7 @@ _PARTS: list[tuple[str, bytes, Callable[[Links], parts.Reader]]] = [
 ]
 # Opening a part takes time even if it is empty.
 _LEAST_PART_BYTES = 500
-_OPENS_AS_UTF8_XML = re.compile(rb"(?:\xef\xbb\xbf)?\s*+<[^\0]")
+_OPENS_AS_UTF8_XML = lazy_regex(rb"(?:\xef\xbb\xbf)?\s*+<[^\0]")
 
 
 def open_part(package: zipfile.ZipFile, part: zipfile.ZipInfo) -> IO[bytes]:

@@ -26,12 +26,13 @@ from heritrixpy.extract.streams.listing import (
 from heritrixpy.extract.xml_repair import repaired
 from heritrixpy.model import DRM, TOO_MANY_SEGMENTS, StreamPart
 from heritrixpy.policy.renditions import Limits, Rendition, choose
+from heritrixpy.util.regexes import lazy_regex
 
 _ROOT = "{urn:mpeg:dash:schema:mpd:2011}MPD"
 _REMOTE = "{http://www.w3.org/1999/xlink}href"
-_DECLARATION = re.compile(r"\s*+(?:<\?xml\s[^<>]*+>)?")
+_DECLARATION = lazy_regex(r"\s*+(?:<\?xml\s[^<>]*+>)?")
 _AMOUNT = r"(\d{1,15}(?:\.\d{0,20})?)"
-_DURATION = re.compile(
+_DURATION = lazy_regex(
     rf"P(?:{_AMOUNT}Y)?(?:{_AMOUNT}M)?(?:{_AMOUNT}D)?(?:T(?:{_AMOUNT}H)?(?:{_AMOUNT}M)?(?:{_AMOUNT}S)?)?",
     re.A,
 )

@@ -4,7 +4,6 @@ Segments are kept as runs, and counted before any URL is made, since a few bytes
 stand for billions.
 """
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
@@ -15,8 +14,9 @@ from lxml.etree import _Element
 
 from heritrixpy.extract.streams.listing import UNREADABLE, Refused, whole_number
 from heritrixpy.urls.parse import MAX_LENGTH, BadURL, normalize
+from heritrixpy.util.regexes import lazy_regex
 
-_IDENTIFIER = re.compile(r"\$(?:([A-Za-z]+)(?:%(\d{0,3})([diuoxX]))?)?\$")
+_IDENTIFIER = lazy_regex(r"\$(?:([A-Za-z]+)(?:%(\d{0,3})([diuoxX]))?)?\$")
 _FORMS = ("SegmentBase", "SegmentList", "SegmentTemplate")
 _USED = (
     *("media", "index", "initialization", "timescale", "duration"),

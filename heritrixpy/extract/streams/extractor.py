@@ -11,6 +11,7 @@ from heritrixpy.extract.streams.listing import Listing, Manifest, Refused
 from heritrixpy.extract.xml import gunzipped
 from heritrixpy.http.codings import GZIP
 from heritrixpy.model import NOT_MEDIA
+from heritrixpy.util.regexes import lazy_regex
 
 NAME = "streams"
 MANIFEST = "manifest"
@@ -21,13 +22,13 @@ _PACKED = (GZIP, b"\xff\xfe", b"\xfe\xff")
 _PROLOG = r"(?:\s++|<\?[^<>]*+>|<!--.*?-->|<!DOCTYPE[^\[>]*+(?:\[[^\]]*+\])?>)*+"
 _ROOT = r"<(?:\w++:)?MPD[\s>]"
 # A prolog that is cut off by the end of the first bytes may yet lead to the root.
-_MAY_BE_ONE = re.compile(
+_MAY_BE_ONE = lazy_regex(
     rf"(?:\xef\xbb\xbf)?{_PROLOG}(?:#EXTM3U|{_ROOT}|<!--)|\x1f\x8b|\xff\xfe|\xfe\xff".encode(), re.S
 )
-_HLS = re.compile(r"\s*+#EXTM3U")
-_HLS_ONLY = re.compile(r"#EXT-X-(?!VERSION)")
-_DASH = re.compile(_PROLOG + _ROOT, re.S)
-_PAGE = re.compile(rb"(?:\xef\xbb\xbf)?\s*+<(?:!doctype html|html|head|body)\b", re.I)
+_HLS = lazy_regex(r"\s*+#EXTM3U")
+_HLS_ONLY = lazy_regex(r"#EXT-X-(?!VERSION)")
+_DASH = lazy_regex(_PROLOG + _ROOT, re.S)
+_PAGE = lazy_regex(rb"(?:\xef\xbb\xbf)?\s*+<(?:!doctype html|html|head|body)\b", re.I)
 
 Reader = Callable[[Manifest, Listing], None]
 

@@ -19,14 +19,15 @@ from heritrixpy.extract.streams.listing import (
 )
 from heritrixpy.model import DRM, TOO_MANY_SEGMENTS, StreamPart
 from heritrixpy.policy.renditions import Choice, Rendition, choose
+from heritrixpy.util.regexes import lazy_regex
 
 VARIANT, MEDIA, I_FRAMES = "EXT-X-STREAM-INF", "EXT-X-MEDIA", "EXT-X-I-FRAME-STREAM-INF"
 
-_IS_MASTER = re.compile(r"#EXT-X-(?:(?:I-FRAME-)?STREAM-INF|MEDIA):")
-_HAS_ENDED = re.compile(r"#EXT-X-(?:ENDLIST|PLAYLIST-TYPE: *VOD)")
+_IS_MASTER = lazy_regex(r"#EXT-X-(?:(?:I-FRAME-)?STREAM-INF|MEDIA):")
+_HAS_ENDED = lazy_regex(r"#EXT-X-(?:ENDLIST|PLAYLIST-TYPE: *VOD)")
 _CUT_DOWN_TYPES = ("application/vnd.apple.mpegurl", "application/x-mpegURL")
 """The types that both replay tools know. pywb minds their case."""
-_OF_KEY_SYSTEM = re.compile(r"(?!https?:|data:)[a-z][a-z0-9+.-]*:", re.I)
+_OF_KEY_SYSTEM = lazy_regex(r"(?!https?:|data:)[a-z][a-z0-9+.-]*:", re.I)
 _MOST_MASTERS_IN_A_ROW = 3
 _MOST_IN_A_MASTER = 10_000
 _MOST_KEY_FORMATS = 20

@@ -7,6 +7,7 @@ from urllib.parse import unquote
 
 from heritrixpy.extract.streams.listing import UNREADABLE, Manifest, Refused
 from heritrixpy.urls.parse import MAX_LENGTH
+from heritrixpy.util.regexes import lazy_regex
 
 OF_ONE_SEGMENT = (
     *("EXTINF", "EXT-X-BYTERANGE", "EXT-X-GAP"),
@@ -18,10 +19,10 @@ OF_LIVE = (
 )
 """The starts of the tags that a playlist cannot keep if it is cut, and then ended."""
 
-_LINE = re.compile(r"[^\r\n]+")
-_ATTRIBUTE = re.compile(r"""([A-Za-z0-9-]++)(?:\s*+=\s*+(?:"([^"]*+)"?|([^,]*+)))?""")
-_VARIABLE = re.compile(r"\{\$([\w-]++)\}")
-_DECIMAL = re.compile(r"\s*+(\d{1,9}(?:\.\d*+)?|\.\d++)", re.A)
+_LINE = lazy_regex(r"[^\r\n]+")
+_ATTRIBUTE = lazy_regex(r"""([A-Za-z0-9-]++)(?:\s*+=\s*+(?:"([^"]*+)"?|([^,]*+)))?""")
+_VARIABLE = lazy_regex(r"\{\$([\w-]++)\}")
+_DECIMAL = lazy_regex(r"\s*+(\d{1,9}(?:\.\d*+)?|\.\d++)", re.A)
 _MOST_VARIABLE_BYTES = 2 * MAX_LENGTH
 
 

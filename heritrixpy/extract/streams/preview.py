@@ -4,7 +4,6 @@ The crawl fetches a stream by its manifest. A player that saw all of it would fe
 its own choice as well, and would keep its page open until the film was over.
 """
 
-import re
 from collections.abc import Iterator
 from fractions import Fraction
 
@@ -14,8 +13,9 @@ from heritrixpy.extract.streams.hls_syntax import OF_LIVE, OF_ONE_SEGMENT, lines
 from heritrixpy.extract.streams.listing import PREVIEW_SECONDS, Manifest, Refused, whole_number
 from heritrixpy.model import StreamPart
 from heritrixpy.settings.schema import VideoSettings
+from heritrixpy.util.regexes import lazy_regex
 
-_IMPORT = re.compile(r'IMPORT="([\w-]++)"')
+_IMPORT = lazy_regex(r'IMPORT="([\w-]++)"')
 
 
 def _master(manifest: Manifest) -> Iterator[str]:

@@ -13,9 +13,10 @@ from lxml.etree import _Element
 from heritrixpy.extract.streams import dash
 from heritrixpy.extract.streams.dash_segments import children
 from heritrixpy.extract.streams.listing import Manifest
+from heritrixpy.util.regexes import lazy_regex
 
-_LEAVES_REPLAY = re.compile(r"https?://|/", re.I)
-_IN_HLS = re.compile(r'(?<=[\r\n])[ \t]*+[^#\s][^\r\n]*+|(?<=URI=")[^"\r\n]++')
+_LEAVES_REPLAY = lazy_regex(r"https?://|/", re.I)
+_IN_HLS = lazy_regex(r'(?<=[\r\n])[ \t]*+[^#\s][^\r\n]*+|(?<=URI=")[^"\r\n]++')
 _IN_DASH = ("media", "initialization", "index", "sourceURL")
 
 

@@ -7,24 +7,25 @@ from heritrixpy.policy.scope.twins import twinned
 from heritrixpy.urls.kinds import has_page_extension
 from heritrixpy.urls.parse import host_of, is_http, origin_of, path_of, site_of, target_of
 from heritrixpy.urls.surt import Prefixes, directory_prefix, surt
+from heritrixpy.util.regexes import lazy_regex
 
 _LANGUAGES = (
     "ar|bg|ca|cs|cy|da|de|el|en|es|et|eu|fa|fi|fr|ga|gl|he|hi|hr|hu|id|is|it|ja|ko|lt|lv|ms|mt|nb"
     "|nl|nn|no|pl|pt|ro|ru|sk|sl|sr|sv|th|tr|uk|vi|zh"
 )
-_FRONT_PAGE = re.compile(
+_FRONT_PAGE = lazy_regex(
     r"(?:index|default|home|start|welcome|main|front|portal|landing|intro(?:duction)?|overview"
     r"|accueil|inicio)(?:[-_]?(?:page|seite))?|[a-z]{2}"
     rf"|(?:{_LANGUAGES})[-_](?:[a-z]{{2}}|han[st]|latn|cyrl)|[a-z]{{2}}[-_](?:{_LANGUAGES})",
     re.I,
 )
-_ITEM_QUERY = re.compile(r"(?:[vpu]|id|list|\w+_id|(?:user|member|profile|group)\w*|uid)=", re.I)
-_GATE = re.compile(
+_ITEM_QUERY = lazy_regex(r"(?:[vpu]|id|list|\w+_id|(?:user|member|profile|group)\w*|uid)=", re.I)
+_GATE = lazy_regex(
     r"/(?:log-?in|sign[-_]?in|auth\w*|consent)(?:[/.?]|$)|[?&](?:next|continue|return\w*)=", re.I
 )
-_BACK_TO_FRONT_PAGE = re.compile(r"=(?:/|%2F)(?:&|$)", re.I)
-_MEMBER_QUERY = re.compile(r"(?:user|member|profile|group)_?(?:id|name)?=|uid=", re.I)
-_NOT_A_NAME = re.compile(r"[\W_]")
+_BACK_TO_FRONT_PAGE = lazy_regex(r"=(?:/|%2F)(?:&|$)", re.I)
+_MEMBER_QUERY = lazy_regex(r"(?:user|member|profile|group)_?(?:id|name)?=|uid=", re.I)
+_NOT_A_NAME = lazy_regex(r"[\W_]")
 _PREFIXES_LOOKED_AT = 100
 
 

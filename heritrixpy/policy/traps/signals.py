@@ -9,34 +9,35 @@ from zlib import crc32
 from heritrixpy.model import CrawlURI, Hop, Trap, TrapSignal
 from heritrixpy.settings.schema import Settings
 from heritrixpy.urls.parse import is_fetchable, origin_of, target_of
+from heritrixpy.util.regexes import lazy_regex
 
 _YEAR = r"(?<!\d)(?:1[5-9]|2\d)\d\d"
-DATED = re.compile(
+DATED = lazy_regex(
     rf"{_YEAR}[-/_.]?[01]\d(?:[-/_.]?[0-3]\d)?(?!\d)|{_YEAR}[-/]w?\d\d?(?!\d)"
     r"|\b(?:[ck]alend[ae]r\w{0,20}|cal|agenda|year|month|week|day|date)[=/]\W?-?\d"
     r"|(?:[ck]alend[ae]r|\bcal\b|agenda)[^?]{0,200}+\?.{0,500}?=-?\d",
     re.I,
 )
-_CALENDAR_WORDS = re.compile(
+_CALENDAR_WORDS = lazy_regex(
     r"jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|year|month|week|da[yt]|view|w$"
 )
 _TOKEN = r"(?=[\w-]*\d)(?=[\w-]*[a-zA-Z])(?:[a-zA-Z0-9]{12,}+|[0-9a-fA-F-]{36})(?![^/?&;])"
-_SLOTS = re.compile(rf"([?&;][\w.-]{{1,40}}=|(?:^|/[\w.-]{{1,40}})/)(?={_TOKEN})", re.A)
-_PAGING = re.compile(r"(?:p|pg|page\w*|\w*_page|start|offset|from|skip|first|limitstart)=\d+", re.I)
-_MARKUP = re.compile(rb"<[^<>]*+>")
-_WORDS, _NUMBERS = re.compile(r"[a-z]+"), re.compile(r"\d+")
-_DAY_OR_YEAR = re.compile(rb"(?<!\d)(?:[0-3]?\d|(?:1[5-9]|2\d)\d\d)(?!\d)")
+_SLOTS = lazy_regex(rf"([?&;][\w.-]{{1,40}}=|(?:^|/[\w.-]{{1,40}})/)(?={_TOKEN})", re.A)
+_PAGING = lazy_regex(r"(?:p|pg|page\w*|\w*_page|start|offset|from|skip|first|limitstart)=\d+", re.I)
+_MARKUP = lazy_regex(rb"<[^<>]*+>")
+_WORDS, _NUMBERS = lazy_regex(r"[a-z]+"), lazy_regex(r"\d+")
+_DAY_OR_YEAR = lazy_regex(rb"(?<!\d)(?:[0-3]?\d|(?:1[5-9]|2\d)\d\d)(?!\d)")
 # What differs each time that one page is served: a form's token, and how long it took to make.
-_NOISE = re.compile(rb"(?:nonce|token)\W{1,4}[\w+/=-]++|[.,]\d++ ?(?:m?s|sec[a-z]*+)\b", re.I)
+_NOISE = lazy_regex(rb"(?:nonce|token)\W{1,4}[\w+/=-]++|[.,]\d++ ?(?:m?s|sec[a-z]*+)\b", re.I)
 # Letters after digits tell a random token from a shelf mark or a serial number.
-_LONG_TOKEN = re.compile(rb"\b(?=[a-z\d]{0,64}\d[a-z])[a-z\d]{12,}+|\b[\da-f-]{36}\b", re.I)
-_CLOCK = re.compile(rb"\d\d?:\d\d(?::\d\d)?(?:[.,]\d++)?")
-_COUNTER = re.compile(
+_LONG_TOKEN = lazy_regex(rb"\b(?=[a-z\d]{0,64}\d[a-z])[a-z\d]{12,}+|\b[\da-f-]{36}\b", re.I)
+_CLOCK = lazy_regex(rb"\d\d?:\d\d(?::\d\d)?(?:[.,]\d++)?")
+_COUNTER = lazy_regex(
     rb"(?:visit|view|hit|request|online)[a-z]{0,4}\W{0,4}\d[\d.,]*+"
     rb"|(?<![\d.,])\d[\d.,]*+ (?:visit|view|hit|user|guest|quer)",
     re.I,
 )
-_NUMBER = re.compile(rb"\d++")
+_NUMBER = lazy_regex(rb"\d++")
 _MOST_TEXT = 500_000
 _NEARBY_PAGES = 10
 
