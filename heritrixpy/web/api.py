@@ -10,7 +10,7 @@ from urllib.parse import parse_qs
 import msgspec
 from msgspec import Struct, inspect
 
-from heritrixpy.control.collections import ChangeCollectionCommand, OnCollection
+from heritrixpy.control.collections import ChangeCollectionCommand, ChangeSeedCommand, OnCollection
 from heritrixpy.control.delivery import OnArchives
 from heritrixpy.control.editing import SetCommand
 from heritrixpy.control.operations import OPERATIONS, QUERIES, GetQuery, result_type
@@ -121,7 +121,7 @@ def _download(result: Text, given: dict[str, Any]) -> Reply:
 
 
 def _lacks_job(session: ControlSession, operation: Any, given: dict[str, Any]) -> bool:
-    if issubclass(operation, OnCollection | ChangeCollectionCommand):
+    if issubclass(operation, OnCollection | ChangeCollectionCommand | ChangeSeedCommand):
         return not session.service.collections.has(given["name"])
     if issubclass(operation, OnArchives):
         service = session.service
