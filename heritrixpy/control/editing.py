@@ -25,7 +25,6 @@ class AddCommand(JobOptions, frozen=True, kw_only=True):
 
     async def run(self, service: "Service") -> SeedsTaken:
         done = await service.add(self.name, self, self.based_on)
-        assert isinstance(done, SeedsTaken)
         if self.start:
             await service.job(self.name).start()
         return done

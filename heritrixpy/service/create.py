@@ -18,7 +18,7 @@ from heritrixpy.seeds.reader import SeedReader
 from heritrixpy.service.editor import seeds_taken
 from heritrixpy.service.options import JobOptions
 from heritrixpy.service.results import SeedsTaken
-from heritrixpy.settings.effects import warnings_for
+from heritrixpy.settings.effects import replaced_lists, warnings_for
 from heritrixpy.settings.paths import anchored, inherited
 from heritrixpy.settings.schema import Table
 from heritrixpy.urls.parse import host_of
@@ -57,7 +57,7 @@ def create_in_home(path: Path, options: JobOptions, base: Path | None) -> SeedsT
     """Builds the job under a hidden name and then renames it, so that it appears whole."""
     reader = SeedReader()
     changes, home = options.changes(reader), path.parent.parent
-    typed = dict(changes.settings)
+    typed = changes.settings[:]
     changes.settings = anchored(changes.settings, path, path.parent, home=home)
     if options.since and not (base or options.urls or options.seeds):
         base = path.parent / options.since
@@ -70,7 +70,7 @@ def create_in_home(path: Path, options: JobOptions, base: Path | None) -> SeedsT
     disk.make_directory(path.parent)
     with draft_of(path, is_directory=True) as draft:
         with changed_job(Job(draft), changes, warnings.append) as job:
-            warnings += warnings_for(job.settings, typed)
+            warnings += replaced_lists(typed) + warnings_for(job.settings, dict(typed))
         disk.rename(draft, path)
     return seeds_taken(f"Added {path.name}, with {counted(count, 'seed')}", count, reader, warnings)
 
@@ -79,7 +79,7 @@ def create_in_home(path: Path, options: JobOptions, base: Path | None) -> SeedsT
 def foreground_job(options: ForegroundOptions, seed_files: list[str], say: Warn) -> Iterator[Job]:
     """Yields the job that `heritrixpy crawl` creates or resumes, locked and ready to run."""
     changes = options.changes()
-    typed = dict(changes.settings)
+    typed = changes.settings[:]
     if options.recover:
         check_journal(Path(options.recover))
         has_seeds = options.job and Job(Path(options.job)).seeds.seeds
@@ -115,7 +115,7 @@ def foreground_job(options: ForegroundOptions, seed_files: list[str], say: Warn)
                 refuse_foreign_output(job.path)  # Before an empty state replaces the lost one.
 
     with changed_job(job, changes, say, check_can_run):
-        for warning in warnings_for(job.settings, typed):
+        for warning in replaced_lists(typed) + warnings_for(job.settings, dict(typed)):
             say(warning)
         if options.recover:
             request_recovery(job, Path(options.recover))

@@ -19,7 +19,7 @@ from heritrixpy.service.patching import needs_start
 from heritrixpy.service.queries import pattern_of
 from heritrixpy.service.results import Done, SeedsTaken
 from heritrixpy.settings.edits import ListEdit, Masked
-from heritrixpy.settings.effects import delay_of, warnings_for
+from heritrixpy.settings.effects import delay_of, replaced_lists, warnings_for
 from heritrixpy.settings.parse import KeyPath, assign, flatten, parse_assignment, present
 from heritrixpy.settings.paths import Assignments, anchored
 from heritrixpy.settings.schema import Table
@@ -121,6 +121,7 @@ class Editor:
             await self._job.courier.owe()
             self._job.courier.resume(again=True)
         await self._job.propagate()
+        warnings += replaced_lists(changes.settings)
         for text, (key, _) in zip(made, changes.settings, strict=True):
             if crawl and delay_of(key):
                 warnings.append(one_line(f"{text} {delay_of(key)}"))

@@ -7,7 +7,7 @@ from heritrixpy.seeds.parse import parse_lines
 from heritrixpy.seeds.reader import SeedReader
 from heritrixpy.service.options import JobOptions
 from heritrixpy.service.results import Reach, ScopePreview, Verdict
-from heritrixpy.settings.effects import warnings_for
+from heritrixpy.settings.effects import replaced_lists, warnings_for
 from heritrixpy.settings.overrides import JobSettings
 from heritrixpy.settings.parse import assign
 from heritrixpy.urls.parse import is_ftp
@@ -45,6 +45,8 @@ def preview(options: JobOptions, urls: list[str]) -> ScopePreview:
     config = JobConfig("", JobSettings(assign({}, changes.settings)), changes.seeds)
     prefixes = _widest({*config.scope.prefixes, *prefixes_of(config.base.scope.include)})
     via = seeds[0].url if seeds else ""
+    remarks = replaced_lists(changes.settings)
+    remarks += warnings_for(config.settings, dict(changes.settings))
     return ScopePreview(
         seeds=len({seed.url for seed in seeds}),
         prefixes=len(prefixes),
@@ -53,7 +55,7 @@ def preview(options: JobOptions, urls: list[str]) -> ScopePreview:
             Verdict(it.url, config.rejected_by(CrawlURI(it.url, b"", Hop.LINK, via)))
             for it in asked.seeds
         ],
-        warnings=reader.warnings + warnings_for(config.settings, dict(changes.settings)),
+        warnings=reader.warnings + remarks,
         counts=reader.counts,
         lines=reader.lines,
         ignored=reader.ignored,

@@ -219,6 +219,19 @@ def notes_of(settings: JobSettings) -> dict[KeyPath, Note]:
     return notes
 
 
+def replaced_lists(changes: Iterable[tuple[KeyPath, Any]]) -> list[str]:
+    """Tells of each list that is given twice, as if that added to it."""
+    earlier: dict[KeyPath, Any] = {}
+    warnings = []
+    for path, value in changes:
+        if isinstance(value, list):
+            if any(it not in value for it in earlier.get(path, ())):
+                key = one_line(key_text(path))
+                warnings.append(f"{key} is given twice, so only the last holds; {key}+=ITEM adds")
+            earlier[path] = value
+    return warnings
+
+
 def warnings_for(settings: JobSettings, changed: Iterable[KeyPath]) -> list[str]:
     """Tells of the changes that have no effect, and of earlier choices that they overrule."""
     paths, given = set(changed), flatten(settings.table)

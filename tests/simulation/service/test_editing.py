@@ -76,5 +76,7 @@ def test_set_adds_to_a_list(ctl):
     ctl("add", name="j", urls=[A], set=["scope.exclude=/a/", r"scope.exclude+=\.pdf$"])
     done = ctl("set", "j", changes=["scope.exclude+=a{1,3}", "scope.exclude-=/typo/"])
     assert done.warnings == ["scope.exclude -= ['/typo/'] changed nothing: that was not in it"]
+    (twice,) = ctl("preview", urls=[A], set=["scope.exclude=/a/", "scope.exclude=/b/"]).warnings
+    assert twice.startswith("scope.exclude is given twice")
     ctl("add", name="k", based_on="j", set=["scope.exclude-=/a/"])
     assert ctl("get", "k", keys=["scope.exclude"]) == {"scope.exclude": [r"\.pdf$", "a{1,3}"]}
