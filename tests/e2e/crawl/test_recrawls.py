@@ -1,22 +1,21 @@
 """Deduplication with real processes, sockets and kills."""
 
 import json
+import shutil
 import zipfile
 
 from tests.support.commands import crawl, heritrixpy, start_crawl, until
 from tests.support.examples import examples, run_line
 from tests.support.inline import command
-from tests.support.nginx import serving_manual
 from tests.support.output import check_sound, log, records, statuses
 from tests.support.recrawls import block, dated, image, originals, tagged
 from tests.support.web import CLOSE, page, tree
 
 
-def test_unchanged_recrawl_of_the_python_manual_stores_under_a_fifth(tmp_path):
+def test_unchanged_recrawl_of_the_python_manual_stores_under_a_fifth(tmp_path, crawled_manual):
     old, new = tmp_path / "manual", tmp_path / "manual-recrawl"
-    with serving_manual("python3.11-doc", "http", tmp_path) as url:
-        crawl(old, url, scope__exclude=r"^(?!http://127\.0\.0\.1:)")
-        said = heritrixpy("crawl", "--since", "manual", cwd=tmp_path).stdout
+    shutil.copytree(crawled_manual("python3.11-doc", "http").job, old)
+    said = heritrixpy("crawl", "--since", "manual", cwd=tmp_path).stdout
     assert f"MB, in {len(originals(new))} duplicates" in said
     assert "manual-recrawl changes" in said
     before, after = (sum(it.stat().st_size for it in job.glob("warcs/*")) for job in (old, new))
