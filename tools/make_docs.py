@@ -10,6 +10,7 @@ from typing import get_args, get_origin
 import msgspec
 
 from heritrixpy.control.operations import OPERATIONS, result_type
+from heritrixpy.control.session import READ_ONLY
 from heritrixpy.job.status import Stats
 from heritrixpy.policy.scope.chain import RULES
 from heritrixpy.policy.scope.rule import Predicate
@@ -80,10 +81,15 @@ def operations() -> Iterator[str]:
         yield f"Result: {'' if item is result else 'a list of '}{shape}.\n"
 
 
+def read_only() -> Iterator[str]:
+    yield ", ".join(f"`{name}`" for name in OPERATIONS if name in READ_ONLY) + "."
+
+
 GENERATORS: dict[str, Callable[[], Iterator[str]]] = {
     "settings": settings,
     "rules": rules,
     "operations": operations,
+    "read-only": read_only,
 }
 
 
