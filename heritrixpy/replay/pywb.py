@@ -20,6 +20,8 @@ LOOPBACK = "127.0.0.1"
 WORKER = "/static/sw.js"
 PASS = "X-Replay-Pass"
 """A header of the request to pywb, which pywb repeats when it asks for the record."""
+LIST_PASS = "listpass"
+"""A parameter of a CDX query, which pywb repeats when it asks for the lines."""
 
 _START_SECONDS = 120
 # The shell's child waits for the end of its input, which comes when this process ends in any way.
@@ -42,7 +44,11 @@ def configuration(source: str) -> dict[str, object]:
     in collections/. Jobs can then come and go without a restart. The # drops what pywb appends.
     """
     asked = "{_input_req.env[PATH_INFO]}&{matchType}&{closest}"
-    index = {"type": "cdx", "api_url": f"{source}/index?{asked}&{{url}}&{{key}}#", "replay_url": ""}
+    index = {
+        "type": "cdx",
+        "api_url": f"{source}/index/{{{LIST_PASS}}}?{asked}&{{url}}&{{key}}#",
+        "replay_url": "",
+    }
     collection = {
         "index_group": {"archive": index},
         "timeout": 600,

@@ -6,14 +6,14 @@ pywb checks no Host header, and sets its content security policy on only some re
 import re
 import socket
 import string
-from contextlib import closing
+from contextlib import closing, nullcontext
 from email.message import Message
 from functools import partial
 from http.client import HTTPConnection
 from urllib.parse import parse_qsl, quote, unquote, urlencode
 
 from heritrixpy.http.recorded_request import MAX_BODY_BYTES
-from heritrixpy.replay.pywb import LOOPBACK, PASS, WORKER, Pywb
+from heritrixpy.replay.pywb import LIST_PASS, LOOPBACK, PASS, WORKER, Pywb
 from heritrixpy.replay.views import USUAL_SECONDS, View, Views
 from heritrixpy.urls.replay_address import replay_name
 from heritrixpy.util.text import byte_size
@@ -88,7 +88,11 @@ class Front:
             if "html" not in exchange.headers.get("Accept", ""):
                 # Such a client, as curl is, would get only the page that frames the capture.
                 target = _FRAMED.sub(lambda it: f"{it[1]}{it[2] or ''}mp_/", target)
-            self._pass_on(exchange, target, view if view.is_behind else None)
+            if rest == "cdx":
+                target = f"{path}?{query}&{LIST_PASS}={self._source.list_pass}"
+            is_timemap = rest.startswith("timemap/")
+            with self._source.giving_timemap(name) if is_timemap else nullcontext():
+                self._pass_on(exchange, target, view if view.is_behind else None)
         return None
 
     def _is_ready(self, exchange: Exchange, view: View, seconds: float) -> bool:

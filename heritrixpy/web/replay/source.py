@@ -2,6 +2,8 @@
 
 import hmac
 import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from msgspec import msgpack
 
@@ -10,22 +12,35 @@ from heritrixpy.replay.responses import open_plain, record_of
 from heritrixpy.replay.views import Views
 from heritrixpy.util.errors import CrawlError
 from heritrixpy.util.files import chunks
+from heritrixpy.web.names import AllowedHosts
 from heritrixpy.web.replay.handler import Exchange
 
 _LINES_AT_ONCE = 500
 
 
 class Source:
-    """Only pywb knows `prefix`. Only the front knows the pass, without which no record is given.
+    """Only pywb knows `prefix`. Only the front knows the passes, for records and for lists.
 
-    So a web page that finds pywb's own port, where no Host header is checked, reads no capture.
+    So a web page that finds one of pywb's own ports, where no Host header is checked, reads no
+    capture and lists no URLs.
     """
 
     def __init__(self, views: Views) -> None:
         self.prefix = secrets.token_hex(16)
         self.was_asked = False
         self._secret = secrets.token_hex(16)
+        self.list_pass = secrets.token_hex(16)
         self._views = views
+        self._timemaps: list[str] = []
+
+    @contextmanager
+    def giving_timemap(self, name: str) -> Iterator[None]:
+        """pywb repeats nothing of a request for a TimeMap, so that cannot carry a pass."""
+        self._timemaps.append(name)
+        try:
+            yield
+        finally:
+            self._timemaps.remove(name)
 
     def pass_for(self, wanted_range: str, prefix: str | None) -> str:
         """It carries the last two arguments of `open_plain`."""
@@ -33,21 +48,24 @@ class Source:
 
     def answer(self, exchange: Exchange) -> None:
         path, _, query = exchange.path.partition("?")
-        match path.split("/")[1:]:
-            case [prefix, "index"] if _equal(prefix, self.prefix):
-                self._send_lines(exchange, query)
+        is_ours = AllowedHosts().admit(exchange.headers.get("Host", ""))
+        match path.split("/")[1:] if is_ours else []:
+            case [prefix, "index", given] if _equal(prefix, self.prefix):
+                self._send_lines(exchange, query, _equal(given, self.list_pass))
             case [_, "record", given, name, id] if _equal(given.partition(".")[0], self._secret):
                 asked = msgpack.decode(bytes.fromhex(given.partition(".")[2]))
                 self._send_record(exchange, name, int(id), *asked)
             case _:
                 exchange.refuse(403, "use the address that heritrixpy gave")
 
-    def _send_lines(self, exchange: Exchange, query: str) -> None:
+    def _send_lines(self, exchange: Exchange, query: str, may_list: bool) -> None:
         try:
             lookup = Lookup.parse(query)
         except ValueError:
             return exchange.refuse(400, "that is not a query")
         self.was_asked = True
+        if not (lookup.is_for_replay or may_list or lookup.name in self._timemaps):
+            return exchange.refuse(403, "use the address that heritrixpy gave")
         if not (view := self._views.view(lookup.name)):
             return exchange.refuse(404, "there is no such job")
         with view.reading() as index:

@@ -205,6 +205,10 @@ def test_another_site_cannot_read_the_archive(replay):
     assert "'self'" in headers["Content-Security-Policy"]
     _, port = pywb_under(replay.process.pid)
     assert request(f"http://127.0.0.1:{port}", f"/{replay.name}/2099id_/{A}cookie").status == 503
+    for listing in (f"cdx?url={A}*", f"timemap/json/{A}cookie"):
+        assert b")/cookie" in replay.get(listing).body
+        direct = request(f"http://127.0.0.1:{port}", f"/{replay.name}/{listing}")
+        assert b")/" not in direct.body  # As in each line's key.
     marked = replay.get("2099/http://%22marker%22@a.test/", **HTML)
     assert b'"marker"' not in marked.body
 
