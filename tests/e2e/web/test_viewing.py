@@ -138,6 +138,18 @@ def test_from_the_log_and_a_search_to_the_archived_page(
             twistd.call("start-replay", port=urlsplit(twistd.origin).port)
 
         twistd.call("start-replay", port=0)
+        twistd.call("add-collection", name="c", urls=[other.url], paused=True, **options)
+        twistd.call("run-collection", name="c", test=True)
+        (run,) = until(lambda: list(twistd.home.glob("jobs/c-*")))
+
+        def status_in(name):
+            address = twistd.call("replay", job=name, url=other.url).url
+            return request(address, urlsplit(address).path).status
+
+        until(lambda: twistd.call("stats", job=run.name).documents)
+        until(lambda: status_in(run.name) == 200)
+        assert status_in("c") == 404  # A test run is not in its collection until it is kept.
+
         with tunnel(urlsplit(twistd.origin).port) as port:
             browser.get(f"http://localhost:{port}/#{twistd.link().partition('#')[2]}")
             operator.sees("static")
