@@ -11,8 +11,9 @@ const FORMATS = { text: "Text", csv: "CSV", json: "JSON" };
 
 const ABOUT = new Map(
   Object.entries({
-    crawl: "Totals, duration and rates",
-    hosts: "URLs and bytes by host",
+    outcomes: "What is fetched, failed and a problem, as on Overview",
+    crawl: "Heritrix's totals, which count robots.txt and DNS too",
+    hosts: "Responses and bytes by host, with robots.txt",
     seeds: "Each seed's last status and redirect",
     mimetype: "URLs by media type",
     responsecode: "URLs by status",
