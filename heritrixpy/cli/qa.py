@@ -134,10 +134,10 @@ def _lines(job: Path, was_patched: bool) -> Iterator[str]:
     for seed in seeds:
         yield f"  {seed.verdict:<14}{seed.url}"
         yield from (f"{'':18}{it}" for it in seed.reasons)
-    if faulty := [it for it in pages if it.gap or it.missing]:
+    if faulty := [it for it in pages if it.gap or it.lacks]:
         yield from ("", "Worst pages:")
         for page in faulty:
-            yield f"  {page.gap or f'lacks {page.missing:,}':<13} {page.url}"
+            yield f"  {page.gap or f'lacks {page.lacks:,}':<13} {page.url}"
     if missing:
         yield from ("", f"Missing{f', the worst {_SHOWN} of {lacked:,}' * (lacked > _SHOWN)}:")
         for it in missing:

@@ -19,7 +19,7 @@ from heritrixpy.job.paths import JobPaths
 from heritrixpy.model import Finished
 from heritrixpy.policy.rendering import GroupRecord
 from heritrixpy.qa.records import VERDICTS, Look, SeedResult
-from heritrixpy.qa.results import IS_MISSING, Results
+from heritrixpy.qa.results import IS_GAP, Results
 from heritrixpy.urls.parse import host_of, site_of
 from heritrixpy.util.sqlite import creating, open_writable
 
@@ -37,8 +37,8 @@ _RANK_STEP = 10_000
 _BATCH = 500
 _SCORE = f"""UPDATE pages SET (needed, missing, severity) = (
     SELECT count(*) FILTER (WHERE standing != {Standing.UNWANTED:d}),
-        count(*) FILTER (WHERE {IS_MISSING}),
-        rank + min({_RANK_STEP - 2}, total(weight) FILTER (WHERE {IS_MISSING}))
+        count(*) FILTER (WHERE {IS_GAP}),
+        rank + min({_RANK_STEP - 2}, total(weight) FILTER (WHERE {IS_GAP}))
     FROM needs JOIN requests USING (key) WHERE page = pages.id
 ) WHERE look NOT NULL"""
 

@@ -47,6 +47,12 @@ class PageResult(Look, frozen=True, kw_only=True):
     captured: str
     needed: int
     missing: int
+    excluded: int
+    """Those of the missing that the operator has ruled out. They are no fault."""
+
+    @property
+    def lacks(self) -> int:
+        return self.missing - self.excluded
 
 
 class SeedResult(Struct, frozen=True, kw_only=True):

@@ -15,6 +15,7 @@ from typing import Any
 from msgspec import msgpack
 from msgspec.structs import asdict
 
+from heritrixpy.frontier.problems import ASKED_FOR, EXCLUSIONS
 from heritrixpy.frontier.qa_store import Need, Standing, reading
 from heritrixpy.job.paths import JobPaths
 from heritrixpy.model import Finished
@@ -31,15 +32,21 @@ from heritrixpy.util.text import iso_second
 CHECKED, LISTED = "checked", "listed"
 """Notes: when `qa` last ran to its end, and the last outcome that it has read."""
 IS_MISSING = f"standing IN ({Standing.CRAWL_GAP:d}, {Standing.FINDING:d})"
+_IS_EXCLUDED = f"{IS_MISSING} AND cause IN {(*ASKED_FOR, *EXCLUSIONS)}"
+IS_GAP = f"{IS_MISSING} AND NOT ({_IS_EXCLUDED})"
+"""What the operator has excluded is missing, but makes no page incomplete."""
+_OF_PAGE = "(SELECT count(*) FROM needs JOIN requests USING (key) WHERE page = pages.id AND {})"
 _HOLDS = "instr(lower(url), lower(?))"
 _CHOSEN = f"{_HOLDS} AND ? IN ('', seed)"
-_PAGE = "SELECT id, url, entry, needed, missing, look FROM pages WHERE look NOT NULL"
+_PAGE = f"""SELECT id, url, entry, look, needed, {_OF_PAGE.format(IS_MISSING)},
+    {_OF_PAGE.format(_IS_EXCLUDED)} FROM pages WHERE look NOT NULL"""
 
 
-def _page(id: int, url: str, entry: bytes, needed: int, missing: int, look: bytes) -> PageResult:
+def _page(id: int, url: str, entry: bytes, look: bytes, *counts: int) -> PageResult:
     captured = iso_second(msgpack.decode(entry, type=Finished).outcome.began)
     seen = asdict(msgpack.decode(look, type=Look))
-    return PageResult(id=id, url=url, captured=captured, needed=needed, missing=missing, **seen)
+    seen |= zip(("needed", "missing", "excluded"), counts, strict=True)
+    return PageResult(id=id, url=url, captured=captured, **seen)
 
 
 class Results:
@@ -122,13 +129,15 @@ class Results:
     def page(self, id: int) -> PageResult | None:
         return next((_page(*row) for row in self._run(f"{_PAGE} AND id = ?", id)), None)
 
-    def missing(self, most: int, start: int = 0, page: int | None = None) -> list[MissingRequest]:
+    def missing(
+        self, most: int, start: int = 0, page: int | None = None, only_gaps: bool = False
+    ) -> list[MissingRequest]:
         """What the opened pages lack, or one of them, whether or not the crawl knows of it."""
         which = "" if page is None else f"AND n.page = {page:d}"
         rows = self._run(
             "SELECT r.entry, cause, is_ruled_out, p.url, count(*), max(severity) AS worst "
             "FROM requests r JOIN needs n USING (key) JOIN pages p ON p.id = n.page "
-            f"WHERE {IS_MISSING} {which} GROUP BY r.key "
+            f"WHERE {IS_GAP if only_gaps else IS_MISSING} {which} GROUP BY r.key "
             "ORDER BY worst DESC, p.url, weight DESC, r.url LIMIT ? OFFSET ?",
             *(most, start),
         )
@@ -148,6 +157,12 @@ class Results:
 
     def missing_count(self) -> int:
         return int(self._run(f"SELECT count(*) FROM requests WHERE {IS_MISSING}")[0][0])
+
+    def excluded_count(self, seed: str) -> int:
+        """How many URLs the pages under a seed ask for, which the operator has excluded."""
+        statement = f"""SELECT count(DISTINCT r.key) FROM pages p JOIN needs n ON n.page = p.id
+            JOIN requests r ON r.key = n.key WHERE seed = ? AND {_IS_EXCLUDED}"""
+        return int(self._run(statement, seed)[0][0])
 
     def thumbnail(self, page: int, of_crawl: bool = False) -> bytes:
         """A JPEG of the page's first screen, from the archive or in the crawl. It may be empty."""

@@ -72,8 +72,8 @@ def _of_page(job: JobArchive, page: PageResult) -> Iterator[tuple[str, str]]:
         yield BROKEN, page.detail or page.problem
     elif page.detail:
         yield INCOMPLETE, f"it was not opened to its end: {page.detail}"
-    for worst in job.ledger.results.missing(1, page=page.id):
-        lacked = f"{page.missing:,} of the {counted(page.needed, 'URL')} that it needs"
+    for worst in job.ledger.results.missing(1, page=page.id, only_gaps=True):
+        lacked = f"{page.lacks:,} of the {counted(page.needed, 'URL')} that it needs"
         yield INCOMPLETE, f"it lacks {lacked}, such as {worst.url} ({worst.cause})"
     if page.errors and page.errors[0] not in page.detail:
         yield GOOD, f"a script threw {page.errors[0]}"
@@ -99,15 +99,17 @@ def _verdict(archives: Archives, seed: str, gaps: int) -> SeedResult:
     pages, opened, broken, incomplete, empty = map(sum, zip(*counts, strict=True))
     if broken > bool(own and own.gap):
         reasons.append((INCOMPLETE, f"broken pages: {broken:,}"))
-    if incomplete > bool(own and own.missing and not own.gap):
+    if incomplete > bool(own and own.lacks and not own.gap):
         reasons.append((INCOMPLETE, f"pages that lack something: {incomplete:,}"))
     if empty > bool(own and own.is_sites_fault):
         reasons.append((GOOD, f"pages that the site itself left blank or did not find: {empty:,}"))
     if gaps:
         reasons.append((INCOMPLETE, f"the crawl itself has {counted(gaps, 'gap')} under it"))
+    if excluded := sum(it.ledger.results.excluded_count(seed) for it in archives.nodes):
+        reasons.append((GOOD, f"its pages ask for {counted(excluded, 'URL')} that you excluded"))
     verdict = next((it for it in (BROKEN, INCOMPLETE) if it in dict(reasons)), GOOD)
     if opened:
-        ending = ", and nothing is missing from them" if verdict == GOOD else ""
+        ending = f", and nothing{' else' * bool(excluded)} is missing from them" * (verdict == GOOD)
         reasons.append(
             (GOOD, f"the check opened {opened:,} of its {counted(pages, 'page')}{ending}")
         )

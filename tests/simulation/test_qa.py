@@ -133,8 +133,7 @@ def test_findings_are_gaps_everywhere_until_they_are_patched(tmp_path):
     assert (answer["is_gap"], answer["via"]) == (True, f"{A}1")
 
     assert ctl("patch", "j").count == 3
-    assert {kind for kind, *_ in gaps(job)} == {"unfetched"}
-    ctl("start", "j")
+    assert {kind for kind, *_ in gaps(job)} == {"unanswered"}
     assert ctl("wait", "j").problems == gaps(job) == []
     assert not why(job, f"{B}font")["is_gap"]
     assert [it.wire[-3:] for it in web.asked if it.wire.startswith(b"POST")] == [b"q=1"]
@@ -197,12 +196,21 @@ def test_the_crawls_own_gaps_are_missing_but_are_listed_once(tmp_path):
     causes = [*["robots-forbid"] * 3, *["scope.exclude"] * 2, "http-500"]
     assert found.missing == {A + it: cause for it, cause in zip(names, causes, strict=True)}
     assert found.summary.ruled_out == 5
-    assert sorted((url, cause) for _, cause, url in gaps(tmp_path)) == sorted(found.missing.items())
-    assert problems(tmp_path) == {"robots-forbid": 3, "scope.exclude": 2, "http-500": 1}
+    wanted = [it for it in found.missing.items() if it[1] != "scope.exclude"]
+    assert sorted((url, cause) for _, cause, url in gaps(tmp_path)) == sorted(wanted)
+    assert problems(tmp_path) == {"robots-forbid": 3, "http-500": 1}
     assert not [url for url in web.urls if "secret" in url or "/ad" in url]
 
     web.crawl(tmp_path, "scope.exclude=[]")
     assert f"{A}ad2.png" not in check(web, tmp_path, script=script, patch=True).missing
+
+
+def test_what_is_excluded_is_missing_but_lowers_no_verdict(tmp_path):
+    web = crawled(tmp_path, {A: page(embeds=["ad.png"])}, 'scope.exclude=["/ad"]')
+    found = check(web, tmp_path, script=asking(f"{A}ad.png", f"{A}ad2.png"))
+    assert (found.seeds[A].verdict, found.summary.incomplete_pages) == ("good", 0)
+    assert "its pages ask for 2 URLs that you excluded" in found.seeds[A].reasons
+    assert (found.pages[A].missing, found.pages[A].excluded, found.summary.held) == (2, 2, 1)
 
 
 def test_patching_follows_links_and_routes_that_only_scripts_make(tmp_path):

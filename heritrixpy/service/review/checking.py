@@ -23,7 +23,7 @@ from heritrixpy.qa.results import open_results
 from heritrixpy.qa.rounds import STILL_GAINING, patch_in_rounds
 from heritrixpy.runner.job import NO_SEED
 from heritrixpy.runner.state import ENDED
-from heritrixpy.service.patching import patch
+from heritrixpy.service.patching import queue_gaps
 from heritrixpy.service.review import findings
 from heritrixpy.service.review.results import ReviewStatus
 from heritrixpy.util.errors import CrawlError, explain
@@ -81,8 +81,11 @@ class Checker:
     def _is_with_keeper(self) -> bool:
         return bool(self._keeper and (review := self._keeper.review) and review.job is self._job)
 
+    async def _is_locked(self) -> bool:
+        return await self._pool(is_held, JobPaths(self._path).qa_lock)
+
     async def _other_check(self) -> str:
-        is_locked = await self._pool(is_held, JobPaths(self._path).qa_lock)
+        is_locked = await self._is_locked()
         if self._tasks.latest(self._name, TASK).state == "running":
             return ""
         if self._is_with_keeper():
@@ -100,9 +103,11 @@ class Checker:
         except CrawlError as error:
             found, caveats, unreadable = None, [], str(error)
         cannot_check = await self._pool(self._against_checking)
+        is_checking = task.state == "running" and not task.message.startswith(_FETCHING)
+        is_waiting = is_checking and self._tasks.is_full and not await self._is_locked()
         return ReviewStatus(
             state=task.state,
-            message=task.message,
+            message="Waiting for its turn among the checks" if is_waiting else task.message,
             other_check=other,
             cannot_check=cannot_check,
             cannot_patch=cannot_check or self._against_patching(),
@@ -153,11 +158,14 @@ class Checker:
 
     async def _fetch(self, only_findings: bool) -> None:
         job = self._job
-        await patch(job, only_findings)
-        if job.state in ENDED and (await job.stats()).queued:
-            await job.start()
+        queued = await queue_gaps(job, only_findings)
+        if not queued.has_work:
+            return
+        if queued.limit:
+            raise CrawlError(f"nothing is fetched until {queued.limit} is raised")
+        await job.start()
         stats = await job.wait()
-        if stats.state == JobState.STOPPED and stats.queued:
+        if stats.state == JobState.STOPPED:
             raise CancelledError
         if stats.state == JobState.FAILED and stats.status != NO_SEED:
             raise CrawlError(stats.status)

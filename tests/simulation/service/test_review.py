@@ -174,6 +174,21 @@ def test_a_check_that_cannot_be_made_says_why(tmp_path):
         it("qa", "j")
 
 
+def test_a_third_check_says_that_it_waits(tmp_path):
+    it = Reviewing(tmp_path, fan(5))
+    for name in "abc":
+        it.crawl(name, A)
+    assert ["Waiting" in it("qa", name).message for name in "abc"] == [False, False, True]
+    assert it("review", "c", wait=True).state == "done"
+
+
+def test_a_patch_names_the_limit_that_holds_it_up(tmp_path):
+    it = Reviewing(tmp_path, APP, loads_in_turn)
+    it.crawl("j", A, set=["limits.max-documents=2"])
+    status = it.check("j", patch=True)
+    assert (status.state, "limits.max-documents" in status.message) == ("failed", True)
+
+
 @pytest.mark.parametrize("how", ["stop-qa", "stop"])
 def test_stopping_a_patch_leaves_its_urls_queued(tmp_path, how):
     async def loads_many(tab):

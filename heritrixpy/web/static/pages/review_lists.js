@@ -98,6 +98,7 @@ export function pageList(job, check) {
       page.missing
         ? `It lacks ${count(page.missing)} of the ${counted(page.needed, "URL")} that it needs`
         : "The archive has all that it asks for",
+      page.excluded > 0 && `You have excluded ${count(page.excluded)} of them`,
       page.detail && sentence(page.detail),
       page.errors.length > 0 && counted(page.errors.length, "script error"),
       page.screenshot_match !== null &&

@@ -35,7 +35,7 @@ export function pageBadge(page) {
   const problem = PROBLEMS[page.problem] ?? page.problem;
   if (page.is_sites_fault) return badge(`${problem}, as on the site`, "plain");
   if (problem) return badge(problem, "bad");
-  return verdictBadge(page.missing || page.detail ? "incomplete" : "good");
+  return verdictBadge(page.missing > page.excluded || page.detail ? "incomplete" : "good");
 }
 
 /** Rounds down, so that only a whole is 100%. */
