@@ -111,6 +111,8 @@ def summary(job: Job, now: Stats) -> str:
     lines.append(f"  Log       {shown(JobPaths(job.path).logs / 'crawl.log')}")
     if now.upload:
         lines.append(f"  Upload    {upload_text(now.upload)}")
+    if now.failures:
+        lines.append(f"  Failed    {counted(now.failures, 'URL')}, among the problems below")
     if now.rendered:
         of_all = f", of {now.scripted:,} with scripts" if now.scripted > now.rendered else ""
         lines.append(f"  Rendered  {counted(now.rendered, 'page')} in the browser{of_all}")

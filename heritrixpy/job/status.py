@@ -99,7 +99,7 @@ class Why(Struct, frozen=True, kw_only=True):
     remedy: str = ""
     """For a gap that `patch` alone does not fill."""
     cause: str = ""
-    """The problem that it counts as, if any."""
+    """The problem that it counts as, or that its redirects end in."""
 
 
 class Event(Struct, frozen=True):

@@ -1,4 +1,4 @@
-"""quality-report.txt and traps-report.txt: what the crawl lacks, and what it cut off."""
+"""The quality, outcomes and traps reports: what the crawl lacks, and what it cut off."""
 
 from collections.abc import Iterator
 from itertools import chain, islice
@@ -7,6 +7,7 @@ from heritrixpy.frontier import qa_gaps
 from heritrixpy.frontier.census import MOST_UNFETCHED, unfetched, unlisted_pages, unrendered
 from heritrixpy.frontier.counts import TRAP
 from heritrixpy.frontier.gaps import NOT_RENDERED, UNFETCHED, gap_in, gap_in_link
+from heritrixpy.frontier.progress import Progress, stored_progress
 from heritrixpy.frontier.store import Store
 from heritrixpy.job.paths import JobPaths
 from heritrixpy.reports.snapshot import ReportSource
@@ -53,6 +54,22 @@ def quality(job: ReportSource) -> ReportTable:
     return table(
         headings, chain(found, sorted_table(headings, _gaps(job), ", ".join(headings)).rows)
     )
+
+
+def outcomes(job: ReportSource) -> ReportTable:
+    """The figures of the console and the summary, and then the problems by cause."""
+    now = stored_progress(job.store) if job.store else Progress()
+    totals = {
+        "fetched": now.documents,
+        "failed": now.failures,
+        "problems": sum(it.urls for it in now.problems),
+        "left-out": now.left_out,
+        "queued": now.queued,
+        "robots-and-dns": now.succeeded - now.documents,
+    }
+    rows = [(urls, figure, "-") for figure, urls in totals.items()]
+    rows += [(it.urls, "problem", it.cause) for it in now.problems]
+    return table({"urls": "#urls", "figure": "figure", "cause": "cause"}, rows)
 
 
 def traps(job: ReportSource) -> ReportTable:

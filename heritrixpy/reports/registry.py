@@ -32,6 +32,7 @@ _OWN: dict[str, Report] = {
     "source": tables.source,
     "frontier": frontier.report,
     "quality": quality.quality,
+    "outcomes": quality.outcomes,
     "traps": quality.traps,
     "patterns": patterns_report.report,
     "changes": changes.report,

@@ -16,7 +16,7 @@ from heritrixpy.frontier.advice import (
     setting_for_wait,
 )
 from heritrixpy.frontier.counts import CAUSE
-from heritrixpy.frontier.gaps import SET_ASIDE_METADATA, gap_in, gap_in_link
+from heritrixpy.frontier.gaps import CUT_SHORT, SET_ASIDE_METADATA, gap_in, gap_in_link
 from heritrixpy.frontier.host import HostState, decode_state
 from heritrixpy.frontier.interface import JOB_METADATA, PREFIX_METADATA, History, Queue
 from heritrixpy.frontier.problems import INTERRUPTED, counted_cause, is_failure, is_problem
@@ -92,7 +92,7 @@ def _quality(finished: Finished) -> tuple[bool, bool]:
     return is_whole, outcome.is_answered and outcome.status < 400
 
 
-def _response(outcome: Outcome) -> str:
+def _response(outcome: Outcome, setting: str) -> str:
     facts = [f"status {outcome.status}", outcome.mime, counted(outcome.size, "byte")]
     if is_bare_refusal(outcome.uri.url, outcome.status):
         facts = [f'it answered "{outcome.detail}"']
@@ -100,6 +100,8 @@ def _response(outcome: Outcome) -> str:
     reason = ", ".join(filter(None, facts))
     if outcome.status in range(400, 500) and not counted_cause(outcome):
         return f"{reason}; no page said that it is there, so that is no problem"
+    if outcome.cause.startswith(CUT_SHORT):
+        return f"{reason}: it was cut short" + (f" by {setting}" if setting else "")
     return ": ".join(filter(None, (reason, advice_on(outcome.cause))))
 
 
@@ -142,7 +144,9 @@ class _Explainer:
             return why
         which = f"{end.verdict.replace('-', ' ')}: {end.reason}"
         reason = f"{why.reason}; the redirects end at {end.url} ({which})"
-        return replace(why, reason=reason, setting=why.setting or end.setting)
+        return replace(
+            why, reason=reason, setting=why.setting or end.setting, cause=why.cause or end.cause
+        )
 
     def _verdict(self, url: str) -> tuple[Why, str]:
         """Explains one URL. Also returns the URL that it redirects to, or ""."""
@@ -170,6 +174,8 @@ class _Explainer:
             why = replace(why, browser=why_rendered(best.outcome, page, mode))
             last = history.outcomes[-1].outcome
             why = replace(why, is_gap=bool(gap_in(last)))
+            if last is not best.outcome and is_problem(cause := counted_cause(last)):
+                why = replace(why, reason=f"{why.reason}; a later try gave {cause}", cause=cause)
             if page and (cause := page.task.cause):
                 setting = why.setting or setting_for(cause)
                 why = replace(why, is_gap=True, cause=why.cause or cause, setting=setting)
@@ -249,7 +255,7 @@ class _Explainer:
             # A site need have no robots.txt, so only its server's errors are failures.
             has_failed = is_failure(cause) or outcome.status in range(500, 1000)
             verdict = "failed" if has_failed or not outcome.is_answered else "captured"
-            reason = _response(outcome)
+            reason = _response(outcome, setting)
             for note in outcome.annotations:
                 if note.startswith("unwritten:"):
                     verdict, setting = "rejected", note.partition(":")[2]

@@ -1,6 +1,10 @@
-// Plain words for the causes of problems, and for the annotations of crawl.log.
+// Plain words for the causes of problems, and for the annotations of crawl.log, and the advice
+// on a problem with its settings as links.
 
-import { heading } from "./format.js";
+import { settingLink } from "./blocks.js";
+import { h } from "./dom.js";
+import { heading, sentence } from "./format.js";
+import { href } from "./routes.js";
 import { meaningOf } from "./statuses.js";
 
 const WORDS = new Map(
@@ -19,6 +23,36 @@ const WORDS = new Map(
     "cut-short-time": "Cut short at the time limit",
     "cut-short-disconnect": "Cut short by the server",
     "bot-challenge": "A bot filter answered",
+    "proxy-failed": "The proxy failed",
+    "robots-cut-short": "robots.txt did not arrive whole",
+    "robots-excluded": "robots.txt redirects out of scope",
+    "address-not-public": "Its address is not public",
+    "cut-short-unspecified": "Cut short",
+    "no-room": "No room on the disk",
+    "runtime-error": "An error of the crawler's",
+    drm: "Needs a licence to play",
+    "extract-too-large": "Too large to read for links",
+    "extract-timeout": "Too slow to read for links",
+    "not-archived": "Needed by a page",
+    "script-link": "Linked to by a script",
+    "out-of-scope": "Out of scope",
+    "seeds.txt": "Excluded among the seeds",
+    "scope.include": "Outside the scope",
+    "scope.exclude": "Excluded",
+    "scope.deny": "On the deny list",
+    "scope.max-hops": "Too far from its seed",
+    "scope.max-trans-hops": "Embedded too deeply",
+    "scope.max-redirects": "Too many redirects",
+    "scope.max-repetitions": "Its path repeats itself",
+    "scope.max-path-depth": "Its path is too deep",
+    "robots.obey-meta": "Its page says nofollow",
+    "traps.calendar-pages": "Empty calendar",
+    "traps.chain-pages": "Endless chain of pages",
+    "traps.facet-pages": "Combinations of filters",
+    "traps.repeat-pages": "Views that repeat other pages",
+    "traps.session-repeats": "Session ids",
+    "traps.soft-404s": "One page for any path",
+    "traps.failed-guesses": "Guesses from a script",
     "tls:expired": "The site's certificate has expired",
     "tls:not-yet-valid": "The site's certificate is not valid yet",
     "tls:self-signed": "The site's certificate is self-signed",
@@ -31,6 +65,9 @@ const WORDS = new Map(
 /** Such as "No site has this name" for no-such-host, and "404 Not found" for http-404. */
 export function causeWords(cause) {
   if (cause.startsWith("set-aside:")) return `Set aside. ${causeWords(cause.slice(10))}`;
+  if (cause.startsWith("limits.")) {
+    return `Past ${cause.includes("-host-") ? "its host" : "the job"}'s limit`;
+  }
   const status = cause.match(/^(?:http|ftp)-(\d+)$/)?.[1];
   if (status) return `${status} ${meaningOf(status) || "Error"}`;
   return WORDS.get(cause) ?? (/^[a-z-]+$/.test(cause) ? heading(cause) : cause);
@@ -42,3 +79,38 @@ export const noteWords = (notes) =>
     .split(",")
     .map((it) => WORDS.get(it) ?? it)
     .join(" · ");
+
+/** The words, and under them the name that logs and reports use. */
+export const causeLabel = (cause) => [causeWords(cause), h("small", cause)];
+
+const SECTIONS =
+  "scope|limits|politeness|robots|retry|fetch|login|network|dns|extract|video|browser|traps|" +
+  "archive|frontier|engine";
+const SETTING = new RegExp(
+  `((?<=^|\\s)(?:seeds\\.txt|(?:${SECTIONS})\\.(?!txt)[a-z0-9-]+)(?:=\\w+)?(?=[,;:)]|\\s|$))`,
+);
+
+/** The server's text, less what only a terminal can use. */
+export const plain = (text) =>
+  text.replace(/ \(heritrixpy login\)|; --allow-network \S+ permits it|; --browser always .*/g, "");
+
+/** The same, with a link for each setting that it names. */
+export function withSettings(job, text) {
+  const link = (name) =>
+    name === "seeds.txt"
+      ? h("a", { href: href(["jobs", job, "seeds"]) }, "the job's seeds")
+      : settingLink(job, name);
+  return sentence(plain(text))
+    .split(SETTING)
+    .map((part, n) => (n % 2 ? link(part) : part));
+}
+
+/** A problem's detail and advice, and its setting unless they name that. */
+export function notesOn(job, { detail, advice = "", setting }) {
+  const isNamed = !setting || advice.includes(setting);
+  return [
+    detail && h("small", sentence(plain(detail))),
+    advice && h("small", withSettings(job, advice)),
+    !isNamed && h("small", "Setting: ", withSettings(job, setting)),
+  ];
+}

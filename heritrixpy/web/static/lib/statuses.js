@@ -20,6 +20,7 @@ const MEANINGS = {
   401: "Unauthorized",
   403: "Forbidden",
   404: "Not found",
+  408: "Request timeout",
   410: "Gone",
   421: "FTP server busy, or HTTP request misdirected",
   429: "Too many requests",
@@ -59,5 +60,8 @@ export function toneOf(status) {
   return hasFailed || status === -7000 ? "bad" : "plain";
 }
 
-export const statusCode = (status) =>
-  h(`span.code.${toneOf(status)}`, { title: meaningOf(status) || null }, status);
+/** A good status with a `cause`, such as a cut body's, is not shown as good. */
+export function statusCode(status, cause = "") {
+  const tone = cause && toneOf(status) === "good" ? "warn" : toneOf(status);
+  return h(`span.code.${tone}`, { title: meaningOf(status) || null }, status);
+}

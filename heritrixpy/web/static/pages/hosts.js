@@ -1,29 +1,49 @@
-// Each host's counts, and what it waits for.
+// Each host's counts and time, and what it waits for or what became of it.
 
 import { serverTime } from "../lib/api.js";
-import { card, empty } from "../lib/blocks.js";
+import { badge, card, empty } from "../lib/blocks.js";
+import { causeWords, notesOn, withSettings } from "../lib/causes.js";
 import { h } from "../lib/dom.js";
 import { filters, searchBox } from "../lib/fields.js";
-import { bytes, count, duration } from "../lib/format.js";
+import { bytes, count, duration, rate } from "../lib/format.js";
 import { numberedPages } from "../lib/paging.js";
+import { readableHost } from "../lib/readable.js";
 import { href } from "../lib/routes.js";
 import { table } from "../lib/table.js";
 
-function wait({ waiting_for: reason, until }) {
-  const seconds = (Date.parse(until) - serverTime()) / 1000;
-  if (!reason) return h("span.muted", "nothing; it is done");
-  return [reason, seconds >= 1 && h("span.muted", { title: until }, `, ${duration(seconds)} more`)];
+const STOPPED = { failed: ["Failed", "bad"], refused: ["Refused", "warn"] };
+
+function took(seconds) {
+  if (seconds >= 60) return duration(seconds);
+  return seconds >= 1 ? `${rate(seconds)} s` : `${count(seconds * 1000)} ms`;
+}
+
+function state(job, host) {
+  if (host.outcome === "done") return h("span.muted", "Done");
+  if (host.outcome) {
+    return [badge(...STOPPED[host.outcome]), causeWords(host.cause), notesOn(job, host)];
+  }
+  const seconds = (Date.parse(host.until) - serverTime()) / 1000;
+  return [
+    withSettings(job, `waits for ${host.waiting_for}`),
+    seconds >= 1 && h("span.muted", { title: host.until }, `, ${duration(seconds)} more`),
+  ];
 }
 
 export function hostsTab({ name, ask, signal }) {
-  const logLink = ({ host }) =>
-    h("a.url", { href: href(["jobs", name, "log"], { text: host }) }, host);
+  const log = (query) => ({ href: href(["jobs", name, "log"], query) });
+  const logLink = ({ host }) => h("a.url", log({ host }), readableHost(host));
+  const failed = ({ host, failures }) =>
+    failures ? h("a", log({ host, status: "failed" }), count(failures)) : "0";
   const columns = [
     { title: "Host", sort: "host", kind: "lead", cell: logLink },
-    { title: "Fetched", sort: "urls", kind: "number", cell: (it) => count(it.urls) },
+    { title: "Fetched", sort: "fetched", kind: "number", cell: (it) => count(it.fetched) },
+    { title: "Failed", sort: "failures", kind: "number", cell: failed },
     { title: "Size", sort: "bytes", kind: "number", cell: (it) => bytes(it.bytes) },
+    { title: "Time taken", sort: "seconds", kind: "number", cell: (it) => took(it.seconds) },
+    { title: "Per request", sort: "mean", kind: "number", cell: (it) => took(it.mean) },
     { title: "Queued", sort: "queued", kind: "number", cell: (it) => count(it.queued) },
-    { title: "Waits for", kind: "prose", cell: wait },
+    { title: "State", kind: "prose state", cell: (it) => state(name, it) },
   ];
   let [sort, reverse] = ["queued", false];
   const choose = (key) => {

@@ -1,6 +1,8 @@
 // How a job is doing.
 
+import { button } from "../lib/actions.js";
 import { bar, card, empty } from "../lib/blocks.js";
+import { causeWords } from "../lib/causes.js";
 import { h, show } from "../lib/dom.js";
 import { bytes, count, counted, duration, rate } from "../lib/format.js";
 import { live } from "../lib/live.js";
@@ -12,6 +14,7 @@ import { latestAlert } from "./problems.js";
 import { problemCount, shareDone } from "./state.js";
 
 const MOST_KINDS = 8;
+const ALL_KINDS = 999;
 
 function figures(stats) {
   const figure = (name, value, note) =>
@@ -21,18 +24,17 @@ function figures(stats) {
   const waits = stats.retired
     ? `${count(stats.retired)} set aside`
     : counted(stats.active_hosts, "active host");
-  const problems = h(
-    "a",
-    { href: href(["jobs", stats.name, "problems"]) },
-    `${count(worst?.urls)} × ${worst?.cause}`,
-  );
+  const link = (tab, query, text) => h("a", { href: href(["jobs", stats.name, tab], query) }, text);
+  const logged = (status, number) => link("log", { status }, count(number));
+  const none = isRunning ? "none so far" : "none";
+  const leftOut = stats.left_out > 0 && `, ${count(stats.left_out)} left out as asked`;
   return [
     figure(
       "Fetched",
-      count(stats.documents),
-      `${Math.floor(shareDone(stats) * 100)}% of URLs found`,
+      logged("fetched", stats.documents),
+      `${Math.floor(shareDone(stats) * 100)}% of URLs found are done`,
     ),
-    figure("Queued", count(stats.queued), waits),
+    figure("Queued", count(stats.queued), [waits, leftOut]),
     figure(
       "Downloaded",
       bytes(stats.bytes),
@@ -45,14 +47,25 @@ function figures(stats) {
           `${counted(stats.fetching, "request")} open`,
         )
       : figure("URLs a second", rate(stats.succeeded / (stats.seconds || 1)), "on average"),
-    figure("Problems", count(problemCount(stats)), worst ? problems : "none so far"),
     figure("Time", duration(stats.seconds), "spent crawling"),
+    figure("Failed", logged("failed", stats.failures), "no response, an error or a cut body"),
+    figure(
+      "Problems",
+      link("problems", {}, count(problemCount(stats))),
+      worst ? `${causeWords(worst.cause)} (${count(worst.urls)})` : none,
+    ),
   ];
 }
 
 function commonest(job, kind, label, tone) {
-  return live(job.signal, 3, async () => {
-    const rows = await job.ask("top", { kind, limit: MOST_KINDS });
+  let most = MOST_KINDS;
+  const showAll = async () => {
+    most = ALL_KINDS;
+    await region.refresh();
+  };
+  const region = live(job.signal, 3, async () => {
+    const found = await job.ask("top", { kind, limit: most + 1 });
+    const rows = found.slice(0, most);
     if (!rows.length) return empty("No responses yet", "They are counted here as they come in.");
     const row = (it) =>
       h(
@@ -62,17 +75,29 @@ function commonest(job, kind, label, tone) {
         h("span", count(it.urls)),
         h("span.muted", bytes(it.bytes)),
       );
-    return h("ul.ranking", rows.map(row));
+    const rest =
+      most === ALL_KINDS
+        ? h("a", { href: href(["jobs", job.name, "reports"]) }, "The reports have the rest")
+        : button("Show all", showAll);
+    return [
+      h("ul.ranking", rows.map(row)),
+      h(
+        "footer.pager",
+        h("span", "Every response, with robots.txt and DNS"),
+        found.length > most && rest,
+      ),
+    ];
   });
+  return region;
 }
 
 export function overviewTab(job) {
-  const summary = h("dl.card.figures");
+  const summary = h("dl.card.figures.seven");
   job.onStats((stats) => show(summary, figures(stats)));
   const logged = (query, ...label) =>
     h("a", { href: href(["jobs", job.name, "log"], query) }, label);
   const status = (code) => logged({ status: code }, statusCode(Number(code)), meaningOf(code));
-  const type = (name) => logged({ text: name }, name || "no-type");
+  const type = (name) => logged({ type: name || "no-type" }, name || "no-type");
   return h(
     "div.stack",
     latestAlert(job),

@@ -3,20 +3,27 @@
 import { announce, button } from "../lib/actions.js";
 import { serverTime } from "../lib/api.js";
 import { card, empty, settingLink, urlLink } from "../lib/blocks.js";
+import { causeLabel, causeWords, notesOn, plain } from "../lib/causes.js";
 import { h, show } from "../lib/dom.js";
 import { count, counted, moment } from "../lib/format.js";
 import { live } from "../lib/live.js";
 import { cursorPages } from "../lib/paging.js";
+import { readableHost } from "../lib/readable.js";
 import { href } from "../lib/routes.js";
 import { table } from "../lib/table.js";
+import { problemCount } from "./state.js";
 
 const MOST_SHOWN = 20;
+const MOST_TRAPS = 999;
 const DAY = 86_400_000;
 
 const orEmpty = (columns, rows, ...advice) =>
   rows.length ? table(columns, rows) : empty(...advice);
 
-const alertText = (job, { text }) => text.slice(`${job}: `.length);
+const alertText = (job, { text }) => plain(text.slice(`${job}: `.length));
+
+// The quality report's "failed" is narrower than the figure Failed, so it has other words here.
+const GAPS = { failed: "missing page or file", unanswered: "found in review" };
 
 /** For the overview, which an alert of the last day should not escape. */
 export function latestAlert({ name, ask, signal }) {
@@ -38,26 +45,44 @@ function alerts({ name, ask, signal }) {
     { title: "When", kind: "tight", cell: (it) => h("time", { title: it.time }, moment(it.time)) },
     { title: "Alert", kind: "prose", cell: (it) => alertText(name, it) },
   ];
-  return live(signal, 3, async () => {
-    const latest = (await ask("alerts", { last: MOST_SHOWN })).reverse();
+  let last = MOST_SHOWN;
+  const showMore = async () => {
+    last *= 5;
+    await region.refresh();
+  };
+  const region = live(signal, 3, async () => {
+    const latest = (await ask("alerts", { last })).reverse();
     const total = latest[0]?.number ?? 0;
+    const shown = h("span", `The latest ${count(latest.length)} of ${count(total)}`);
     return [
       orEmpty(columns, latest, "No alerts", "A full disk or a failed write would show here."),
-      total > MOST_SHOWN &&
-        h("footer.pager", `The latest of ${count(total)}. heritrixctl alerts lists them all.`),
+      total > last && h("footer.pager", shown, button("Show more", showMore)),
     ];
   });
+  return region;
 }
 
 function causes({ name, onStats }) {
-  const notes = (it) => [it.detail, it.advice].filter(Boolean).map((text) => h("small", text));
+  const example = (it) => [urlLink(name, it.example), notesOn(name, it)];
   const columns = (cause, urls) => [
-    { title: cause, kind: "tight", cell: (it) => it.cause },
+    { title: cause, kind: "tight", cell: (it) => causeLabel(it.cause) },
     { title: urls, kind: "number", cell: (it) => count(it.urls) },
-    { title: "For example", kind: "prose", cell: (it) => [urlLink(name, it.example), ...notes(it)] },
+    { title: "For example", kind: "prose", cell: example },
   ];
+  const logged = (status, text) => h("a", { href: href(["jobs", name, "log"], { status }) }, text);
+  const totals = (stats) =>
+    h(
+      "footer.pager",
+      h(
+        "span",
+        `${counted(problemCount(stats), "problem")}, of which `,
+        logged("failed", `${count(stats.failures)} failed`),
+      ),
+      logged("problem", "Those that are in the log"),
+    );
   const region = h("div");
-  onStats(({ problems, dead_ends: deadEnds }) =>
+  onStats((stats) => {
+    const { problems, dead_ends: deadEnds } = stats;
     show(region, [
       orEmpty(
         columns("Cause", "URLs"),
@@ -65,38 +90,57 @@ function causes({ name, onStats }) {
         "No problems",
         "Failed and refused URLs are counted here by cause.",
       ),
+      problems.length > 0 && totals(stats),
       deadEnds.length > 0 && table(columns("Why a seed led nowhere", "Seeds"), deadEnds),
-    ]),
-  );
+    ]);
+  });
   return region;
 }
 
 function traps({ name, ask, signal }) {
-  const columns = [
-    { title: "Host", kind: "tight", cell: (it) => it.name.split(" ")[0] },
-    { title: "Links cut off", kind: "number", cell: (it) => count(it.urls) },
-    { title: "By", kind: "tight", cell: (it) => settingLink(name, it.name.split(" ")[1]) },
-    { title: "For example", kind: "prose", cell: (it) => urlLink(name, it.example) },
+  const kind = ({ setting }) => [causeWords(setting), h("small", settingLink(name, setting))];
+  const example = (it) => [
+    urlLink(name, it.example),
+    it.pattern && h("small", "Pattern: ", h("code", it.pattern)),
   ];
-  return live(signal, 5, async () => {
-    const worst = await ask("top", { kind: "trap", limit: MOST_SHOWN });
+  const columns = [
+    { title: "Host", kind: "tight", cell: (it) => readableHost(it.host) },
+    { title: "Links cut off", kind: "number", cell: (it) => count(it.urls) },
+    { title: "Trap", kind: "tight", cell: kind },
+    { title: "For example", kind: "prose", cell: example },
+  ];
+  const described = (it) => {
+    const [host, setting, pattern] = it.name.split(" ");
+    return { ...it, host, setting, pattern };
+  };
+  let most = MOST_SHOWN;
+  const showAll = async () => {
+    most = MOST_TRAPS;
+    await region.refresh();
+  };
+  const region = live(signal, 5, async () => {
+    const worst = await ask("top", { kind: "trap", limit: most + 1 });
+    const rest =
+      most === MOST_TRAPS
+        ? h("a", { href: href(["jobs", name, "reports"]) }, "The traps report has the rest")
+        : button("Show more", showAll);
     return [
       orEmpty(
         columns,
-        worst,
+        worst.slice(0, most).map(described),
         "No traps",
         "Endless calendars and looping paths show here once they are cut off.",
       ),
-      worst.length === MOST_SHOWN &&
-        h("footer.pager", "The largest. The traps report lists them all."),
+      worst.length > most && h("footer.pager", h("span", `The ${most} largest`), rest),
     ];
   });
+  return region;
 }
 
 function gaps({ name, ask, signal }) {
   const columns = [
-    { title: "Gap", kind: "tight", cell: (it) => it.gap.replace("-", " ") },
-    { title: "Cause", kind: "tight", cell: (it) => it.cause },
+    { title: "Gap", kind: "tight", cell: (it) => GAPS[it.gap] ?? it.gap.replace("-", " ") },
+    { title: "Cause", kind: "tight", cell: (it) => causeWords(it.cause) },
     {
       title: "URL",
       kind: "prose",

@@ -1,10 +1,13 @@
 // What a job knows of one URL.
 
 import { badge, card, empty, settingLink, urlLink } from "../lib/blocks.js";
+import { causeWords, plain, withSettings } from "../lib/causes.js";
 import { h } from "../lib/dom.js";
 import { filters, searchBox } from "../lib/fields.js";
 import { count, heading, moment, sentence } from "../lib/format.js";
 import { live } from "../lib/live.js";
+import { readableUrl } from "../lib/readable.js";
+import { replayLinks } from "../lib/replay.js";
 import { href } from "../lib/routes.js";
 import { meaningOf, statusCode } from "../lib/statuses.js";
 
@@ -20,7 +23,30 @@ const HOPS = {
   M: "sitemap",
 };
 
-function answer(job, why) {
+/** Only what is archived whole and well is green. */
+function verdictBadge({ verdict, status, cause, is_gap: isGap }) {
+  if (verdict !== "captured") return badge(heading(verdict), TONES[verdict] ?? "plain");
+  if (status >= 400 && status < 1000) return badge("Not there", "plain");
+  return cause || isGap ? badge("Captured, with a problem", "warn") : badge("Captured", "good");
+}
+
+/** A rule's place in a list, as in scope.rules[2], is part of its name. */
+const settingOf = (job, setting) =>
+  /^\S+\[\d+\]$/.test(setting) ? settingLink(job, setting) : withSettings(job, setting);
+
+/** The cause has a line of its own, and a note on the certificate gets its words. */
+function reasonOf({ reason, cause }) {
+  const rest = cause && reason.startsWith(`${cause}: `) ? reason.slice(cause.length + 2) : reason;
+  return sentence(plain(rest).replace(/(?<=, )tls:[\w.-]+/g, causeWords));
+}
+
+function remedy(job, why) {
+  const again = h("a", { href: href(["jobs", job, "problems"]) }, "Fetch the gaps again");
+  if (why.remedy) return withSettings(job, why.remedy);
+  return [again, why.setting && ", after changing that setting if need be"];
+}
+
+function answer(job, why, archived) {
   const fact = (name, value) => value && [h("dt", name), h("dd", value)];
   const step = (text) => {
     const [hop, url] = text.split(" ");
@@ -30,21 +56,21 @@ function answer(job, why) {
     "div.padded.stack",
     h(
       "div.title",
-      badge(heading(why.verdict), TONES[why.verdict] ?? "plain"),
-      h("strong.url", why.url),
+      verdictBadge(why),
+      why.is_gap && badge("Gap", "warn"),
+      h("strong.url", { title: why.url }, readableUrl(why.url)),
     ),
     h(
       "dl.facts",
-      fact("Why", sentence(why.reason)),
-      fact("Status", why.status !== null && [statusCode(why.status), meaningOf(why.status)]),
+      fact("Problem", why.cause && causeWords(why.cause)),
+      fact("Why", reasonOf(why)),
+      fact("Status", why.status !== null && [statusCode(why.status, why.cause), meaningOf(why.status)]),
       fact("When", why.time && moment(why.time)),
-      fact("Browser", why.browser),
+      fact("Replay", why.status > 0 && why.verdict !== "rejected" && archived(why.url, why.time)),
+      fact("Browser", why.browser && sentence(plain(why.browser))),
       fact("File", why.file && [h("code", why.file), `, at byte ${count(why.offset)}`]),
-      fact("Setting", why.setting && settingLink(job, why.setting)),
-      fact(
-        "Remedy",
-        why.is_gap && h("a", { href: href(["jobs", job, "problems"]) }, "Fetch the gaps again"),
-      ),
+      fact("Setting", why.setting && settingOf(job, why.setting)),
+      fact("Remedy", why.is_gap && remedy(job, why)),
       fact("Path", why.path.length > 0 && h("ol.path", why.path.map(step))),
     ),
   );
@@ -59,7 +85,7 @@ export function whyTab({ name, ask, signal }) {
   const result = live(signal, 0, async () => {
     const { url } = bar.values();
     return url
-      ? answer(name, await ask("why", { url }))
+      ? answer(name, ...(await Promise.all([ask("why", { url }), replayLinks(name)])))
       : empty(
           "Ask about any URL",
           "See whether it was captured, failed, is queued, was rejected or was never seen, and how the crawl came to it.",
