@@ -155,4 +155,9 @@ async def assemble(job: Job, runtime: Runtime, hooks: Hooks | None = None) -> As
         if hooks.join:
             peers = loop.peers = hooks.join(crawl)
             network.may_send = peers.may_send
+        queued = crawl_stats.frontier_counts.queued
         yield crawl
+        # An operation has taken URLs out of the queues of a job that is not running.
+        is_idle = not (crawl_stats.has_begun or hooks.join)
+        if is_idle and (await frontier.frontier_counts()).queued < queued:
+            await crawl.retake_census()

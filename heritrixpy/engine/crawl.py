@@ -79,11 +79,21 @@ class Crawl:
             await self.loop.peers.sum_up()
         # Skip the reports on a pause or stop: they are slow, and the operator is waiting.
         if ending not in (Ending.PAUSED, Ending.STOPPED):
-            crawl_stats.keep_census(await self.context.thread(_census, self.job.path))
-            async with self.loop.commit_lock():
-                await self.loop.commit()
+            await self._keep_census(with_all_queues=False)
             await self.context.thread(write_reports, self.job.path)
         return ending
+
+    async def _keep_census(self, with_all_queues: bool) -> None:
+        census = await self.context.thread(_census, self.job.path, with_all_queues)
+        self.crawl_stats.keep_census(census)
+        async with self.loop.commit_lock():
+            await self.loop.commit()
+
+    async def retake_census(self) -> None:
+        """Counts the last run's problems again, if it ended with a count of them."""
+        if self.crawl_stats.ending in (*RAN_OUT, *LIMITS):
+            # A change of settings may have taken hosts out of retirement, with their queues.
+            await self._keep_census(with_all_queues=True)
 
     async def _count_hosts(self) -> None:
         """Adds the counts by host that an earlier release did not keep."""
@@ -136,9 +146,9 @@ class Crawl:
         await self.updater.catch_up(job.seeds)
 
 
-def _census(job: Path) -> Census:
+def _census(job: Path, with_all_queues: bool) -> Census:
     with closing(Store(JobPaths(job).summary)) as store:
-        return take_census(store)
+        return take_census(store, with_all_queues)
 
 
 def _lacking_counts(state: Path) -> UrlCounts:

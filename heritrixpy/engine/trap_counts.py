@@ -10,14 +10,15 @@ from heritrixpy.policy.traps.repeats import label_in
 _PAGE = 5000
 
 
-async def _still_cut(frontier: Frontier) -> UrlCounts:
+async def _still_cut(frontier: Frontier, causes: set[str]) -> UrlCounts:
+    """`causes` are those with which a queued URL was cut."""
     counts: UrlCounts = {}
     after = b""
     while links := await frontier.rejections(after, _PAGE):
         after = links[-1].key
         for link in filter(is_cut_off, links):
             count_trap(counts, link.rule, link.url)
-    for cause in (await frontier.own_counts(CAUSE)).keys() & {Trap.REPEATS, *SCOPE_LIMITS}:
+    for cause in sorted(causes):
         number = 0
         while page := await frontier.outcomes(number, _PAGE, cause):
             number = page[-1][0]
@@ -31,9 +32,11 @@ async def recount_traps(loop: Loop, frontier: Frontier) -> None:
     """In a cluster, each node corrects its own share of the counts."""
     async with loop.commit_lock():
         await loop.commit()
-        if not (stored := await frontier.own_counts(TRAP)):
+        stored = await frontier.own_counts(TRAP)
+        causes = (await frontier.own_counts(CAUSE)).keys() & {Trap.REPEATS, *SCOPE_LIMITS}
+        if not (stored or causes):
             return
-        counts = await _still_cut(frontier)
+        counts = await _still_cut(frontier, causes)
         counts.pop((TOTAL, "trapped"), None)
         for name, old in stored.items():
             settings = loop.context.config.settings.for_url(old.example).traps

@@ -129,18 +129,20 @@ def _of_queue(store: Store, queue: Queue, cause: str) -> Problem:
     if cause.startswith("limits."):
         detail = f"{'its host' if '-host-' in cause else 'the job'} is at this limit"
         return Problem(cause, queue.length, first, detail, f"set {cause}=0")
+    if cause == STILL_QUEUED:
+        return Problem(cause, queue.length, first, "", "resume the job")
     advice = advice_on(cause) or "resume the job to try it again"
     detail = f"its host is set aside with its queue, after {cause}"
     return Problem(f"set-aside:{cause}", queue.length, first, detail, advice)
 
 
-def _of_queues(store: Store) -> Iterator[Problem]:
+def _of_queues(store: Store, with_all: bool) -> Iterator[Problem]:
     """What is set aside or past a limit, less the URLs that count as problems already."""
     again = Counter(
         host_of(it.uri.url) for it in store.queued_again() if is_problem(counted_cause(it))
     )
     has_limit = bool(times_in(store.metadata(JOB_METADATA)).limit)
-    for queue, cause in _queues(store, only_retired=not has_limit):
+    for queue, cause in _queues(store, only_retired=not (has_limit or with_all)):
         if (urls := queue.length - again[queue.host]) > 0:
             yield replace(_of_queue(store, queue, cause), urls=urls)
 
@@ -165,7 +167,7 @@ def _sign_out_links(store: Store) -> list[str]:
     return sorted(by_path.values())
 
 
-def take_census(store: Store) -> Census:
+def take_census(store: Store, with_all_queues: bool = False) -> Census:
     problems, dead_ends = _Counter(), _Counter()
     seeds: set[str] = set()
     for link in store.rejected_gaps():
@@ -175,7 +177,7 @@ def take_census(store: Store) -> Census:
             seeds.add(link.via)
             detail = f"{link.url} is not followed: {meaning_of(link.rule)}"
             dead_ends.add(replace(_of_link(link), example=link.via, detail=detail))
-    for problem in _of_queues(store):
+    for problem in _of_queues(store, with_all_queues):
         problems.add(problem)
     examples: dict[str, str] = {}
     for _, task in store.renders.gaps(is_running=False):

@@ -116,6 +116,7 @@ def test_cut_is_reported_explained_and_undone(tmp_path):
     web.crawl(tmp_path, answer.setting)
     assert example in web.urls
     assert why(Job(tmp_path), example).verdict == "captured"
+    assert not cuts(tmp_path)
 
 
 def test_evidence_outlasts_a_run(tmp_path):
