@@ -7,22 +7,22 @@ from enum import Enum, auto
 from msgspec.structs import replace
 from twisted.internet.defer import CancelledError, Deferred
 
+from heritrixpy.engine import retries
 from heritrixpy.engine.prerequisites import (
     expire_robots_of_other_settings,
     fetch_robots,
     look_up,
     robots_refusal,
 )
-from heritrixpy.engine.session import OTHER_LOGIN, AfterFailure, HostSession
+from heritrixpy.engine.session import OTHER_LOGIN, HostSession
 from heritrixpy.engine.signed_in import SESSION_ENDED, fetch_page
 from heritrixpy.engine.stream_lines import StreamLines
 from heritrixpy.engine.traps import cut_repeat, cut_traps, postpone_repeat, try_made_up_path
 from heritrixpy.extract.sign_in import is_sign_out
-from heritrixpy.fetch.download import ROOM_TAKEN
-from heritrixpy.fetch.fetcher import for_probe, refusal
+from heritrixpy.fetch.fetcher import refusal
 from heritrixpy.fetch.tunnel import PROXY_FAILED
 from heritrixpy.frontier.gaps import SET_ASIDE_METADATA
-from heritrixpy.frontier.host import Origin, encode
+from heritrixpy.frontier.host import encode
 from heritrixpy.frontier.interface import HostUpdate
 from heritrixpy.frontier.problems import INTERRUPTED, out_of_scope
 from heritrixpy.model import (
@@ -32,28 +32,21 @@ from heritrixpy.model import (
     CrawlURI,
     Failure,
     FetchStatus,
-    FtpNote,
     Outcome,
     PageMarks,
     Rank,
     Result,
     Trap,
 )
-from heritrixpy.policy.politeness import backoff, retry_after
 from heritrixpy.policy.standing import Lane
 from heritrixpy.policy.traps.guesses import is_hopeless
-from heritrixpy.process.outcome import refusal_cause
 from heritrixpy.settings.schema import LimitSettings, Settings
 from heritrixpy.urls.parse import host_of, is_http, origin_of
-from heritrixpy.util.spool import discard, size_of
+from heritrixpy.util.spool import size_of
 
 LONGEST_SLEEP = 30
 """A host with a longer wait, in seconds, goes back to the frontier to make room for another."""
 
-_SLOW_DOWN = (429, 503)
-_TRANSIENT = (408, 500, 502, 504, 520, 521, 522, 523, 524)
-"""Statuses that are tried again. Those from 520 on are a CDN's, about its origin server."""
-_WAIT_FOR_ROOM = 2
 _WAIT_FOR_WORKERS = 0.02
 _WAIT_FOR_RELOAD = 0.1
 _SMALLEST_WINDOW = 4
@@ -295,8 +288,8 @@ class Visit:
             return _Step.SETTLED if await fetch_robots(session, uri) else _Step.AGAIN
         elif state.traps.to_test:
             await try_made_up_path(session, settings)
-        elif self._needs_probe(origin, settings):
-            await self._probe(uri, origin, settings)
+        elif retries.needs_probe(session, origin, settings):
+            await retries.probe(session, uri, origin, settings)
         else:
             asked = await context.revalidation.added_to(uri) if context.revalidation else uri
             fetched = await fetch_page(session, asked, settings)
@@ -309,7 +302,10 @@ class Visit:
                 await session.back_off(origin.health, fetched, settings.retry)
                 session.log_attempt(uri, fetched)
                 return _Step.AGAIN
-            await self._conclude(uri, fetched, origin, settings)
+            if await retries.is_final(session, uri, fetched, origin, settings):
+                if isinstance(fetched, Failure):
+                    return self._fail(uri, fetched)
+                self._archive(uri, fetched)
             return _Step.SETTLED
         return _Step.AGAIN
 
@@ -357,85 +353,6 @@ class Visit:
         self.session.submit(Result(Outcome.of_failure(uri, failure), traceback=trace))
         return _Step.SETTLED
 
-    def _needs_probe(self, origin: Origin, settings: Settings) -> bool:
-        """Whether to test the server with a known-good URL. A 429 shows that it is up already."""
-        keeps_failing = origin.health.failures >= max(settings.retry.attempts, 2)
-        return (
-            keeps_failing and bool(origin.last_good) and self.session.state.held_for != "http-429"
-        )
-
-    async def _probe(self, uri: CrawlURI, origin: Origin, settings: Settings) -> None:
-        """Fetches a known-good URL. If that fails too, the server is at fault and not its URLs."""
-        known = CrawlURI(origin.last_good, b"", source=uri.source)
-        fetched = await self.session.fetch(known, for_probe(settings))
-        discard(fetched.body if isinstance(fetched, Capture) else b"")
-        failure, asked = _retryable_failure(fetched, settings)
-        if failure:
-            await self._back_off(origin, failure, settings, asked)
-            self.session.log_attempt(known, failure)
-        else:
-            self.session.succeed(origin.health)
-            if isinstance(fetched, Capture):
-                self._context.connectivity.answered(known.url, fetched.address)
-
-    async def _back_off(
-        self, origin: Origin, failure: Failure, settings: Settings, asked: float, most: int = 99
-    ) -> AfterFailure:
-        health, policy = origin.health, settings.retry
-        decision = await self.session.back_off(health, failure, policy, asked, most)
-        if decision is AfterFailure.DEAD:
-            detail = f"its server was given up after {health.failures} tries: {failure.detail}"
-            self.session.give_up(health, replace(failure, detail=detail), policy)
-        return decision
-
-    async def _conclude(
-        self, uri: CrawlURI, fetched: Capture | Failure, origin: Origin, settings: Settings
-    ) -> None:
-        if isinstance(fetched, Failure) and fetched.status == FetchStatus.NO_ROOM:
-            self._lacks_room(uri, fetched)
-            return
-        failure, asked = _retryable_failure(fetched, settings)
-        if failure:
-            tries = uri.attempts + 1
-            # A URL keeps its last two tries while the network is down. An outage may end in one.
-            is_near_end = tries >= settings.retry.attempts - 1
-            is_excused = is_near_end and await self.session.blames_network(failure)
-            tries -= is_excused
-            is_last = tries >= settings.retry.attempts
-            # With a known-good URL to probe, back off by this URL's attempts, not the host's
-            # failures.
-            is_own = not (isinstance(fetched, Capture) and _is_busy(fetched))
-            most = (0 if is_last else tries) if is_own and not is_excused else 99
-            if origin.last_good or not (is_own and isinstance(fetched, Capture)):
-                most = most if origin.last_good else 99
-                decision = await self._back_off(origin, failure, settings, asked, most)
-            else:  # The server may answer like this for every page, and must not be set aside.
-                decision = AfterFailure.RETRY
-                self.session.hold(failure, max(backoff(settings.retry, most) if most else 0, asked))
-            if decision is not AfterFailure.DEAD and not is_last:
-                self.session.log_attempt(uri, failure)
-                self._context.transaction.retry(replace(uri, attempts=tries))
-                discard(fetched.body if isinstance(fetched, Capture) else b"")
-                return
-        elif isinstance(fetched, Capture):
-            self.session.succeed(origin.health)
-            if not (uri.spec or uri.seal):  # A probe repeats this URL as a plain GET.
-                origin.last_good = uri.url
-                self._context.connectivity.answered(uri.url, fetched.address)
-        if isinstance(fetched, Capture):
-            self._archive(uri, fetched)
-        else:
-            self._fail(uri, fetched)
-
-    def _lacks_room(self, uri: CrawlURI, failure: Failure) -> None:
-        """The server is not to blame. A URL that must wait goes behind its host's other URLs."""
-        if failure is not ROOM_TAKEN:
-            self._fail(uri, failure)
-            return
-        if uri.attempts:
-            self.session.hold(failure, _WAIT_FOR_ROOM)
-        self._context.transaction.retry(replace(uri, attempts=uri.attempts or 1))
-
     def _archive(self, uri: CrawlURI, capture: Capture) -> None:
         """Hands a capture to the workers. The next request does not wait for them."""
         size, spent = len(capture.head) + size_of(capture.body), self._context.spent
@@ -477,32 +394,3 @@ def largest_window(visits: Collection[Visit]) -> int:
     if beyond < _SPARE_URLS:
         return _LARGEST_WINDOW
     return _SMALLEST_WINDOW + _SPARE_URLS // len(visits)
-
-
-def _is_busy(capture: Capture) -> bool:
-    return capture.status in _SLOW_DOWN if capture.is_http else FtpNote.BUSY in capture.annotations
-
-
-def _is_transient(capture: Capture) -> bool:
-    """In FTP the codes from 400 ask for another try, and those from 500 are final."""
-    if capture.is_http:
-        return capture.status in _TRANSIENT
-    return 400 <= capture.status < 500 and FtpNote.NEEDS_TLS not in capture.annotations
-
-
-def _retryable_failure(
-    fetched: Capture | Failure, settings: Settings
-) -> tuple[Failure | None, float]:
-    """Returns the failure if it is worth another try, and any pause that the server asked for."""
-    if isinstance(fetched, Failure):
-        return None if fetched.status == FetchStatus.UNFETCHABLE else fetched, 0.0
-    if not (_is_busy(fetched) or _is_transient(fetched)):
-        # A stream that has reached the deadline would reach it again.
-        has_stalled = fetched.truncated == "time" and fetched.took < settings.fetch.timeout_seconds
-        if fetched.truncated != "disconnect" and not has_stalled:
-            return None, 0.0
-        cause = f"cut-short-{fetched.truncated}"
-        return Failure(FetchStatus.CONNECTION_LOST, cause, "its body did not arrive whole"), 0.0
-    detail = f"it answered {fetched.reply or fetched.status}"
-    failure = Failure(FetchStatus.TOO_MANY_RETRIES, refusal_cause(fetched), detail)
-    return failure, retry_after(settings.politeness, fetched.headers, fetched.began)
