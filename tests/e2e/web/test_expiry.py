@@ -59,6 +59,6 @@ def test_over_tls_a_login_expires_and_no_edit_is_lost(
         assert seeds == site.url
         assert browser.one("[name=name]").get_attribute("value") == "kept"
         operator.presses("Create job")
-        operator.sees("Finished", ".badge")
+        operator.sees("Finished", "main .badge")
         assert operator.fetched() == 1
         assert all("401" in it or "ERR_CONNECTION" in it for it in browser.errors())

@@ -14,9 +14,9 @@ from tests.support.proxy import raw_server
 from tests.support.web import Site, page, response
 
 FAILURES = {
-    "missing": ("No site has this name", "spelling"),
+    "missing": ("No site has this name", "has no address"),
     "broken": ("The name could not be looked up", "SERVFAIL"),
-    "silent": ("No name server answered", "dns.timeout-seconds"),
+    "silent": ("Looking the name up took too long", "dns.timeout-seconds"),
     "plain": ("No secure connection could be made", "does not speak HTTPS on this port"),
 }
 """By host: the words in a list, and something more that Why says."""
@@ -77,7 +77,7 @@ def crawled(tmp_path, monkeypatch):
         port = enter(Site(pages, "127.0.0.2")).port
         for name in ("bücher", "alias", "missing", "broken", "silent"):
             seeds[name] = f"http://{name}.test:{port}/"
-        settings = [f"dns.servers={enter(dnsmasq(*records))}", "dns.timeout-seconds=2"]
+        settings = [f"dns.servers={enter(dnsmasq(*records))}", "dns.timeout-seconds=4"]
         twistd = enter(WebTwistd(tmp_path / "home"))
         twistd.call(
             "add",
@@ -120,6 +120,7 @@ def test_the_console_says_what_went_wrong_with_each_host(crawled, browser, opera
         shows("why", seeds[name], "Captured", url=seeds[name])
         assert "certificate" not in browser.one("main").text
 
+    shows("problems", "check its spelling")
     shows("log", "3 matching lines", "dns:bücher.test", host="bücher.test")
     shows("log", "4 matching lines", status="failed")
     assert twistd.call("stats", job="j").failures == len(FAILURES)

@@ -11,7 +11,7 @@ const WORDS = new Map(
   Object.entries({
     "no-such-host": "No site has this name",
     "dns-failed": "The name could not be looked up",
-    "dns-timeout": "No name server answered",
+    "dns-timeout": "Looking the name up took too long",
     "tls-failed": "No secure connection could be made",
     "connection-refused": "The server refused the connection",
     "connect-failed": "The server could not be reached",

@@ -73,7 +73,7 @@ async function askToStart(name, state) {
     replaying.dispatchEvent(new Event("change"));
   };
   const content = [
-    h("p", "Replay shows archived pages in a new tab. It is off until someone starts it."),
+    h("p", "Replay shows archived pages in a new tab. It is off now."),
     h(
       "p",
       `It has no password. While it runs, ${readersOf(state)} can read all that is archived ` +
