@@ -8,7 +8,6 @@ from functools import cache
 from typing import Any, TypeVar, get_args, get_origin
 
 import msgspec
-import tomlkit
 from msgspec import inspect
 
 from heritrixpy.settings.edits import Edit, ListEdit, Masked, holds_mask
@@ -143,12 +142,16 @@ def parse_toml(content: bytes, name: str) -> Table:
 
 def masked_file(content: bytes, name: str) -> bytes:
     """Returns job.toml without its secrets. If it had any, its comments go too."""
+    import tomlkit  # Slow to load, and workers need none.
+
     table = parse_toml(content, name)
     return tomlkit.dumps(masked(table)).encode() if holds_secret(table) else content
 
 
 def key_text(path: KeyPath) -> str:
     """A key as it is typed."""
+    import tomlkit  # Slow to load, and workers need none.
+
     return ".".join(tomlkit.key(name).as_string() for name in path)
 
 
