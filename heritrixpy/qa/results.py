@@ -9,6 +9,7 @@ if has_results(job):
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +28,7 @@ from heritrixpy.qa.records import (
     PageResult,
     SeedResult,
 )
+from heritrixpy.urls.folding import folded, spellings
 from heritrixpy.util.text import iso_second
 
 CHECKED, LISTED = "checked", "listed"
@@ -36,10 +38,20 @@ _IS_EXCLUDED = f"{IS_MISSING} AND cause IN {(*ASKED_FOR, *EXCLUSIONS)}"
 IS_GAP = f"{IS_MISSING} AND NOT ({_IS_EXCLUDED})"
 """What the operator has excluded is missing, but makes no page incomplete."""
 _OF_PAGE = "(SELECT count(*) FROM needs JOIN requests USING (key) WHERE page = pages.id AND {})"
-_HOLDS = "instr(lower(url), lower(?))"
+_HOLDS = """(instr(lower(url), lower(?1))
+    OR ((instr(url, '%') OR instr(url, 'xn--')) AND holds(url, ?1)))"""
+"""For a statement whose first value is a text, as people write URLs."""
 _CHOSEN = f"{_HOLDS} AND ? IN ('', seed)"
 _PAGE = f"""SELECT id, url, entry, look, needed, {_OF_PAGE.format(IS_MISSING)},
     {_OF_PAGE.format(_IS_EXCLUDED)} FROM pages WHERE look NOT NULL"""
+
+
+_spellings = lru_cache(16)(spellings)
+
+
+def _holds(url: str, text: str) -> bool:
+    spelled = folded(url.encode().lower())
+    return any(it in spelled for it in _spellings(text))
 
 
 def _page(id: int, url: str, entry: bytes, look: bytes, *counts: int) -> PageResult:
@@ -54,6 +66,7 @@ class Results:
 
     def __init__(self, job: Path, connection: sqlite3.Connection) -> None:
         self._job, self._connection = job, connection
+        connection.create_function("holds", 2, _holds)
 
     def _run(self, statement: str, *values: object) -> list[Any]:
         return self._connection.execute(statement, values).fetchall()
@@ -92,6 +105,10 @@ class Results:
             share=held * 10_000 // needed / 10_000 if needed else None,
             verdicts=self.seed_counts(""),
         )
+
+    def to_open_again(self) -> int:
+        """How many opened pages wait for another turn, since their answers have changed."""
+        return int(self._run("SELECT count(look) FROM pages WHERE is_due")[0][0])
 
     def fetched_since(self) -> int:
         """How many fetches the crawl has finished since its pages were last listed."""

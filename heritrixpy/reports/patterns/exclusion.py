@@ -6,6 +6,7 @@ as dropped is what the crawl then drops, whatever its seeds and overrides.
 
 from collections.abc import Iterator
 from pathlib import Path
+from urllib.parse import quote
 
 from heritrixpy.frontier.gaps import is_embed
 from heritrixpy.frontier.interface import PREFIX_METADATA
@@ -24,6 +25,9 @@ def exclusion_of(text: str) -> Pattern:
     """Raises UsageError unless `text` can join `scope.exclude`."""
     if not text.strip():
         raise UsageError("give a pattern; an empty one would match every URL")
+    if letter := next((it for it in text if not it.isascii()), ""):
+        escaped = quote(letter, errors="replace")
+        raise UsageError(f"no URL holds {letter}; write {escaped}, or a host's xn-- name")
     refuse_slips({"scope": {"exclude": [text]}})
     try:
         return Pattern(text)

@@ -96,25 +96,19 @@ class Checker:
         if waits:
             await self._tasks.wait(self._name, TASK)
         # The task is read first, so that one which has ended never comes with earlier results.
-        task, unreadable = self._tasks.latest(self._name, TASK), ""
+        task = self._tasks.latest(self._name, TASK)
         other, queued = await self._other_check(), (await self._job.stats()).queued
-        try:
-            found, caveats = await self._pool(findings.summary, self._path, queued)
-        except CrawlError as error:
-            found, caveats, unreadable = None, [], str(error)
         cannot_check = await self._pool(self._against_checking)
         is_checking = task.state == "running" and not task.message.startswith(_FETCHING)
         is_waiting = is_checking and self._tasks.is_full and not await self._is_locked()
-        return ReviewStatus(
+        status = ReviewStatus(
             state=task.state,
             message="Waiting for its turn among the checks" if is_waiting else task.message,
             other_check=other,
             cannot_check=cannot_check,
             cannot_patch=cannot_check or self._against_patching(),
-            results=found,
-            unreadable=unreadable,
-            caveats=caveats,
         )
+        return await self._pool(findings.with_results, status, self._path, queued)
 
     async def start(self, takes_all: bool, patches: bool, restart: bool) -> ReviewStatus:
         refusal, other = await self._pool(self._against_checking), await self._other_check()

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from zlib import crc32
 
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from heritrixpy.job.paths import JobPaths
 from heritrixpy.qa.records import JobResult, PageResult
@@ -17,6 +17,7 @@ from heritrixpy.service.review.results import (
     ReviewedPages,
     ReviewedSeed,
     ReviewedSeeds,
+    ReviewStatus,
 )
 from heritrixpy.util.arguments import File
 from heritrixpy.util.errors import CrawlError
@@ -39,26 +40,35 @@ def _checked(job: Path) -> Iterator[Results]:
         yield results
 
 
-def summary(job: Path, queued: int) -> tuple[JobResult | None, list[str]]:
-    """The figures, and each reason why they do not speak for the whole job as it is now."""
+def with_results(status: ReviewStatus, job: Path, queued: int) -> ReviewStatus:
     if not has_results(job):
-        return None, []
-    with open_results(job) as results:
-        found, since = results.summary(), results.fetched_since()
+        return status
+    try:
+        with open_results(job) as results:
+            found, again = results.summary(), results.to_open_again()
+            caveats = _caveats(job, found, results.fetched_since(), queued)
+    except CrawlError as error:
+        return replace(status, unreadable=str(error))
+    return replace(status, results=found, to_open_again=again, caveats=caveats)
+
+
+def _caveats(job: Path, found: JobResult, since: int, queued: int) -> list[str]:
     caveats = []
     if not found.checked:
         earlier = ", and the verdicts are an earlier check's" * any(found.verdicts.values())
         caveats.append(f"the check has not run to its end, so its results are partial{earlier}")
     elif since:
-        caveats.append(f"they are old: the crawl has tried {counted(since, 'URL')} since the check")
+        caveats.append(
+            f"these results are old: the crawl has tried {counted(since, 'URL')} since the check"
+        )
     if queued:
         caveats.append(f"the crawl is unfinished, with {counted(queued, 'URL')} queued")
     if found.checked and found.opened < found.pages:
         rest = found.pages - found.opened
-        caveats.append(f"they are of a sample, which left {counted(rest, 'page')} unopened")
+        caveats.append(f"the check took a sample, and left {counted(rest, 'page')} unopened")
     if JobPaths(job).node_info.exists():
         caveats.append("this is one node of a cluster, so what others hold may count as missing")
-    return found, caveats
+    return caveats
 
 
 def _version(results: Results, page: int | None, of_crawl: bool = False) -> str:

@@ -21,6 +21,8 @@ class ReviewStatus(Struct, frozen=True, kw_only=True):
     cannot_patch: str = ""
     results: JobResult | None = None
     """None if the job was never checked, or if the results cannot be read."""
+    to_open_again: int = 0
+    """Those of the opened pages whose answers have changed."""
     unreadable: str = ""
     caveats: list[str] = []
     """Why the results do not speak for the whole job as it is now."""

@@ -80,6 +80,7 @@ def test_a_run_is_checked_patched_narrowed_and_compared(tmp_path, serve, browser
         browser.get(f"{twistd.origin}/#/jobs/{second}/review/compare")
         operator.sees(f"Compared with {first}. 2 of 2 seeds and 2 of 2 hosts got worse")
         operator.waits(lambda: browser.texts("td .badge") == ["Failing", "Much smaller"] * 2)
+        operator.sees("403 Forbidden", "td.prose")
         operator.presses("Show the URLs that differ")
         operator.sees(f"{town.url}cal/8", ".on-demand")
         assert f"{town.url}cal/1" not in browser.one(".on-demand").text

@@ -125,6 +125,36 @@ def test_a_job_is_checked_and_patched_until_nothing_is_gained(tmp_path):
     assert it("review-page", "j", id=worst.id).picture != worst.picture
 
 
+@pytest.mark.parametrize("screenshots", ["seeds", "none"])
+def test_a_page_has_the_crawls_picture_or_says_why_not(tmp_path, screenshots):
+    async def paints(tab):
+        tab.result.screenshot = png(colour) if tab.order.wants_screenshot else b""
+
+    colour, it = "white", Reviewing(tmp_path, APP, paints)
+    it.crawl("j", A, browser="always", set=[f"browser.screenshots={screenshots}"])
+    colour = "black"
+    it.check("j")
+    found = it("review-page", "j", id=it("review-seeds", "j").seeds[0].page)
+    if screenshots == "none":
+        assert (found.crawl_picture, found.screenshot_match) == ("", None)
+        assert "browser.screenshots" in found.why_no_crawl_picture
+        return
+    assert (found.problem, found.why_no_crawl_picture) == ("unlike-crawl", "")
+    sides = [it("review-picture", "j", id=found.id, of_crawl=side) for side in (True, False)]
+    corners = [Image.open(BytesIO(side.content)).getpixel((0, 0)) for side in sides]
+    assert corners == [(255, 255, 255), (0, 0, 0)]
+
+
+def test_a_filter_takes_a_url_as_people_write_it(tmp_path):
+    seeds = [f"{A}caf%C3%A9", "http://xn--bcher-kva.example/"]
+    it = Reviewing(tmp_path, dict.fromkeys(seeds, page()))
+    it.crawl("j", *seeds)
+    it.check("j")
+    for text, seed in [("CAFÉ", seeds[0]), ("caf%c3", seeds[0]), ("bücher", seeds[1])]:
+        assert it.verdicts("j", text=text) == [(seed, "good")]
+        assert [found.url for found in it("review-pages", "j", text=text).pages] == [seed]
+
+
 def test_results_that_are_partial_a_sample_or_old_say_so(tmp_path):
     it = Reviewing(tmp_path, fan(60) | {B: page()})
     it.crawl("j", A)
@@ -274,7 +304,7 @@ def test_an_exclusion_drops_what_its_preview_has_said(tmp_path):
     assert set(pages) - {asked.url for asked in it.web.asked} == set(preview.queued.examples)
 
 
-@pytest.mark.parametrize("pattern", ["", " ", "(", "/one/,/two/", "a b", "a\nb"])
+@pytest.mark.parametrize("pattern", ["", " ", "(", "/one/,/two/", "a b", "a\nb", "/café"])
 def test_a_pattern_that_cannot_work_is_refused(tmp_path, pattern):
     it = Reviewing(tmp_path, {})
     it("add", name="j", urls=[A])
@@ -284,7 +314,7 @@ def test_a_pattern_that_cannot_work_is_refused(tmp_path, pattern):
     assert it("patterns", "j").exclusions == []
 
 
-@pytest.mark.parametrize("pattern", [r"[0-9]+", r"\bcafé\.\"'=", "true", "12", "\x7f?x"])
+@pytest.mark.parametrize("pattern", [r"[0-9]+", r"\bcaf%C3%A9\.\"'=", "true", "12", "\x7f?x"])
 def test_a_pattern_is_stored_as_typed(tmp_path, pattern):
     it = Reviewing(tmp_path, {})
     it("add", name="j", urls=[A])

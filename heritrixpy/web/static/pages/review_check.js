@@ -49,15 +49,16 @@ function figures(it) {
   );
 }
 
-function progress({ message, other_check: other, results }, stats) {
+function progress({ message, other_check: other, results, to_open_again: again }, stats) {
+  const done = results && results.opened - again;
   const isFetching = message.startsWith("Fetching") && !other;
   const detail = isFetching
     ? stats && `${counted(stats.queued, "URL")} queued`
-    : results && `${count(results.opened)} of ${counted(results.pages, "page")} opened`;
+    : results && `${count(done)} of ${counted(results.pages, "page")} opened`;
   return h(
     "div.doing",
     h("p", { role: "status" }, h("strong", `${sentence(other || message)}…`)),
-    !isFetching && results?.pages > 0 && bar(results.opened / results.pages, "info"),
+    !isFetching && results?.pages > 0 && bar(done / results.pages, "info"),
     h("small", detail ? `${detail}. ` : "", "It goes on if you leave this page."),
   );
 }

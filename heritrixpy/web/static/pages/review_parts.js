@@ -2,6 +2,7 @@
 
 import { fetchFile } from "../lib/api.js";
 import { badge, settingLink, urlLink } from "../lib/blocks.js";
+import { causeWords } from "../lib/causes.js";
 import { h } from "../lib/dom.js";
 import { counted, heading, sentence } from "../lib/format.js";
 import { href } from "../lib/routes.js";
@@ -41,7 +42,7 @@ export function pageBadge(page) {
 /** Rounds down, so that only a whole is 100%. */
 export const percent = (share) => `${Math.floor(share * 1000 + 1e-6) / 10}%`;
 
-const SETTING = /(?<= )((?:browser|scope|robots|login|limits|traps)\.(?!txt)[a-z-]+)(?=[ ,;]|$)/;
+const SETTING = /(?<=[ (])((?:browser|scope|robots|login|limits|traps)\.(?!txt)[a-z-]+)(?=[ ,;)]|$)/;
 
 const KINDS = {
   fetch: "data",
@@ -51,21 +52,21 @@ const KINDS = {
   link: "linked page",
   file: "file for another screen",
 };
-const CAUSES = {
-  "not-archived": "the crawl did not know of it",
-  "script-link": "only a script links to it",
-  "archive-unreadable": "its record in the archive cannot be read",
-  "still-queued": "it is still queued",
-  "robots-forbid": "robots.txt forbids it",
-};
+const CAUSES = new Map([
+  ["not-archived", "The crawl did not know of it"],
+  ["script-link", "Only a script links to it"],
+  ["archive-unreadable", "Its record in the archive cannot be read"],
+  ["still-queued", "It is still queued"],
+  ["out-of-scope", "The settings ruled it out while it was queued"],
+]);
 
-/** Spells out the causes that a message names, but not a part of a URL that looks like one. */
+const wordsFor = (cause) => CAUSES.get(cause) ?? causeWords(cause);
+
+// A cause stands alone, in brackets, or after "with". It has a dash, unlike a word of the text.
+const CAUSE = /(?<=^| \(| with )[a-z]+(?:-[a-z\d]+)+(?=$|\)| at )/g;
+
 const inWords = (text) =>
-  text
-    .replace(/(?<=^|[ (])(http|ftp)-(\d{3})(?=[ ),;]|$)/g, (_, it, n) => `${it.toUpperCase()} ${n}`)
-    .replace(/(?<= \()[a-z-]+(?=\))/g, (cause) =>
-      Object.hasOwn(CAUSES, cause) ? CAUSES[cause] : cause.replaceAll("-", " "),
-    );
+  text.replace(CAUSE, (cause) => wordsFor(cause).replace(/^[A-Z]/, (it) => it.toLowerCase()));
 
 /** A message of the server's as a sentence, in which each setting is a link. */
 export const explained = (job, text) =>
@@ -73,11 +74,8 @@ export const explained = (job, text) =>
     .split(SETTING)
     .map((part, n) => (n % 2 ? settingLink(job, part) : part));
 
-function whyMissing(job, { cause, is_ruled_out: isRuledOut }) {
-  if (Object.hasOwn(CAUSES, cause)) return sentence(CAUSES[cause]);
-  if (isRuledOut) return ["Kept out by ", settingLink(job, cause)];
-  return inWords(`The crawl tried it, and failed (${cause})`);
-}
+const whyMissing = (job, { cause }) =>
+  cause.includes(".") ? ["Kept out by ", settingLink(job, cause)] : wordsFor(cause);
 
 export function missingTable(job, rows, withPages) {
   const request = (it) => [

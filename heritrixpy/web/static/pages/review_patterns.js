@@ -14,7 +14,9 @@ const ABOUT =
   "as an endless calendar. You are shown what an exclusion would drop before it is made.";
 
 export function patternsView(job) {
-  const { name, ask, signal } = job;
+  const { name, ask, signal, onStats } = job;
+  let collection = "";
+  onStats((it) => (collection = it.collection));
 
   async function exclude(pattern) {
     const done = await askToExclude(job, pattern);
@@ -49,7 +51,8 @@ export function patternsView(job) {
   }
 
   function inForce(exclusions) {
-    const settings = href(["jobs", name, "settings"], { text: "scope.exclude" });
+    const settings = (label, ...path) =>
+      h("a", { href: href([...path, "settings"], { text: "scope.exclude" }) }, label);
     return h(
       "div.padded.exclusions",
       h("h3", "Excluded now"),
@@ -57,7 +60,11 @@ export function patternsView(job) {
         "ul",
         exclusions.map((it) => h("li", h("code", it))),
       ),
-      h("a", { href: settings }, "Change these in the settings"),
+      h(
+        "p.links",
+        settings("Change these in the settings", "jobs", name),
+        collection && settings("Change those of later runs", "collections", collection),
+      ),
     );
   }
 
