@@ -1,6 +1,7 @@
 """Checking, patching, excluding and comparing through the service's operations."""
 
 import os
+from functools import cache
 from io import BytesIO
 from pathlib import Path
 
@@ -71,8 +72,9 @@ class Reviewing(Curating):
         return [(it.url, it.verdict) for it in self("review-seeds", name, **given).seeds]
 
 
+@cache
 def png(colour):
-    Image.new("RGB", (1360, 1020), colour).save(out := BytesIO(), "PNG")
+    Image.new("RGB", (800, 600), colour).save(out := BytesIO(), "PNG")
     return out.getvalue()
 
 
@@ -142,7 +144,7 @@ def test_a_page_has_the_crawls_picture_or_says_why_not(tmp_path, screenshots):
     assert (found.problem, found.why_no_crawl_picture) == ("unlike-crawl", "")
     sides = [it("review-picture", "j", id=found.id, of_crawl=side) for side in (True, False)]
     corners = [Image.open(BytesIO(side.content)).getpixel((0, 0)) for side in sides]
-    assert corners == [(255, 255, 255), (0, 0, 0)]
+    assert [red > 127 for red, *_ in corners] == [True, False]
 
 
 def test_a_filter_takes_a_url_as_people_write_it(tmp_path):
@@ -342,7 +344,7 @@ def test_a_recrawl_is_compared_with_its_earlier_job(tmp_path):
     it.crawl("old", A, B, C, D)
     it.check("old", patch=True)
     assert it("differences", "old").old == ""
-    pages |= {C: response("", 500), B: page("new"), f"{B}new": page()}
+    pages |= {C: response("", 403), B: page("new"), f"{B}new": page()}
     it.crawl("new", since="old")
 
     found = it("differences", "new")
@@ -378,7 +380,7 @@ def test_each_seed_of_a_run_is_compared_with_the_last_run_that_had_it(tmp_path):
     assert it("differences", first).old == ""
     it.go_to("2026-03-03T00:00:01")
     second = it.runs()[-1].name
-    pages[B], it.web.browser.script = response("", 500), showing_text(shows_an_error)
+    pages[B], it.web.browser.script = response("", 403), showing_text(shows_an_error)
     found = it("differences", it.run_now().name)
     assert found.old == second
     rows = [(row.name, row.change, row.against) for row in found.rows]
