@@ -1,15 +1,15 @@
 // A spreadsheet of seeds: the fields that take it, and how the service has read it.
 
 import { h } from "../lib/dom.js";
-import { field, input, textarea } from "../lib/fields.js";
+import { field, fileField, textarea } from "../lib/fields.js";
 import { sentence } from "../lib/format.js";
 import { seedLines } from "../lib/seed_lines.js";
 import { capital, depthText } from "./collection_state.js";
 
 export const sheetFields = () => [
-  field(
+  fileField(
+    "file",
     "Spreadsheet",
-    input("file", { type: "file" }),
     "An .xlsx, CSV or text file with a column of URLs. It may also have Title, Frequency and " +
       "Depth. Any other column is kept as metadata.",
   ),
