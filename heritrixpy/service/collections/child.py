@@ -9,6 +9,7 @@ from heritrixpy.dedup.accession import add_run, make_index
 from heritrixpy.frontier.counts import SAVED, WRITER
 from heritrixpy.job.collection import CollectionPaths, run_info
 from heritrixpy.job.paths import JobPaths
+from heritrixpy.qa.records import BROKEN
 from heritrixpy.qa.results import fallen_seeds, has_results, open_results
 from heritrixpy.reports.compare.comparison import worse_seeds
 from heritrixpy.reports.snapshot import snapshot
@@ -44,16 +45,18 @@ def _verified(run: Path) -> tuple[str, list[str]]:
         return f"not done: {explain(error)}", findings
 
 
-def _qa_summary(run: Path) -> str:
+def _qa_summary(run: Path) -> tuple[str, int]:
+    """Also returns the number of broken seeds."""
     if not has_results(run):
-        return ""
+        return "", 0
     with open_results(run) as results:
         found = results.summary()
     seeds = ", ".join(f"{count:,} {verdict}" for verdict, count in found.verdicts.items() if count)
-    return (
+    summary = (
         f"{counted(found.opened, 'page')} opened, with {found.held:,} of the "
         f"{counted(found.needed, 'URL')} that they need; seeds: {seeds or 'none'}"
     )
+    return summary, found.verdicts.get(BROKEN, 0)
 
 
 def _compared(run: Path) -> tuple[str, list[WorseSeed]]:
@@ -82,13 +85,13 @@ def _compared(run: Path) -> tuple[str, list[WorseSeed]]:
 
 
 def _comparison(run: Path) -> Checks:
-    qa = ""
+    qa, broken = "", 0
     try:
-        qa = _qa_summary(run)
+        qa, broken = _qa_summary(run)
         comparison, worse = _compared(run)
     except (CrawlError, OSError) as error:
         comparison, worse = f"not done: {explain(error)}", []
-    return Checks(qa=qa, comparison=comparison, worse=worse)
+    return Checks(qa=qa, comparison=comparison, worse=worse, broken_seeds=broken)
 
 
 def _check(run: Path) -> Checks:

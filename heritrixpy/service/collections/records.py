@@ -47,6 +47,8 @@ class Checks(Struct, frozen=True):
     """What `qa` found, or why it was not done."""
     comparison: str = ""
     worse: list[WorseSeed] = []
+    broken_seeds: int = 0
+    """Those whose verdict from `qa` is `broken`."""
 
     @property
     def is_verified(self) -> bool:

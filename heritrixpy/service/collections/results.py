@@ -12,8 +12,8 @@ from heritrixpy.service.collections.records import Checks
 from heritrixpy.service.results import Done
 
 Health = Literal["", "good", "warning", "bad"]
-"""`good` is a complete, verified run with no problem and no worse seed. A `bad` one has failed or
-is missing, or has not passed `verify`. It is empty until the run has been checked."""
+"""`good` is a complete, verified run with no problem and no broken or worse seed. A `bad` one has
+failed or is missing, or has not passed `verify`. It is empty until the run has been checked."""
 
 
 class RunRow(Struct, frozen=True, kw_only=True):

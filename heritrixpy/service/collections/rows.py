@@ -14,6 +14,8 @@ def result_of(run: Run, worse: int) -> str:
         return ""
     parts = ["incomplete" if run.state == "finished" and not run.is_complete else run.state]
     parts += [counted(run.problems, "problem")] if run.problems else []
+    if broken := run.checks.broken_seeds:
+        parts.append(f"{counted(broken, 'seed')} broken")
     if run.checks.verify != "passed":
         parts.append("verify failed" if run.checks.verify == "failed" else "not verified")
     return ", ".join(parts + [f"{counted(worse, 'seed')} worse"] * bool(worse))
@@ -24,7 +26,8 @@ def health_of(run: Run, worse: int) -> Health:
         return ""
     if run.state == "failed" or run.checks.verify != "passed":
         return "bad"
-    return "warning" if run.problems or worse or not run.is_complete else "good"
+    has_faults = run.problems or run.checks.broken_seeds or worse
+    return "warning" if has_faults or not run.is_complete else "good"
 
 
 def run_row(run: Run, zone: str) -> RunRow:

@@ -140,9 +140,15 @@ def test_a_run_follows_a_later_qa_even_behind_another_run(ctl):
     ctl("discard-run", name=third)
     ctl.advance(1)
     checked = ctl("wait-collection", name="c")
-    assert (checked.result, checked.checks.verify) == ("finished, 1 seed worse", "passed")
+    assert (checked.result, checked.health) == ("finished, 1 seed broken, 1 seed worse", "warning")
     assert "1 broken" in checked.checks.qa
     assert ctl("collection", name="c").last_checked == checked
+
+
+def test_a_run_whose_seed_robots_txt_forbids_is_not_good(ctl):
+    ctl.web.pages[f"{B}robots.txt"] = response("User-agent: *\nDisallow: /", mime="text/plain")
+    ctl.add(A, B)
+    assert ctl.run_now().health == "warning"
 
 
 @pytest.mark.parametrize("verdict", ["failed", "not done: the server is down"])

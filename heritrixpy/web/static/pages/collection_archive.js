@@ -30,17 +30,19 @@ function losses(it) {
 
 /** A collection that cannot be read has only its `name`. */
 export async function removeCollection(it) {
-  const { name, failing_uploads: failing = [] } = it;
-  const unsent = `${counted(failing.length, "run")} could not be uploaded`;
+  const { name, failing_uploads: failing = [], latest_runs: latest = [] } = it;
+  const pending = latest.filter((run) => run.upload?.state === "pending").map((run) => run.name);
+  const owed = [...failing, ...pending];
+  const unsent = `Not uploaded yet: ${counted(owed.length, "run")}`;
   const content = [
     losses(it),
-    failing.length > 0 && h("p.warnings", `${unsent}. Deleting the archives gives that up.`),
+    owed.length > 0 && h("p.warnings", `${unsent}. Deleting the archives gives that up.`),
   ];
   async function work(given) {
     const archives = "archives" in given || it.state === "removed";
     const now = (await call("collections", { all: true })).find((each) => each.name === name);
     if (CRAWLING.includes(now?.state)) await call("stop", { job: now.current_run });
-    for (const job of archives ? failing : []) await call("set", { job, changes: ["upload.to="] });
+    for (const job of archives ? owed : []) await call("set", { job, changes: ["upload.to="] });
     announce(await call("remove-collection", { name, archives, force: archives }));
   }
   if (await confirmed(`Remove ${name}?`, content, "Remove", { danger: true, work })) {

@@ -44,7 +44,7 @@ function editingTab(collection, tab, fields, chosen) {
     }
     const discard = h("button", { type: "button", onclick: startAfresh }, "Discard changes");
     const buttons = h("div.buttons", h("button.primary", "Save"), discard);
-    const editor = form("form.stack.narrow", save, fields(detail), formProblem(), buttons);
+    const editor = form("form.stack", save, fields(detail), formProblem(), buttons);
     const draft = keepDraft(editor, `collections/${name}/${tab}`);
     place.replaceChildren(editor);
   });

@@ -99,7 +99,7 @@ export function newCollectionPage(signal) {
   }
 
   const editor = form(
-    "form.stack.narrow",
+    "form.stack",
     async (values) => {
       const name = await create(values);
       draft.forget();

@@ -114,7 +114,9 @@ function seedList({ name, ask, signal, onDetail, refresh }) {
       ask("collection-seeds", { ...bar.values(), ...page }),
       replayLinks(name),
     ]);
-    const headings = seeds.flatMap((it) => Object.keys(it.metadata));
+    const headings = seeds
+      .flatMap((it) => Object.keys(it.metadata))
+      .filter((it) => it !== "Depth (as written)");
     show(scope, lines.length > 0 && card("Scope", table(scopeColumns, lines)));
     const content = total
       ? table(columns(archived, headings), seeds)
