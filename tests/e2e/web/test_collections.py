@@ -21,7 +21,7 @@ def test_a_spreadsheet_becomes_a_scheduled_collection(tmp_path, serve, browser, 
     rows = [
         ["URL", "Title", "Frequency", "Depth", "Rights"],
         [town, MARKUP, "", "page only", "OGL"],
-        [news, "News", "Once a month", "deep", ""],
+        [news, "News", "Once a year", "deep", ""],
         ["not a site", "Nothing"],
     ]
     (tmp_path / "sites.xlsx").write_bytes(workbook(*rows))
@@ -48,7 +48,7 @@ def test_a_spreadsheet_becomes_a_scheduled_collection(tmp_path, serve, browser, 
         operator.sees("No collections yet")
         operator.presses("New collection")
         operator.types(title="Café sites", file=str(tmp_path / "sites.xlsx"))
-        for text in (MARKUP, "Page only", "Monthly", '"deep" is not a whole number', "Skipped 1"):
+        for text in (MARKUP, "Page only", "Yearly", '"deep" is not a whole number', "Skipped 1"):
             operator.sees(text, ".read")
         chooses(often="As a cron line")
         operator.types(cron="every so often")
@@ -105,13 +105,13 @@ def test_a_spreadsheet_becomes_a_scheduled_collection(tmp_path, serve, browser, 
 
         opens("Seeds", MARKUP, "Missed in its last run")
         operator.presses("Edit")
-        chooses(frequency="Yearly")
+        chooses(frequency="Once")
         operator.types(title="Town hall", **{"metadata:Rights": "CC0"})
         operator.presses("Save")
         operator.sees("Town hall", "table")
         operator.presses("Export as CSV")
         until((tmp_path / "cafe-sites-seeds.csv").exists)
-        assert '"Town hall","yearly",0,"CC0"' in (tmp_path / "cafe-sites-seeds.csv").read_text()
+        assert '"Town hall","once",0,"CC0"' in (tmp_path / "cafe-sites-seeds.csv").read_text()
         opens("Add or replace seeds")
         operator.types(seeds=f"{town}\n{park}")
         ticks("[value=replace]")
@@ -151,10 +151,10 @@ def test_a_spreadsheet_becomes_a_scheduled_collection(tmp_path, serve, browser, 
         twistd.call("start", job=archive.parts[-3])
         twistd.ctl("wait-collection", "cafe-sites", status=1)
         operator.sees("verify failed")
+        assert all("check-schedule" in it for it in browser.errors())
         operator.presses("Remove collection…")
         operator.sees("2 runs", "dialog")
         ticks("[name=archives]")
         operator.presses("Remove")
         operator.sees("No collections yet")
         assert not [*twistd.home.glob("jobs/*"), *twistd.home.rglob("*.wacz")]
-        assert all("check-schedule" in it or "404" in it for it in browser.errors())

@@ -22,7 +22,12 @@ function notices(it) {
   return [
     it.problem && h("p.failure", `It cannot go on, and tries again every minute: ${it.problem}`),
     it.state === "removed" &&
-      notice("It has been removed, so it no longer runs. What it has archived is still here."),
+      notice(
+        "It has been removed, so it no longer runs. What it has archived is still here. " +
+          "To bring it back with the same seeds, export them first.",
+        href(["collections", it.name, "seeds"]),
+        "Its seeds",
+      ),
     failing.length > 0 &&
       notice(
         `The upload of ${counted(failing.length, "run")} is failing.`,
