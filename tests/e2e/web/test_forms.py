@@ -48,6 +48,8 @@ def test_every_line_of_an_upload_before_and_after(tmp_path, browser, operator):
         operator.sees("sites.csv, line 18", "aside")
         operator.presses("Create job")
         operator.sees("with 2 seeds; 1 repeated, 14 lines skipped", "#notices")
+        browser.one("#notices summary").send_keys(Keys.ENTER)
+        operator.sees("sites.csv, line 11", "#notices")
         assert not browser.execute_script(ASKS_BEFORE_CLOSING)
         assert twistd.call("get", job="j", keys=["browser.mode"]) == {"browser.mode": "never"}
         assert "s3cret" in (twistd.home / "jobs/j/cookies.txt").read_text()

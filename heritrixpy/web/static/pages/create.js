@@ -75,7 +75,8 @@ export function createPage() {
     const done = await call("add", { name, start: "start" in values, ...options });
     draft.forget();
     Object.assign(latestUpload, { job: name, done });
-    const more = h("details", h("summary", "Every line of the seeds"), card("", everyLine(done)));
+    const more = h("details", h("summary", "Every line of the seeds"));
+    more.addEventListener("toggle", () => more.append(card("", everyLine(done))), { once: true });
     announce({ message: done.message, warnings: otherWarnings(done) }, { more });
     location.hash = href(["jobs", name]);
   }
