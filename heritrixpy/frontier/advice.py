@@ -63,10 +63,10 @@ _RULES = {
 _LOGIN = "give a login in login.sites, or a signed-in browser's cookies (heritrixpy login)"
 _CAUSES = {
     "robots-forbid": "robots.txt forbids it; robots.policy=ignore overrides that",
-    "no-such-host": "no site has this name; check its spelling, or else the site has gone",
-    "dns-failed": "the name servers could not look the name up; patch later",
-    "dns-timeout": "no name server answered; check the network or dns.servers, and patch",
-    "tls-failed": "no secure connection could be made; if the site has no HTTPS, use http://",
+    "no-such-host": "check the name's spelling; if that is right, the site has gone",
+    "dns-failed": "its name servers may recover; patch later",
+    "dns-timeout": "check the network or dns.servers, and patch",
+    "tls-failed": "if the site has no HTTPS, give it as a seed with http://",
     "http-401": f"it needs a login that works; {_LOGIN}",
     "http-403": f"the server refuses it; if it is for members, {_LOGIN}",
     "ftp-530": 'it refuses the login; give one in login.sites, with site = "ftp://HOST/"',

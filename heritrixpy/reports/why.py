@@ -259,7 +259,9 @@ class _Explainer:
             for note in outcome.annotations:
                 if note.startswith("unwritten:"):
                     verdict, setting = "rejected", note.partition(":")[2]
-        elif disposition(outcome.status) == "disregarded":
+        elif disposition(outcome.status) == "failed":
+            reason = "; ".join(filter(None, (reason, advice_on(outcome.cause))))
+        else:
             verdict, reason = "rejected", outcome.detail
             if outcome.cause != Trap.REPEATS and (rule := rule_of(outcome)):
                 reason = meaning_of(rule)

@@ -79,8 +79,9 @@ def test_a_killed_job_is_migrated_and_resumes(tmp_path, site):
     check_whole(job)
     assert version_of(job) == 5
     with closing(Store(JobPaths(job).frontier)) as store:
+        # Version 1 ranked every embed as 1, and one that is excluded is no gap.
         rank = "SELECT embed FROM rejected WHERE instr(entry, ?)"
-        assert [store.database.value(rank, url.encode()) for url in (EMBED, LINK)] == [3, 0]
+        assert [store.database.value(rank, url.encode()) for url in (EMBED, LINK)] == [0, 0]
 
 
 def test_a_job_goes_back_to_its_checkpoint(tmp_path, site):
@@ -95,7 +96,8 @@ def test_a_job_goes_back_to_its_checkpoint(tmp_path, site):
 def test_a_job_that_the_old_release_holds_is_read_and_not_migrated(tmp_path, site):
     job = unpack("job", tmp_path)
     lock = Lock(JobPaths(job).lock, "{}")
-    assert EMBED in command("report", job, "quality").stdout
+    assert f"{EMBED}: rejected" in command("why", job, EMBED).stdout
+    assert command("report", job, "quality", "--json").stdout == "[]\n"
     assert "is in use" in heritrixpy("crawl", "--job", job, *through(site), status=1).stderr
     lock.release()
     assert version_of(job) == 1

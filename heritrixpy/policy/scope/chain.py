@@ -84,12 +84,14 @@ def _denials(settings: ScopeSettings, exclusions: list[str]) -> list[Step]:
 
 def _scope_steps(settings: ScopeSettings, exclusions: list[str]) -> list[Step]:
     own = _numbered("scope.rules", settings.rules)
+    # These come last, so that they explain a URL which a limit would reject too.
+    unwanted: list[Step] = []
     if settings.exclude:
         exclude = {"rule": "contains-regexp", "decision": "reject", "regexp-list": settings.exclude}
-        own.append(("scope.exclude", exclude))
-    own += _denials(settings, exclusions)
+        unwanted.append(("scope.exclude", exclude))
+    unwanted += _denials(settings, exclusions)
     if not settings.default_rules:
-        return [("scope.rules", {"rule": "reject"}), *own]
+        return [("scope.rules", {"rule": "reject"}), *own, *unwanted]
     by_seed = [(depths.SEED_DEPTHS, {"rule": "too-far-from-seed"})] if settings.seed_depths else []
     return [
         ("scope.include", {"rule": "reject"}),
@@ -104,6 +106,7 @@ def _scope_steps(settings: ScopeSettings, exclusions: list[str]) -> list[Step]:
         ("scope.max-redirects", {"rule": "too-many-redirects"}),
         ("scope.max-repetitions", {"rule": "pathological-path"}),
         ("scope.max-path-depth", {"rule": "too-many-path-segments"}),
+        *unwanted,
     ]
 
 

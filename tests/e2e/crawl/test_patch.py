@@ -13,7 +13,7 @@ def test_patch_that_fails_does_not_hide_what_was_captured(tmp_path, serve):
     heritrixpy("patch", tmp_path)
     answer = json.loads(command("why", tmp_path, site.url + "cut", "--json").stdout)
     assert statuses(tmp_path)[site.url + "cut"] == -3
-    assert (answer["verdict"], answer["is_gap"]) == ("captured", True)
+    assert (answer["status"], answer["cause"], answer["is_gap"]) == (200, "connection-lost", True)
     assert answer["file"]
 
 
@@ -29,7 +29,7 @@ def test_patch_fills_the_gaps_that_the_quality_report_lists(tmp_path, serve):
     rows = json.loads(command("report", tmp_path, "quality", "--json").stdout)
     assert [(row["gap"], row["url"].removeprefix(site.url)) for row in rows] == [
         *(("cut-short", "cut"), ("failed", "drop"), ("failed", "broken")),
-        *(("missing-embed", "lost.png"), ("missing-embed", "big.jpg")),
+        ("missing-embed", "lost.png"),
     ]
     mended = ["/broken", "/cut", "/drop", "/lost.png", "/big.jpg"]
     pages |= dict.fromkeys(mended, response("whole")) | {"/broken": page("new")}

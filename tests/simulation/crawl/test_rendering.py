@@ -146,7 +146,6 @@ def test_a_pages_requests_obey_every_rule(tmp_path):
     assert min(web.gaps()) >= 1
     assert {(cause, url) for kind, cause, url in gaps(tmp_path) if kind == "missing-embed"} == {
         ("robots-forbid", f"{A}private"),
-        ("scope.exclude", f"{A}cut"),
         ("address-not-public", "http://inside.example/"),
         ("no-such-host", "http://dead.example/"),
     }

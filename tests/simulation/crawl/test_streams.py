@@ -81,7 +81,8 @@ def test_exclusions_hold_and_each_gap_names_its_playlist(tmp_path):
     web.zone["inside.example"] = ["10.0.0.1"]
     web.crawl(tmp_path, A, 'scope.exclude=["advert"]', 'scope.deny=["denied.example"]')
     rows = [it.split() for it in command("report", tmp_path, "quality").stdout.splitlines()[1:]]
-    assert {tuple(it[1:]) for it in rows} == {(*it, A + "p") for it in urls.items()}
+    wanted = {(*it, A + "p") for it in urls.items() if not it[0].startswith("scope.")}
+    assert {tuple(it[1:]) for it in rows} == wanted
     assert names(web) == "b"
     web.crawl(tmp_path, "scope.exclude=[]", "scope.max-trans-hops=0")
     assert names(web) == "advert b"

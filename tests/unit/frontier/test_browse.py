@@ -18,4 +18,4 @@ def test_a_host_counts_its_ports_and_not_its_namesakes(tmp_path):
     with closing(Store(tmp_path / "frontier.sqlite", writable=True)) as store:
         store.commit(batch)
         total, page = browse.hosts(store, "", "urls", False, 0, 10)
-    assert (total, [tally.urls for _, tally in page]) == (4, [16, 8, 4, 3])
+    assert (total, [host.urls for host in page]) == (4, [16, 8, 4, 3])
