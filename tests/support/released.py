@@ -59,7 +59,8 @@ def through(site):
 
 def unpack(name, directory):
     with tarfile.open(STORES / f"{name}.tar.xz") as archive:
-        archive.extractall(directory, filter="data")
+        archive.extraction_filter = getattr(tarfile, "data_filter", None)  # New in Python 3.11.4.
+        archive.extractall(directory)
     return directory / name
 
 
