@@ -116,7 +116,7 @@ def test_gaps_page_by_page_are_the_quality_report(twistd):
         found = twistd.api(f"jobs/j/gaps?limit=1&cursor={cursor or ''}")
         gaps, cursor = gaps + found["gaps"], found["cursor"]
     assert gaps == twistd.api("jobs/j/gaps")["gaps"]
-    assert len(gaps) == 5
+    assert len(gaps) == 4  # The image that scope.exclude names is none.
     gaps = [gap | {"page": gap["page"] or "-"} for gap in gaps]  # A report has no empty cell.
     assert sorted(gaps, key=str) == sorted(twistd.api("jobs/j/report?name=quality"), key=str)
 

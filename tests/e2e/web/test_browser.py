@@ -33,7 +33,7 @@ def test_a_job_from_login_to_search(tmp_path, serve, browser, operator):
         operator.types(check=f"{site.url}19")
         operator.sees("scope.exclude", "aside")
         operator.presses("Create job")
-        operator.sees("Running", ".badge")
+        operator.sees("Running", ".page-head .badge")
         for _ in range(2):
             before = operator.fetched()
             operator.waits(lambda before=before: operator.fetched() > before + 1)
@@ -41,17 +41,17 @@ def test_a_job_from_login_to_search(tmp_path, serve, browser, operator):
         operator.sees("text/html")
 
         operator.presses("Pause")
-        operator.sees("Paused", ".badge")
+        operator.sees("Paused", ".page-head .badge")
         assert operator.fetched() == len(site.requests) - 1  # All but robots.txt.
         operator.presses("Checkpoint")
         operator.sees("checkpoint 00001", "#notices")
         assert (twistd.home / "jobs/zoo/checkpoints/00001").is_dir()
         paused_at = operator.fetched()
         operator.presses("Resume")
-        operator.sees("Running", ".badge")
+        operator.sees("Running", ".page-head .badge")
         operator.waits(lambda: operator.fetched() > paused_at)
         operator.presses("Stop")
-        operator.sees("Stopped", ".badge")
+        operator.sees("Stopped", ".page-head .badge")
 
         operator.presses("Search")
         operator.types(query="zebra\n")
@@ -94,9 +94,7 @@ def test_every_page_on_a_phone_and_through_an_outage(tmp_path, serve, browser, o
         twistd.call("wait", job="j")
         twistd.call("log", job="j", words=["<i>Look</i>"], alert=True)
         browser.set_window_size(390, 800)
-        browser.execute_cdp_cmd(
-            "Browser.setDownloadBehavior", {"behavior": "allow", "downloadPath": str(tmp_path)}
-        )
+        operator.downloads_to(tmp_path)
         browser.get(twistd.link())
         operator.sees("Finished")
         assert "code" not in browser.current_url
@@ -125,7 +123,9 @@ def test_every_page_on_a_phone_and_through_an_outage(tmp_path, serve, browser, o
         operator.sees("Rejected")
         browser.one(".facts a code").click()
         operator.sees("How often a run of path segments")
-        opens("Reports", "No checkpoints", "Every gap")
+        opens("Review", "Not checked")
+        opens("Archive", "No checkpoints", "Download WACZ")
+        opens("Reports", "Every gap")
         browser.one("[aria-label='seeds report as CSV']").send_keys(Keys.ENTER)
         until(lambda: [it for it in tmp_path.glob("j-seeds.csv") if site.url in it.read_text()])
         opens("Settings", "scope.max-hops")
@@ -200,7 +200,7 @@ def test_a_single_crawl_says_that_its_console_has_ended(tmp_path, serve, browser
     with start_crawl(tmp_path / "j", serve(tree(5000)).url, "--web", 0, "--delay", 1) as process:
         try:
             browser.get(next(line for line in process.stderr if "console" in line).split()[-1])
-            operator.sees("Running", ".badge")
+            operator.sees("Running", ".page-head .badge")
             browser.refresh()
             operator.waits(lambda: not browser.one(".back").is_displayed())
             operator.presses("Stop")
