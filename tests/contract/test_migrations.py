@@ -20,7 +20,7 @@ from tests.support.commands import ROOT
 from tests.support.released import unpack
 
 COPIES = 2000
-WHOLLY_OLD, WHOLLY_NEW = (1, COPIES + 1, 0), (FORMAT.version, 0, COPIES + 1)
+WHOLLY_OLD, WHOLLY_NEW = (1, COPIES + 1, 0), (FORMAT.version, 0, COPIES)
 
 
 def migrate(path, fatal_tick=0, most_bytes=resource.RLIM_INFINITY):
@@ -63,8 +63,9 @@ def old(request, tmp_path):
     """A released state with many rejected embeds. A checkpoint's has no write-ahead log."""
     path = unpack("job", tmp_path) / request.param / "frontier.sqlite"
     with closing(sqlite3.connect(path)) as connection, connection:
-        embed = connection.execute("SELECT entry FROM rejected WHERE embed").fetchone()
-        rows = [(b"%d" % number, *embed) for number in range(COPIES)]
+        (excluded,) = connection.execute("SELECT entry FROM rejected WHERE embed").fetchone()
+        gap = excluded.replace(b"scope.exclude", b"scope.include")  # An excluded one is no gap.
+        rows = [(b"%d" % number, gap) for number in range(COPIES)]
         connection.executemany("INSERT INTO rejected VALUES (?, 1, ?)", rows)
     return path
 
