@@ -6,7 +6,7 @@ import socket
 import sys
 import threading
 import tomllib
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -80,6 +80,14 @@ def pytest_runtest_protocol(item):
         return (yield)
     finally:
         isolation.is_on = False
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_teardown(item, nextitem):
+    # The session's fixtures, such as a browser, end with the last test, which is not to blame.
+    if nextitem is None:
+        with suppress(AssertionError):  # If every test was skipped, the session was never set up.
+            item.session.addfinalizer(lambda: setattr(isolation, "is_on", False))
 
 
 @pytest.hookimpl(wrapper=True)

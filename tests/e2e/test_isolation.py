@@ -9,6 +9,17 @@ from tests.support.commands import ROOT, run
 
 TESTS = """
 import contextlib, socket, subprocess, sys
+import pytest
+
+@pytest.fixture(scope="session", autouse=True)
+def ends_after_the_last_test():
+    yield
+    socket.socket().close()
+
+@pytest.fixture
+def ends_with_its_test():
+    yield
+    socket.socket().close()
 
 def test_socket():
     socket.socket().close()
@@ -21,6 +32,12 @@ def test_caught():
         socket.socket().close()
 
 def test_neither():
+    pass
+
+def test_fixture(ends_with_its_test):
+    pass
+
+def test_last():
     pass
 """
 
@@ -37,4 +54,6 @@ def test_a_socket_or_a_process_fails_only_a_quick_test(tmp_path):
         for folder in ("unit", "simulation")
         for name in ("socket", "process", "caught")
     }
-    assert "6 failed, 6 passed" in said
+    errors = re.findall(r"^ERROR (\w+)/\S+::test_(\w+)", said, re.M)
+    assert errors == [("simulation", "fixture"), ("unit", "fixture")]
+    assert "6 failed, 12 passed, 2 errors" in said
