@@ -1,8 +1,11 @@
 """Uses the console as a person would."""
 
+from contextlib import contextmanager
+
 import pytest
 from selenium.common import exceptions
 from selenium.webdriver import Keys
+from selenium.webdriver.support.select import Select
 from selenium.webdriver.support.wait import WebDriverWait
 
 _NOT_YET = (
@@ -48,6 +51,27 @@ class Operator:
         given = {"behavior": "allow", "downloadPath": str(directory)}
         self.browser.execute_cdp_cmd("Browser.setDownloadBehavior", given)
         return directory
+
+    def chooses(self, **options):
+        for name, text in options.items():
+            control = self.waits(lambda name=name: self.browser.one(f"select[name={name}]"))
+            Select(control).select_by_visible_text(text)
+
+    @contextmanager
+    def in_new_tab(self):
+        console = self.browser.current_window_handle
+        (tab,) = self.waits(lambda: set(self.browser.window_handles) - {console})
+        self.browser.switch_to.window(tab)
+        try:
+            yield
+        finally:
+            self.browser.close()
+            self.browser.switch_to.window(console)
+
+    def framed_text(self):
+        """That of an archived page, under pywb's banner."""
+        body = "document.querySelector('iframe')?.contentDocument?.body"
+        return self.browser.execute_script(f"return {body}?.innerText ?? ''")
 
     def fetched(self):
         return int(self.waits(lambda: self.browser.one(".figures .value").text))

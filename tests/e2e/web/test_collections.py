@@ -3,7 +3,6 @@
 from datetime import datetime
 
 from selenium.webdriver import Keys
-from selenium.webdriver.support.select import Select
 
 from tests.support.commands import until
 from tests.support.console import WebTwistd
@@ -25,14 +24,7 @@ def test_a_spreadsheet_becomes_a_scheduled_collection(tmp_path, serve, browser, 
         ["not a site", "Nothing"],
     ]
     (tmp_path / "sites.xlsx").write_bytes(workbook(*rows))
-    browser.execute_cdp_cmd(
-        "Browser.setDownloadBehavior", {"behavior": "allow", "downloadPath": str(tmp_path)}
-    )
-
-    def chooses(**options):
-        for name, text in options.items():
-            control = operator.waits(lambda name=name: browser.one(f"select[name={name}]"))
-            Select(control).select_by_visible_text(text)
+    operator.downloads_to(tmp_path)
 
     def chosen(*names):
         operator.waits(lambda: browser.one(f"[name={names[0]}]"))
@@ -50,13 +42,13 @@ def test_a_spreadsheet_becomes_a_scheduled_collection(tmp_path, serve, browser, 
         operator.types(title="Café sites", file=str(tmp_path / "sites.xlsx"))
         for text in (MARKUP, "Page only", "Yearly", '"deep" is not a whole number', "Skipped 1"):
             operator.sees(text, ".read")
-        chooses(often="As a cron line")
+        operator.chooses(often="As a cron line")
         operator.types(cron="every so often")
         operator.sees("is not a schedule", ".forecast")
         # Half a year away, so that no scheduled run falls within the test.
         month = datetime(2000, (datetime.now().month + 5) % 12 + 1, 1)
         operator.types(cron=f"30 4 L {month.month} *")
-        chooses(zone="Asia/Tokyo")
+        operator.chooses(zone="Asia/Tokyo")
         operator.sees(f"At 04:30 on the last day of {month:%B} (Asia/Tokyo)", ".forecast")
 
         operator.presses("Jobs")
@@ -105,7 +97,7 @@ def test_a_spreadsheet_becomes_a_scheduled_collection(tmp_path, serve, browser, 
 
         opens("Seeds", MARKUP, "Missed in its last run")
         operator.presses("Edit")
-        chooses(frequency="Once")
+        operator.chooses(frequency="Once")
         operator.types(title="Town hall", **{"metadata:Rights": "CC0"})
         operator.presses("Save")
         operator.sees("Town hall", "table")
@@ -126,7 +118,7 @@ def test_a_spreadsheet_becomes_a_scheduled_collection(tmp_path, serve, browser, 
         assert chosen("often", "day", "time", "budget") == ["yearly", "L", "04:30", "1.5"]
         operator.presses("Pause schedule")
         operator.sees("Schedule paused", ".title")
-        chooses(often="Every week", weekday="Friday")
+        operator.chooses(often="Every week", weekday="Friday")
         operator.presses("Save")
         operator.sees("Saved", "#notices")
         opens("Description", "Dc:language")

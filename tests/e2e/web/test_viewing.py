@@ -2,7 +2,7 @@
 
 import os
 import socket
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from urllib.parse import urlsplit
 
 import pytest
@@ -16,7 +16,6 @@ from tests.support.proxy import tunnel
 from tests.support.replay import with_pywb
 from tests.support.web import CLOSE, page, tree
 
-FRAMED_TEXT = "return document.querySelector('iframe')?.contentDocument?.body?.innerText ?? ''"
 ODD = "caf%C3%A9%20noir?q=%27a%27&b=[1]"
 READABLE = {
     "http://a.test/caf%C3%A9%20noir?q=%c3%a9t%c3%a9": "http://a.test/café%20noir?q=été",
@@ -36,19 +35,6 @@ MISLEADING = [
     "http://xn--80ak6aa92e.test/",  # All Cyrillic, and like "apple".
     "http://xn--99999999999.test/",
 ]
-
-
-@contextmanager
-def new_tab(operator):
-    browser = operator.browser
-    console = browser.current_window_handle
-    (tab,) = operator.waits(lambda: set(browser.window_handles) - {console})
-    browser.switch_to.window(tab)
-    try:
-        yield
-    finally:
-        browser.close()
-        browser.switch_to.window(console)
 
 
 def test_from_the_log_and_a_search_to_the_archived_page(
@@ -117,11 +103,11 @@ def test_from_the_log_and_a_search_to_the_archived_page(
         replay = urlsplit(address)
         assert address == f"http://127.0.0.1:{replay.port}/_static/{time}/{site.url}{ODD}"
         assert replay.port not in (DEFAULT_PORT, urlsplit(twistd.origin).port)
-        with new_tab(operator):
+        with operator.in_new_tab():
             operator.waits(lambda: browser.current_url == address)
             held = "return [opener, document.referrer, sessionStorage['heritrixpy.reload']]"
             assert browser.execute_script(held) == [None, "", None]
-            operator.waits(lambda: "zebra" in browser.execute_script(FRAMED_TEXT))
+            operator.waits(lambda: "zebra" in operator.framed_text())
         browser.errors()  # Those of pywb's page.
 
         operator.presses("Search")
