@@ -1,5 +1,6 @@
 """Matches records across all parts: revisits with originals, pages with renders, and copies."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from hashlib import sha256
@@ -7,18 +8,23 @@ from itertools import islice
 from pathlib import Path
 from typing import BinaryIO
 
+from msgspec.structs import replace
+
 from heritrixpy.archive.places import Place, open_archive
 from heritrixpy.archive.reader import Damage, read_records
 from heritrixpy.archive.render_records import PAGE_INFO, TEXT
-from heritrixpy.captures.capture import JobCapture, StoredCapture
+from heritrixpy.captures.capture import JobCapture, StoredCapture, variant_of
 from heritrixpy.captures.jobs import open_state, renders_of
-from heritrixpy.captures.records import present_path
+from heritrixpy.captures.records import open_records, present_path
 from heritrixpy.captures.store import Captures
 from heritrixpy.export.batches import read_batches
 from heritrixpy.export.entries import RENDER, Entry, Join, Located
 from heritrixpy.export.places import can_seek
 from heritrixpy.export.sources import Input
+from heritrixpy.http.recorded_request import RecordedRequest
+from heritrixpy.replay.superseded import NO_CRAWL, crawl_of, superseded
 from heritrixpy.util import disk
+from heritrixpy.util.errors import CrawlError
 from heritrixpy.util.tempdb import TempDatabase
 
 _FIELDS = ", ".join(f'"{name}"' for name in Entry.__struct_fields__)
@@ -94,6 +100,31 @@ class Catalog:
             run(f"INSERT INTO shown {_SHOWN}")
         run("CREATE INDEX by_entry ON shown (entry)")
 
+    def leave_out_superseded(self) -> None:
+        """Treats as copies the captures that replay passes over. Call it after `match`."""
+        for number, _ in superseded(self._repeated()):
+            self._database.run("INSERT INTO copies VALUES (?)", number)
+
+    def _repeated(self) -> Iterator[tuple[str, dict[int, StoredCapture]]]:
+        """Yields the captures of each request that one job has made more than once."""
+        database, places = self._database, (it.source.place for it in self._inputs)
+        files = {number: str(it) for number, it in enumerate(places) if isinstance(it, Path)}
+        database.run("CREATE TABLE jobs (input INTEGER PRIMARY KEY, job)")
+        rows = ((number, crawl_of(file)) for number, file in files.items())
+        database.load("INSERT INTO jobs VALUES (?, ?)", rows)
+        query = f"""SELECT job, group_concat(entries.rowid) FROM entries JOIN jobs USING (input)
+            WHERE job != ? AND kind != '{RENDER}' AND entries.rowid NOT IN copies
+            GROUP BY job, url HAVING count(*) > 1"""
+        for job, numbers in database.rows(query, NO_CRAWL):
+            requests = defaultdict[str, dict[int, StoredCapture]](dict)
+            query = f"""SELECT rowid, input, {_FIELDS} FROM entries
+                WHERE rowid IN ({numbers}) ORDER BY time, rowid"""
+            for number, input, *fields in database.rows(query):
+                capture = replace(Entry(*fields).as_stored(), file=files[input])
+                with suppress(CrawlError, OSError):  # The second pass reports it.
+                    requests[_variant(capture)][number] = capture
+            yield from ((job, it) for it in requests.values())
+
     def joins(self, part: int, with_renders: bool) -> dict[int, Join]:
         """What a part's captures need from elsewhere, by their offsets."""
         query = f"""SELECT rowid, rowid IN copies, {_FIELDS} FROM entries
@@ -167,6 +198,13 @@ class Catalog:
             return None
         renders = tuple(_renders_in_job(original)) if with_renders else ()
         return Join(False, Located(path, original.offset, 0, path), renders)
+
+
+def _variant(capture: StoredCapture) -> str:
+    """Tells a URL's GET from its POSTs."""
+    with open_records(capture) as records:
+        request = next((it for it in records if it.kind == "request"), None)
+        return variant_of(RecordedRequest(request.blocks()).spec(capture.url)) if request else ""
 
 
 def _up_to_damage(file: BinaryIO) -> Iterator[bytes]:

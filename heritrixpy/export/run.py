@@ -132,6 +132,8 @@ class _Passes:
                 workers.tick("parts listed", number)
                 catalog.add(number, done.part.number, self._work / done.value.entries)
             catalog.match()
+            if self._recipe.is_of_pages:
+                catalog.leave_out_superseded()
 
             def submit(number: int, done: Done) -> tuple[Done, Plan | None, Callable[[], object]]:
                 joins, plan = catalog.joins(number, with_renders), self._plans[done.part.number]

@@ -42,6 +42,11 @@ class IndexedCapture(StoredCapture):
     method: str = ""
     """Empty for GET."""
     request_body: str = ""
+    is_superseded: bool = False
+    """It has no line in the index."""
+    copy_status: int = 0
+    """With the next, set for a revisit that is listed as a whole copy, with its payload."""
+    copy_mime: str = ""
 
 
 def capture_in(record: Record, file: str, name: str = "", source: int = 0) -> IndexedCapture:

@@ -20,12 +20,14 @@ from heritrixpy.archive.parts import (
     same_files,
 )
 from heritrixpy.captures.archives import ArchiveIndex, distinct_archives
+from heritrixpy.captures.capture import StoredCapture
 from heritrixpy.captures.originals import find_original
 from heritrixpy.captures.records import open_records
 from heritrixpy.job.files import Archive
 from heritrixpy.logs.lines import Warn, ignore
 from heritrixpy.model import RequestSpec
 from heritrixpy.replay.captures import ArchiveReader, IndexedCapture, capture_in
+from heritrixpy.replay.superseded import crawl_of, superseded
 from heritrixpy.util.errors import UsageError
 from heritrixpy.util.tempdb import TempDatabase
 from heritrixpy.util.workers import Workers
@@ -51,6 +53,8 @@ def line_of(capture: IndexedCapture) -> str:
         "offset": str(capture.listed_offset),
         "filename": capture.listed_file,
     }
+    if capture.copy_status:
+        entry |= {"mime": capture.copy_mime or "unk", "status": str(capture.copy_status)}
     if capture.method:
         entry |= {"method": capture.method, "requestBody": capture.request_body}
     return f"{capture.key} {capture.time} {json.dumps(entry)}\n"
@@ -144,9 +148,32 @@ class CdxjIndex:
                     capture.is_borrowed, capture.is_page = True, False
                     self.add([capture])
 
+    def _repeated(self) -> Iterator[tuple[str, dict[int, StoredCapture]]]:
+        """Yields the captures of each request that one crawl has made more than once."""
+        self.database.run("CREATE TABLE crawls (source INTEGER PRIMARY KEY, crawl)")
+        rows = enumerate(crawl_of(str(it.listed)) for it in self._archives)
+        self.database.load("INSERT INTO crawls VALUES (?, ?)", rows)
+        query = """SELECT crawl, group_concat(captures.rowid) FROM captures
+            JOIN crawls USING (source)
+            WHERE NOT is_borrowed GROUP BY crawl, url, key HAVING count(*) > 1"""
+        for crawl, ids in self.database.rows(query):
+            query = f"SELECT rowid, * FROM captures WHERE rowid IN ({ids}) ORDER BY time, rowid"
+            yield crawl, {id: IndexedCapture(*row) for id, *row in self.database.rows(query)}
+
+    def leave_out_superseded(self) -> None:
+        """For viewers, which take whichever line is nearest. Call it after `borrow_originals`."""
+        mark = "UPDATE captures SET is_superseded = 1, is_page = 0 WHERE"
+        for id, _ in superseded(self._repeated()):
+            self.database.run(f"{mark} rowid = ?", id)
+        # An earlier crawl's original may be nearer to a page than the patch of its URL is.
+        self.database.run(
+            f"{mark} is_borrowed AND url IN (SELECT url FROM captures WHERE is_superseded)"
+        )
+
     def lines(self) -> Iterator[tuple[str, IndexedCapture]]:
         """Yields the lines in byte order, each with its capture."""
-        for _, group in groupby(self.select("ORDER BY key, time"), attrgetter("key", "time")):
+        listed = self.select("WHERE NOT is_superseded ORDER BY key, time")
+        for _, group in groupby(listed, attrgetter("key", "time")):
             yield from sorted(((line_of(it), it) for it in group), key=lambda pair: pair[0])
 
     def without_original(self) -> tuple[int, str]:

@@ -21,10 +21,31 @@ from heritrixpy.urls.replay_key import replay_key
 from heritrixpy.util import sqlite
 from heritrixpy.util.text import counted
 
+_OF_SUCCESSORS = (
+    "ALTER TABLE captures ADD crawl",
+    "ALTER TABLE captures ADD successor REFERENCES captures ON DELETE SET NULL",
+    "CREATE INDEX by_crawl ON captures (crawl, key)",
+    "CREATE INDEX by_successor ON captures (successor) WHERE successor IS NOT NULL",
+    "CREATE TABLE crawls (id INTEGER PRIMARY KEY, name UNIQUE)",
+    "CREATE TABLE judged (up_to)",
+    "INSERT INTO judged VALUES (0)",
+)
+
+
+def _add_successors(connection: sqlite3.Connection) -> None:
+    """The archives are read again, since the index does not know their crawls."""
+    for table in ("captures", "seeds", "files", "places"):
+        connection.execute(f"DELETE FROM {table}")
+    for statement in _OF_SUCCESSORS:
+        connection.execute(statement)
+
+
 FORMAT = sqlite.SqliteFormat(
     "replay index",
+    version=2,
+    steps=[sqlite.Step(_add_successors)],
     application_id=b"HXRP",
-    schema="""
+    schema=f"""
     CREATE TABLE places (
         id INTEGER PRIMARY KEY, path UNIQUE, stamp DEFAULT '', seeds_stamp DEFAULT '',
         problem DEFAULT '');
@@ -41,17 +62,19 @@ FORMAT = sqlite.SqliteFormat(
     CREATE INDEX by_holder ON captures (holder) WHERE holder IS NOT NULL;
     CREATE TABLE seeds (
         url, place REFERENCES places ON DELETE CASCADE, PRIMARY KEY (url, place)) WITHOUT ROWID;
-    CREATE INDEX by_place ON seeds (place)""",
+    CREATE INDEX by_place ON seeds (place);
+    {"; ".join(_OF_SUCCESSORS)}""",
 )
 """A place is a job, or a file or directory of archives. `done` is how far a file has been read.
-A holder is a file that has a revisit's original. `first` and `last` are a 206's range."""
+A holder is a file that has a revisit's original. `first` and `last` are a 206's range.
+A superseded capture has a `successor`, and `judged` has the last id for which that is known."""
 
 NO_HOLDER = 0
 """The holder of a revisit whose original has not been found."""
 
 _SELECT = """SELECT captures.id, place, first, last, original, holders.path, url, time, kind,
     status, mime, digest, files.path, offset, original_url, original_time, key, length, is_arc,
-    method, request_body
+    method, request_body, successor
     FROM captures JOIN files ON files.id = file LEFT JOIN holders ON holders.id = holder"""
 _NEAREST = 100
 
@@ -62,6 +85,8 @@ class Entry(NamedTuple):
     capture: IndexedCapture
     original: StoredCapture | None
     range: tuple[int, int] | None
+    successor: int | None
+    """The id of the capture that has superseded it."""
 
     @property
     def shown(self) -> StoredCapture:
@@ -72,7 +97,7 @@ class Entry(NamedTuple):
 def _entry(row: Sequence[Any]) -> Entry:
     id, place, first, last, packed, holder = row[:6]
     url, time, kind, status, mime, digest, file, offset, original_url, original_time = row[6:16]
-    key, length, is_arc, method, body = row[16:]
+    key, length, is_arc, method, body, successor = row[16:]
     capture = IndexedCapture(
         *(url, time, kind, status, mime, digest, os.fsdecode(file), offset),
         *("", original_url, original_time),
@@ -89,7 +114,7 @@ def _entry(row: Sequence[Any]) -> Entry:
     original = None
     if packed:
         original = replace(StoredCapture(*msgpack.decode(packed)), file=os.fsdecode(holder))
-    return Entry(id, place, capture, original, None if first is None else (first, last))
+    return Entry(id, place, capture, original, None if first is None else (first, last), successor)
 
 
 def _once(entries: Iterator[Entry]) -> Iterator[Entry]:
@@ -103,10 +128,6 @@ def _once(entries: Iterator[Entry]) -> Iterator[Entry]:
         for it, rank in zip(group, ranks, strict=True):
             if rank == best[it.place, it.capture.url]:
                 yield it
-
-
-def _is_passing_failure(entry: Entry) -> bool:
-    return entry.shown.status >= 500 or entry.shown.status in (401, 408, 429)
 
 
 def _is_redirect(entry: Entry) -> bool:
@@ -137,6 +158,8 @@ class ReplayIndex:
         """The captures that can answer a request, the nearest in time first.
 
         A key stands for several URLs, such as /A and /a, and pywb would take any of them.
+        A patch answers at the time of the capture that it has superseded. That capture itself is
+        there only at its very second.
         """
         clauses = (
             "WHERE key = ?1 ORDER BY url != ?2, status = 206, abs(seconds - ?3), time LIMIT ?4"
@@ -147,17 +170,26 @@ class ReplayIndex:
             if it.capture.is_revisit or it.capture.status != 304  # It answers only its own request.
         ]
         own = [it for it in found if it.capture.url == url]
-        if not all(map(_is_redirect, own)):  # A redirect may lead to another URL of the same key.
+        # A redirect may lead to another URL of the same key.
+        if not all(_is_redirect(it) for it in own if not it.successor):
             found = own
         found = [it for it in found if it.shown.status != 206] or found
-        retried = {it.place for it in found if not _is_passing_failure(it)}
-        found = [
-            it
-            for it in found
-            if not (_is_passing_failure(it) and it.place in retried)
-            or (it.capture.seconds == seconds and not _has_twin(it, found))
-        ]
-        return sorted(found, key=lambda it: (abs(it.capture.seconds - seconds), -it.id))
+        answers: dict[int, Entry] = {}
+        for it in sorted(found, key=lambda it: (abs(it.capture.seconds - seconds), -it.id)):
+            if not (successor := it.successor and self.entry(it.successor)):
+                answers.setdefault(it.id, it)
+                continue
+            is_exact = it.capture.seconds == seconds != successor.capture.seconds
+            if is_exact:
+                answers.setdefault(it.id, it)
+            if is_exact or successor.capture.time >= it.capture.time:
+                answers.setdefault(successor.id, successor)
+        return list(answers.values())
+
+    def tries(self, crawl: int, key: str) -> list[Entry]:
+        """The key's captures in one crawl, as they were written."""
+        clauses = "WHERE crawl = ? AND key = ? ORDER BY +time, captures.id"
+        return list(_once(self.select(clauses, crawl, key)))
 
     def part_with(self, part: Entry, position: int) -> Entry | None:
         """The 206 capture of the same URL that has the byte at `position`, and most after it."""
@@ -198,10 +230,3 @@ class ReplayIndex:
                 "name the earlier crawl too, or put it back"
             )
         return found
-
-
-def _has_twin(failure: Entry, found: list[Entry]) -> bool:
-    """Whether a good capture has the very second of the failed one."""
-    return any(
-        it.capture.time == failure.capture.time and not _is_passing_failure(it) for it in found
-    )

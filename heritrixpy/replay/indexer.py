@@ -29,12 +29,14 @@ from heritrixpy.replay.index import FORMAT, NO_HOLDER
 from heritrixpy.replay.originals import OriginalFinder
 from heritrixpy.replay.ranges import range_sent
 from heritrixpy.replay.sources import Sources
+from heritrixpy.replay.successors import note_successors
+from heritrixpy.replay.superseded import crawl_of
 from heritrixpy.urls.replay_key import replay_key
 from heritrixpy.util import sqlite
 from heritrixpy.util.errors import CrawlError, explain
 from heritrixpy.util.progress import ProgressListener
 
-_INSERT = f"INSERT INTO captures VALUES (NULL, {'?, ' * 19}NULL)"
+_INSERT = f"INSERT INTO captures VALUES (NULL, {'?, ' * 19}NULL, ?, NULL)"
 _GROWING = "growing"
 """The stamp of a file that was not yet closed."""
 _SETTLED_SECONDS = 2
@@ -92,7 +94,7 @@ def _archive_stamp(archive: Archive, known: _File | None) -> str:
         return known.stamp if known and known.stamp != _GROWING else "uploaded"
 
 
-def _row(file: int, it: IndexedCapture) -> tuple[object, ...]:
+def _row(file: int, crawl: int, it: IndexedCapture) -> tuple[object, ...]:
     first = last = None
     if it.status == 206 and it.file:
         try:
@@ -105,7 +107,7 @@ def _row(file: int, it: IndexedCapture) -> tuple[object, ...]:
     return (
         *(file, it.key, it.seconds, it.url, it.time, it.kind, it.status, it.mime, it.digest),
         *(it.offset, it.length, it.original_url, it.original_time, it.method, it.request_body),
-        *(it.is_arc, first, last, NO_HOLDER if it.needs_original else None),
+        *(it.is_arc, first, last, NO_HOLDER if it.needs_original else None, crawl),
     )
 
 
@@ -133,6 +135,7 @@ class Indexer:
         """Makes the index that of `places`, which are jobs, archives or directories of those."""
         with sqlite.explained(self._path), closing(_open(self._path)) as connection:
             _Update(connection, listener, self.originals.check_all).run(places)
+            note_successors(connection, listener)
             self.originals.find(connection, places, listener)
 
 
@@ -224,7 +227,7 @@ class _Update:
                 )
             scan = scan_of(Archive(archive.listed, end), problems.append, file.done)
             reader = ArchiveReader(archive, place, scan)
-            self._add_captures(file, reader)
+            self._add_captures(file, archive.listed, reader)
             if not archive.is_closed and archive.committed is None:
                 # Another program is writing it, and may be in the middle of a record.
                 end, problems = max(file.done, reader.end), []
@@ -238,12 +241,16 @@ class _Update:
                 statement, [end, stamp, _storable(problems[0]) if problems else None, file.id]
             )
 
-    def _add_captures(self, file: _File, captures: Iterable[IndexedCapture]) -> None:
+    def _add_captures(self, file: _File, path: Path, captures: Iterable[IndexedCapture]) -> None:
+        name = crawl_of(str(path))
+        self._run("INSERT OR IGNORE INTO crawls (name) VALUES (?)", [name])
+        (crawl,) = self._run("SELECT id FROM crawls WHERE name = ?", [name]).fetchone()
+
         def rows() -> Iterator[tuple[object, ...]]:
             for capture in captures:
                 self._read += 1
                 self._listener.tick("records indexed", self._read)
-                yield _row(file.id, capture)
+                yield _row(file.id, crawl, capture)
 
         self._connection.executemany(_INSERT, rows())
 
@@ -267,7 +274,7 @@ class _Update:
                         key = replay_key(finished.outcome.uri.url)
                         yield IndexedCapture(*known, key, place, "", 0, 0, True, False)  # type: ignore[call-arg]
 
-            self._add_captures(file, revisits())
+            self._add_captures(file, job / FORMATS["arc"].directory / "-", revisits())
             statement = "UPDATE files SET done = ?, stamp = ? WHERE id = ?"
             self._run(statement, [done, repr(logged), file.id])
 

@@ -98,6 +98,15 @@ def _under_an_alias(lookup: Lookup, index: ReplayIndex) -> list[Entry]:
     return index.nearest(best.key, best.url, lookup.seconds) if best else []
 
 
+def _in_order(entries: list[Entry], seconds: float) -> Iterator[Entry]:
+    """pywb sorts them by nearness, so those are left out that it would put before a patch."""
+    farthest: dict[str, float] = {}
+    for it in entries:
+        if (distance := abs(it.capture.seconds - seconds)) >= farthest.get(it.capture.url, 0):
+            farthest[it.capture.url] = distance
+            yield it
+
+
 def lines_for(lookup: Lookup, index: ReplayIndex) -> Iterator[str]:
     in_range = index.between(lookup.key, lookup.end_key)
     if not lookup.is_for_replay:
@@ -106,5 +115,7 @@ def lines_for(lookup: Lookup, index: ReplayIndex) -> Iterator[str]:
         return iter(())
     if lookup.match == "exact":
         exact = index.nearest(lookup.key, lookup.url, lookup.seconds)
-        in_range = iter(exact or _under_an_alias(lookup, index))
+        in_range = _in_order(exact or _under_an_alias(lookup, index), lookup.seconds)
+    else:
+        in_range = (it for it in in_range if not it.successor)
     return (_line_for_replay(lookup.name, it) for it in islice(in_range, _MOST_FUZZY))

@@ -65,7 +65,8 @@ class Members:
     def __iter__(self) -> Iterator[bytes]:
         with closing(TempDatabase("lines (line)")) as database:
             database.load("INSERT INTO lines VALUES (?)", self._own_lines())
-            more = (it for capture in self._index.select("") for it in self._more_lines(capture))
+            listed = self._index.select("WHERE NOT is_superseded")
+            more = (it for capture in listed for it in self._more_lines(capture))
             database.load("INSERT INTO lines VALUES (?)", more)
             lines = (line for (line,) in database.rows("SELECT line FROM lines ORDER BY line"))
             offset = 0

@@ -134,7 +134,7 @@ def _for_player(index: ReplayIndex, entry: Entry, whole: Plain, prefix: str) -> 
 
     def others() -> Iterator[Captured]:
         clauses = """WHERE key = ?1 AND url = ?2 AND place = ?3 AND captures.id != ?4
-            ORDER BY abs(seconds - ?5) LIMIT ?6"""
+            AND successor IS NULL ORDER BY abs(seconds - ?5) LIMIT ?6"""
         values = own.key, own.url, entry.place, entry.id, own.seconds, _MOST_JOINED
         for it in list(index.select(clauses, *values)):
             with suppress(CrawlError):

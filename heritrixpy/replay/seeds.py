@@ -23,7 +23,8 @@ class SeedState(NamedTuple):
 
 
 def _captures(index: ReplayIndex, url: str, seconds: float) -> list[Entry]:
-    return index.nearest(replay_key(url), url.partition("#")[0], seconds)
+    found = index.nearest(replay_key(url), url.partition("#")[0], seconds)
+    return [it for it in found if not it.successor]
 
 
 def _trouble(index: ReplayIndex, entry: Entry) -> str:

@@ -103,6 +103,7 @@ def write_wacz(
     `lacking` says what is missing, and goes into the description that viewers show.
     """
     index.sort_by_url()
+    index.leave_out_superseded()
     runs = runs_among(jobs)
     titles = {it.url.removesuffix("/"): it.title for run in runs for it in run.seeds if it.title}
     with zipfile.ZipFile(out, "w") as file:

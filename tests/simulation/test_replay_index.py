@@ -131,7 +131,10 @@ def test_a_job_that_goes_back_to_a_checkpoint_is_still_followed(tmp_path, format
     web.crawl(job)
     update(view)
     assert b"PAGE 12" in body(view, A + "12")
-    assert b"page 12" in body(view, A + "12", 0)
+    assert b"PAGE 12" in body(view, A + "12", 0)
+    with view.reading() as index:
+        (undone,) = index.select("WHERE url = ? AND successor", A + "12")
+    assert b"page 12" in body(view, A + "12", undone.capture.seconds)
     assert urls(view).count(A) == 1
 
 

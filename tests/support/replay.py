@@ -30,8 +30,8 @@ def _serving(directory, indexes, places):
     (directory / "config.yaml").write_text(json.dumps({"collections": collections}))
     fetch = urllib.request.build_opener(urllib.request.ProxyHandler({})).open
 
-    def replay(collection, url, body=None, mime=None):
-        address = f"http://127.0.0.1:{port}/{collection}/2099id_/{url}"
+    def replay(collection, url, body=None, mime=None, time="2099"):
+        address = f"http://127.0.0.1:{port}/{collection}/{time}id_/{url}"
         return fetch(urllib.request.Request(address, body, {"Content-Type": mime} if mime else {}))
 
     command = [program("wayback"), "-b", "127.0.0.1", "-p", str(port)]

@@ -31,10 +31,11 @@ def _in_ranges(content):
 
 
 @contextmanager
-def viewing(wacz, url):
+def viewing(wacz, url, time=""):
     """Gives a browser that is in the frame of the replayed page."""
     package = Path(os.environ.get("REPLAYWEBPAGE") or pytest.skip("REPLAYWEBPAGE is not set"))
-    embed = f'<replay-web-page source="a.wacz" url="{url}" embed="replayonly"></replay-web-page>'
+    wanted = f'url="{url}" ts="{time}"'
+    embed = f'<replay-web-page source="a.wacz" {wanted} embed="replayonly"></replay-web-page>'
     pages = {
         "/": response(f'<script src="ui.js"></script>{embed}'),
         "/ui.js": response((package / "ui.js").read_bytes(), mime="text/javascript"),

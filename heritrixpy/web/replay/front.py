@@ -131,7 +131,9 @@ class Front:
         if public := asked.get("X-Forwarded-Host"):  # pywb makes its links from the Host header.
             headers = {name: it for name, it in headers.items() if name.lower() != "host"}
             headers["Host"] = public.partition(",")[0]
-        headers[PASS] = self._source.pass_for(asked.get("Range", ""), _prefix(target, asked))
+        headers[PASS] = self._source.pass_for(
+            asked.get("Range", ""), _prefix(target, asked), _is_direct(target, asked)
+        )
         if "Range" in asked:  # The source cuts the range, and pywb must not rewrite that part.
             headers["X-Pywb-Requested-With"] = "XMLHttpRequest"
         with closing(HTTPConnection(LOOPBACK, self._pywb.port, exchange.timeout)) as connection:
@@ -163,6 +165,17 @@ def _prefix(target: str, asked: Message) -> str | None:
     scheme = "https" if asked.get("X-Forwarded-Proto") == "https" else "http"
     host = asked.get("X-Forwarded-Host", asked.get("Host", "")).partition(",")[0]
     return f"{scheme}://{quote(host[:300], ':[]')}{found[0]}"
+
+
+def _is_direct(target: str, asked: Message) -> bool:
+    """Whether a visitor has named the URL and its time. A page's requests have the page's time."""
+    if not (found := _BEFORE_URL.match(target)):
+        return False
+    # The service worker names the page in a header of its own. A frame's is the page around it.
+    page = asked.get("X-Proxy-Referer") or asked.get("Referer")
+    if page and found[1] != "id_":
+        return unquote(page).endswith(unquote(target[found.end() :]))
+    return found[1] in ("id_", "mp_")
 
 
 def _look_up(name: str, url: str) -> str:

@@ -42,9 +42,9 @@ class Source:
         finally:
             self._timemaps.remove(name)
 
-    def pass_for(self, wanted_range: str, prefix: str | None) -> str:
-        """It carries the last two arguments of `open_plain`."""
-        return f"{self._secret}.{msgpack.encode((wanted_range[:100], prefix)).hex()}"
+    def pass_for(self, wanted_range: str, prefix: str | None, is_direct: bool) -> str:
+        """It carries the last three arguments of `_send_record`."""
+        return f"{self._secret}.{msgpack.encode((wanted_range[:100], prefix, is_direct)).hex()}"
 
     def answer(self, exchange: Exchange) -> None:
         path, _, query = exchange.path.partition("?")
@@ -73,13 +73,22 @@ class Source:
             return exchange.reply(200, [], ("".join(it).encode() for it in parts), None)
 
     def _send_record(
-        self, exchange: Exchange, name: str, id: int, wanted_range: str, prefix: str | None
+        self,
+        exchange: Exchange,
+        name: str,
+        id: int,
+        wanted_range: str,
+        prefix: str | None,
+        is_direct: bool,
     ) -> None:
+        """Only a direct request gets a superseded capture. pywb then asks for its next line."""
         if not (view := self._views.view(name)):
             raise CrawlError("the job has been deleted")
         with view.reading() as index:
             if not (entry := index.entry(id)):
                 raise CrawlError("the archive has just changed; try again")
+            if entry.successor and not is_direct:
+                return exchange.refuse(404, "another capture has superseded it")
             try:
                 with open_plain(index, entry, wanted_range, prefix) as response:
                     size, record = record_of(entry, response)
@@ -88,6 +97,7 @@ class Source:
                 if entry.capture.is_revisit:
                     view.check_originals()
                 raise
+        return None
 
 
 def _equal(given: str, secret: str) -> bool:
