@@ -20,7 +20,9 @@ _FLAGS = (
     "--disable-domain-reliability",
     "--disable-extensions",
     "--disable-sync",
-    "--disable-features=MediaRouter,OptimizationHints,DnsOverHttps",
+    # The last five are parts of its window, which take a second to start.
+    "--disable-features=MediaRouter,OptimizationHints,DnsOverHttps,WebUIOmniboxPopup,"
+    "WebUIOmniboxAimPopup,PreloadTopChromeWebUI,InitialWebUI,WebUIReloadButton",
     "--no-pings",
 )
 

@@ -12,7 +12,7 @@ def browser(tmp_path_factory):
 
 @pytest.fixture
 def operator(browser):
-    browser.get("about:blank")
     browser.set_window_size(1280, 900)
     browser.errors()
-    return Operator(browser)
+    yield Operator(browser)
+    browser.get("about:blank")  # Or its last page would go on asking while other tests run.
