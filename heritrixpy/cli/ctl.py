@@ -22,8 +22,7 @@ from heritrixpy.control.operations import OPERATIONS, result_type
 from heritrixpy.job.collection import RUNS_LISTED
 from heritrixpy.job.paths import JobPaths
 from heritrixpy.job.status import JobState, Stats
-from heritrixpy.service.results import Done, HitPage, Text
-from heritrixpy.service.viewing_results import CountedLogPage
+from heritrixpy.service.results import Done, HitPage, LogPage, Text
 from heritrixpy.util import disk
 from heritrixpy.util.arguments import File, checked
 from heritrixpy.util.errors import CrawlError, UsageError
@@ -83,7 +82,7 @@ def _show(result: Any, as_json: bool, values: dict[str, Any]) -> None:
         click.echo(msgspec.json.encode(result))
     elif text := as_text(result, values):
         click.echo(text, nl=not text.endswith("\n"))
-    if isinstance(result, CountedLogPage) and not as_json:
+    if isinstance(result, LogPage) and not as_json:
         lines = counted(result.total, "matching line")
         say(lines if result.is_counted else f"At least {lines}; ask again to count on")
 

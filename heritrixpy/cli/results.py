@@ -13,8 +13,7 @@ from heritrixpy.job.status import Checkpoint, Event, HostQueue, NodeRow, Stats, 
 from heritrixpy.seeds.lines import SeedLine
 from heritrixpy.service import query_results, results
 from heritrixpy.service.collections import results as of_collections
-from heritrixpy.service.results import Done, Lines, ManagedObject, Text
-from heritrixpy.service.viewing_results import CountedLogPage
+from heritrixpy.service.results import Done, Lines, LogPage, ManagedObject, Text
 from heritrixpy.util.text import byte_size, counted, duration, one_line
 
 _PROBLEMS_SHOWN = 12
@@ -193,7 +192,7 @@ def as_text(result: Any, given: dict[str, Any]) -> str:
             return page("\n".join(map(_hit_text, hits)), len(hits), total)
         case query_results.GapPage(gaps, cursor):
             return _continued(_rows(gaps), cursor)
-        case CountedLogPage(lines, cursor):
+        case LogPage(lines, cursor):
             return _continued("\n".join(lines), cursor)
         case results.ScopePreview():
             return _preview_text(result)

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 from msgspec import Meta
 
 from heritrixpy.control.declaring import GO_ON, Limit, OnJob, Skipped, Text
-from heritrixpy.service.results import ConsoleLink, Done, HitPage
-from heritrixpy.service.viewing_results import CountedLogPage, ReplayLink, ReplayState
+from heritrixpy.service.results import ConsoleLink, Done, HitPage, LogPage
+from heritrixpy.service.viewing_results import ReplayLink, ReplayState
 from heritrixpy.urls.replay_address import DEFAULT_PORT
 from heritrixpy.util.arguments import Arguments, argument, option
 from heritrixpy.util.errors import CrawlError
@@ -41,7 +41,7 @@ class CrawlLogQuery(OnJob, frozen=True, kw_only=True):
     cursor: Annotated[Annotated[str, Meta(pattern=r"\A[0-9]{0,15}\Z")], GO_ON] = ""
     limit: Limit = 50
 
-    async def run(self, service: "Service") -> CountedLogPage:
+    async def run(self, service: "Service") -> LogPage:
         from heritrixpy.service.log_search import LogQuery, search_log
 
         job = service.job(self.job)

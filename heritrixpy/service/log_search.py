@@ -10,7 +10,7 @@ from heritrixpy.logs.counting import Tally, count_on
 from heritrixpy.logs.crawl_log import CRAWL
 from heritrixpy.logs.line_filter import LineFilter
 from heritrixpy.service.problem_lines import problem_lines
-from heritrixpy.service.viewing_results import CountedLogPage
+from heritrixpy.service.results import LogPage
 from heritrixpy.util.text import one_line
 
 _BYTES_BESIDE_A_PAGE = 16 << 20
@@ -47,12 +47,12 @@ class _Tallies:
 _tallies = _Tallies()
 
 
-def _page(lines: list[bytes], cursor: int, tally: Tally) -> CountedLogPage:
+def _page(lines: list[bytes], cursor: int, tally: Tally) -> LogPage:
     shown = [one_line(it.decode(errors="replace")) for it in lines]
-    return CountedLogPage(shown, str(cursor or ""), max(tally.lines, len(lines)), tally.is_whole)
+    return LogPage(shown, str(cursor or ""), max(tally.lines, len(lines)), tally.is_whole)
 
 
-def _search_file(query: LogQuery, before: int | None, limit: int) -> CountedLogPage:
+def _search_file(query: LogQuery, before: int | None, limit: int) -> LogPage:
     wanted = LineFilter(*query[1:])
     path = JobPaths(query.job).logs / CRAWL
     if not path.exists():
@@ -65,7 +65,7 @@ def _search_file(query: LogQuery, before: int | None, limit: int) -> CountedLogP
     return _page(lines, cursor, tally)
 
 
-def _search_problems(query: LogQuery, before: int | None, limit: int) -> CountedLogPage:
+def _search_problems(query: LogQuery, before: int | None, limit: int) -> LogPage:
     """A patch can mend any of these lines, so a count that has reached the end starts again."""
     wanted = LineFilter(query.text, "", query.host, query.mime)
 
@@ -85,7 +85,7 @@ def _search_problems(query: LogQuery, before: int | None, limit: int) -> Counted
     return _page([it for _, it in rows[:limit]], cursor, Tally(len(counted), is_whole=not rest))
 
 
-def search_log(query: LogQuery, before: int | None, limit: int) -> CountedLogPage:
+def search_log(query: LogQuery, before: int | None, limit: int) -> LogPage:
     """With `before` at 0 there are no lines left, so the whole call goes to the count."""
     search = _search_problems if query.status in ("failed", "problem") else _search_file
     return search(query, before, limit)

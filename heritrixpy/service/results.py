@@ -54,6 +54,10 @@ class LogPage(Struct, frozen=True):
     lines: list[str]
     cursor: str
     """Pass it back for more. It is empty at the end."""
+    total: int
+    """How many lines of the whole log match, or have so far."""
+    is_counted: bool
+    """Until it is true, each call with the cursor 0 counts further."""
 
 
 class TableField(Struct, frozen=True):

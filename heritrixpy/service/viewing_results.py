@@ -4,16 +4,9 @@ from typing import Literal
 
 from msgspec import Struct
 
-from heritrixpy.service.results import ConsoleLink, LogPage
+from heritrixpy.service.results import ConsoleLink
 
 Listens = Literal["loopback", "address", "everywhere"]
-
-
-class CountedLogPage(LogPage, frozen=True):
-    total: int
-    """How many lines of the whole log match, or have so far."""
-    is_counted: bool
-    """Until it is true, each call with the cursor 0 counts further."""
 
 
 class ReplayLink(ConsoleLink, frozen=True):
