@@ -50,6 +50,10 @@ _FILE_NAME = re.compile(r"\.(?:[sx]?html?|php|aspx?|jsp|cfm|pdf|xml|txt|docx?|jp
 _PATH_PARAMETER = re.compile(r";[\w.-]*=")
 _CSV_NAME = re.compile(r"\.csv(?:\.gz)?(?:\?|\Z)|[?&]\w+=csv\b", re.I)
 _HASH_TITLE = re.compile(rf"#(?![\s#]*[+-]?{_SCHEME})[^,;\t]*[,;\t]", re.I)
+_FORMULA_ERROR = re.compile(
+    r"#(?:N/A|NAME\?|(?:DIV/0|NULL|NUM|REF|VALUE|SPILL|CALC)!)(?=[,;\t]|\Z)"
+)
+"""What a spreadsheet shows for a formula that has failed. It looks like a comment."""
 _DUBLIN_CORE = re.compile(
     r"dc(?:terms)?\.(?:title|creator|subject|description|publisher|contributor|date|type|format"
     r"|identifier|source|language|relation|coverage|rights\w*|license|accrual\w+)(?:\.\w+)?",
@@ -100,7 +104,8 @@ OnIgnored = Callable[[str, str, str], None]
 
 
 def _why_ignored(number: int, text: str, table: _Table) -> str:
-    if text.lstrip().startswith("#") and number != table.start - 1:
+    has_comment = "#" in text if number >= table.start else text.lstrip().startswith("#")
+    if has_comment and number != table.start - 1:
         return "it is a comment"
     return "it is a title above the headings" if number < table.start - 1 else "it is a heading"
 
@@ -197,6 +202,8 @@ def _trimmed(line: str) -> str:
     """The line, or "" for a comment. A # may also start a row's number, title or heading."""
     line = _INVISIBLE.sub("", line).strip(" \u00a0")
     if not line.lstrip().startswith("#") or re.match(r"#\d+[,;\t]", line):
+        return line
+    if _FORMULA_ERROR.match(line):
         return line
     if re.match(r"#[,;\t]", line):
         return "" if _LIKE_AN_ADDRESS.search(line) else line
@@ -359,6 +366,12 @@ def _row_entries(row: Row, table: _Table, is_text: bool = False) -> Iterator[Lis
     if not any(cells) or cells == table.heading:
         return
     if number < table.start and not _addresses(cells):
+        return
+    in_url_column = cells[table.column : table.column + 1] if table.column is not None else []
+    suspects = in_url_column if _addresses(cells) else cells
+    if any(map(_FORMULA_ERROR.match, suspects)):
+        problem = "a formula gave an error in place of the URL"
+        yield ListEntry(number, ", ".join(filter(None, cells)), problem=problem)
         return
     if is_text and len(cells) == 1:
         entry = line_entry(number, cells[0])

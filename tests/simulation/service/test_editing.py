@@ -3,6 +3,7 @@
 import pytest
 from msgspec.structs import astuple
 
+from heritrixpy.service.create import ForegroundOptions, foreground_job
 from heritrixpy.util.errors import UsageError
 from tests.support.driver import A, B, Driver, fan
 from tests.support.simulation import Web
@@ -80,3 +81,31 @@ def test_set_adds_to_a_list(ctl):
     assert twice.startswith("scope.exclude is given twice")
     ctl("add", name="k", based_on="j", set=["scope.exclude-=/a/"])
     assert ctl("get", "k", keys=["scope.exclude"]) == {"scope.exclude": [r"\.pdf$", "a{1,3}"]}
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        f"Title,URL\nA,{A}\nB,#DIV/0!\n",
+        f"Title,URL\nA,{A}\nb.example,#REF!\n",
+        f"URL,Title\n{A},#N/A\n#N/A,B\n",
+        f"URL\n{A}\n#NAME?\n",
+    ],
+)
+def test_row_whose_formula_failed_is_skipped_and_is_no_comment(ctl, content):
+    preview = ctl("preview", seeds=[{"name": "f.csv", "content": content.encode()}])
+    assert [it.outcome for it in preview.lines] == ["new", "skipped"]
+    assert "a formula gave an error" in preview.lines[1].why
+    assert [it.place for it in preview.ignored] == ["f.csv, line 1"]
+
+
+def test_url_that_is_commented_out_in_its_column_is_no_heading(ctl):
+    file = {"name": "f.csv", "content": f"Title,URL\nA,{A}\nB,#{B}\n".encode()}
+    assert ctl("preview", seeds=[file]).ignored[1].why == "it is a comment"
+
+
+def test_crawl_says_what_overrules_a_setting(tmp_path):
+    said, least = [], "politeness.min-delay-seconds"
+    options = ForegroundOptions(urls=[A], job=str(tmp_path / "j"), delay=2, set=[f"{least}=9"])
+    with foreground_job(options, [], said.append):
+        assert [it for it in said if f"{least} has no effect, since politeness.delay-" in it]
