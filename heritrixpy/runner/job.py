@@ -343,7 +343,7 @@ class JobRunner:
         if upload and upload.is_owed and JobPaths(self.path).frontier.exists():
             raise CrawlError(
                 f"{self.name} is not yet all on S3; wait for that, "
-                f"or give it up with: set {self.name} upload.to="
+                "or give it up by clearing its setting upload.to"
             )
 
     async def retire(self) -> None:

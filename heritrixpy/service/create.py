@@ -64,7 +64,7 @@ def create_in_home(path: Path, options: JobOptions, base: Path | None) -> SeedsT
     if base:
         _inherit(changes, options, Job(base), path, home)
     if not changes.seeds.seeds and (options.urls or options.seeds or not options.redis):
-        raise reader.nothing_usable("seed", "give a URL, or --seeds FILE")
+        raise reader.nothing_usable("seed", "give a URL such as https://example.org/")
     warnings: list[str] = []
     count = len({it.url for it in changes.seeds.seeds})
     disk.make_directory(path.parent)

@@ -126,8 +126,9 @@ class ConsoleRoutes:
         if session.is_read_only and (request.is_too_long or path[0] in ("logout", "reload")):
             raise Refusal(403, "this token is read-only")
         if request.is_too_long:
+            most = byte_size(MOST_BODY_BYTES)
             raise Refusal(
-                413, f"a request holds at most {byte_size(MOST_BODY_BYTES)}; use heritrixctl"
+                413, f"a request holds at most {most}; send it in parts, or by heritrixctl"
             )
         if path[0] == "metrics":
             allow_only(["GET", "HEAD"], method)
