@@ -1,5 +1,6 @@
 """Changing a job, running or not: its settings, and what is queued."""
 
+from contextlib import suppress
 from itertools import islice, starmap
 from pathlib import Path
 from typing import Any
@@ -31,6 +32,7 @@ from heritrixpy.util.errors import CrawlError, UsageError
 from heritrixpy.util.text import counted, one_line
 
 _PAGE = 5000
+_EXCLUSIONS = (("scope", "exclude"), ("scope", "deny"))
 
 
 def seeds_taken(message: str, count: int, reader: SeedReader, warnings: list[str]) -> SeedsTaken:
@@ -117,6 +119,8 @@ class Editor:
             await self._job.events.write(f"Set {', '.join(made)}")
             if crawl:
                 await crawl.reload()
+        if not crawl and any(key[-2:] in _EXCLUSIONS for key in paths):
+            await self._drop_excluded()
         if any(key[0] == "upload" for key, _ in changes.settings):
             await self._job.courier.owe()
             self._job.courier.resume(again=True)
@@ -126,6 +130,13 @@ class Editor:
             if crawl and delay_of(key):
                 warnings.append(one_line(f"{text} {delay_of(key)}"))
         return Done(one_line(f"Set {', '.join(made)}"), len(made), warnings)
+
+    async def _drop_excluded(self) -> None:
+        """Opening the crawl drops the queued URLs that are now excluded, so they are no gaps."""
+        if await self._pool(JobPaths(self._job.path).frontier.exists):
+            with suppress(CrawlError):  # The setting is saved, and the next start reports this.
+                async with self._job.opened():
+                    pass
 
     async def _mark_seen(self, crawl: Crawl, reader: SeedReader) -> None:
         """A URL that the job has met is not queued again."""

@@ -148,6 +148,8 @@ class Service(Owner):
         if not (names and most):
             return "" if most else "Waits because max-running is 0"
         which = " or ".join(names) if len(names) <= _MOST_NAMED else f"one of {len(names):,} jobs"
+        if len(names) > most:
+            which = f"{len(names) - most + 1:,} of the running jobs"
         return f"Waits for {which} to end or be paused, since max-running is {most:,}"
 
     def collection_of(self, job: str) -> str:
@@ -258,7 +260,7 @@ class Service(Owner):
             if path.exists():
                 raise CrawlError(
                     f"there is already a deleted job's archive called {name}; use another name, "
-                    f"move {path} away, or remove it with: delete {name} --archives"
+                    f"delete its archives too, or move {path} away"
                 )
             yield path
 

@@ -438,3 +438,29 @@ def test_tail_reports_and_objects(ctl, job):
     assert "pause" in managed.operations
     writable = {it.name: it.writable for it in managed.attributes}
     assert (writable["scope.max-hops"], writable["documents"]) == (True, False)
+
+
+@pytest.mark.parametrize("ending", ["pause", "stop", "limit"])
+def test_exclusion_takes_effect_in_a_job_that_is_not_running(ctl, job, ending):
+    if ending == "limit":
+        ctl("set", "j", changes=["limits.max-documents=8"])
+    before = ctl("wait" if ending == "limit" else ending, "j")
+    assert ctl("queued", "j", pattern="/25$")
+    ctl("set", "j", changes=[r"scope.exclude+=/2\d$"])
+    after = ctl("stats", "j")
+    assert (after.state, after.queued, after.left_out) == (before.state, before.queued - 10, 10)
+    assert sum(it.urls for it in after.problems) <= after.queued
+    assert not ctl("why", "j", url=f"{A}25").is_gap
+    ctl("set", "j", changes=["limits.max-documents="])
+    ctl("start", "j")
+    assert ctl("wait", "j").documents == 21
+    check_sound(job)
+
+
+def test_queued_job_waits_for_as_many_as_are_over_a_lowered_limit(ctl):
+    for name in "ab":
+        ctl.run(name, A)
+    ctl("set", "service", changes=["max-running=1"])
+    ctl.run("c", A)
+    said = ctl("stats", "c").status
+    assert said == "Waits for 2 of the running jobs to end or be paused, since max-running is 1"
