@@ -7,20 +7,25 @@ import zipfile
 from collections.abc import Iterable, Iterator, Sequence
 from hashlib import sha256
 from itertools import count
+from pathlib import Path
 from typing import IO, NamedTuple
 
-from msgspec import to_builtins
+from msgspec import DecodeError, to_builtins
 
 from heritrixpy.captures.records import read_bytes
 from heritrixpy.job.collection import RunInfo, run_info
 from heritrixpy.job.contents import Document, logs_of
 from heritrixpy.job.files import JobFiles
+from heritrixpy.job.status import read_progress
 from heritrixpy.replay import members
 from heritrixpy.replay.cdxj import CdxjIndex
 from heritrixpy.replay.pages import has_text, pages
 from heritrixpy.replay.supplement import Supplement
-from heritrixpy.util.text import iso_second
+from heritrixpy.util.errors import CrawlError
+from heritrixpy.util.text import counted, iso_second
 from heritrixpy.util.version import VERSION
+
+_MOST_CRAWLS_NAMED = 3
 
 
 class Packed(NamedTuple):
@@ -87,6 +92,29 @@ def _described(runs: list[RunInfo]) -> dict[str, object]:
     return {"collection": runs[-1].collection, **about}
 
 
+def _gaps_of(job: Path) -> list[str]:
+    try:
+        progress = read_progress(job)
+    except (CrawlError, DecodeError, OSError):
+        return [f"the state of {job.name} cannot be read"]
+    problems = sum(it.urls for it in progress.problems)
+    parts = (
+        progress.queued and f"{counted(progress.queued, 'URL')} yet to fetch",
+        problems and counted(problems, "problem"),
+    )
+    told = " and ".join(it for it in parts if it)
+    return [f"the crawl {job.name} has {told}"] if told else []
+
+
+def _gaps(jobs: Sequence[JobFiles]) -> list[str]:
+    """What the crawls themselves did not capture. Of many, the latest are named."""
+    directories = sorted({it.job.resolve() for it in jobs if it.job})
+    told = [gap for it in reversed(directories) for gap in _gaps_of(it)]
+    if more := told[_MOST_CRAWLS_NAMED:]:
+        told[_MOST_CRAWLS_NAMED:] = [f"there are gaps in {counted(len(more), 'more crawl')}"]
+    return told
+
+
 def _page_list(index: CdxjIndex, id: str, seeds: bool, titles: dict[str, str]) -> Iterator[bytes]:
     head = {"format": "json-pages-1.0", "id": id, "title": "Seed Pages" if seeds else "Pages"}
     yield _line(head | ({"hasText": True} if has_text(index) else {}))
@@ -100,8 +128,10 @@ def write_wacz(
 ) -> Packed:
     """Writes the package. An open archive is packed as far as committed, under its final name.
 
-    `lacking` says what is missing, and goes into the description that viewers show.
+    `lacking` says which archives are missing. It goes into the description that viewers show,
+    and so do the gaps of the crawls.
     """
+    lacking = lacking + _gaps(jobs)
     index.sort_by_url()
     index.leave_out_superseded()
     runs = runs_among(jobs)

@@ -20,7 +20,7 @@ class Leftover(Archives, frozen=True):
 class Package(Struct, frozen=True):
     state: Literal["none", "packing", "ready", "failed"]
     problem: str = ""
-    """Why it failed, or which archives a package that is ready lacks."""
+    """Why it failed, or what a package that is ready lacks: archives, or the gaps of its crawl."""
     bytes: int = 0
     """So far, while it is being packed."""
     file: str = ""

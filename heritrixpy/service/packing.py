@@ -19,6 +19,7 @@ from twisted.internet.interfaces import IDelayedCall
 
 from heritrixpy.fetch.room import kept_free
 from heritrixpy.job.collection import is_collection, runs_of
+from heritrixpy.job.events import EVENTS
 from heritrixpy.job.files import all_job_files
 from heritrixpy.job.paths import JobPaths
 from heritrixpy.runner.owner import Owner
@@ -52,6 +53,12 @@ def _contents(crawl: Path) -> list[tuple[Path, int]]:
         for it in listing.archives
         if it.committed != 0
     ]
+
+
+def _version(crawl: Path) -> list[tuple[Path, int]]:
+    """Whatever changes a job's gaps without archiving anything is in its log of events."""
+    events = JobPaths(crawl).logs / EVENTS
+    return _contents(crawl) + ([(events, events.stat().st_size)] if events.exists() else [])
 
 
 def archives_at(crawl: Path, jobs: Iterable[Path]) -> Archives:
@@ -109,8 +116,8 @@ class Packer:
         await self._pool(shutil.rmtree, self._file(name).parent, True)
 
     async def pack(self, name: str, crawl: Path, waits: bool) -> Package:
-        contents = await self._pool(_contents, crawl)
-        if not contents:
+        contents = await self._pool(_version, crawl)
+        if not await self._pool(_contents, crawl):
             raise CrawlError(f"{name} has archived nothing yet")
         if not (name in self._packed and self._packed[name].contents == contents):
             self._tasks.start(name, _TASK, lambda _: self._pack(name, crawl, contents))
@@ -142,7 +149,7 @@ class Packer:
             return Package("packing", bytes=await self._pool(_written, file.parent))
         if not (packed := self._packed.get(name)):
             return Package("failed", task.message) if task.state == "failed" else Package("none")
-        is_current = packed.contents == await self._pool(_contents, crawl)
+        is_current = packed.contents == await self._pool(_version, crawl)
         link = self._link(name, int(self._clock.seconds()) + LINK_SECONDS)
         return Package("ready", packed.lacking, packed.bytes, str(file), f"/{link}", is_current)
 

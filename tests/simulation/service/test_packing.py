@@ -117,3 +117,12 @@ def test_no_package_outlasts_its_job_or_the_service(ctl, ending, waits):
     else:
         ctl.boot()
     assert not list(ctl.home.glob(".packages/*"))
+
+
+def test_package_of_a_crawl_with_gaps_says_so_until_they_are_filled(ctl):
+    ctl.run("cut", A, set=["limits.max-documents=2"])
+    ctl("wait", "cut")
+    said = ctl("pack", name="cut", wait=True).problem
+    assert said == "Incomplete: the crawl cut has 2 URLs yet to fetch and 2 problems."
+    ctl("set", "cut", changes=[r"scope.exclude=/\d$"])
+    assert ctl("pack", name="cut", wait=True).problem == ""

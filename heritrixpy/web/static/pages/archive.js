@@ -33,12 +33,12 @@ export function waczCard(name, signal, ...notes) {
     return h(
       "div.stack",
       it.state === "failed" && failure({ message: it.problem }),
-      it.state === "ready" && it.problem && caution(it.problem),
       h(
         "div.title",
         button("Download WACZ", begin, { class: "primary" }),
         isReady && h("span.muted", `Packed: ${bytes(it.bytes)}`),
       ),
+      it.state === "ready" && it.problem && caution(`Viewers show this with the file. ${it.problem}`),
     );
   });
   const about = h(
