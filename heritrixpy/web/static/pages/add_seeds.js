@@ -25,7 +25,7 @@ export function seedAdder(ask, onAdded) {
   const job = currentRoute().path[1];
   const send = async (values, isTrial) =>
     ask("import", { file: await seedUploads(values), as_seeds: true, dry_run: isTrial });
-  const outcome = h("div.upload");
+  const outcome = h("div.seed-upload");
   let drawn = null;
 
   function draw(trial, status) {

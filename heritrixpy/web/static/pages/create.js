@@ -23,6 +23,14 @@ import { chosenOptions, optionFields } from "./job_options.js";
 
 const REACHES_A_PAGE = 6;
 
+// These change neither the scope nor any line, so editing them does not send the seeds again.
+const UNPREVIEWED = ["name", "contact", "documents", "gigabytes", "hours", "delay", "browser"];
+
+function previewed(editor) {
+  const { start, dedup, ...values } = Object.fromEntries(new FormData(editor));
+  return { ...values, ...Object.fromEntries(UNPREVIEWED.map((it) => [it, ""])) };
+}
+
 const jobOptions = async (values) => ({
   seeds: await seedUploads(values),
   ...(await chosenOptions(values)),
@@ -89,7 +97,7 @@ export function createPage() {
   const editor = form("form.card.padded.stack", add, fields(tally), formProblem(), buttons);
   const draft = keepDraft(editor, "new job");
   const tried = input("check", { placeholder: "https://example.org/about" });
-  const [scope, upload] = [h("div"), h("div.upload")];
+  const [scope, upload] = [h("div"), h("div.seed-upload")];
 
   function draw(preview, status) {
     const none = empty("No seeds yet", "What they take in shows here as you type.");
@@ -98,7 +106,7 @@ export function createPage() {
     tally.textContent = preview ? `Lines: ${countsText(preview)}.` : "";
   }
   const preview = previewer(
-    () => ({ ...Object.fromEntries(new FormData(editor)), name: "", check: tried.value }),
+    () => ({ ...previewed(editor), check: tried.value }),
     async (values) =>
       hasSeeds(values) &&
       call("preview", { ...(await jobOptions(values)), check: lines(values.check) }),
