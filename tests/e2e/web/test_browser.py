@@ -130,7 +130,7 @@ def test_every_page_on_a_phone_and_through_an_outage(tmp_path, serve, browser, o
         until(lambda: [it for it in tmp_path.glob("j-seeds.csv") if site.url in it.read_text()])
         opens("Settings", "scope.max-hops")
         operator.types(**{"scope.max-hops": "7\n"})
-        operator.sees("Set scope.max-hops = 7", "#notices")
+        operator.sees("Set scope.max-hops = 7", ".saving")
         assert twistd.call("get", job="j", keys=["scope.max-hops"]) == {"scope.max-hops": 7}
         assert browser.errors() == []
 

@@ -7,15 +7,16 @@ from selenium.webdriver.support.select import Select
 
 from tests.support.console import WebTwistd
 
-# The controls that a notice overlaps, at the top of the page and at its end.
+# The controls that a notice or the Save bar overlaps, at the top of the page and at its end.
 COVERED = """
 const meet = (a, b) => a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom;
 const box = (it) => it.getBoundingClientRect();
 const controls = [...document.querySelectorAll("main :is(a, button, input, select, textarea)")];
 return [0, 1e6].flatMap((top) => {
   scrollTo(0, top);
-  const notices = [...document.querySelectorAll(".notice")].map(box);
-  return controls.filter((it) => notices.some((each) => meet(each, box(it))));
+  const notices = [...document.querySelectorAll(".notice, .saving")];
+  const covers = (it) => (each) => !each.contains(it) && meet(box(each), box(it));
+  return controls.filter((it) => notices.some(covers(it)));
 });
 """
 ASKS_BEFORE_CLOSING = "return !dispatchEvent(new Event('beforeunload', { cancelable: true }))"
@@ -55,17 +56,17 @@ def test_every_line_of_an_upload_before_and_after(tmp_path, browser, operator):
         assert "s3cret" in (twistd.home / "jobs/j/cookies.txt").read_text()
 
         operator.presses("Seeds")
-        operator.sees("It repeats sites.csv, line 2", ".upload")
+        operator.sees("It repeats sites.csv, line 2", ".seed-upload")
         operator.types(seeds="http://b.test/\nhttp://c.test/\nhttp://c.test/\n<b> x")
         operator.presses("Hosts")
         operator.presses("Seeds")
         operator.sees("Would import 1 seed; 1 already in the job, 1 repeated, 1 line skipped")
         assert "c.test" not in (twistd.home / "jobs/j/seeds.txt").read_text()
         operator.presses("Add")
-        operator.sees("Imported 1 seed; 1 already in the job", ".upload")
+        operator.sees("Imported 1 seed; 1 already in the job", ".seed-upload")
         outcomes = ["Already a seed", "New", "Repeated", "Skipped"]
-        assert browser.texts(".upload .badge") == outcomes
-        assert browser.texts(".upload .url")[-1] == "<b> x"
+        assert browser.texts(".seed-upload .badge") == outcomes
+        assert browser.texts(".seed-upload .url")[-1] == "<b> x"
         assert not browser.execute_script(ASKS_BEFORE_CLOSING)
         assert browser.errors() == []
 
@@ -79,7 +80,7 @@ def test_settings_of_every_kind(tmp_path, browser, operator):
         def saves(**fields):
             operator.types(**fields)
             operator.presses("Save")
-            operator.waits(lambda: not browser.one(".saving").is_displayed())
+            operator.waits(lambda: not browser.one(".pending").is_displayed())
             return tomllib.loads((twistd.home / "jobs/j/job.toml").read_text())
 
         def adds_to(key):
@@ -112,14 +113,15 @@ def test_settings_of_every_kind(tmp_path, browser, operator):
             {"rule": "matches-regexp", "decision": "reject", "regexp": r"[0-9]\.x"},
             {"rule": "matches-list-regexp", "decision": "reject", "regexp-list": ["a", "b"]},
         ]
-        operator.sees(f"{least} has no effect, since politeness.delay-seconds", "#notices")
+        operator.sees(f"{least} has no effect, since politeness.delay-seconds", ".saving")
         operator.sees("no effect, since politeness.delay-seconds", ".overruled.custom")
         assert not browser.execute_script(ASKS_BEFORE_CLOSING)
 
-        operator.types(**{"politeness.delay-seconds": Keys.SPACE, "site": "b.test"})
+        operator.presses("Clear that setting", f"//div[label/@for='{least}']")
+        operator.types(site="b.test")
         for width in (1280, 390):
             browser.set_window_size(width, 700)
-            assert browser.all(".notice")
+            assert browser.one(".pending").is_displayed()
             assert browser.execute_script(COVERED) == []
         Select(browser.one("[name=setting]")).select_by_value("robots.policy")
         operator.presses("Add override")

@@ -29,28 +29,30 @@ const rebased = (items, { was, now }) => [
   ...without(without(now, was), items),
 ];
 
-function noteOf({ note, overruled_by: by }, isCustom) {
+function noteOf({ note, overruled_by: by }, isCustom, onclick) {
   const link = h("a", { href: href(currentRoute().path, { text: by }) }, "Show that setting");
-  return note && h(isCustom ? "small.overruled.custom" : "small.overruled", `It ${note}. `, link);
+  const clear = onclick && h("button", { type: "button", onclick }, "Clear that setting");
+  const selector = isCustom ? "small.overruled.custom" : "small.overruled";
+  return note && h(selector, `It ${note}. `, link, clear);
 }
 
 /**
  * `edit` is what `edit()` gave before the page was left. An override has a `site`, and `isNew` if
- * it has not been saved yet.
+ * it has not been saved yet. `clearOverruler` resets the setting that leaves this one without effect.
  */
-export function settingRow(setting, edit, onEdit) {
+export function settingRow(setting, edit, onEdit, clearOverruler) {
   const { key, value, default: usual, meaning, delay, site, isNew } = setting;
   const [kind, isList] = [kindOf(setting), setting.kind === "list"];
   const was = kind.stateOf(setting);
   const isCustom = Boolean(site) || value !== usual;
-  const place = h("div.control");
+  const place = h("div.control", { oninput: () => onEdit(key) });
   let read = null;
 
   function draw(state) {
     const change = (label, next) => {
       function onclick() {
         draw(next());
-        onEdit();
+        onEdit(key);
         place.querySelector("input, select, textarea, button").focus();
       }
       return h("button.quiet", { type: "button", onclick }, label);
@@ -83,12 +85,18 @@ export function settingRow(setting, edit, onEdit) {
     return [`${key}=${kind.typed(setting, now)}`];
   }
 
+  function mend() {
+    clearOverruler();
+    onEdit(key);
+    place.querySelector("input, select, textarea, button").focus();
+  }
+
   const hasDefault = isCustom && !site && usual && usual !== "[]";
   const about = h(
     "div",
     h("label", { for: key }, h("code.key", key)),
     h("small", prose(meaning), hasDefault && [" Default: ", h("code", usual)]),
-    noteOf(setting, isCustom),
+    noteOf(setting, isCustom, clearOverruler && mend),
     delay && !setting.note && h("small.delay", `In a running job, a change ${delay}.`),
   );
   return {
@@ -98,6 +106,7 @@ export function settingRow(setting, edit, onEdit) {
     isCustom,
     isEdited,
     changes,
+    reset: () => draw(RESET),
     edit: () => ({ was, now: read(), site: isNew && site }),
   };
 }

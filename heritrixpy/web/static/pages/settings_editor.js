@@ -7,7 +7,7 @@ import { draftOf, setDraft } from "../lib/drafts.js";
 import { checkbox, field, filters, input, searchBox, select } from "../lib/fields.js";
 import { counted } from "../lib/format.js";
 import { live } from "../lib/live.js";
-import { announce } from "../lib/notices.js";
+import { announce, warningList } from "../lib/notices.js";
 import { tomlKey } from "../lib/toml.js";
 import { isSame, settingRow } from "./setting_row.js";
 
@@ -62,7 +62,9 @@ export function settingsEditor({ signal, draftKey, load, save }) {
   let rows = [];
   const [sections, adding] = [h("div.stack"), h("div")];
   const none = card("", empty("No setting matches", "Clear the filters to see them all."));
-  const tally = h("span");
+  const [tally, outcome] = [h("span"), h("div.outcome", { role: "status", tabindex: -1 })];
+  // The buttons follow the setting that was edited last, so they are at hand and cover nothing.
+  let latestKey = "";
   const edited = () => rows.filter((it) => it.isEdited());
 
   function update() {
@@ -74,11 +76,31 @@ export function settingsEditor({ signal, draftKey, load, save }) {
       // What Save would send is always to be seen.
       it.element.hidden = !matches && !isEdited && !it.element.matches(":focus-within");
       it.element.classList.toggle("edited", isEdited);
+      it.element.classList.toggle("mended", edits.has(it.setting.overruled_by));
     }
     if (rows.length && !signal.aborted) setDraft(draftKey, edits);
     none.hidden = rows.length === 0 || rows.some((it) => !it.element.hidden);
     tally.textContent = `${counted(edits.size, "change")}, not saved yet`;
-    saving.hidden = edits.size === 0;
+    pending.hidden = edits.size === 0;
+    saving.hidden = pending.hidden && !outcome.hasChildNodes();
+    const latest = rows.find((it) => it.setting.key === latestKey && !it.element.hidden)?.element;
+    if (!latest && editor.firstChild !== saving) editor.prepend(saving);
+    else if (latest && latest.nextSibling !== saving) latest.after(saving);
+  }
+
+  function onEdit(key) {
+    latestKey = key;
+    outcome.replaceChildren();
+    update();
+  }
+
+  function makeRows(settings, draft) {
+    const clearer = (key) => {
+      const other = settings.find((it) => it.key === key);
+      const isChosen = other && other.kind !== "list" && (other.site || other.value !== other.default);
+      return isChosen && (() => rows.find((it) => it.setting.key === key).reset());
+    };
+    return settings.map((it) => settingRow(it, draft.get(it.key), onEdit, clearer(it.overruled_by)));
   }
 
   function drawRows(focused = document.activeElement.name) {
@@ -91,8 +113,9 @@ export function settingsEditor({ signal, draftKey, load, save }) {
 
   function addOverride(setting) {
     if (!rows.some((it) => it.setting.key === setting.key)) {
-      rows.push(settingRow(setting, undefined, update));
+      rows.push(settingRow(setting, undefined, onEdit));
     }
+    latestKey = setting.key;
     drawRows(setting.key);
   }
 
@@ -104,7 +127,7 @@ export function settingsEditor({ signal, draftKey, load, save }) {
     const isOpen = ([key, edit]) => !isSame(edit, settled.get(key));
     const draft = new Map([...draftOf(draftKey)].filter(isOpen));
     settled = new Map();
-    rows = withOverrides(settings, draft).map((it) => settingRow(it, draft.get(it.key), update));
+    rows = makeRows(withOverrides(settings, draft), draft);
     adding.replaceChildren(overrideAdder(settings, addOverride));
     drawRows();
   });
@@ -121,7 +144,12 @@ export function settingsEditor({ signal, draftKey, load, save }) {
     const done = await save(changes);
     await settle(edits);
     for (const it of rows) it.element.classList.toggle("saved", edits.has(it.setting.key));
-    announce(done, { inPlace: !done.warnings?.length });
+    if (signal.aborted) return announce(done);
+    const isTyping = editor.contains(document.activeElement) && !saving.contains(document.activeElement);
+    outcome.replaceChildren(h("p", done.message), warningList(done.warnings ?? []) || "");
+    update();
+    if (!isTyping) outcome.focus({ preventScroll: true });
+    saving.scrollIntoView({ block: "nearest" });
   }
 
   function discard() {
@@ -135,10 +163,10 @@ export function settingsEditor({ signal, draftKey, load, save }) {
     checkbox("custom", "Only those that differ from the default"),
   );
   const problem = formProblem();
-  const buttons = [button("Discard", discard), h("button.primary", "Save")];
-  const saving = h("footer.card.saving", { hidden: true }, problem, tally, buttons);
-  const editor = form("form.stack.settings", submit, sections, none, adding, saving);
+  const buttons = [h("button.primary", "Save"), button("Discard", discard)];
+  const pending = h("div.pending", tally, buttons);
+  const saving = h("div.saving", { hidden: true }, outcome, problem, pending);
+  const editor = form("form.stack.settings", submit, saving, sections, none, adding);
   none.hidden = true;
-  editor.oninput = update;
   return h("div.stack", card("", bar), loading, editor);
 }
