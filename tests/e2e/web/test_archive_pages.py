@@ -17,10 +17,16 @@ def test_a_job_from_its_checkpoint_to_its_deletion(tmp_path, serve, browser, ope
         twistd.api("jobs/news/wait")
         twistd.api("jobs/news/checkpoint", {})
         twistd.api("jobs/news/import", {"urls": [f"{site.url}late"]})
+        twistd.api("jobs/news/set", {"changes": ["limits.max-documents=2"]})
         twistd.api("jobs/news/start", {})
-        assert twistd.api("jobs/news/wait")["documents"] == 3
+        twistd.api("jobs/news/wait")
         browser.get(twistd.link())
-        operator.presses("news")
+        operator.presses("Start")
+        operator.sees("raise limits.max-documents", "#notices")
+        operator.types(**{"limits.max-documents": "9\n"})
+        operator.sees("Set limits.max-documents = 9", ".saving")
+        operator.presses("Start")
+        until(lambda: twistd.api("jobs/news/wait")["documents"] == 3)
         operator.presses("Archive")
 
         operator.presses("Go back")

@@ -37,7 +37,7 @@ export const warningList = (warnings) =>
  */
 export function announce({ message, warnings = [] }, { more, inPlace } = {}) {
   const warned = warnings.length > 0 && notice("warn", warningList(warnings));
-  showNotices([notice("good", h("p", message), more), warned], !inPlace);
+  showNotices([message && notice("good", h("p", message), more), warned], !inPlace);
 }
 
 export const announceError = (error) => showNotices([notice("bad", sentence(error.message))], true);

@@ -68,12 +68,26 @@ export function crawlAgainButton(since) {
   return button(["Crawl again", h("span.unseen", ` ${since}`)], crawlAgain, { class: "if-service" });
 }
 
+/** A finished job that is started may end again at once. This says why, and leads to its limit. */
+async function explainIfStuck(before) {
+  const page = location.hash;
+  const after = await call("wait", { job: before.name, timeout: 20 }).catch(() => null);
+  const isStuck = ["state", "documents", "queued", "failed"].every((it) => after?.[it] === before[it]);
+  if (!isStuck || page !== location.hash) return;
+  const limit = after.problems.find(({ setting }) => setting.startsWith("limits."))?.setting;
+  if (!limit) return announce({ message: `${after.name} found nothing more that it could fetch` });
+  const advice = `${after.name} is at its limit. To go on, raise ${limit}, save, and press Start`;
+  announce({ warnings: [advice] });
+  location.hash = href(["jobs", after.name, "settings"], { text: limit });
+}
+
 /** The likeliest comes first. */
 export function stateButtons(stats, onChange) {
   const buttons = OPERATIONS[stats.state].map((operation) => {
     async function work() {
       const result = await call(operation, { job: stats.name });
       if (operation === "checkpoint") announce({ message: `Made checkpoint ${result.name}` });
+      if (operation === "start" && stats.state === "finished") explainIfStuck(stats);
       await onChange();
     }
     const isMain = operation === "resume" || (operation === "start" && stats.state !== "finished");
