@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from heritrixpy.dedup.index import ConditionalPage
 from heritrixpy.dedup.marks import MAYBE_TRAP, SCRIPT_GROUP, UNEXTRACTED
 from heritrixpy.dedup.sources import PriorCapture
+from heritrixpy.extract.document import UNKNOWN_TYPES
 from heritrixpy.extract.links import Extraction, Link
 from heritrixpy.extract.page_scripts import SHELL, file_name, group_of
 from heritrixpy.extract.streams.extractor import MANIFEST
@@ -16,6 +17,7 @@ from heritrixpy.urls.parse import BadURL, is_ftp, normalize
 # With an annotation that starts so, a metadata record cannot stand in for its page.
 _INCOMPLETE = (UNEXTRACTED, MAYBE_TRAP, BOT_CHALLENGE, "extract-", "dol:", "worker-died")
 _LINKLESS = ("image/", "audio/", "video/", "font/")
+_MAY_BE_HTML = ("text/html", "application/xhtml+xml", "/xml")
 _STREAM = re.compile(r"mpegurl |dash\+xml |\.(?:m3u8|mpd)(?:\?|\Z)", re.I)
 """A list of links cannot stand in for a manifest. An older crawl has not annotated those."""
 _LONGEST_VALIDATOR = 1000
@@ -72,7 +74,11 @@ def links_of(page: ConditionalPage) -> tuple[Extraction, PageScripts | None]:
     lines = zlib.decompress(page.links).decode().splitlines()
     parts = (line.split(" ", 2) for line in lines)
     links = {_respelled(url): Link(hop, "".join(context)) for url, hop, *context in parts}
-    if noted := links.pop(SCRIPT_GROUP, None):
+    noted = links.pop(SCRIPT_GROUP, None)
+    # A script's own links were found in a script too, but it is no page to render.
+    if not (page.mime in UNKNOWN_TYPES or page.mime.endswith(_MAY_BE_HTML)):
+        return Extraction(links), None
+    if noted:
         return Extraction(links), PageScripts(noted.hop, noted.hop.endswith(SHELL))
     names = [
         file_name(url) if link.context == "script/@src" else link.context

@@ -34,7 +34,7 @@ def _may_be_page(job: JobArchive, finished: Finished) -> bool:
     outcome, uri = finished.outcome, finished.outcome.uri
     if uri.spec or uri.is_prerequisite or not (has_content(outcome) and outcome.is_answered):
         return False
-    return (outcome.mime in _MAY_BE_HTML or outcome.status == 304) and (
+    return outcome.mime in _MAY_BE_HTML and (
         is_linked(uri) or not job.config.rejected_by(CrawlURI(uri.url, b"", Hop.LINK, uri.via))
     )
 

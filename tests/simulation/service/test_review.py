@@ -21,7 +21,7 @@ from tests.support.browsers import Browser, scripted
 from tests.support.curating import Curating, Outside, at, sheet
 from tests.support.driver import A, B, fan
 from tests.support.qa import showing_text
-from tests.support.simulation import Web
+from tests.support.recrawls import Changing, tagged
 from tests.support.web import page, redirect, response
 
 C, D = "http://c.example/", "http://d.example/"
@@ -55,7 +55,7 @@ class Children(Outside):
 
 class Reviewing(Curating):
     def __init__(self, home, pages, script=None):
-        self.home, self.web = home, Web(pages)
+        self.home, self.web = home, Changing(pages)
         self.outside = Children(self.web)
         Browser(self.web, showing_text(script))
         self.boot()
@@ -385,3 +385,15 @@ def test_each_seed_of_a_run_is_compared_with_the_last_run_that_had_it(tmp_path):
     assert found.old == second
     rows = [(row.name, row.change, row.against) for row in found.rows]
     assert rows == [(B, "failing", first), (C, "broken", second)]
+
+
+def test_a_script_that_has_not_changed_is_no_page_of_a_later_run(tmp_path):
+    script = response('fetch("/0.json")', mime="text/javascript")
+    it = Reviewing(tmp_path, {url: tagged(x) for url, x in (APP | {f"{A}app.js": script}).items()})
+    it.add(A)
+    for _ in range(3):
+        it.web.browser.opened.clear()
+        run = it.run_now()
+        assert set(it.web.browser.opened) == {A}
+        assert [page.url for page in it("review-pages", run.name).pages] == [A]
+    assert f"{A}app.js" in it.web.conditional
