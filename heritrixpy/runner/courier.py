@@ -137,6 +137,7 @@ class Courier:
         self._is_closed = True
         self.give_up()
         await self._machine.until(lambda: not self.is_busy)
+        self._owner.failing_uploads.discard(self._job)
 
     async def _upload(self) -> None:
         try:
@@ -156,7 +157,8 @@ class Courier:
                     timeout.cancel()
         finally:
             self._is_uploading = False
-            self._owner.failing_uploads.discard(self._job)
+            if not self._failure:
+                self._owner.failing_uploads.discard(self._job)
             self._machine.notify()
         if self._should_upload:
             self._request_upload()
@@ -201,10 +203,9 @@ class Courier:
             self._announce("The upload works again", False)
         self._machine.notify()
         failing = self._owner.failing_uploads
+        (failing.add if attempt.problem else failing.discard)(self._job)
         if not attempt.problem or attempt.kind == "lasting" or self._is_cancelled:
-            failing.discard(self._job)
             return
-        failing.add(self._job)
         longest = max(_LONGEST_PAUSE, _PAUSE_FOR_EACH_FAILING_JOB * len(failing))
         self._should_upload = True
         self._pause = deferLater(self._reactor, min(2 ** min(self._failures, 20), longest))
