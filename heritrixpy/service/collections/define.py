@@ -5,6 +5,7 @@ The template is a job that has no seeds and never runs, so its settings are chec
 
 import re
 import shutil
+from collections.abc import Sequence
 from decimal import Decimal
 from pathlib import Path
 
@@ -43,10 +44,15 @@ def parse_size(text: str) -> int:
     return int(Decimal(re.sub("[,_ ]", "", size[1])) * unit)
 
 
-def with_pairs(old: dict[str, str], pairs: list[str]) -> dict[str, str]:
+def with_pairs(
+    old: dict[str, str], pairs: list[str], columns: Sequence[str] = ()
+) -> dict[str, str]:
+    """A key ends at the first equals sign, unless it is one of a spreadsheet's `columns`."""
     metadata = dict(old)
     for pair in pairs:
-        key, has_value, value = (clean(it) for it in pair.partition("="))
+        start = max((len(it) for it in columns if pair.startswith(f"{it}=")), default=0)
+        rest, has_value, value = pair[start:].partition("=")
+        key, value = clean(pair[:start] + rest), clean(value)
         if not (key and has_value):
             raise UsageError(f"metadata takes KEY=VALUE, such as rights=CC0, not {one_line(key)}")
         metadata[" ".join(key.split())] = value

@@ -79,6 +79,6 @@ def with_changed_seed(sheet: SeedSheet, url: str, options: SeedOptions) -> SeedS
         except ValueError as error:
             raise UsageError(one_line(str(error))) from None
         seed = replace(seed, metadata=with_pairs(seed.metadata, [f"{UNREAD_DEPTH}="]))
-    seed = replace(seed, metadata=with_pairs(seed.metadata, options.metadata))
+    seed = replace(seed, metadata=with_pairs(seed.metadata, options.metadata, sheet.columns))
     require_exportable([seed.title, seed.frequency, *seed.metadata.values()], "the seed")
     return _with_seeds(sheet, [*sheet.seeds[:place], seed, *sheet.seeds[place + 1 :]])

@@ -26,12 +26,7 @@ export function metadataFields(metadata, offered) {
   const present = Object.keys(metadata);
   const others = offered.filter((it) => !present.some((key) => key.toLowerCase() === it));
   const values = new Map(Object.entries(metadata));
-  // KEY=VALUE cannot name a key that holds an equals sign.
-  const one = (key) =>
-    field(
-      capital(key),
-      textOf(METADATA + key, values.get(key) ?? "", { readonly: key.includes("=") }),
-    );
+  const one = (key) => field(capital(key), textOf(METADATA + key, values.get(key) ?? ""));
   return [
     h("div.pairs", [...new Set([...present, ...others])].map(one)),
     field(
