@@ -7,6 +7,7 @@ import { h, show } from "../lib/dom.js";
 import { filters, input } from "../lib/fields.js";
 import { bytes, count, counted, heading } from "../lib/format.js";
 import { numberedPages } from "../lib/paging.js";
+import { readableHost } from "../lib/readable.js";
 import { replayLinks } from "../lib/replay.js";
 import { href } from "../lib/routes.js";
 import { table } from "../lib/table.js";
@@ -46,10 +47,8 @@ function columns(name, kind, old, replay) {
         it.new_urls > 0 && replay.get(name)(it.name, "", "Archived now"),
       ),
     ],
-    host: (it) => {
-      const text = it.name.replace(/:\d+$/, "");
-      return h("a.url", { href: href(["jobs", name, "hosts"], { text }) }, it.name);
-    },
+    host: ({ name: host }) =>
+      h("a.url", { href: href(["jobs", name, "log"], { host }) }, readableHost(host)),
     url: (it) => [urlLink(name, it.name), h("small.links", before(it))],
   };
   const detail = (it) => [
