@@ -52,14 +52,18 @@ export async function askToExclude({ ask }, pattern) {
   const box = Object.assign(textarea("pattern", { required: true }), { value: pattern });
   const typed = () => box.value.trim();
   const later = h("div");
-  let [examples, shown, done] = [EXAMPLES, null, null];
+  let [examples, shown, done, counting] = [EXAMPLES, null, null, null];
 
   const region = live(closed.signal, 0, async (turn) => {
     const asked = typed();
     if (!asked) return h("p.muted", "Type a pattern to see what it would drop.");
     if (asked !== shown) turn.show(h("p.waiting", "Counting what it would drop…"));
     shown = null;
-    const preview = await ask("preview-exclude", { pattern: asked, examples }, closed.signal);
+    // Each count reads every URL of the job, so one runs at a time, for the latest pattern.
+    await counting?.catch(() => {});
+    if (turn.isStale()) return null;
+    counting = ask("preview-exclude", { pattern: asked, examples }, closed.signal);
+    const preview = await counting;
     if (turn.isStale()) return null;
     shown = asked;
     if (preview.collection && !later.firstChild) {
