@@ -132,6 +132,13 @@ class RunCollectionCommand(OnCollection, frozen=True, kw_only=True):
         return await service.collections.curator(self.name).run_now(kind)
 
 
+class CancelRunsCommand(OnCollection, frozen=True):
+    """Cancel the runs that run-collection has left waiting behind the one under way."""
+
+    async def run(self, service: "Service") -> Done:
+        return await service.collections.curator(self.name).cancel_runs()
+
+
 class WaitCollectionQuery(OnCollection, frozen=True, kw_only=True):
     """Return once a collection has no run under way or being checked, and show the latest."""
 

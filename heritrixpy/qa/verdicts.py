@@ -91,7 +91,7 @@ def _verdict(archives: Archives, seed: str, gaps: int) -> SeedResult:
         reasons += _of_page(job, own)
     elif page:
         reasons.append(
-            (INCOMPLETE, f"its page in {job.path.name} is not checked yet; run qa again")
+            (INCOMPLETE, f"its page in {job.path.name} is not checked yet; check it again")
         )
     else:
         reasons.append((GOOD, "it is archived, and is no web page"))

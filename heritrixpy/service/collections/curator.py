@@ -155,6 +155,16 @@ class Curator:
         then = f"; afterwards, keep-run or discard-run {agenda.current}" * (kind == "test")
         return RunStarted(f"Started {agenda.current}{then}", 1, job=agenda.current)
 
+    async def cancel_runs(self) -> Done:
+        ledger = self._ledger
+        async with ledger.lock:
+            await self._require_present()
+            if not (count := len(ledger.agenda.requested)):
+                return Done(f"No run of {self._name} is waiting")
+            await ledger.save(replace(ledger.agenda, requested=[]))
+        message = f"Cancelled {counted(count, 'waiting run')} of {self._name}"
+        return Done(await self._done(message), count)
+
     async def _run(self, name: str) -> Run:
         await self._ledger.require_loaded()
         if not (run := await self._ledger.run(name)):

@@ -205,3 +205,45 @@ def test_removing_it_ends_its_tasks(ctl, archives):
     ctl.service.tasks.start("c", "qa", endless)
     ctl("remove-collection", name="c", archives=archives, force=True)
     assert ctl.service.tasks.latest("c", "qa").state == "none"
+
+
+@pytest.mark.parametrize("mended", ["tried again", "given up"])
+def test_the_list_flags_an_upload_that_has_failed_for_good(ctl, monkeypatch, mended):
+    async def upload(courier, destination, is_final):
+        return attempt
+
+    attempt = Attempt("an archive is damaged", "lasting")
+    monkeypatch.setattr(Courier, "_ask", upload)
+    ctl.add(B, set=["upload.to=s3://vault"])
+    run = ctl.run_now()
+    ctl.advance(60)
+    assert ctl("collections")[0].is_upload_failing
+    attempt = Attempt()
+    if mended == "given up":
+        ctl("set", run.name, changes=["upload.to="])
+    else:
+        ctl("upload-now", run.name)
+    ctl.advance(1)
+    assert not ctl("collections")[0].is_upload_failing
+
+
+def test_the_runs_that_wait_can_be_cancelled(ctl):
+    ctl.add(B)
+    ctl("pause", first := ctl("run-collection", name="c").job)
+    ctl("run-collection", name="c")
+    ctl("run-collection", name="c", test=True)
+    assert ctl("cancel-runs", name="c").count == 2
+    assert ctl("cancel-runs", name="c").count == 0
+    ctl("resume", first)
+    assert ctl("wait-collection", name="c").name == first
+    assert ctl("runs", name="c").total == 1
+
+
+def test_a_column_with_an_equals_sign_is_edited(ctl):
+    ctl.add(seeds=[sheet("URL,Rank,Rank (1=high)", f"{A},x,2", f"{B},,")])
+    ctl("change-seed", name="c", seed=B, metadata=["Rank (1=high)=1", "Rank=a=b"])
+    ctl("change-seed", name="c", seed=A, metadata=["Rank (1=high)="])
+    assert [it.metadata for it in ctl("collection-seeds", name="c").seeds] == [
+        {"Rank": "x"},
+        {"Rank (1=high)": "1", "Rank": "a=b"},
+    ]

@@ -3,6 +3,7 @@
 import { announce, button } from "../lib/actions.js";
 import { call } from "../lib/api.js";
 import { empty } from "../lib/blocks.js";
+import { confirmed } from "../lib/dialog.js";
 import { h } from "../lib/dom.js";
 import { sentence } from "../lib/format.js";
 import { live } from "../lib/live.js";
@@ -12,7 +13,7 @@ import { descriptionTab, scheduleTab, settingsTab } from "./collection_editing.j
 import { overviewTab } from "./collection_overview.js";
 import { runsTab } from "./collection_runs.js";
 import { seedsTab } from "./collection_seeds.js";
-import { collectionBadge } from "./collection_state.js";
+import { CRAWLING, collectionBadge } from "./collection_state.js";
 import { searchTab } from "./search.js";
 
 const searchOfRuns = ({ name, signal }) =>
@@ -51,6 +52,9 @@ function buttons(it, { ask, refresh }) {
     return h("a.button", { href: href(["new-collection"], { name: it.name }) }, "Bring it back");
   }
   const run = (test) => async () => {
+    const question = h("p", "The next would crawl every seed again, once this one has ended.");
+    const isWanted = () => confirmed("A run is under way", question, "Run again after it");
+    if (CRAWLING.includes(it.state) && !(await isWanted())) return;
     const { job, count } = await ask("run-collection", { test });
     if (!count) throw new Error("there is no run, since every seed's frequency is Never");
     const what = test ? "The test run" : "The run";

@@ -10,8 +10,7 @@ import { bytes, counted } from "../lib/format.js";
 import { href } from "../lib/routes.js";
 import { waczCard } from "./archive.js";
 import { checksHref } from "./collection_run.js";
-
-const CRAWLING = ["queued", "running", "run-paused"];
+import { CRAWLING } from "./collection_state.js";
 
 function losses(it) {
   const runs = `${counted(it.runs, "run")}, ${bytes(it.stored_bytes)}`;

@@ -1,5 +1,6 @@
 // How a collection is doing.
 
+import { announce, button } from "../lib/actions.js";
 import { call } from "../lib/api.js";
 import { bar, card, empty } from "../lib/blocks.js";
 import { chart } from "../lib/chart.js";
@@ -17,7 +18,11 @@ const OF_RUNS = { areEvents: true };
 const notice = (text, address, label) =>
   h("p.card.alert", text, address && h("a", { href: address }, label));
 
-function notices(it) {
+function notices(it, { ask, refresh }) {
+  async function cancel() {
+    announce(await ask("cancel-runs"));
+    await refresh();
+  }
   const failing = it.failing_uploads;
   return [
     it.problem && h("p.failure", `It cannot go on, and tries again every minute: ${it.problem}`),
@@ -35,7 +40,11 @@ function notices(it) {
         failing.length > 1 ? "See the latest" : "See why",
       ),
     it.requested.length > 0 &&
-      notice(`${counted(it.requested.length, "more run")} will start after the one under way.`),
+      h(
+        "p.card.alert",
+        `${counted(it.requested.length, "more run")} will start after the one under way.`,
+        button(it.requested.length > 1 ? "Cancel them" : "Cancel it", cancel),
+      ),
   ];
 }
 
@@ -180,7 +189,7 @@ export function overviewTab(collection) {
   );
   onDetail((it) => {
     detail = it;
-    show(top, notices(it), figures(it));
+    show(top, notices(it, collection), figures(it));
     show(middle, standing(it, refresh));
     show(bottom, description(it));
     current.refresh();

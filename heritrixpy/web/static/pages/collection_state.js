@@ -17,6 +17,8 @@ const STATES = {
   checking: ["Checking a run", "info"],
 };
 
+export const CRAWLING = ["queued", "running", "run-paused"];
+
 const HEALTH_TONES = { good: "good", warning: "warn", bad: "bad" };
 
 export const capital = (text) => text.replace(/^./, (it) => it.toUpperCase());
