@@ -8,9 +8,10 @@ import { keepDraft } from "../lib/drafts.js";
 import { seedUploads } from "../lib/fields.js";
 import { numberedPages } from "../lib/paging.js";
 import { href } from "../lib/routes.js";
+import { hasSeeds } from "../lib/seed_uploads.js";
 import { table } from "../lib/table.js";
 import { choices } from "./collection_fields.js";
-import { hasSeeds, sheetFields, sheetLines } from "./collection_sheet.js";
+import { sheetFields, sheetLines } from "./collection_sheet.js";
 import { capital } from "./collection_state.js";
 
 const TONES = { added: "good", removed: "bad", changed: "info" };

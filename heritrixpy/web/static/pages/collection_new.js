@@ -2,12 +2,13 @@
 
 import { announce, form, formProblem } from "../lib/actions.js";
 import { call } from "../lib/api.js";
-import { card, failure } from "../lib/blocks.js";
+import { card } from "../lib/blocks.js";
 import { h } from "../lib/dom.js";
 import { keepDraft } from "../lib/drafts.js";
-import { debounced, field, input, seedUploads } from "../lib/fields.js";
+import { field, input, seedUploads } from "../lib/fields.js";
 import { counted } from "../lib/format.js";
 import { currentRoute, href, setTitle } from "../lib/routes.js";
+import { hasSeeds, previewer } from "../lib/seed_uploads.js";
 import {
   USUAL_METADATA,
   choices,
@@ -17,7 +18,7 @@ import {
   runFields,
 } from "./collection_fields.js";
 import { browserZone, chosenSchedule, scheduleFields } from "./collection_schedule.js";
-import { hasSeeds, sheetFields, sheetLines } from "./collection_sheet.js";
+import { sheetFields, sheetLines } from "./collection_sheet.js";
 import { chosenOptions, optionFields } from "./job_options.js";
 
 const FIRST_RUNS = [
@@ -75,28 +76,23 @@ async function create(values) {
 
 export function newCollectionPage(signal) {
   setTitle("New collection");
-  let [frequency, latest] = [[], null];
+  let frequency = [];
   const schedule = scheduleFields(signal, "0 2 * * mon", browserZone(), () => ({ frequency }));
   const [sheet, lines] = [h("div.padded.stack", sheetFields()), h("div.read")];
 
-  async function read() {
-    const values = (latest = Object.fromEntries(new FormData(editor)));
-    let [content, taken] = ["", []];
-    try {
-      if (hasSeeds(values)) {
-        if (values.file.name) lines.replaceChildren(h("p.waiting", "Reading…"));
-        const found = await call("check-seeds", { files: await seedUploads(values) }, signal);
-        taken = found.lines.filter((it) => it.is_taken && !/^[+-]/.test(it.url));
-        content = sheetLines(found);
-      }
-    } catch (error) {
-      content = failure(error);
-    }
-    if (latest !== values) return;
-    lines.replaceChildren(content);
-    frequency = [...new Set(taken.map((it) => it.frequency))];
-    schedule.update();
-  }
+  const read = previewer(
+    () => {
+      const { seeds, file } = Object.fromEntries(new FormData(editor));
+      return { seeds, file };
+    },
+    async (it) => hasSeeds(it) && call("check-seeds", { files: await seedUploads(it) }, signal),
+    (found, remark) => {
+      lines.replaceChildren(found ? sheetLines(found) : remark || "");
+      const taken = found ? found.lines.filter((it) => it.is_taken && !/^[+-]/.test(it.url)) : [];
+      frequency = [...new Set(taken.map((it) => it.frequency))];
+      schedule.update();
+    },
+  );
 
   const editor = form(
     "form.stack",
@@ -126,7 +122,7 @@ export function newCollectionPage(signal) {
   const unfold = ({ target }) => target.closest("details")?.setAttribute("open", "");
   editor.addEventListener("invalid", unfold, true);
   const draft = keepDraft(editor, href(["new-collection"], currentRoute().query));
-  sheet.oninput = debounced(read);
+  sheet.oninput = read;
   if (draft.wasRestored) read();
   return h("div", h("header.page-head", h("h1", "New collection")), editor);
 }

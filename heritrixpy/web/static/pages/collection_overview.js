@@ -5,10 +5,11 @@ import { call } from "../lib/api.js";
 import { bar, card, empty } from "../lib/blocks.js";
 import { chart } from "../lib/chart.js";
 import { h, show } from "../lib/dom.js";
+import { facts, figure } from "../lib/facts.js";
 import { brief, bytes, count, counted, duration, sentence } from "../lib/format.js";
 import { live } from "../lib/live.js";
 import { href } from "../lib/routes.js";
-import { checksHref, checksOf, facts, runCard, runLink, worseTable } from "./collection_run.js";
+import { checksHref, checksOf, runCard, runLink, worseTable } from "./collection_run.js";
 import { capital, runTimes, scheduleText } from "./collection_state.js";
 import { problemCount, reasonOf, shareDone, stateButtons } from "./state.js";
 
@@ -49,8 +50,6 @@ function notices(it, { ask, refresh }) {
 }
 
 function figures(it) {
-  const figure = (name, value, note) =>
-    h("div", h("dt", name), h("dd.value", value), h("dd.muted", note));
   const tab = (name, label) => h("a", { href: href(["collections", it.name, name]) }, label);
   return h(
     "dl.card.figures.four",
@@ -72,6 +71,7 @@ function underWay(it, stats, onChange) {
     bytes(stats.bytes),
     duration(stats.seconds),
   ];
+  const unbroken = amounts.map((text) => text.replaceAll(" ", "\u00a0"));
   const controls = stateButtons(stats, onChange).filter((each) => each.name !== "checkpoint");
   const isTest = it.latest_runs.some((run) => run.name === stats.name && !run.is_kept);
   return card(
@@ -79,7 +79,7 @@ function underWay(it, stats, onChange) {
     h(
       "div.padded.stack",
       isCrawling ? progress : h("p", "The crawl has ended, and the run is being checked."),
-      h("p", amounts.map((text) => text.replaceAll(" ", "\u00a0")).join(" · "), h("small", sentence(reasonOf(stats)))),
+      h("p", unbroken.join(" · "), h("small", sentence(reasonOf(stats)))),
       h(
         "div.buttons",
         h("a.button", { href: href(["jobs", stats.name]) }, "Watch it"),
@@ -148,7 +148,7 @@ function growth({ ask, signal, onDetail }) {
   const figures = h(
     "div.charts",
     { hidden: true },
-    charts.map(([figure]) => figure),
+    charts.map(([it]) => it),
   );
   const loading = live(
     signal,
@@ -156,8 +156,8 @@ function growth({ ask, signal, onDetail }) {
     async () => {
       const points = await ask("growth");
       figures.hidden = points.length === 0;
-      for (const [figure, valueOf] of charts) {
-        figure.draw(points.map((it) => ({ time: Date.parse(it.time), value: valueOf(it) })));
+      for (const [each, valueOf] of charts) {
+        each.draw(points.map((it) => ({ time: Date.parse(it.time), value: valueOf(it) })));
       }
     },
     "",

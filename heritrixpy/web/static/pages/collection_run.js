@@ -5,11 +5,12 @@ import { call } from "../lib/api.js";
 import { badge, card, urlLink } from "../lib/blocks.js";
 import { confirmed } from "../lib/dialog.js";
 import { h } from "../lib/dom.js";
+import { facts } from "../lib/facts.js";
 import { bytes, count, counted, heading, sentence } from "../lib/format.js";
 import { href } from "../lib/routes.js";
-import { meaningOf } from "../lib/statuses.js";
 import { table } from "../lib/table.js";
 import { capital, resultBadge, runLabel } from "./collection_state.js";
+import { explained } from "./review_parts.js";
 import { reasonOf } from "./state.js";
 
 const UPLOADS = {
@@ -80,12 +81,6 @@ export function testButtons(run, onChange) {
   ];
 }
 
-export const facts = (...pairs) =>
-  h(
-    "dl.facts",
-    pairs.filter((it) => it?.[1]).map(([name, value]) => [h("dt", name), h("dd", value)]),
-  );
-
 const dated = (_, run) => `in the run of ${runLabel(run)}`;
 
 export function runCard(title, run, onChange) {
@@ -106,7 +101,7 @@ export function runCard(title, run, onChange) {
       ["Fetched", `${count(run.documents)} from ${counted(run.seeds, "seed")}`],
       checks && ["Content", `${bytes(run.new_bytes)} new, ${bytes(run.saved_bytes)} held already`],
       checks && ["Files", [verifyText(checks), findings]],
-      checks && ["In a browser", capital(checks.qa)],
+      checks && ["In a browser", capital(checks.qa.replace("not-captured", "not captured"))],
       checks && ["Compared", capital(checks.comparison.replace(/in (\S+-\d{14})/, dated))],
       run.upload && ["Upload", [uploadOf(run, onChange), h("small", run.upload.to)]],
       ["Webhook", capital(run.webhook)],
@@ -118,9 +113,6 @@ export function runCard(title, run, onChange) {
   return card(title, content);
 }
 
-const inWords = (detail) =>
-  detail.replace(/^http-(\d+)$/, (_, status) => `HTTP ${status} ${meaningOf(status)}`);
-
 export const worseTable = (run, seeds) =>
   table(
     [
@@ -130,7 +122,7 @@ export const worseTable = (run, seeds) =>
         cell: (it) => [urlLink(run.name, it.seed), h("small", it.title)],
       },
       { title: "Now", kind: "tight", cell: (it) => badge(heading(it.change), "warn") },
-      { title: "Why", kind: "prose", cell: (it) => capital(inWords(it.detail)) },
+      { title: "Why", kind: "prose", cell: (it) => explained(run.name, it.detail) },
       { title: "Compared with", kind: "tight labelled", cell: (it) => runLink(it.compared_with) },
     ],
     seeds,

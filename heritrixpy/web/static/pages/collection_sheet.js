@@ -20,8 +20,6 @@ export const sheetFields = () => [
   ),
 ];
 
-export const hasSeeds = (values) => Boolean(values.seeds.trim() || values.file.name);
-
 const COLUMNS = [
   { title: "Title", kind: "line", cell: (it) => it.title },
   { title: "Frequency", kind: "labelled", cell: (it) => capital(it.frequency ?? "") },

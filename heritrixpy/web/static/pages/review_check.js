@@ -4,6 +4,7 @@ import { button } from "../lib/actions.js";
 import { badge, bar } from "../lib/blocks.js";
 import { confirmed } from "../lib/dialog.js";
 import { h } from "../lib/dom.js";
+import { figure } from "../lib/facts.js";
 import { count, counted, moment, sentence } from "../lib/format.js";
 import { live } from "../lib/live.js";
 import { explained, percent } from "./review_parts.js";
@@ -23,8 +24,6 @@ function standing(status) {
 }
 
 function figures(it) {
-  const figure = (name, value, note) =>
-    h("div", h("dt", name), h("dd.value", value), h("dd.muted", note));
   const seeds = Object.values(it.verdicts).reduce((sum, n) => sum + n);
   const ruledOut = it.ruled_out ? `; ${count(it.ruled_out)} kept out by rules` : "";
   const isSample = it.opened < it.pages;

@@ -2,6 +2,7 @@
 
 import { card, empty, urlLink } from "../lib/blocks.js";
 import { h } from "../lib/dom.js";
+import { facts } from "../lib/facts.js";
 import { count, counted, moment, sentence } from "../lib/format.js";
 import { live } from "../lib/live.js";
 import { numberedPages } from "../lib/paging.js";
@@ -10,9 +11,9 @@ import { explained, missingTable, pageBadge, percent, pictures } from "./review_
 
 const SECONDS = 5;
 
-function facts(name, page) {
+function pageFacts(name, page) {
   const match = (share) => (share === null ? "Nothing to compare with" : percent(share));
-  const rows = [
+  return facts(
     ["Fault", page.detail && sentence(page.detail)],
     ["Captured", moment(page.captured)],
     ["Archived", `${count(page.needed - page.missing)} of the ${counted(page.needed, "URL")} needed`],
@@ -20,10 +21,6 @@ function facts(name, page) {
     ["Screenshot match", match(page.screenshot_match)],
     ["Goes on to", page.redirect && urlLink(name, page.redirect)],
     ["Script errors", page.errors.length ? page.errors.map((it) => h("p", h("code", it))) : "None"],
-  ];
-  return h(
-    "dl.facts",
-    rows.filter(([, value]) => value).map(([term, value]) => [h("dt", term), h("dd", value)]),
   );
 }
 
@@ -55,7 +52,7 @@ export function pageView(job, number) {
         h("figure", h("figcaption", "In the crawl"), inCrawl),
         h("figure", h("figcaption", "From the archive"), inReplay),
       ),
-      facts(name, page),
+      pageFacts(name, page),
     );
   });
 

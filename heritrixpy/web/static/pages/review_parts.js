@@ -2,9 +2,9 @@
 
 import { fetchFile } from "../lib/api.js";
 import { badge, settingLink, urlLink } from "../lib/blocks.js";
-import { causeWords } from "../lib/causes.js";
+import { causeWords, withSettings } from "../lib/causes.js";
 import { h } from "../lib/dom.js";
-import { counted, heading, sentence } from "../lib/format.js";
+import { counted, heading } from "../lib/format.js";
 import { href } from "../lib/routes.js";
 import { table } from "../lib/table.js";
 
@@ -42,8 +42,6 @@ export function pageBadge(page) {
 /** Rounds down, so that only a whole is 100%. */
 export const percent = (share) => `${Math.floor(share * 1000 + 1e-6) / 10}%`;
 
-const SETTING = /(?<=[ (])((?:browser|scope|robots|login|limits|traps)\.(?!txt)[a-z-]+)(?=[ ,;)]|$)/;
-
 const KINDS = {
   fetch: "data",
   xhr: "data",
@@ -62,17 +60,14 @@ const CAUSES = new Map([
 
 const wordsFor = (cause) => CAUSES.get(cause) ?? causeWords(cause);
 
-// A cause stands alone, in brackets, or after "with". It has a dash, unlike a word of the text.
-const CAUSE = /(?<=^| \(| with )[a-z]+(?:-[a-z\d]+)+(?=$|\)| at )/g;
+// A cause stands alone, in brackets, or after "with". It has a dash or a dot, unlike a plain word.
+const CAUSE = /(?<=^| \(| with )[a-z]+(?:[-.:][a-z\d]+)+(?=$|\)| at )/g;
 
 const inWords = (text) =>
   text.replace(CAUSE, (cause) => wordsFor(cause).replace(/^[A-Z]/, (it) => it.toLowerCase()));
 
 /** A message of the server's as a sentence, in which each setting is a link. */
-export const explained = (job, text) =>
-  sentence(inWords(text))
-    .split(SETTING)
-    .map((part, n) => (n % 2 ? settingLink(job, part) : part));
+export const explained = (job, text) => withSettings(job, inWords(text));
 
 const whyMissing = (job, { cause }) =>
   cause.includes(".") ? ["Kept out by ", settingLink(job, cause)] : wordsFor(cause);
