@@ -2,12 +2,12 @@
 
 import { h } from "../lib/dom.js";
 import { currentRoute } from "../lib/routes.js";
-import { checkCard } from "./review_check.js";
-import { compareView } from "./review_compare.js";
-import { missingList, pageList, seedList } from "./review_lists.js";
-import { pageView } from "./review_page.js";
-import { reviewHref } from "./review_parts.js";
-import { patternsView } from "./review_patterns.js";
+import { checkCard } from "./review/check.js";
+import { compareView } from "./review/compare.js";
+import { missingList, pageList, seedList } from "./review/lists.js";
+import { pageView } from "./review/page.js";
+import { reviewHref } from "./review/parts.js";
+import { patternsView } from "./review/patterns.js";
 
 /** A list of the check's results, under the card that says how far to trust them. */
 const checked = (list) => (job) => {

@@ -1,17 +1,17 @@
 // What differs from an earlier job: by seed, by host, and URL by URL.
 
-import { button } from "../lib/actions.js";
-import { call } from "../lib/api.js";
-import { badge, card, empty, failure, urlLink } from "../lib/blocks.js";
-import { h, show } from "../lib/dom.js";
-import { filters, input } from "../lib/fields.js";
-import { bytes, count, counted, heading } from "../lib/format.js";
-import { numberedPages } from "../lib/paging.js";
-import { readableHost } from "../lib/readable.js";
-import { replayLinks } from "../lib/replay.js";
-import { href } from "../lib/routes.js";
-import { table } from "../lib/table.js";
-import { VERDICTS, explained, reviewHref } from "./review_parts.js";
+import { button } from "../../lib/actions.js";
+import { call } from "../../lib/api.js";
+import { badge, card, empty, failure, urlLink } from "../../lib/blocks.js";
+import { h, show } from "../../lib/dom.js";
+import { filters, input } from "../../lib/fields.js";
+import { bytes, count, counted, heading } from "../../lib/format.js";
+import { numberedPages } from "../../lib/paging.js";
+import { readableHost } from "../../lib/readable.js";
+import { replayLinks } from "../../lib/replay.js";
+import { href } from "../../lib/routes.js";
+import { table } from "../../lib/table.js";
+import { VERDICTS, explained, reviewHref } from "./parts.js";
 
 const TONES = {
   gone: "warn",

@@ -1,17 +1,17 @@
 // One run of a collection: how it went, its checks, its upload, and what can be done with it.
 
-import { announce, button } from "../lib/actions.js";
-import { call } from "../lib/api.js";
-import { badge, card, urlLink } from "../lib/blocks.js";
-import { confirmed } from "../lib/dialog.js";
-import { h } from "../lib/dom.js";
-import { facts } from "../lib/facts.js";
-import { bytes, count, counted, heading, sentence } from "../lib/format.js";
-import { href } from "../lib/routes.js";
-import { table } from "../lib/table.js";
-import { capital, resultBadge, runLabel } from "./collection_state.js";
-import { explained } from "./review_parts.js";
-import { reasonOf } from "./state.js";
+import { announce, button } from "../../lib/actions.js";
+import { call } from "../../lib/api.js";
+import { badge, card, urlLink } from "../../lib/blocks.js";
+import { confirmed } from "../../lib/dialog.js";
+import { h } from "../../lib/dom.js";
+import { facts } from "../../lib/facts.js";
+import { bytes, count, counted, heading, sentence } from "../../lib/format.js";
+import { href } from "../../lib/routes.js";
+import { table } from "../../lib/table.js";
+import { explained } from "../review/parts.js";
+import { reasonOf } from "../state.js";
+import { capital, resultBadge, runLabel } from "./state.js";
 
 const UPLOADS = {
   done: ["Uploaded", "good"],

@@ -1,8 +1,8 @@
 // The fields that describe a collection or a seed, and those that say what each run does.
 
-import { h } from "../lib/dom.js";
-import { checkbox, field, input, textarea } from "../lib/fields.js";
-import { capital } from "./collection_state.js";
+import { h } from "../../lib/dom.js";
+import { checkbox, field, input, textarea } from "../../lib/fields.js";
+import { capital } from "./state.js";
 
 const METADATA = "metadata:";
 

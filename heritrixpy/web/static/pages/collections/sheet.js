@@ -1,10 +1,10 @@
 // A spreadsheet of seeds: the fields that take it, and how the service has read it.
 
-import { h } from "../lib/dom.js";
-import { field, fileField, textarea } from "../lib/fields.js";
-import { sentence } from "../lib/format.js";
-import { seedLines } from "../lib/seed_lines.js";
-import { capital, depthText } from "./collection_state.js";
+import { h } from "../../lib/dom.js";
+import { field, fileField, textarea } from "../../lib/fields.js";
+import { sentence } from "../../lib/format.js";
+import { seedLines } from "../../lib/seed_lines.js";
+import { capital, depthText } from "./state.js";
 
 export const sheetFields = () => [
   fileField(

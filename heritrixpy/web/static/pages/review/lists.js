@@ -1,11 +1,11 @@
 // The lists of what a check has found: seeds, pages and missing URLs, each worst first.
 
-import { card, empty, urlLink } from "../lib/blocks.js";
-import { h } from "../lib/dom.js";
-import { filters, input, searchBox, select } from "../lib/fields.js";
-import { count, counted, heading, sentence } from "../lib/format.js";
-import { numberedPages } from "../lib/paging.js";
-import { replayLinks } from "../lib/replay.js";
+import { card, empty, urlLink } from "../../lib/blocks.js";
+import { h } from "../../lib/dom.js";
+import { filters, input, searchBox, select } from "../../lib/fields.js";
+import { count, counted, heading, sentence } from "../../lib/format.js";
+import { numberedPages } from "../../lib/paging.js";
+import { replayLinks } from "../../lib/replay.js";
 import {
   VERDICTS,
   explained,
@@ -16,7 +16,7 @@ import {
   pictures,
   reviewHref,
   verdictBadge,
-} from "./review_parts.js";
+} from "./parts.js";
 
 const WITH_PICTURES = 20;
 

@@ -1,8 +1,8 @@
 // How a collection and its runs stand, in the words and colours that all their pages share.
 
-import { badge } from "../lib/blocks.js";
-import { h } from "../lib/dom.js";
-import { counted } from "../lib/format.js";
+import { badge } from "../../lib/blocks.js";
+import { h } from "../../lib/dom.js";
+import { counted } from "../../lib/format.js";
 
 const STATES = {
   idle: ["Scheduled", "plain"],

@@ -1,10 +1,10 @@
 // A schedule, chosen in plain words, beside the times that the service works out for it.
 
-import { call } from "../lib/api.js";
-import { h } from "../lib/dom.js";
-import { debounced, field, input, select } from "../lib/fields.js";
-import { live } from "../lib/live.js";
-import { runTimes, scheduleText } from "./collection_state.js";
+import { call } from "../../lib/api.js";
+import { h } from "../../lib/dom.js";
+import { debounced, field, input, select } from "../../lib/fields.js";
+import { live } from "../../lib/live.js";
+import { runTimes, scheduleText } from "./state.js";
 
 export const browserZone = () => Intl.DateTimeFormat().resolvedOptions().timeZone ?? "UTC";
 

@@ -1,13 +1,13 @@
 // Every run of a collection, or the checks of one.
 
-import { call } from "../lib/api.js";
-import { card, empty } from "../lib/blocks.js";
-import { h } from "../lib/dom.js";
-import { bytes, count, counted } from "../lib/format.js";
-import { live } from "../lib/live.js";
-import { numberedPages } from "../lib/paging.js";
-import { currentRoute, href } from "../lib/routes.js";
-import { table } from "../lib/table.js";
+import { call } from "../../lib/api.js";
+import { card, empty } from "../../lib/blocks.js";
+import { h } from "../../lib/dom.js";
+import { bytes, count, counted } from "../../lib/format.js";
+import { live } from "../../lib/live.js";
+import { numberedPages } from "../../lib/paging.js";
+import { currentRoute, href } from "../../lib/routes.js";
+import { table } from "../../lib/table.js";
 import {
   checksHref,
   checksOf,
@@ -19,8 +19,8 @@ import {
   uploadOf,
   verifyText,
   worseTable,
-} from "./collection_run.js";
-import { resultBadge } from "./collection_state.js";
+} from "./run.js";
+import { resultBadge } from "./state.js";
 
 function columns(name, runs, onChange) {
   const began = (it) => [

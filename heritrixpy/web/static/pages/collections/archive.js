@@ -1,16 +1,16 @@
 // What a collection has archived: downloading it, and removing the collection.
 
-import { announce, button } from "../lib/actions.js";
-import { call } from "../lib/api.js";
-import { card } from "../lib/blocks.js";
-import { confirmed } from "../lib/dialog.js";
-import { h, show } from "../lib/dom.js";
-import { checkbox } from "../lib/fields.js";
-import { bytes, counted } from "../lib/format.js";
-import { href } from "../lib/routes.js";
-import { waczCard } from "./archive.js";
-import { checksHref } from "./collection_run.js";
-import { CRAWLING } from "./collection_state.js";
+import { announce, button } from "../../lib/actions.js";
+import { call } from "../../lib/api.js";
+import { card } from "../../lib/blocks.js";
+import { confirmed } from "../../lib/dialog.js";
+import { h, show } from "../../lib/dom.js";
+import { checkbox } from "../../lib/fields.js";
+import { bytes, counted } from "../../lib/format.js";
+import { href } from "../../lib/routes.js";
+import { waczCard } from "../archive.js";
+import { checksHref } from "./run.js";
+import { CRAWLING } from "./state.js";
 
 function losses(it) {
   const runs = `${counted(it.runs, "run")}, ${bytes(it.stored_bytes)}`;

@@ -1,20 +1,20 @@
 // One collection: its heading, its buttons, and the tabs under them.
 
-import { announce, button } from "../lib/actions.js";
-import { call } from "../lib/api.js";
-import { empty } from "../lib/blocks.js";
-import { confirmed } from "../lib/dialog.js";
-import { h } from "../lib/dom.js";
-import { sentence } from "../lib/format.js";
-import { live } from "../lib/live.js";
-import { href, setTitle } from "../lib/routes.js";
-import { archiveTab, removeCollection } from "./collection_archive.js";
-import { descriptionTab, scheduleTab, settingsTab } from "./collection_editing.js";
-import { overviewTab } from "./collection_overview.js";
-import { runsTab } from "./collection_runs.js";
-import { seedsTab } from "./collection_seeds.js";
-import { CRAWLING, collectionBadge } from "./collection_state.js";
-import { searchTab } from "./search.js";
+import { announce, button } from "../../lib/actions.js";
+import { call } from "../../lib/api.js";
+import { empty } from "../../lib/blocks.js";
+import { confirmed } from "../../lib/dialog.js";
+import { h } from "../../lib/dom.js";
+import { sentence } from "../../lib/format.js";
+import { live } from "../../lib/live.js";
+import { href, setTitle } from "../../lib/routes.js";
+import { searchTab } from "../search.js";
+import { archiveTab, removeCollection } from "./archive.js";
+import { descriptionTab, scheduleTab, settingsTab } from "./editing.js";
+import { overviewTab } from "./overview.js";
+import { runsTab } from "./runs.js";
+import { seedsTab } from "./seeds.js";
+import { CRAWLING, collectionBadge } from "./state.js";
 
 const searchOfRuns = ({ name, signal }) =>
   searchTab({

@@ -1,13 +1,13 @@
 // Where a crawl's requests went, by URL pattern, and the patterns that it excludes.
 
-import { announce, button } from "../lib/actions.js";
-import { badge, card, empty, urlLink } from "../lib/blocks.js";
-import { h } from "../lib/dom.js";
-import { bytes, count } from "../lib/format.js";
-import { live } from "../lib/live.js";
-import { href } from "../lib/routes.js";
-import { table } from "../lib/table.js";
-import { askToExclude } from "./review_exclude.js";
+import { announce, button } from "../../lib/actions.js";
+import { badge, card, empty, urlLink } from "../../lib/blocks.js";
+import { h } from "../../lib/dom.js";
+import { bytes, count } from "../../lib/format.js";
+import { live } from "../../lib/live.js";
+import { href } from "../../lib/routes.js";
+import { table } from "../../lib/table.js";
+import { askToExclude } from "./exclude.js";
 
 const ABOUT =
   "A pattern with a large share of the crawl and little new content is most likely a trap, such " +

@@ -1,11 +1,11 @@
 // The question before an exclusion: what the pattern would drop, as it is edited.
 
-import { button } from "../lib/actions.js";
-import { confirmed } from "../lib/dialog.js";
-import { h } from "../lib/dom.js";
-import { checkbox, debounced, field, textarea } from "../lib/fields.js";
-import { count, counted } from "../lib/format.js";
-import { live } from "../lib/live.js";
+import { button } from "../../lib/actions.js";
+import { confirmed } from "../../lib/dialog.js";
+import { h } from "../../lib/dom.js";
+import { checkbox, debounced, field, textarea } from "../../lib/fields.js";
+import { count, counted } from "../../lib/format.js";
+import { live } from "../../lib/live.js";
 
 const EXAMPLES = 3;
 const MOST_EXAMPLES = 100_000;

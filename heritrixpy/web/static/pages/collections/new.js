@@ -1,14 +1,15 @@
 // A new collection, with every line of its spreadsheet and the times at which it would run.
 
-import { announce, form, formProblem } from "../lib/actions.js";
-import { call } from "../lib/api.js";
-import { card } from "../lib/blocks.js";
-import { h } from "../lib/dom.js";
-import { keepDraft } from "../lib/drafts.js";
-import { field, input, seedUploads } from "../lib/fields.js";
-import { counted } from "../lib/format.js";
-import { currentRoute, href, setTitle } from "../lib/routes.js";
-import { hasSeeds, previewer } from "../lib/seed_uploads.js";
+import { announce, form, formProblem } from "../../lib/actions.js";
+import { call } from "../../lib/api.js";
+import { card } from "../../lib/blocks.js";
+import { h } from "../../lib/dom.js";
+import { keepDraft } from "../../lib/drafts.js";
+import { field, input, seedUploads } from "../../lib/fields.js";
+import { counted } from "../../lib/format.js";
+import { currentRoute, href, setTitle } from "../../lib/routes.js";
+import { hasSeeds, previewer } from "../../lib/seed_uploads.js";
+import { chosenOptions, optionFields } from "../job_options.js";
 import {
   USUAL_METADATA,
   choices,
@@ -16,10 +17,9 @@ import {
   chosenMetadata,
   metadataFields,
   runFields,
-} from "./collection_fields.js";
-import { browserZone, chosenSchedule, scheduleFields } from "./collection_schedule.js";
-import { sheetFields, sheetLines } from "./collection_sheet.js";
-import { chosenOptions, optionFields } from "./job_options.js";
+} from "./fields.js";
+import { browserZone, chosenSchedule, scheduleFields } from "./schedule.js";
+import { sheetFields, sheetLines } from "./sheet.js";
 
 const FIRST_RUNS = [
   ["", "Wait for the schedule"],

@@ -1,18 +1,18 @@
 // Adding to a collection's seeds, or replacing them, after a look at what would change.
 
-import { announce, button, form, formProblem } from "../lib/actions.js";
-import { call } from "../lib/api.js";
-import { badge, card, empty } from "../lib/blocks.js";
-import { h } from "../lib/dom.js";
-import { keepDraft } from "../lib/drafts.js";
-import { seedUploads } from "../lib/fields.js";
-import { numberedPages } from "../lib/paging.js";
-import { href } from "../lib/routes.js";
-import { hasSeeds } from "../lib/seed_uploads.js";
-import { table } from "../lib/table.js";
-import { choices } from "./collection_fields.js";
-import { sheetFields, sheetLines } from "./collection_sheet.js";
-import { capital } from "./collection_state.js";
+import { announce, button, form, formProblem } from "../../lib/actions.js";
+import { call } from "../../lib/api.js";
+import { badge, card, empty } from "../../lib/blocks.js";
+import { h } from "../../lib/dom.js";
+import { keepDraft } from "../../lib/drafts.js";
+import { seedUploads } from "../../lib/fields.js";
+import { numberedPages } from "../../lib/paging.js";
+import { href } from "../../lib/routes.js";
+import { hasSeeds } from "../../lib/seed_uploads.js";
+import { table } from "../../lib/table.js";
+import { choices } from "./fields.js";
+import { sheetFields, sheetLines } from "./sheet.js";
+import { capital } from "./state.js";
 
 const TONES = { added: "good", removed: "bad", changed: "info" };
 

@@ -1,13 +1,13 @@
 // One checked page: as the crawl saw it and as it replays, and what it lacks.
 
-import { card, empty, urlLink } from "../lib/blocks.js";
-import { h } from "../lib/dom.js";
-import { facts } from "../lib/facts.js";
-import { count, counted, moment, sentence } from "../lib/format.js";
-import { live } from "../lib/live.js";
-import { numberedPages } from "../lib/paging.js";
-import { replayLinks } from "../lib/replay.js";
-import { explained, missingTable, pageBadge, percent, pictures } from "./review_parts.js";
+import { card, empty, urlLink } from "../../lib/blocks.js";
+import { h } from "../../lib/dom.js";
+import { facts } from "../../lib/facts.js";
+import { count, counted, moment, sentence } from "../../lib/format.js";
+import { live } from "../../lib/live.js";
+import { numberedPages } from "../../lib/paging.js";
+import { replayLinks } from "../../lib/replay.js";
+import { explained, missingTable, pageBadge, percent, pictures } from "./parts.js";
 
 const SECONDS = 5;
 

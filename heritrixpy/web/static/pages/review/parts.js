@@ -1,12 +1,12 @@
 // What the views of the Review tab share: addresses, words for the check's findings, pictures.
 
-import { fetchFile } from "../lib/api.js";
-import { badge, settingLink, urlLink } from "../lib/blocks.js";
-import { causeWords, withSettings } from "../lib/causes.js";
-import { h } from "../lib/dom.js";
-import { counted, heading } from "../lib/format.js";
-import { href } from "../lib/routes.js";
-import { table } from "../lib/table.js";
+import { fetchFile } from "../../lib/api.js";
+import { badge, settingLink, urlLink } from "../../lib/blocks.js";
+import { causeWords, withSettings } from "../../lib/causes.js";
+import { h } from "../../lib/dom.js";
+import { counted, heading } from "../../lib/format.js";
+import { href } from "../../lib/routes.js";
+import { table } from "../../lib/table.js";
 
 export const reviewHref = (job, path = [], query = {}) =>
   href(["jobs", job, "review", ...path.filter(Boolean)], query);

@@ -1,17 +1,17 @@
 // How a collection is doing.
 
-import { announce, button } from "../lib/actions.js";
-import { call } from "../lib/api.js";
-import { bar, card, empty } from "../lib/blocks.js";
-import { chart } from "../lib/chart.js";
-import { h, show } from "../lib/dom.js";
-import { facts, figure } from "../lib/facts.js";
-import { brief, bytes, count, counted, duration, sentence } from "../lib/format.js";
-import { live } from "../lib/live.js";
-import { href } from "../lib/routes.js";
-import { checksHref, checksOf, runCard, runLink, worseTable } from "./collection_run.js";
-import { capital, runTimes, scheduleText } from "./collection_state.js";
-import { problemCount, reasonOf, shareDone, stateButtons } from "./state.js";
+import { announce, button } from "../../lib/actions.js";
+import { call } from "../../lib/api.js";
+import { bar, card, empty } from "../../lib/blocks.js";
+import { chart } from "../../lib/chart.js";
+import { h, show } from "../../lib/dom.js";
+import { facts, figure } from "../../lib/facts.js";
+import { brief, bytes, count, counted, duration, sentence } from "../../lib/format.js";
+import { live } from "../../lib/live.js";
+import { href } from "../../lib/routes.js";
+import { problemCount, reasonOf, shareDone, stateButtons } from "../state.js";
+import { checksHref, checksOf, runCard, runLink, worseTable } from "./run.js";
+import { capital, runTimes, scheduleText } from "./state.js";
 
 const MOST_WORSE = 10;
 const OF_RUNS = { areEvents: true };

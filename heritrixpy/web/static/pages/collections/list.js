@@ -1,14 +1,14 @@
 // Every collection at a glance.
 
-import { call } from "../lib/api.js";
-import { badge, card, empty } from "../lib/blocks.js";
-import { h } from "../lib/dom.js";
-import { checkbox, filters, searchBox } from "../lib/fields.js";
-import { bytes, count, sentence } from "../lib/format.js";
-import { numberedPages } from "../lib/paging.js";
-import { href, setTitle } from "../lib/routes.js";
-import { table } from "../lib/table.js";
-import { collectionBadge, dayAndTime, resultBadge, scheduleText } from "./collection_state.js";
+import { call } from "../../lib/api.js";
+import { badge, card, empty } from "../../lib/blocks.js";
+import { h } from "../../lib/dom.js";
+import { checkbox, filters, searchBox } from "../../lib/fields.js";
+import { bytes, count, sentence } from "../../lib/format.js";
+import { numberedPages } from "../../lib/paging.js";
+import { href, setTitle } from "../../lib/routes.js";
+import { table } from "../../lib/table.js";
+import { collectionBadge, dayAndTime, resultBadge, scheduleText } from "./state.js";
 
 const newCollection = () =>
   h("a.button.primary", { href: href(["new-collection"]) }, "New collection");

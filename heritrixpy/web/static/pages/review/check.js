@@ -1,13 +1,13 @@
 // The card that starts a check or a patch, follows it, and says how far its results can be trusted.
 
-import { button } from "../lib/actions.js";
-import { badge, bar } from "../lib/blocks.js";
-import { confirmed } from "../lib/dialog.js";
-import { h } from "../lib/dom.js";
-import { figure } from "../lib/facts.js";
-import { count, counted, moment, sentence } from "../lib/format.js";
-import { live } from "../lib/live.js";
-import { explained, percent } from "./review_parts.js";
+import { button } from "../../lib/actions.js";
+import { badge, bar } from "../../lib/blocks.js";
+import { confirmed } from "../../lib/dialog.js";
+import { h } from "../../lib/dom.js";
+import { figure } from "../../lib/facts.js";
+import { count, counted, moment, sentence } from "../../lib/format.js";
+import { live } from "../../lib/live.js";
+import { explained, percent } from "./parts.js";
 
 const ABOUT =
   "A check opens archived pages in a browser, and answers them from the archive alone. " +

@@ -1,19 +1,19 @@
 // A collection's seeds: when each was last captured, and changing or removing one.
 
-import { announce, button } from "../lib/actions.js";
-import { download } from "../lib/api.js";
-import { badge, card, empty } from "../lib/blocks.js";
-import { confirmed } from "../lib/dialog.js";
-import { h, show } from "../lib/dom.js";
-import { field, filters, input, searchBox, select } from "../lib/fields.js";
-import { numberedPages } from "../lib/paging.js";
-import { readableUrl } from "../lib/readable.js";
-import { replayLinks, replayNote } from "../lib/replay.js";
-import { currentRoute, href } from "../lib/routes.js";
-import { table } from "../lib/table.js";
-import { chosenMetadata, metadataFields, textOf } from "./collection_fields.js";
-import { seedLoader } from "./collection_loading.js";
-import { capital, dayAndTime, depthText } from "./collection_state.js";
+import { announce, button } from "../../lib/actions.js";
+import { download } from "../../lib/api.js";
+import { badge, card, empty } from "../../lib/blocks.js";
+import { confirmed } from "../../lib/dialog.js";
+import { h, show } from "../../lib/dom.js";
+import { field, filters, input, searchBox, select } from "../../lib/fields.js";
+import { numberedPages } from "../../lib/paging.js";
+import { readableUrl } from "../../lib/readable.js";
+import { replayLinks, replayNote } from "../../lib/replay.js";
+import { currentRoute, href } from "../../lib/routes.js";
+import { table } from "../../lib/table.js";
+import { chosenMetadata, metadataFields, textOf } from "./fields.js";
+import { seedLoader } from "./loading.js";
+import { capital, dayAndTime, depthText } from "./state.js";
 
 const FREQUENCIES = [
   ...["", "hourly", "twice daily", "daily", "weekly", "fortnightly", "monthly", "bimonthly"],

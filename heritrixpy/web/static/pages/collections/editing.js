@@ -1,11 +1,12 @@
 // The tabs that change a collection: its schedule, its description and its settings.
 
-import { announce, form, formProblem } from "../lib/actions.js";
-import { card, empty } from "../lib/blocks.js";
-import { h } from "../lib/dom.js";
-import { keepDraft } from "../lib/drafts.js";
-import { field } from "../lib/fields.js";
-import { live } from "../lib/live.js";
+import { announce, form, formProblem } from "../../lib/actions.js";
+import { card, empty } from "../../lib/blocks.js";
+import { h } from "../../lib/dom.js";
+import { keepDraft } from "../../lib/drafts.js";
+import { field } from "../../lib/fields.js";
+import { live } from "../../lib/live.js";
+import { settingsEditor } from "../settings_editor.js";
 import {
   USUAL_METADATA,
   chosenForRuns,
@@ -13,9 +14,8 @@ import {
   metadataFields,
   runFields,
   textOf,
-} from "./collection_fields.js";
-import { chosenSchedule, scheduleFields } from "./collection_schedule.js";
-import { settingsEditor } from "./settings_editor.js";
+} from "./fields.js";
+import { chosenSchedule, scheduleFields } from "./schedule.js";
 
 /** The service's own message gives advice for the command line. */
 async function change({ ask, refresh }, changes) {
