@@ -236,6 +236,10 @@ class JobRunner:
         await (self.machine.flushed() if self._job else self.machine.confirm())
         return await self.stats()
 
+    async def start_in_turn(self) -> None:
+        """Like `start`, but a collection's run waits for the one under way."""
+        await self.start()
+
     async def resume(self) -> Stats:
         if self.state not in ACTIVE:
             raise CrawlError(f"{self.name} is {self.state}, not paused; use start")
@@ -487,6 +491,7 @@ class JobRunner:
                     )
                     await self.courier.owe()
                     crawl = self.crawl = await stack.enter_async_context(self.assembled(job))
+                self.machine.notify()
                 self.courier.on_archives_closed()  # By an earlier run, or by its repair.
                 if self._done_at_launch is None:
                     self._done_at_launch = _urls_done(crawl)

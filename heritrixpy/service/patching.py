@@ -1,22 +1,15 @@
 """Fetching a job's gaps again."""
 
-from contextlib import suppress
 from typing import NamedTuple
-
-from twisted.internet import defer
 
 from heritrixpy.engine.loop import LIMITS
 from heritrixpy.job.paths import JobPaths
 from heritrixpy.job.status import JobState
 from heritrixpy.runner.job import JobRunner
 from heritrixpy.runner.state import ENDED
-from heritrixpy.service.collections.run_job import RunJob
 from heritrixpy.service.results import Done
-from heritrixpy.util.errors import CrawlError
 from heritrixpy.util.text import counted
 
-_LOOK_AGAIN_SECONDS = 0.1
-_START_AGAIN_SECONDS = 2
 _WAITS = {
     JobState.PAUSED: "is resumed",
     JobState.PAUSING: "is resumed",
@@ -60,42 +53,18 @@ async def patch(job: JobRunner, only_findings: bool = False) -> Done:
     if limit:
         return Done(message, count, [f"Nothing is fetched until {limit} is raised"])
     # A run that was ending as the gaps were queued does not fetch them.
-    while job.state == JobState.RUNNING and not _is_crawling(job) and await _rests(job):
-        pass
+    await job.machine.until(lambda: _is_settled(job))
     if job.state in (*ENDED, JobState.CREATED):
-        await _start(job)
+        await job.start_in_turn()
     if waits := _WAITS.get(job.state):
         return Done(message, count, [f"They are fetched once {job.name} {waits}"])
     return Done(f"{message}; {job.name} is fetching them", count)
 
 
-def _is_crawling(job: JobRunner) -> bool:
-    return bool(job.crawl and not job.crawl.loop.is_over)
-
-
-async def _rests(job: JobRunner, seconds: float = _LOOK_AGAIN_SECONDS) -> bool:
-    """Waits a while. Returns whether the job is still there."""
-    leaving = job.machine.until(lambda: job.machine.is_leaving)
-    with suppress(defer.TimeoutError):
-        await leaving.addTimeout(seconds, job.owner.runtime.reactor)
-    return not (job.machine.is_leaving or job.is_deleted)
-
-
-async def _start(job: JobRunner) -> None:
-    try:
-        await job.start()
-    except CrawlError:
-        if not isinstance(job, RunJob) or job.machine.is_leaving or job.is_deleted:
-            raise
-        job.machine.in_background(_start_when_free(job))
-
-
-async def _start_when_free(run: RunJob) -> None:
-    """Runs of a collection never overlap, so this one waits for the one under way."""
-    status = run.status
-    while await _rests(run, _START_AGAIN_SECONDS) and run.status == status:
-        with suppress(CrawlError):
-            await run.start()
+def _is_settled(job: JobRunner) -> bool:
+    """Whether it is clear if a run will fetch what is queued."""
+    is_crawling = bool(job.crawl and not job.crawl.loop.is_over)
+    return is_crawling or job.state != JobState.RUNNING or job.machine.is_leaving
 
 
 def needs_start(job: JobRunner) -> list[str]:

@@ -233,7 +233,8 @@ class Curator:
         async with ledger.lock:
             await ledger.require_loaded()
             self._require_no_crawl()
-            await ledger.save(replace(ledger.agenda, requested=[], unsent=[], unverified=[]))
+            idle = replace(ledger.agenda, requested=[], patched=[], unsent=[], unverified=[])
+            await ledger.save(idle)
             await ledger.redefine(replace(ledger.definition, is_removed=True), self._now())
             await self._pool(define.remove_template, ledger.path)
         runs = counted(ledger.agenda.runs, "run")

@@ -112,8 +112,7 @@ class Keeper:
         """Fires once no run is under way or asked for, or none can go on."""
 
         def is_idle() -> bool:
-            agenda = self.ledger.agenda
-            return not (agenda.current or agenda.requested) or bool(self.problem)
+            return not self.ledger.agenda.has_work or bool(self.problem)
 
         return self._until(lambda: self._is_leaving or (is_idle() and not self._is_working))
 
@@ -179,8 +178,12 @@ class Keeper:
             if not run or not (job := await self._job_of(run)):
                 await self.forget(ledger.agenda.current, await self.history_without(run))
                 continue
-            if job.state == JobState.CREATED:
+            is_patched = run.name in ledger.agenda.patched
+            if job.state == JobState.CREATED or (is_patched and job.state in ENDED):
                 await self._start(job)
+            if is_patched:
+                others = [it for it in ledger.agenda.patched if it != run.name]
+                await ledger.save(replace(ledger.agenda, patched=others))
             return (run, job) if job.state in ENDED else None
         return None
 
@@ -207,8 +210,9 @@ class Keeper:
     async def _choose(self, now: float) -> bool:
         """Makes a run current, if one is waiting. Those that the index lacks come first."""
         ledger, agenda = self.ledger, self.ledger.agenda
-        if marked := await self._pool(lambda: sorted(self.paths.open_runs.glob("*"))):
-            await ledger.save(replace(agenda, current=marked[0].name))
+        marked = await self._pool(lambda: sorted(it.name for it in self.paths.open_runs.glob("*")))
+        if earlier := marked or agenda.patched:
+            await ledger.save(replace(agenda, current=earlier[0]))
             return True
         if self.is_admitted and agenda.cursor.due is not None and agenda.cursor.due <= now:
             self.is_admitted = False
@@ -310,6 +314,7 @@ class Keeper:
         agenda = replace(
             agenda,
             current=agenda.current * (agenda.current != name),
+            patched=[it for it in agenda.patched if it != name],
             unsent=[it for it in agenda.unsent if it != name],
             unverified=[it for it in agenda.unverified if it != name],
         )
@@ -321,6 +326,17 @@ class Keeper:
             agenda = with_last(agenda, next((it for it in latest if it.name != name), None))
         await self._pool((self.paths.open_runs / name).unlink, missing_ok=True)
         await ledger.save(agenda, *records, without_run=name)
+
+    async def put_in_line(self, name: str) -> bool:
+        """Has a run start again after the one under way. Returns False if no other is."""
+        ledger = self.ledger
+        async with ledger.lock:
+            await ledger.require_loaded()
+            if ledger.agenda.current in ("", name):
+                return False
+            patched = list(dict.fromkeys([*ledger.agenda.patched, name]))
+            await ledger.save(replace(ledger.agenda, patched=patched))
+        return True
 
     @asynccontextmanager
     async def reopening(self, name: str) -> AsyncIterator[None]:

@@ -120,6 +120,12 @@ class Agenda(Struct, frozen=True):
     last: Run | None = None
     """The latest kept run that has ended, without the details of its checks."""
     worse: int = 0
+    patched: list[str] = []
+    """Runs that have ended, and start again to fetch their gaps once no other is under way."""
+
+    @property
+    def has_work(self) -> bool:
+        return bool(self.current or self.requested or self.patched)
 
 
 class SeedHistory(Struct, frozen=True, array_like=True):

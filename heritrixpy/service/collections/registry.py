@@ -65,7 +65,7 @@ class Collections:
             self._pool(sweep, self._directory)
         self.load()
         for keeper in self._keepers.values():
-            if keeper.ledger.agenda.current or keeper.ledger.agenda.requested:
+            if keeper.ledger.agenda.has_work:
                 keeper.poke()
 
     async def end(self) -> None:

@@ -25,6 +25,10 @@ class RunJob(JobRunner):
         async with self._keeper.reopening(self.name):
             return await self.begin(checkpoint)
 
+    async def start_in_turn(self) -> None:
+        if not await self._keeper.put_in_line(self.name):
+            await self.start()
+
     async def begin(self, checkpoint: str = "") -> Stats:
         return await super().start(checkpoint)
 

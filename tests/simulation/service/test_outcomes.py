@@ -330,7 +330,8 @@ def test_start_after_patch_changes_nothing(tmp_path):
     assert (ctl("wait", "j").problems, ctl.web.urls.count(f"{A}1")) == ([], 2)
 
 
-def test_patched_run_waits_for_its_collections_present_run(tmp_path):
+@pytest.mark.parametrize("restarts", [False, True])
+def test_patched_run_waits_for_its_collections_present_run(tmp_path, restarts):
     ctl = Curating(tmp_path, Web(fan(9) | {f"{A}1": response("no", 403)}, latency=1))
     ctl.add(A)
     first = ctl.run_now().name
@@ -339,8 +340,9 @@ def test_patched_run_waits_for_its_collections_present_run(tmp_path):
     ctl.advance(2)
     assert "present run" in ctl("patch", first).warnings[0]
     assert gaps(ctl, first) == {f"{A}1": "http-403"}
+    if restarts:
+        ctl.restart()
     ctl("wait-collection", name="c")
-    ctl.advance(60)
     assert (gaps(ctl, first), ctl("stats", first).state) == ({}, "finished")
     assert ctl.web.most_at_once() == 1
 
