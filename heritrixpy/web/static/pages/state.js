@@ -76,7 +76,7 @@ async function explainIfStuck(before) {
   if (!isStuck || page !== location.hash) return;
   const limit = after.problems.find(({ setting }) => setting.startsWith("limits."))?.setting;
   if (!limit) return announce({ message: `${after.name} found nothing more that it could fetch` });
-  const advice = `${after.name} is at its limit. To go on, raise ${limit}, save, and press Start`;
+  const advice = `The job is at its limit. To go on, raise ${limit}, save, and press Start.`;
   announce({ warnings: [advice] });
   location.hash = href(["jobs", after.name, "settings"], { text: limit });
 }
@@ -85,9 +85,11 @@ async function explainIfStuck(before) {
 export function stateButtons(stats, onChange) {
   const buttons = OPERATIONS[stats.state].map((operation) => {
     async function work() {
+      const isRestart = operation === "start" && stats.state === "finished";
+      const before = isRestart && (await call("stats", { job: stats.name }));
       const result = await call(operation, { job: stats.name });
       if (operation === "checkpoint") announce({ message: `Made checkpoint ${result.name}` });
-      if (operation === "start" && stats.state === "finished") explainIfStuck(stats);
+      if (before) explainIfStuck(before);
       await onChange();
     }
     const isMain = operation === "resume" || (operation === "start" && stats.state !== "finished");
