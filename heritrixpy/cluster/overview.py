@@ -18,11 +18,12 @@ from heritrixpy.cluster.servers import Servers
 from heritrixpy.engine.queues import all_queues
 from heritrixpy.frontier.census import MOST_UNFETCHED, UNLISTED_PAGES, take_census
 from heritrixpy.frontier.counts import FAILURES, REFUSED, SEED_METADATA, TIME
+from heritrixpy.frontier.entries import pack_uri
 from heritrixpy.frontier.gaps import SET_ASIDE_METADATA
 from heritrixpy.frontier.interface import JOB_METADATA, Batch, FrontierCounts, Queue
 from heritrixpy.frontier.progress import CENSUS, TIMES, Times
 from heritrixpy.frontier.renders import RenderTask
-from heritrixpy.frontier.store import Store, pack_uri
+from heritrixpy.frontier.store import Store
 from heritrixpy.job.paths import JobPaths
 from heritrixpy.model import CrawlURI, Finished, Rejection
 from heritrixpy.util.drafts import draft_of

@@ -15,6 +15,7 @@ from heritrixpy.cluster.lease import NodeLease
 from heritrixpy.cluster.link import pack
 from heritrixpy.cluster.servers import Servers
 from heritrixpy.frontier.counts import CAUSE, TOTAL
+from heritrixpy.frontier.entries import pack_uri
 from heritrixpy.frontier.gaps import gap_in, gap_in_link
 from heritrixpy.frontier.interface import (
     JOB_METADATA,
@@ -23,7 +24,6 @@ from heritrixpy.frontier.interface import (
     Batch,
     UrlCount,
 )
-from heritrixpy.frontier.store import pack_uri
 from heritrixpy.model import CrawlURI, Hop
 from heritrixpy.urls.parse import host_of
 

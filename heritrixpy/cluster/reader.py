@@ -9,9 +9,9 @@ from heritrixpy.cluster.link import unpack
 from heritrixpy.cluster.plan import place_of_entry
 from heritrixpy.cluster.servers import Servers
 from heritrixpy.frontier.counts import CAUSE, TOTAL
+from heritrixpy.frontier.entries import unpack_uri
 from heritrixpy.frontier.interface import Depths, FrontierCounts, Queue, UrlCount
 from heritrixpy.frontier.progress import Progress, summarize
-from heritrixpy.frontier.store import unpack_uri
 from heritrixpy.model import CrawlURI
 
 T = TypeVar("T")

@@ -7,10 +7,11 @@ from itertools import chain
 from operator import attrgetter
 from pathlib import Path
 
-from msgspec import Struct, msgpack
-from msgspec.structs import astuple, replace
+from msgspec import msgpack
+from msgspec.structs import replace
 
 from heritrixpy.frontier.database import StateDatabase, decoding
+from heritrixpy.frontier.entries import pack_uri, unpack_uri
 from heritrixpy.frontier.gaps import gap_in_link, precedence
 from heritrixpy.frontier.interface import (
     Batch,
@@ -24,19 +25,14 @@ from heritrixpy.frontier.interface import (
 from heritrixpy.frontier.renders import RenderQueue
 from heritrixpy.model import (
     CrawlURI,
-    Embedding,
     Finished,
     Hop,
     Outcome,
-    PageBase,
     Rank,
     Rejection,
-    RequestSpec,
-    Seal,
-    StreamPart,
     Trap,
 )
-from heritrixpy.urls.parse import host_of, origin_of, path_start
+from heritrixpy.urls.parse import host_of
 
 # A ticket is a rank and then a serial number, so that tickets sort in the order of service.
 _RANK_SHIFT = 56
@@ -48,52 +44,9 @@ IS_REJECTED_GAP = "embed > 0 AND key NOT IN seen"
 """The column `embed` holds a rejection's `precedence`. Earlier releases ranked more as gaps."""
 
 
-class _Entry(Struct, array_like=True, gc=False):
-    url: str
-    key: bytes
-    hops: str
-    via: str
-    source: str
-    seed: bool
-    attempts: int
-    earlier_cause: str = ""
-    spec: RequestSpec | None = None
-    base: PageBase | None = None
-    guessed_in: str = ""
-    embedding: Embedding | None = None
-    found_on: int = 0
-    browser_headers: dict[str, str] | None = None
-    seal: Seal | None = None
-    stream: StreamPart | None = None
-    is_unscoped: bool = False
-
-
 _encode = msgpack.Encoder().encode
-_decode_entry = msgpack.Decoder(_Entry).decode
 _decode_rejection = msgpack.Decoder(Rejection).decode
 _decode_finished = msgpack.Decoder(Finished).decode
-
-
-def pack_uri(uri: CrawlURI) -> bytes:
-    """Encodes a queue entry. Via and source drop the origin if the URL has the same one."""
-    cut = path_start(uri.url)
-    root = uri.url[: cut + 1]
-    via = uri.via[cut:] if uri.via.startswith(root) else uri.via
-    source = uri.source[cut:] if uri.source.startswith(root) else uri.source
-    fields = uri.url, uri.key, uri.hops, via, source, uri.seed, uri.attempts
-    rare = uri.earlier_cause, uri.spec, uri.base, uri.guessed_in, uri.embedding, uri.found_on
-    if uri.browser_headers is not None or uri.seal or uri.stream or uri.is_unscoped:
-        rarest = uri.browser_headers, uri.seal, uri.stream, uri.is_unscoped
-        return _encode((*fields, *rare, *rarest))
-    return _encode(fields + rare if any(rare) else fields)
-
-
-def unpack_uri(ticket: int, entry: bytes) -> CrawlURI:
-    url, key, hops, via, source, seed, attempts, *rare = astuple(_decode_entry(entry))
-    origin = origin_of(url)
-    via = origin + via if via[:1] == "/" else via
-    source = origin + source if source[:1] == "/" else source
-    return CrawlURI(url, key, hops, via, source, seed, attempts, ticket, None, *rare)
 
 
 @dataclass(slots=True)

@@ -5,7 +5,7 @@ import pytest
 from heritrixpy.archive.format import ArchiveEntry
 from heritrixpy.archive.reader import read_records
 from heritrixpy.captures.archives import holds_capture
-from heritrixpy.frontier.store import pack_uri, unpack_uri
+from heritrixpy.frontier.entries import pack_uri, unpack_uri
 from heritrixpy.model import Capture, CrawlURI
 from heritrixpy.process.outcome import outcome_of
 from heritrixpy.urls.parse import origin_of, target_of
