@@ -23,7 +23,7 @@ from heritrixpy.engine.visit import LONGEST_SLEEP, Visit, largest_window
 from heritrixpy.frontier.counts import new_bytes
 from heritrixpy.frontier.host import decode_state
 from heritrixpy.frontier.interface import Frontier
-from heritrixpy.model import LOGGED_OUT, NO_ROOM, OUT_OF_MEMORY, Result
+from heritrixpy.model import LOGGED_OUT, NO_ROOM, NOT_STORED, OUT_OF_MEMORY, Result
 
 LOOK_AHEAD = LONGEST_SLEEP / 2
 """A host is claimed this long before it is due."""
@@ -35,6 +35,7 @@ _SPACING = 10
 _ALERTS = {
     "runtime-error": "An error of ours is in runtime-errors.log",
     "worker-died": "A document has killed its worker",
+    NOT_STORED: "A document kept killing its worker, and is not archived",
     "extract-timeout": "A document took longer than extract.timeout-seconds",
     OUT_OF_MEMORY: "A document took more than engine.worker-memory-bytes",
     NO_ROOM: "A response does not fit on the disk",

@@ -18,7 +18,16 @@ from msgspec.structs import replace
 from twisted.internet.interfaces import IDelayedCall
 from twisted.internet.task import deferLater
 
-from heritrixpy.model import OUT_OF_MEMORY, Capture, CrawlURI, Failure, FetchStatus, Outcome, Result
+from heritrixpy.model import (
+    NOT_STORED,
+    OUT_OF_MEMORY,
+    Capture,
+    CrawlURI,
+    Failure,
+    FetchStatus,
+    Outcome,
+    Result,
+)
 from heritrixpy.policy.scope.chain import Scope
 from heritrixpy.process.messages import (
     Answer,
@@ -324,7 +333,8 @@ class Workers:
         batch = self._kill_worker(slot)
         for work in reversed(batch):
             if work.task.skip_extraction_reason:
-                failure = Failure(FetchStatus.WORKER_KILLED, cause, "it could not even be archived")
+                detail = f"it could not even be archived ({cause})"
+                failure = Failure(FetchStatus.WORKER_KILLED, NOT_STORED, detail)
                 self._deliver(work, Result(Outcome.of_failure(work.task.uri, failure)))
                 continue
             if work.alone:

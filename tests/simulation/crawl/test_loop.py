@@ -400,7 +400,7 @@ def test_document_that_fells_a_worker_is_archived_without_links(tmp_path, mishap
 def test_document_that_fells_every_worker_is_an_outcome(tmp_path):
     web = Web(fan(3))
     web.mishap = lambda task: "die" if task.uri.url == A + "1" else None
-    web.crawl(tmp_path, A)
+    assert web.crawl(tmp_path, A).progress.failures == 1
     assert [statuses(tmp_path)[f"{A}{n}"] for n in range(3)] == [200, -7000, 200]
 
 

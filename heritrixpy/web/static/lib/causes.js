@@ -29,6 +29,7 @@ const WORDS = new Map(
     "address-not-public": "Its address is not public",
     "cut-short-unspecified": "Cut short",
     "no-room": "No room on the disk",
+    "not-stored": "It could not be archived",
     "runtime-error": "An error of the crawler's",
     drm: "Needs a licence to play",
     "extract-too-large": "Too large to read for links",
