@@ -3,7 +3,7 @@
 SQLite sorts and filters, without the interpreter lock, so Python sees only the rows of a page.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Literal, NamedTuple
 
 from msgspec import msgpack
@@ -15,6 +15,7 @@ from heritrixpy.frontier.interface import Queue, UrlCount
 from heritrixpy.frontier.problems import ASKED_FOR
 from heritrixpy.frontier.store import HAS_CAUSE, IS_REJECTED_GAP, Store
 from heritrixpy.model import Failure, Finished, Outcome, Rejection
+from heritrixpy.urls.folding import folded, spellings
 
 HostOrder = Literal["queued", "fetched", "urls", "bytes", "failures", "seconds", "mean", "host"]
 
@@ -72,11 +73,42 @@ def _commonest_trouble(store: Store, table: str, host: str) -> Failure | None:
     return None
 
 
+def finder(text: str, is_whole: bool = False) -> Callable[[str], bool]:
+    """Returns a test for URLs or host names that have `text`, however either is spelt."""
+    sought = spellings(text)
+
+    def has_text(name: str) -> bool:
+        plain = folded(name.encode().lower())
+        if is_whole:
+            return plain in sought
+        return text.lower() in name.lower() or any(it in plain for it in sought)
+
+    return has_text
+
+
+def _name_has(store: Store, text: str, is_whole: bool = False) -> str:
+    """Returns SQL that tests `name` for `text`, which is its one parameter."""
+    if not text:
+        return "? = ''"
+    store.database.connection.create_function("is_spelt_so", 1, finder(text, is_whole))
+    as_stored = "name = lower(?)" if is_whole else "instr(lower(name), lower(?))"
+    return f"({as_stored} OR (instr(name, '%') OR instr(name, 'xn--')) AND is_spelt_so(name))"
+
+
 def hosts(
-    store: Store, text: str, order: HostOrder, reverse: bool, start: int, most: int
+    store: Store,
+    text: str,
+    order: HostOrder,
+    reverse: bool,
+    start: int,
+    most: int,
+    is_whole: bool = False,
 ) -> tuple[int, list[HostFigures]]:
-    """Returns how many hosts have `text` in their name, and a page of them."""
-    table, matching = host_counts.table_of(store), "FROM hosts WHERE instr(name, lower(?))"
+    """Returns how many hosts have `text` in their name, or as their name, and a page of them."""
+    table, matching = (
+        host_counts.table_of(store),
+        f"FROM hosts WHERE {_name_has(store, text, is_whole)}",
+    )
     columns = _host_columns(table)
     key = (columns | {"queued": "queued", "host": "name"})[order]
     direction = "ASC" if (order == "host") != reverse else "DESC"
@@ -100,7 +132,7 @@ def seeds(
     store: Store, text: str, only_problems: bool, start: int, most: int
 ) -> tuple[int, list[tuple[str, Finished | None]]]:
     """Returns how many seeds contain `text`, and a page of them by URL."""
-    matching = f"FROM notes WHERE kind = '{SEED_METADATA}' AND instr(lower(name), lower(?))"
+    matching = f"FROM notes WHERE kind = '{SEED_METADATA}' AND {_name_has(store, text)}"
     if only_problems:
         cause = "SELECT cause FROM finished WHERE key = value ORDER BY id DESC"
         matching += f" AND ({cause}) NOT IN {('', *ASKED_FOR)}"

@@ -109,7 +109,8 @@ def _seed_row(url: str, last: Finished | None) -> SeedRow:
 
 
 def _untried_seeds(job: Path, text: str, start: int, limit: int) -> SeedPage:
-    urls = sorted({it.url for it in Job(job).seeds.seeds if text.lower() in it.url.lower()})
+    has_text = browse.finder(text)
+    urls = sorted({it.url for it in Job(job).seeds.seeds if has_text(it.url)})
     return SeedPage(len(urls), list(map(SeedRow, islice(urls, start, start + limit))))
 
 
@@ -145,9 +146,17 @@ class JobQueries:
         return [Counted(name, it.urls, it.bytes, it.example) for name, it in found or []]
 
     async def hosts(
-        self, text: str, order: browse.HostOrder, reverse: bool, start: int, limit: int
+        self,
+        text: str,
+        order: browse.HostOrder,
+        reverse: bool,
+        start: int,
+        limit: int,
+        is_whole: bool,
     ) -> HostPage:
-        found = await self._read(lambda it: browse.hosts(it, text, order, reverse, start, limit))
+        found = await self._read(
+            lambda it: browse.hosts(it, text, order, reverse, start, limit, is_whole)
+        )
         total, page = found or (0, [])
         visits = self._job.crawl.loop.visits if self._job.crawl else None
         hosts = []

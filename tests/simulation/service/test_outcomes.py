@@ -384,3 +384,16 @@ def test_trap_that_is_then_excluded_is_no_longer_listed(tmp_path):
     ctl("start", "j")
     assert (ctl("wait", "j").trapped, problems(ctl), gaps(ctl)) == (0, {}, {})
     assert ctl("why", "j", url=f"{A}3").setting == "scope.exclude"
+
+
+def test_hosts_and_seeds_are_found_as_people_write_them(tmp_path):
+    ctl = Driver(tmp_path, Web(lambda url: page()))
+    urls = ["http://bücher.example/Café au lait", "http://bücher.example.org/", A, f"{A[:-1]}2/"]
+    ctl("add", name="j", urls=urls)
+    for _ in ("not started", "finished"):
+        texts = ("café", "CAFÉ AU", "caf%c3", "BÜCHER", "xn--bch", "thé", "")
+        assert [ctl("seeds", "j", text=it).total for it in texts] == [1, 1, 1, 2, 2, 0, 4]
+        ctl("start", "j")
+        ctl("wait", "j")
+    for name in ("Bücher.example", "xn--bcher-kva.example", "A.example"):
+        assert [ctl("hosts", "j", text=name, exact=it).total for it in (False, True)] == [2, 1]
