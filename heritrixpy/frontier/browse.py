@@ -9,7 +9,15 @@ from typing import Literal, NamedTuple
 from msgspec import msgpack
 
 from heritrixpy.frontier import host_counts
-from heritrixpy.frontier.counts import FAILURES, HOST, REFUSED, ROBOTS, SEED_METADATA, TIME
+from heritrixpy.frontier.counts import (
+    CERTIFICATE,
+    FAILURES,
+    HOST,
+    REFUSED,
+    ROBOTS,
+    SEED_METADATA,
+    TIME,
+)
 from heritrixpy.frontier.gaps import gap_in, gap_in_link
 from heritrixpy.frontier.interface import Queue, UrlCount
 from heritrixpy.frontier.problems import ASKED_FOR
@@ -27,6 +35,7 @@ class HostFigures(NamedTuple):
     queue: Queue
     trouble: Failure | None
     """The commonest cause of its failures and refusals."""
+    tls: list[str]
     urls: int
     bytes: int
     fetched: int
@@ -71,6 +80,12 @@ def _commonest_trouble(store: Store, table: str, host: str) -> Failure | None:
     ):
         return Failure(0, name.partition(" ")[2], example.partition(" ")[2])
     return None
+
+
+def _tls_notes(store: Store, table: str, host: str) -> list[str]:
+    statement = f"SELECT name FROM {table} WHERE kind = ? AND name BETWEEN ? AND ? AND urls > 0"
+    rows = store.database.run(statement, CERTIFICATE, host, f"{host}!")
+    return [name.partition(" ")[2] for (name,) in rows]
 
 
 def finder(text: str, is_whole: bool = False) -> Callable[[str], bool]:
@@ -121,6 +136,7 @@ def hosts(
         HostFigures(
             store.queue_of(it),
             _commonest_trouble(store, table, it),
+            _tls_notes(store, table, it),
             *store.database.run(figures, it)[0],
         )
         for (it,) in names

@@ -25,8 +25,10 @@ ROBOTS = "robots"
 """By host name: the responses under HOST that are prerequisites."""
 TIME = "time"
 """By host name: its requests, even failed ones. The field `bytes` holds their milliseconds."""
+CERTIFICATE = "certificate"
+"""By host name, a space, and annotation: what TLS lacked, at its robots.txt or its seeds."""
 HOSTS_COUNTED = "hosts-counted"
-"""It has an entry once the four kinds above cover the whole crawl. See host_counts.py."""
+"""It has an entry once the five kinds above cover the whole crawl. See host_counts.py."""
 SOURCE = "source"
 """Named by seed, a space, and host."""
 EXTRACTOR = "extractor"
@@ -58,6 +60,17 @@ def host_place(url: str, cause: str) -> tuple[str, str] | None:
     if not (cause in REFUSALS or is_failure(cause)):
         return None
     return REFUSED if cause in REFUSALS else FAILURES, f"{host_of(url)} {cause}"
+
+
+def tls_notes(outcome: Outcome) -> list[str]:
+    return [it for it in outcome.annotations if it.startswith("tls:")]
+
+
+def certificate_places(outcome: Outcome) -> list[tuple[str, str]]:
+    """A server's pages share its certificate, so its robots.txt and its seeds are enough."""
+    if not (outcome.uri.seed or outcome.uri.is_prerequisite):
+        return []
+    return [(CERTIFICATE, f"{host_of(outcome.uri.url)} {it}") for it in tls_notes(outcome)]
 
 
 def is_cut_off(link: Rejection) -> bool:
@@ -138,6 +151,9 @@ def count_results(results: list[Result]) -> UrlCounts:
             add(CAUSE, outcome.cause, 1, example=example_of(outcome))
             if place := host_place(uri.url, outcome.cause):
                 add(*place, 1, example=example_of(outcome))
+        if outcome.annotations:
+            for place in certificate_places(outcome):
+                add(*place, 1)
         for extractor, links in result.link_counts.items():
             add(EXTRACTOR, extractor, 1, links)
         for name, records in result.records.items():

@@ -7,12 +7,14 @@ from pathlib import Path
 from msgspec import msgpack
 
 from heritrixpy.frontier.counts import (
+    CERTIFICATE,
     FAILURES,
     HOSTS_COUNTED,
     REFUSED,
     ROBOTS,
     TIME,
     UrlCounts,
+    certificate_places,
     example_of,
     host_place,
 )
@@ -23,7 +25,7 @@ from heritrixpy.frontier.store import IS_LAST, Store
 from heritrixpy.model import Finished
 from heritrixpy.urls.parse import host_of, is_fetchable
 
-_KINDS = (FAILURES, REFUSED, ROBOTS, TIME)
+_KINDS = (CERTIFICATE, FAILURES, REFUSED, ROBOTS, TIME)
 _decode = msgpack.Decoder(Finished).decode
 
 
@@ -44,6 +46,8 @@ def _from_outcomes(database: StateDatabase) -> UrlCounts:
             counts[TIME, host_of(url)].bytes += round(outcome.took * 1000)
             if outcome.uri.is_prerequisite:
                 counts[ROBOTS, host_of(url)].urls += 1
+            for noted in certificate_places(outcome):
+                counts[noted].urls += 1
         if is_last and (place := host_place(url, counted_cause(outcome))):
             counts[place].urls += 1
             counts[place].example = example_of(outcome)

@@ -1,5 +1,7 @@
 """What became of a host, for a row of `hosts`."""
 
+from msgspec.structs import replace
+
 from heritrixpy.frontier.advice import setting_for
 from heritrixpy.frontier.browse import HostFigures
 from heritrixpy.frontier.host import HostState, decode_state
@@ -33,7 +35,10 @@ def _is_of_response(trouble: Failure) -> bool:
     return trouble.cause.startswith(("http-", "bot-challenge", "logged-out"))
 
 
-def host_row(host: HostFigures, wait: HostQueue) -> HostRow:
+def host_row(host: HostFigures, wait: HostQueue, limit: str) -> HostRow:
+    """`limit` is the setting that has ended the job, if any."""
+    if limit and host.queue.snooze_until is not None:
+        wait = replace(wait, waiting_for=f"a higher {limit}", until="")
     outcome, why = _outcome(host)
     waits = (wait.waiting_for, wait.until) if host.queue.length else ("", "")
     return HostRow(
@@ -47,4 +52,5 @@ def host_row(host: HostFigures, wait: HostQueue) -> HostRow:
         cause=why.cause if why else "",
         detail=why.detail if why else "",
         setting=setting_for(why.cause) if why else "",
+        tls=",".join(host.tls),
     )

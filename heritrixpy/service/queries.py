@@ -8,7 +8,10 @@ from typing import Literal, TypeVar
 from heritrixpy.engine import queues
 from heritrixpy.frontier import browse, qa_gaps
 from heritrixpy.frontier.census import unfetched, unrendered
+from heritrixpy.frontier.counts import tls_notes
 from heritrixpy.frontier.gaps import NOT_RENDERED, UNFETCHED, gap_in, gap_in_link
+from heritrixpy.frontier.interface import JOB_METADATA
+from heritrixpy.frontier.progress import times_in
 from heritrixpy.frontier.store import Store
 from heritrixpy.job.checkpoints import list_checkpoints
 from heritrixpy.job.directory import Job
@@ -105,7 +108,7 @@ def _seed_row(url: str, last: Finished | None) -> SeedRow:
         return SeedRow(url)
     it = last.outcome
     time = iso_second(it.began) if last.has_capture else ""
-    return SeedRow(url, it.status, it.cause, it.redirect, time, it.detail)
+    return SeedRow(url, it.status, it.cause, it.redirect, time, it.detail, ",".join(tls_notes(it)))
 
 
 def _untried_seeds(job: Path, text: str, start: int, limit: int) -> SeedPage:
@@ -154,15 +157,16 @@ class JobQueries:
         limit: int,
         is_whole: bool,
     ) -> HostPage:
-        found = await self._read(
-            lambda it: browse.hosts(it, text, order, reverse, start, limit, is_whole)
-        )
-        total, page = found or (0, [])
+        def read(store: Store) -> tuple[int, list[browse.HostFigures], str]:
+            total, page = browse.hosts(store, text, order, reverse, start, limit, is_whole)
+            return total, page, times_in(store.metadata(JOB_METADATA)).limit
+
+        total, page, job_limit = await self._read(read) or (0, [], "")
         visits = self._job.crawl.loop.visits if self._job.crawl else None
         hosts = []
         for host in page:
             wait = queues.describe(host.queue, visits, self._clock.seconds())
-            hosts.append(host_row(host, wait))
+            hosts.append(host_row(host, wait, job_limit))
         return HostPage(total, hosts)
 
     async def seeds(self, text: str, only_problems: bool, start: int, limit: int) -> SeedPage:

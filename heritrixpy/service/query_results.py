@@ -29,6 +29,8 @@ class HostRow(Struct, frozen=True):
     cause: str = ""
     detail: str = ""
     setting: str = ""
+    tls: str = ""
+    """What is wrong with its certificate or its TLS, as annotations of crawl.log."""
 
 
 class HostPage(Struct, frozen=True):
@@ -45,6 +47,8 @@ class SeedRow(Struct, frozen=True):
     time: str = ""
     """When it was captured, if it was."""
     detail: str = ""
+    tls: str = ""
+    """As for a host."""
 
 
 class SeedPage(Struct, frozen=True):

@@ -110,8 +110,8 @@ def test_the_console_says_what_went_wrong_with_each_host(crawled, browser, opera
         operator.waits(lambda tab=tab: tab.title() in browser.title)
         for name, (words, _) in FAILURES.items():
             operator.waits(lambda name=name, words=words: has_row(f"{name}.test", words))
-    for name, words in CERTIFICATES.items():
-        operator.waits(lambda name=name, words=words: has_row(f"{name}.test", words))
+        for name, words in CERTIFICATES.items() if tab != "problems" else ():
+            operator.waits(lambda name=name, words=words: has_row(f"{name}.test", words))
     for name, texts in FAILURES.items():
         shows("why", seeds[name], "Failed", *texts, url=seeds[name])
     for name, words in CERTIFICATES.items():

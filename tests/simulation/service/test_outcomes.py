@@ -242,6 +242,7 @@ def test_what_a_limit_leaves_is_a_problem_and_why_names_it(tmp_path, limit):
     assert problems(ctl) == {setting: queued} == {setting: len(gaps(ctl))}
     answer = ctl("why", "j", url=f"{A}19")
     assert (answer.verdict, answer.setting, answer.is_gap) == ("queued", setting, True)
+    assert setting in hosts(ctl)["a"].waiting_for
     if "-host-" not in limit:
         assert setting in ctl("patch", "j").warnings[0]
     ctl("delete-queued", "j", pattern="/19$")

@@ -81,6 +81,9 @@ export const noteWords = (notes) =>
     .map((it) => WORDS.get(it) ?? it)
     .join(" · ");
 
+/** What is wrong with a certificate. The crawler archives the site all the same. */
+export const tlsNote = (notes) => notes && h("small.caution", noteWords(notes));
+
 /** The words, and under them the name that logs and reports use. */
 export const causeLabel = (cause) => [causeWords(cause), h("small", cause)];
 

@@ -2,7 +2,7 @@
 
 import { serverTime } from "../lib/api.js";
 import { badge, card, empty } from "../lib/blocks.js";
-import { causeWords, notesOn, withSettings } from "../lib/causes.js";
+import { causeWords, notesOn, tlsNote, withSettings } from "../lib/causes.js";
 import { h } from "../lib/dom.js";
 import { checkbox, filters, searchBox } from "../lib/fields.js";
 import { bytes, count, duration, rate } from "../lib/format.js";
@@ -43,7 +43,7 @@ export function hostsTab({ name, ask, signal }) {
     { title: "Time taken", sort: "seconds", kind: "number", cell: (it) => took(it.seconds) },
     { title: "Per request", sort: "mean", kind: "number", cell: (it) => took(it.mean) },
     { title: "Queued", sort: "queued", kind: "number", cell: (it) => count(it.queued) },
-    { title: "State", kind: "prose state", cell: (it) => state(name, it) },
+    { title: "State", kind: "prose state", cell: (it) => [state(name, it), tlsNote(it.tls)] },
   ];
   let [sort, reverse] = ["queued", false];
   const choose = (key) => {

@@ -1,7 +1,7 @@
 // What became of each seed.
 
 import { card, empty, urlLink } from "../lib/blocks.js";
-import { causeWords, notesOn } from "../lib/causes.js";
+import { causeWords, notesOn, tlsNote } from "../lib/causes.js";
 import { h } from "../lib/dom.js";
 import { checkbox, filters, searchBox } from "../lib/fields.js";
 import { numberedPages } from "../lib/paging.js";
@@ -11,13 +11,14 @@ import { table } from "../lib/table.js";
 import { seedAdder } from "./add_seeds.js";
 
 export function seedsTab({ name, ask, signal }) {
-  const outcome = ({ status, cause, redirect, detail }) => {
+  const outcome = ({ status, cause, redirect, detail, tls }) => {
     if (!status) return h("span.muted", "not tried yet");
     const words = cause && !cause.endsWith(`-${status}`) ? causeWords(cause) : meaningOf(status);
     return [
       statusCode(status, cause),
       redirect ? [cause && `${words}, `, "to ", urlLink(name, redirect)] : words,
       notesOn(name, { detail }),
+      tlsNote(tls),
     ];
   };
   const replay = replayLinks(name);
