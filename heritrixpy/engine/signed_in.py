@@ -38,7 +38,7 @@ from heritrixpy.util.spool import discard
 SESSION_ENDED = Failure(
     FetchStatus.PREREQUISITE_FAILED,
     LOGGED_OUT,
-    "its session has ended; run heritrixpy login, or resume with --cookies or a new login",
+    "its session has ended; give it a new login or fresh cookies (heritrixpy login, or --cookies)",
 )
 
 

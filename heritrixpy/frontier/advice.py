@@ -1,4 +1,7 @@
-"""What to tell an operator about a cause or a rule: its meaning, and the setting to change."""
+"""What to tell an operator about a cause or a rule: its meaning, and the setting to change.
+
+What only a terminal can use stands in brackets, which the console leaves out (lib/causes.js).
+"""
 
 from heritrixpy.frontier import qa_store
 from heritrixpy.frontier.gaps import FTP_UNAVAILABLE, WANTS_LOGIN
@@ -89,7 +92,7 @@ _CAUSES = {
     TOO_MANY_SEGMENTS: "no segment was fetched; raise video.max-segments, and patch",
     NOT_MEDIA: "a playlist lists it, but the server sent something else, such as an error page",
     NO_BROWSER: "install Chromium or Chrome (on Debian: apt install chromium), and patch",
-    NO_SANDBOX: "Chromium's sandbox must work; see docs/install.md, and then patch",
+    NO_SANDBOX: "Chromium's sandbox must work on this machine (see docs/install.md); then patch",
     RENDER_TIMEOUT: "raise browser.timeout-seconds, and patch",
     RENDER_OUT_OF_MEMORY: "raise browser.max-memory-bytes, and patch",
     TOO_MANY_REQUESTS: "raise browser.max-requests, and patch",
@@ -99,12 +102,12 @@ _CAUSES = {
     Trap.REPEATS: "it would only repeat other pages; traps.repeat-pages=0 fetches it",
     NODE_MISSING: "patch it on all nodes at the same time",
     BOT_CHALLENGE: "a bot filter answered; ask the site's owner to let the crawler in",
-    qa_store.NOT_ARCHIVED: "qa found that a page asks for it; patch",
-    qa_store.SCRIPT_LINK: "qa found that a page's scripts link to it; patch",
+    qa_store.NOT_ARCHIVED: "a check of the archive found that a page asks for it; patch",
+    qa_store.SCRIPT_LINK: "a check of the archive found that a page's scripts link to it; patch",
     qa_store.UNREADABLE: "put back its archive or the earlier job that has it, and check again",
-    qa_store.REPLAY_FAILED: "it crashed or hung in qa; raise the browser's limits, and check again",
+    qa_store.REPLAY_FAILED: "it crashed or hung; raise the browser's limits, and check again",
     **dict.fromkeys(
-        qa_store.LOOKS, "see its review, in reports/qa-report.html; after a patch, check it again"
+        qa_store.LOOKS, "look at its review (see reports/qa-report.html); patch, and check again"
     ),
 }
 _SETTINGS = {

@@ -17,9 +17,9 @@ def with_finding(why: Why, qa: Path, route: str) -> Why:
     gap, cause, page = found
     advice = advice_on(cause)
     if gap == BROKEN_PAGE:
-        reason = f"{why.reason}; qa found it broken ({cause})"
+        reason = f"{why.reason}; a check of the archive found it broken ({cause})"
         return replace(why, reason=reason, is_gap=True, remedy=advice)
-    reason = f"qa found that {page} needs it ({cause})"
+    reason = f"a check of the archive found that {page} needs it ({cause})"
     if why.verdict != "never-seen":
         remedy = "" if cause in (NOT_ARCHIVED, SCRIPT_LINK) else advice
         return replace(why, reason=f"{why.reason}; {reason}", is_gap=True, remedy=remedy)

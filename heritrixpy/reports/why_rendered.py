@@ -61,5 +61,5 @@ def why_rendered(outcome: Outcome, page: PageStanding | None, mode: str) -> str:
         return "not rendered, since there was no browser; its markup has its text"
     return (
         f"not rendered: {counted(page.group.pages, 'page')} load the same scripts, and the last "
-        f"{record.misses} of them to be rendered found nothing new; --browser always renders all"
+        f"{record.misses} of them to be rendered found nothing new; browser.mode=always renders all"
     )

@@ -96,17 +96,20 @@ const SETTING = new RegExp(
 
 /** The server's text, less what only a terminal can use. */
 export const plain = (text) =>
-  text.replace(/ \(heritrixpy login\)|; --allow-network \S+ permits it|; --browser always .*/g, "");
+  text.replace(/ \((?:heritrixpy|on Debian:|see (?=docs|reports))[^)]*\)|; --allow-network \S+ permits it/g, "");
 
-/** The same, with a link for each setting that it names. */
+const PATCH = /(?<=(?:;| and| then) )patch\b/;
+
+/** The same, with a link for each setting that it names, and for patching. */
 export function withSettings(job, text) {
+  const tab = (name, label) => h("a", { href: href(["jobs", job, name]) }, label);
   const link = (name) =>
-    name === "seeds.txt"
-      ? h("a", { href: href(["jobs", job, "seeds"]) }, "the job's seeds")
-      : settingLink(job, name);
+    name === "seeds.txt" ? tab("seeds", "the job's seeds") : settingLink(job, name);
+  const words = (part) =>
+    part.split(PATCH).map((it, n) => [n > 0 && tab("problems", "fetch the gaps again"), it]);
   return sentence(plain(text))
     .split(SETTING)
-    .map((part, n) => (n % 2 ? link(part) : part));
+    .map((part, n) => (n % 2 ? link(part) : words(part)));
 }
 
 /** A problem's detail and advice, and its setting unless they name that. */

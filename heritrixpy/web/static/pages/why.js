@@ -1,10 +1,10 @@
 // What a job knows of one URL.
 
 import { badge, card, empty, settingLink, urlLink } from "../lib/blocks.js";
-import { causeWords, plain, withSettings } from "../lib/causes.js";
+import { causeWords, withSettings } from "../lib/causes.js";
 import { h } from "../lib/dom.js";
 import { filters, searchBox } from "../lib/fields.js";
-import { count, heading, moment, sentence } from "../lib/format.js";
+import { count, heading, moment } from "../lib/format.js";
 import { live } from "../lib/live.js";
 import { readableUrl } from "../lib/readable.js";
 import { replayLinks } from "../lib/replay.js";
@@ -35,9 +35,9 @@ const settingOf = (job, setting) =>
   /^\S+\[\d+\]$/.test(setting) ? settingLink(job, setting) : withSettings(job, setting);
 
 /** The cause has a line of its own, and a note on the certificate gets its words. */
-function reasonOf({ reason, cause }) {
+function reasonOf(job, { reason, cause }) {
   const rest = cause && reason.startsWith(`${cause}: `) ? reason.slice(cause.length + 2) : reason;
-  return sentence(plain(rest).replace(/(?<=, )tls:[\w.-]+/g, causeWords));
+  return withSettings(job, rest.replace(/(?<=, )tls:[\w.-]+/g, causeWords));
 }
 
 function remedy(job, why) {
@@ -63,11 +63,11 @@ function answer(job, why, archived) {
     h(
       "dl.facts",
       fact("Problem", why.cause && causeWords(why.cause)),
-      fact("Why", reasonOf(why)),
+      fact("Why", reasonOf(job, why)),
       fact("Status", why.status !== null && [statusCode(why.status, why.cause), meaningOf(why.status)]),
       fact("When", why.time && moment(why.time)),
       fact("Replay", why.status > 0 && why.verdict !== "rejected" && archived(why.url, why.time)),
-      fact("Browser", why.browser && sentence(plain(why.browser))),
+      fact("Browser", why.browser && withSettings(job, why.browser)),
       fact("File", why.file && [h("code", why.file), `, at byte ${count(why.offset)}`]),
       fact("Setting", why.setting && settingOf(job, why.setting)),
       fact("Remedy", why.is_gap && remedy(job, why)),
