@@ -41,6 +41,8 @@ UNLISTED_PAGES = "unlisted-pages"
 STILL_QUEUED = "still-queued"
 
 _NO_WAY_ON = (LOGGED_OUT, LOGIN_REQUIRED, BOT_CHALLENGE)
+_OF_ONE_LINK = (PROFILE_ONLY, "scope.max-repetitions", "scope.max-path-depth")
+"""Rules that reject some of a seed's links, and say nothing of its others."""
 _MOST_SIGN_OUT_LINKS = 20
 _PAGE = 1000
 
@@ -172,7 +174,7 @@ def take_census(store: Store, with_all_queues: bool = False) -> Census:
     seeds: set[str] = set()
     for link in store.rejected_gaps():
         problems.add_link(link)
-        is_from_seed = not link.hops[:-1].strip(Hop.REDIRECT) and link.rule != PROFILE_ONLY
+        is_from_seed = not link.hops[:-1].strip(Hop.REDIRECT) and link.rule not in _OF_ONE_LINK
         if is_from_seed and gap_in_link(link) == NOT_FOLLOWED and link.via not in seeds:
             seeds.add(link.via)
             detail = f"{link.url} is not followed: {meaning_of(link.rule)}"

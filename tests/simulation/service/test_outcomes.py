@@ -398,3 +398,9 @@ def test_hosts_and_seeds_are_found_as_people_write_them(tmp_path):
         ctl("wait", "j")
     for name in ("Bücher.example", "xn--bcher-kva.example", "A.example"):
         assert [ctl("hosts", "j", text=name, exact=it).total for it in (False, True)] == [2, 1]
+
+
+def test_seed_with_one_endless_link_has_still_led_somewhere(tmp_path):
+    ctl = Driver(tmp_path, Web({A: page("ok", "x/x/x/x/x/"), f"{A}ok": page()}))
+    ctl.run("j", A)
+    assert (ctl("wait", "j").dead_ends, problems(ctl)) == ([], {"scope.max-repetitions": 1})
