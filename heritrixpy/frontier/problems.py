@@ -38,10 +38,7 @@ REFUSALS = (ROBOTS_FORBID, ADDRESS_REFUSED)
 """The causes of a URL that the crawler may not ask for."""
 
 _NO_FAILURES = frozenset(
-    (
-        *("", *ASKED_FOR, *REFUSALS, *LINKS_UNREAD, *LINKS_UNREADABLE, SESSION_EXPOSED),
-        *(NO_BROWSER, NO_SANDBOX, BEHAVIOUR_FAILED),
-    )
+    ("", *ASKED_FOR, *REFUSALS, *LINKS_UNREAD, *LINKS_UNREADABLE, SESSION_EXPOSED)
 )
 
 
@@ -50,7 +47,13 @@ def is_problem(cause: str) -> bool:
 
 
 def is_failure(cause: str) -> bool:
-    return cause not in _NO_FAILURES and not cause.startswith(("render-", "scope.", "traps."))
+    is_of_rule = cause.startswith(("scope.", "traps."))
+    return not (cause in _NO_FAILURES or is_of_rule or is_of_render(cause))
+
+
+def is_of_render(cause: str) -> bool:
+    """A render has no line in crawl.log."""
+    return cause.startswith("render-") or cause in (NO_BROWSER, NO_SANDBOX, BEHAVIOUR_FAILED)
 
 
 def counted_cause(outcome: Outcome) -> str:

@@ -9,7 +9,7 @@ from heritrixpy.frontier import qa_gaps
 from heritrixpy.frontier.advice import advice_on, setting_for
 from heritrixpy.frontier.counts import CAUSE, TOTAL
 from heritrixpy.frontier.interface import JOB_METADATA, FrontierCounts, UrlCount
-from heritrixpy.frontier.problems import is_failure, is_problem
+from heritrixpy.frontier.problems import is_failure, is_of_render, is_problem
 from heritrixpy.frontier.store import Store
 
 TIMES, CENSUS = "times", "census"
@@ -75,6 +75,8 @@ class Progress(Struct, frozen=True, kw_only=True):
     """Once a run has ended: links that were not followed, since they seem to sign out."""
     failures: int = 0
     """The problems whose fetch went wrong. See problems.py."""
+    logged_problems: int = 0
+    """The problems that have a line in crawl.log. Links, queues, renders and findings have none."""
     left_out: int = 0
     """Queued URLs that the operator has excluded, deleted or interrupted."""
 
@@ -131,6 +133,7 @@ def summarize(
         problems=merged(census.problems + problems),
         dead_ends=merged(census.dead_ends),
         failures=sum(it.urls for it in problems if is_failure(it.cause)),
+        logged_problems=sum(it.urls for it in problems if not is_of_render(it.cause)),
         left_out=sum(it.urls for cause, it in causes.items() if not is_problem(cause)),
         sign_out_links=census.sign_out_links,
     )

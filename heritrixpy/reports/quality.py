@@ -63,6 +63,7 @@ def outcomes(job: ReportSource) -> ReportTable:
         "fetched": now.documents,
         "failed": now.failures,
         "problems": sum(it.urls for it in now.problems),
+        "logged-problems": now.logged_problems,
         "left-out": now.left_out,
         "queued": now.queued,
         "robots-and-dns": now.succeeded - now.documents,

@@ -124,7 +124,7 @@ def check_agreement(ctl, fetched, failed, refused):
         assert len(logged(ctl, "failed", host=row.host)) == row.failures
     assert {len(failed) + refused} == {
         *(sum(problems(ctl).values()), figures["problems"], metric("problems_total")),
-        len(logged(ctl, "problem")),
+        *(len(logged(ctl, "problem")), stats.logged_problems),
     }
     assert len(logged(ctl, "no-response")) == stats.failed
     assert gaps(ctl) == {it["url"]: it["cause"] for it in report(ctl, "quality")}
@@ -240,6 +240,7 @@ def test_what_a_limit_leaves_is_a_problem_and_why_names_it(tmp_path, limit):
     ctl.run("j", A, set=[limit, "politeness.delay-seconds=1"])
     queued = ctl("wait", "j").queued
     assert problems(ctl) == {setting: queued} == {setting: len(gaps(ctl))}
+    assert ctl("stats", "j").logged_problems == len(logged(ctl, "problem")) == 0
     answer = ctl("why", "j", url=f"{A}19")
     assert (answer.verdict, answer.setting, answer.is_gap) == ("queued", setting, True)
     assert setting in hosts(ctl)["a"].waiting_for

@@ -58,7 +58,11 @@ function figures(stats) {
 }
 
 function commonest(job, kind, label, tone) {
-  let most = MOST_KINDS;
+  let [most, responses] = [MOST_KINDS, ""];
+  job.onStats(({ succeeded, documents }) => {
+    const more = count(succeeded - documents);
+    responses = `The ${count(documents)} fetched, and ${more} more for robots.txt and DNS`;
+  });
   const showAll = async () => {
     most = ALL_KINDS;
     await region.refresh();
@@ -83,7 +87,7 @@ function commonest(job, kind, label, tone) {
       h("ul.ranking", rows.map(row)),
       h(
         "footer.pager",
-        h("span", "Every response, with robots.txt and DNS"),
+        h("span", responses),
         found.length > most && rest,
       ),
     ];

@@ -70,16 +70,23 @@ function causes({ name, onStats }) {
     { title: "For example", kind: "prose", cell: example },
   ];
   const logged = (status, text) => h("a", { href: href(["jobs", name, "log"], { status }) }, text);
-  const totals = (stats) =>
-    h(
+  function totals(stats) {
+    const [all, lines] = [problemCount(stats), stats.logged_problems];
+    const rest =
+      `. It has no line for the other ${count(all - lines)}: what a limit or an outage left ` +
+      "unfetched, or what went wrong in the browser.";
+    return h(
       "footer.pager",
       h(
         "span",
-        `${counted(problemCount(stats), "problem")}, of which `,
+        `${counted(all, "problem")}, of which `,
         logged("failed", `${count(stats.failures)} failed`),
+        ". The log has ",
+        logged("problem", lines === all ? "them all" : count(lines)),
+        lines === all ? "." : rest,
       ),
-      logged("problem", "Those that are in the log"),
     );
+  }
   const region = h("div");
   onStats((stats) => {
     const { problems, dead_ends: deadEnds } = stats;
