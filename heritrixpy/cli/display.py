@@ -113,6 +113,9 @@ def summary(job: Job, now: Stats) -> str:
         lines.append(f"  Upload    {upload_text(now.upload)}")
     if now.failures:
         lines.append(f"  Failed    {counted(now.failures, 'URL')}, among the problems below")
+    if now.excluded_embeds:
+        embeds = counted(now.excluded_embeds, "embed")
+        lines.append(f"  Left out  {embeds} that you excluded, which replay will lack")
     if now.rendered:
         of_all = f", of {now.scripted:,} with scripts" if now.scripted > now.rendered else ""
         lines.append(f"  Rendered  {counted(now.rendered, 'page')} in the browser{of_all}")

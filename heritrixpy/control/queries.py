@@ -86,9 +86,14 @@ class GapsQuery(OnJob, frozen=True, kw_only=True):
         GO_ON,
     ] = ""
     limit: Limit = 50
+    excluded: Annotated[
+        bool, flag("List instead the embeds that you have excluded, which are no gaps.")
+    ] = False
 
     async def run(self, service: "Service") -> GapPage:
-        return await service.queries(self.job).gaps(self.cursor, self.limit)
+        queries = service.queries(self.job)
+        listing = queries.excluded_embeds if self.excluded else queries.gaps
+        return await listing(self.cursor, self.limit)
 
 
 class ReportsQuery(OnJob, frozen=True):

@@ -18,10 +18,10 @@ from heritrixpy.frontier.counts import (
     SEED_METADATA,
     TIME,
 )
-from heritrixpy.frontier.gaps import gap_in, gap_in_link
+from heritrixpy.frontier.gaps import gap_in, gap_in_link, is_excluded_embed
 from heritrixpy.frontier.interface import Queue, UrlCount
 from heritrixpy.frontier.problems import ASKED_FOR
-from heritrixpy.frontier.store import HAS_CAUSE, IS_REJECTED_GAP, Store
+from heritrixpy.frontier.store import HAS_CAUSE, IS_REJECTED_GAP, MAY_BE_EXCLUDED, Store
 from heritrixpy.model import Failure, Finished, Outcome, Rejection
 from heritrixpy.urls.folding import folded, spellings
 
@@ -184,32 +184,51 @@ def with_causes(store: Store, before: int | None) -> tuple[Iterator[tuple[int, F
     return page, rows[-1][0] if len(rows) == MOST_ROWS_DECODED else first
 
 
-def gaps(store: Store, before: int | None, most: int) -> tuple[list[Outcome], int]:
-    """Returns a page of outcomes that are gaps, newest first, and a cursor that is 0 at the end."""
+class Sought(NamedTuple):
+    """Which outcomes and rejected links a list has."""
+
+    outcome: Callable[[Outcome], object]
+    link: Callable[[Rejection], object]
+    link_sql: str
+    """It holds for every such link, and spares decoding most others."""
+
+
+GAPS = Sought(gap_in, gap_in_link, IS_REJECTED_GAP)
+EXCLUDED_EMBEDS = Sought(is_excluded_embed, is_excluded_embed, MAY_BE_EXCLUDED)
+
+
+def outcomes(
+    store: Store, sought: Sought, before: int | None, most: int
+) -> tuple[list[Outcome], int]:
+    """Returns a page of outcomes, newest first, and a cursor that is 0 at the end."""
     found = []
     page, cursor = with_causes(store, before)
     for number, finished in page:  # Most problems, such as a link's 404, are no gaps.
-        if gap_in(finished.outcome):
+        if sought.outcome(finished.outcome):
             found.append(finished.outcome)
             if len(found) == most:
                 return found, number
     return found, cursor
 
 
-def rejected_gaps(store: Store, after: bytes, most: int) -> tuple[list[Rejection], bytes]:
-    """Returns a page of rejected links that are gaps, and a cursor that is empty at the end."""
+def links(store: Store, sought: Sought, after: bytes, most: int) -> tuple[list[Rejection], bytes]:
+    """Returns a page of rejected links, and a cursor that is empty at the end."""
     edge = store.database.run(
         "SELECT key FROM rejected WHERE key > ? ORDER BY key LIMIT 1 OFFSET ?",
         after,
         MOST_ROWS_SCANNED,
     )
     last = edge[0][0] if edge else b""
-    rows = store.database.run(
-        f"SELECT key, entry FROM rejected WHERE key > ? AND key <= ? AND {IS_REJECTED_GAP} "
-        "ORDER BY key LIMIT ?",
+    rows = store.database.rows(
+        f"SELECT key, entry FROM rejected WHERE key > ? AND key <= ? AND {sought.link_sql} "
+        "ORDER BY key",
         after,
         last or b"\xff" * 64,
-        most,
     )
-    links = [msgpack.decode(entry, type=Rejection) for _, entry in rows]
-    return list(filter(gap_in_link, links)), rows[-1][0] if len(rows) == most else last
+    found = []
+    for decoded, (key, entry) in enumerate(rows, 1):
+        if sought.link(link := msgpack.decode(entry, type=Rejection)):
+            found.append(link)
+        if len(found) == most or decoded == MOST_ROWS_DECODED:
+            return found, key
+    return found, last

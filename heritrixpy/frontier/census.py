@@ -12,7 +12,13 @@ from msgspec.structs import replace
 from heritrixpy.frontier import qa_gaps
 from heritrixpy.frontier.advice import advice_on, change_for, meaning_of
 from heritrixpy.frontier.counts import example_of
-from heritrixpy.frontier.gaps import NOT_FOLLOWED, NOT_RENDERED, SET_ASIDE_METADATA, gap_in_link
+from heritrixpy.frontier.gaps import (
+    NOT_FOLLOWED,
+    NOT_RENDERED,
+    SET_ASIDE_METADATA,
+    gap_in_link,
+    is_excluded_embed,
+)
 from heritrixpy.frontier.host import decode_state
 from heritrixpy.frontier.interface import JOB_METADATA, SESSION_METADATA, Queue
 from heritrixpy.frontier.problems import counted_cause, is_problem
@@ -190,7 +196,9 @@ def take_census(store: Store, with_all_queues: bool = False) -> Census:
             problems.add(Problem(NOT_RENDERED, 1, task.url, detail, "resume the job"))
     if more := unlisted_pages(store):
         problems.add(Problem(NOT_RENDERED, more, "", "", "resume the job"))
+    excluded_embeds = sum(1 for _ in store.excluded_embeds())
     for outcome in store.problems():
+        excluded_embeds += is_excluded_embed(outcome)
         if not outcome.uri.is_prerequisite:
             examples.setdefault(outcome.cause, example_of(outcome))
         # A network failure is left out, since the list of problems explains it.
@@ -201,5 +209,6 @@ def take_census(store: Store, with_all_queues: bool = False) -> Census:
         problems=problems.result(),
         dead_ends=[it for it in dead_ends.result() if it.advice],
         examples=examples,
+        excluded_embeds=excluded_embeds,
         sign_out_links=_sign_out_links(store),
     )

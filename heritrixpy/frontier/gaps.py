@@ -1,6 +1,12 @@
 """Which outcomes and rejected links are gaps: wanted, but not in the archive."""
 
-from heritrixpy.frontier.problems import EXCLUSIONS, SCOPE_LIMITS, counted_cause, is_problem
+from heritrixpy.frontier.problems import (
+    EXCLUSIONS,
+    OUT_OF_SCOPE,
+    SCOPE_LIMITS,
+    counted_cause,
+    is_problem,
+)
 from heritrixpy.model import (
     BOT_CHALLENGE,
     LINKS_UNREAD,
@@ -80,6 +86,14 @@ def is_whole(outcome: Outcome) -> bool:
 
 def _is_wanted_embed(link: Rejection) -> bool:
     return is_embed(link.hops) and link.rule not in EXCLUSIONS
+
+
+def is_excluded_embed(it: Rejection | Outcome) -> bool:
+    """It is no gap, but its page lacks it in replay, so the operator is still told of it."""
+    if isinstance(it, Rejection):
+        return it.rule in EXCLUSIONS and is_embed(it.hops)
+    is_excluded = it.cause == OUT_OF_SCOPE and it.detail.removeprefix("by ") in EXCLUSIONS
+    return is_excluded and is_embed(it.uri.hops)
 
 
 def gap_in_link(link: Rejection) -> str:

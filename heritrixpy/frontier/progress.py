@@ -45,6 +45,7 @@ class Census(Struct, frozen=True):
     sign_out_links: list[str] = []
     examples: dict[str, str] = {}
     """By cause. The example that was counted first may have been patched since."""
+    excluded_embeds: int = 0
 
 
 class Progress(Struct, frozen=True, kw_only=True):
@@ -79,6 +80,8 @@ class Progress(Struct, frozen=True, kw_only=True):
     """The problems that have a line in crawl.log. Links, queues, renders and findings have none."""
     left_out: int = 0
     """Queued URLs that the operator has excluded, deleted or interrupted."""
+    excluded_embeds: int = 0
+    """Once a run has ended: the files that pages embed, and that the operator has excluded."""
 
 
 def times_in(job_metadata: dict[str, bytes]) -> Times:
@@ -135,6 +138,7 @@ def summarize(
         failures=sum(it.urls for it in problems if is_failure(it.cause)),
         logged_problems=sum(it.urls for it in problems if not is_of_render(it.cause)),
         left_out=sum(it.urls for cause, it in causes.items() if not is_problem(cause)),
+        excluded_embeds=census.excluded_embeds,
         sign_out_links=census.sign_out_links,
     )
 

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from heritrixpy.frontier.database import StateDatabase, decoding
 from heritrixpy.frontier.entries import pack_uri, unpack_uri
-from heritrixpy.frontier.gaps import gap_in_link, precedence
+from heritrixpy.frontier.gaps import gap_in_link, is_excluded_embed, precedence
 from heritrixpy.frontier.interface import (
     Batch,
     Depths,
@@ -22,6 +22,7 @@ from heritrixpy.frontier.interface import (
     Queue,
     UrlCount,
 )
+from heritrixpy.frontier.problems import EXCLUSIONS
 from heritrixpy.frontier.renders import RenderQueue
 from heritrixpy.model import (
     CrawlURI,
@@ -42,6 +43,9 @@ IS_LAST = "(latest OR id = (SELECT max(id) FROM finished f WHERE f.key = finishe
 HAS_CAUSE = f"cause != '' AND {IS_LAST}"
 IS_REJECTED_GAP = "embed > 0 AND key NOT IN seen"
 """The column `embed` holds a rejection's `precedence`. Earlier releases ranked more as gaps."""
+_NAMES_EXCLUSION = " OR ".join(f"instr(entry, CAST('{it}' AS BLOB))" for it in EXCLUSIONS)
+MAY_BE_EXCLUDED = f"({_NAMES_EXCLUSION}) AND key NOT IN seen"
+"""Of a rejection, whose URL may also have such a rule's name in it."""
 
 
 _encode = msgpack.Encoder().encode
@@ -381,6 +385,11 @@ class Store:
         rows = self._db.rows(f"SELECT entry FROM rejected WHERE {IS_REJECTED_GAP}")
         with decoding():
             yield from filter(gap_in_link, (_decode_rejection(entry) for (entry,) in rows))
+
+    def excluded_embeds(self) -> Iterator[Rejection]:
+        rows = self._db.rows(f"SELECT entry FROM rejected WHERE {MAY_BE_EXCLUDED}")
+        with decoding():
+            yield from filter(is_excluded_embed, (_decode_rejection(entry) for (entry,) in rows))
 
     def rejected_by(self, rule: str) -> Iterator[Rejection]:
         statement = "SELECT entry FROM rejected WHERE instr(entry, ?) AND key NOT IN seen"

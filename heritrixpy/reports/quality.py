@@ -65,6 +65,7 @@ def outcomes(job: ReportSource) -> ReportTable:
         "problems": sum(it.urls for it in now.problems),
         "logged-problems": now.logged_problems,
         "left-out": now.left_out,
+        "excluded-embeds": now.excluded_embeds,
         "queued": now.queued,
         "robots-and-dns": now.succeeded - now.documents,
     }

@@ -20,12 +20,13 @@ from heritrixpy.job.status import Checkpoint, HostQueue, JobState
 from heritrixpy.logs.backwards import tail
 from heritrixpy.logs.history import Sample, read_history
 from heritrixpy.logs.progress import PROGRESS
-from heritrixpy.model import Finished
+from heritrixpy.model import Finished, Outcome, Rejection
 from heritrixpy.reports import changes
 from heritrixpy.reports.compare.layout import render_comparison
 from heritrixpy.reports.registry import REPORTS, render
 from heritrixpy.reports.snapshot import snapshot
 from heritrixpy.reports.table import Format
+from heritrixpy.reports.why_settings import rule_of
 from heritrixpy.runner.job import JobRunner
 from heritrixpy.runner.owner import Owner
 from heritrixpy.service.catalogue import catalogue
@@ -52,6 +53,7 @@ _REJECTED, _UNRENDERED, _QUEUED = "r", "p", "q"
 """Prefixes of a cursor that is past the outcomes: in the rejected links, or in the queues."""
 _FOUND = "f"
 """The prefix of a cursor in the findings of `qa`, which come first."""
+_EXCLUDED = "excluded-embed"
 
 
 def pattern_of(text: str) -> Pattern:
@@ -65,6 +67,27 @@ def _shown(lines: list[bytes]) -> list[str]:
     return [one_line(line.decode(errors="replace")) for line in lines]
 
 
+def _row(it: Outcome | Rejection) -> Gap:
+    if isinstance(it, Rejection):
+        return Gap(gap_in_link(it) or _EXCLUDED, it.rule, it.url, it.via)
+    if gap := gap_in(it):
+        return Gap(gap, it.cause, it.uri.url, it.uri.via)
+    return Gap(_EXCLUDED, rule_of(it), it.uri.url, it.uri.via)
+
+
+def _stored(store: Store, sought: browse.Sought, cursor: str, limit: int) -> GapPage:
+    """The outcomes, and then the rejected links."""
+    gaps: list[Gap] = []
+    if not cursor.startswith(_REJECTED):
+        outcomes, before = browse.outcomes(store, sought, int(cursor) if cursor else None, limit)
+        gaps += map(_row, outcomes)
+        if before or len(gaps) == limit:
+            return GapPage(gaps, str(before or _REJECTED))
+        cursor = _REJECTED
+    links, after = browse.links(store, sought, bytes.fromhex(cursor[1:]), limit - len(gaps))
+    return GapPage([*gaps, *map(_row, links)], _REJECTED + after.hex() if after else "")
+
+
 def _gaps(store: Store, cursor: str, limit: int, is_running: bool) -> GapPage:
     gaps: list[Gap] = []
     if not cursor or cursor.startswith(_FOUND):
@@ -73,17 +96,11 @@ def _gaps(store: Store, cursor: str, limit: int, is_running: bool) -> GapPage:
         if len(gaps) == limit:
             return GapPage(gaps, f"{_FOUND}{start + limit}")
         cursor = ""
-    if not cursor.startswith((_REJECTED, _UNRENDERED, _QUEUED)):
-        outcomes, before = browse.gaps(store, int(cursor) if cursor else None, limit - len(gaps))
-        gaps += [Gap(gap_in(it), it.cause, it.uri.url, it.uri.via) for it in outcomes]
-        if before or len(gaps) == limit:
-            return GapPage(gaps, str(before or _REJECTED))
-        cursor = _REJECTED
-    if cursor.startswith(_REJECTED):
-        links, after = browse.rejected_gaps(store, bytes.fromhex(cursor[1:]), limit - len(gaps))
-        gaps += [Gap(gap_in_link(link), link.rule, link.url, link.via) for link in links]
-        if after:
-            return GapPage(gaps, _REJECTED + after.hex())
+    if not cursor.startswith((_UNRENDERED, _QUEUED)):
+        stored = _stored(store, browse.GAPS, cursor, limit - len(gaps))
+        gaps += stored.gaps
+        if stored.cursor:
+            return GapPage(gaps, stored.cursor)
         cursor = _UNRENDERED
     if cursor.startswith(_UNRENDERED):
         for number, cause, task in unrendered(store, is_running, int(cursor[1:] or 0)):
@@ -181,6 +198,12 @@ class JobQueries:
         return await self._read(lambda store: _gaps(store, cursor, limit, is_running)) or GapPage(
             [], ""
         )
+
+    async def excluded_embeds(self, cursor: str, limit: int) -> GapPage:
+        if cursor.startswith((_FOUND, _UNRENDERED, _QUEUED)):
+            raise UsageError("that cursor is from the list of gaps")
+        page = await self._read(lambda it: _stored(it, browse.EXCLUDED_EMBEDS, cursor, limit))
+        return page or GapPage([], "")
 
     async def reports(self) -> list[ReportName]:
         return await self._pool(_report_names, self._job.path)

@@ -405,3 +405,24 @@ def test_seed_with_one_endless_link_has_still_led_somewhere(tmp_path):
     ctl = Driver(tmp_path, Web({A: page("ok", "x/x/x/x/x/"), f"{A}ok": page()}))
     ctl.run("j", A)
     assert (ctl("wait", "j").dead_ends, problems(ctl)) == ([], {"scope.max-repetitions": 1})
+
+
+def test_excluded_embeds_are_no_gaps_but_are_listed(tmp_path):
+    pages = {A: page("1", "link.css", embeds=["early.png", "queued.css"])}
+    pages |= {f"{A}1": page(embeds=["a.css", "b.css"]), f"{A}early.png": page()}
+    pages |= {f"{A}{it}.css": page() for it in ("a", "b", "link", "queued")}
+    ctl = Driver(tmp_path, Web(pages))
+    ctl.run("j", A, set=["politeness.delay-seconds=100"])
+    ctl.until(lambda: A in ctl.web.urls)
+    ctl.advance(3)
+    ctl("set", "j", changes=[r"scope.exclude=\.css$"])
+    assert (ctl("wait", "j").excluded_embeds, problems(ctl), gaps(ctl)) == (3, {}, {})
+    listed, cursor = {}, ""
+    for _ in range(4):
+        found = ctl("gaps", "j", excluded=True, limit=1, cursor=cursor)
+        listed, cursor = listed | {it.url: it.cause for it in found.gaps}, found.cursor
+    expected = {f"{A}{it}.css": "scope.exclude" for it in ("a", "b", "queued")}
+    assert (listed, cursor) == (expected, "")
+    ctl("set", "j", changes=["scope.exclude=[]"])
+    ctl("start", "j")
+    assert (ctl("wait", "j").excluded_embeds, ctl("gaps", "j", excluded=True).gaps) == (0, [])

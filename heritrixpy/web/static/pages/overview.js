@@ -57,6 +57,17 @@ function figures(stats) {
   ];
 }
 
+/** One careless exclusion, as of every style sheet, can spoil each page with no problem counted. */
+function excludedEmbeds({ name, onStats }) {
+  const region = h("div");
+  onStats(({ excluded_embeds: files }) => {
+    const list = h("a", { href: href(["jobs", name, "problems"]) }, "See which");
+    const text = `You excluded ${counted(files, "file")} that pages embed, which replay will lack.`;
+    show(region, files > 0 && h("p.card.alert", h("strong", "Left out"), h("span", text), list));
+  });
+  return region;
+}
+
 function commonest(job, kind, label, tone) {
   let [most, responses] = [MOST_KINDS, ""];
   job.onStats(({ succeeded, documents }) => {
@@ -106,6 +117,7 @@ export function overviewTab(job) {
     "div.stack",
     latestAlert(job),
     summary,
+    excludedEmbeds(job),
     historyCharts(job),
     nodesCard(job),
     h(

@@ -3,7 +3,7 @@
 import { announce, button } from "../lib/actions.js";
 import { serverTime } from "../lib/api.js";
 import { card, empty, settingLink, urlLink } from "../lib/blocks.js";
-import { causeLabel, causeWords, notesOn, plain } from "../lib/causes.js";
+import { causeLabel, causeWords, notesOn, plain, withSettings } from "../lib/causes.js";
 import { h, show } from "../lib/dom.js";
 import { count, counted, moment } from "../lib/format.js";
 import { live } from "../lib/live.js";
@@ -144,17 +144,21 @@ function traps({ name, ask, signal }) {
   return region;
 }
 
+const urlColumn = (job) => ({
+  title: "URL",
+  kind: "prose",
+  cell: (it) => [urlLink(job, it.url), it.page && h("small", "on ", urlLink(job, it.page))],
+});
+
+const gapPages = (ask, excluded) => (given) =>
+  ask("gaps", { ...given, excluded }).then((it) => ({ rows: it.gaps, cursor: it.cursor }));
+
 function gaps({ name, ask, signal }) {
   const columns = [
     { title: "Gap", kind: "tight", cell: (it) => GAPS[it.gap] ?? it.gap.replace("-", " ") },
     { title: "Cause", kind: "tight", cell: (it) => causeWords(it.cause) },
-    {
-      title: "URL",
-      kind: "prose",
-      cell: (it) => [urlLink(name, it.url), it.page && h("small", "on ", urlLink(name, it.page))],
-    },
+    urlColumn(name),
   ];
-  const page = (given) => ask("gaps", given).then((it) => ({ rows: it.gaps, cursor: it.cursor }));
   const draw = (rows) =>
     orEmpty(
       columns,
@@ -162,7 +166,17 @@ function gaps({ name, ask, signal }) {
       "No gaps",
       "Failed fetches, cut-off bodies and missing embeds would show here.",
     );
-  return cursorPages(signal, 5, MOST_SHOWN, page, draw);
+  return cursorPages(signal, 5, MOST_SHOWN, gapPages(ask, false), draw);
+}
+
+function excludedEmbeds({ name, ask, signal }) {
+  const rule = { title: "Left out by", kind: "tight", cell: (it) => withSettings(name, it.cause) };
+  const note = "Pages embed these files, so they may look broken in replay. They are no gaps.";
+  const draw = (rows) =>
+    rows.length
+      ? [table([rule, urlColumn(name)], rows), h("footer.pager", h("span", note))]
+      : empty("None", "Images, styles and scripts that your exclusions keep out would show here.");
+  return cursorPages(signal, 10, MOST_SHOWN / 2, gapPages(ask, true), draw);
 }
 
 export function problemsTab(job) {
@@ -177,5 +191,6 @@ export function problemsTab(job) {
     card("Problems", causes(job)),
     card("Traps", traps(job)),
     h("div.gaps", card("Gaps", gapList, patch)),
+    card("Embeds that you excluded", excludedEmbeds(job)),
   );
 }
