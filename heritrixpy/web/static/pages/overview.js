@@ -59,7 +59,7 @@ function figures(stats) {
 
 /** One careless exclusion, as of every style sheet, can spoil each page with no problem counted. */
 function excludedEmbeds({ name, onStats }) {
-  const region = h("div");
+  const region = h("div.live");
   onStats(({ excluded_embeds: files }) => {
     const list = h("a", { href: href(["jobs", name, "problems"]) }, "See which");
     const text = `You excluded ${counted(files, "file")} that pages embed, which replay will lack.`;
