@@ -17,6 +17,7 @@ from heritrixpy.heritrix.launches import finish_setting_aside, links_to_launches
 from heritrixpy.job.directory import Job, is_job
 from heritrixpy.job.paths import JobPaths
 from heritrixpy.job.status import JobState, Stats
+from heritrixpy.job.uploads import upload_status
 from heritrixpy.runner.job import JobRunner
 from heritrixpy.runner.owner import Owner
 from heritrixpy.runner.state import ACTIVE, ENDED
@@ -305,11 +306,12 @@ class Service(Owner):
             for link in links:
                 await self.pool(link.unlink)
                 self.forget(link.name)
+            upload = await self.pool(upload_status, path)
             left = await self.pool(remove_job, path, archives)
             self.forget(name)
-        return Done(
-            f"Deleted {name}" + (f"; what it archived is still in {left}" if left else ""), 1
-        )
+        kept = [f"what it archived is still in {left}"] if left else []
+        kept += [f"its copy in {upload.to} stays"] if upload and upload.state == "done" else []
+        return Done("; ".join([f"Deleted {name}", *kept]), 1)
 
     async def attributes(self, name: str) -> list[Attribute]:
         if name == SERVICE:

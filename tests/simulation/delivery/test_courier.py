@@ -114,7 +114,7 @@ def test_a_failing_upload_is_shown_and_outlasts_the_job_and_the_service(ctl, chi
     ctl.boot()
     ctl.advance(1)
     assert (upload(ctl).state, upload(ctl).problem) == ("done", "")
-    ctl("delete", "j")
+    assert "its copy in s3://vault/web/j/" in ctl("delete", "j").message
 
 
 def test_what_is_wrong_in_the_job_is_tried_again_only_when_asked(ctl, child):

@@ -15,6 +15,11 @@ export function setDraft(key, edits) {
 
 export const forgetDrafts = () => drafts.clear();
 
+/** For a job that is deleted. The keys of its drafts end in its name. */
+export function forgetDraftsOf(job) {
+  for (const key of drafts.keys()) if (key.endsWith(` job ${job}`)) drafts.delete(key);
+}
+
 const isTicked = ({ type }) => type === "checkbox" || type === "radio";
 
 const nameOf = (control) => (isTicked(control) ? `${control.name}=${control.value}` : control.name);

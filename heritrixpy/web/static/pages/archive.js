@@ -5,6 +5,7 @@ import { call, save } from "../lib/api.js";
 import { card, empty, failure } from "../lib/blocks.js";
 import { confirmed } from "../lib/dialog.js";
 import { h, show } from "../lib/dom.js";
+import { forgetDraftsOf } from "../lib/drafts.js";
 import { checkbox } from "../lib/fields.js";
 import { bytes, count, counted, moment } from "../lib/format.js";
 import { live } from "../lib/live.js";
@@ -142,6 +143,7 @@ function deletion({ name, ask }) {
     async function work(given) {
       if (isActive(await ask("stats"))) await ask("stop");
       announce(await ask("delete", { archives: "archives" in given, force: "force" in given }));
+      forgetDraftsOf(name);
     }
     const content = [
       h(
@@ -153,6 +155,7 @@ function deletion({ name, ask }) {
         ".",
       ),
       checkbox("archives", `Delete the archives too (${amount(held)})`),
+      stats.upload && h("p", "Its copy in ", h("code", stats.upload.to), " is not deleted."),
       dependants(held, stats.collection),
     ];
     if (await confirmed(`Delete ${name}?`, content, "Delete", { danger: true, work })) {

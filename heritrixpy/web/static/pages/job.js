@@ -3,6 +3,7 @@
 import { call } from "../lib/api.js";
 import { empty } from "../lib/blocks.js";
 import { h } from "../lib/dom.js";
+import { forgetDraftsOf } from "../lib/drafts.js";
 import { sentence } from "../lib/format.js";
 import { live } from "../lib/live.js";
 import { href, setTitle } from "../lib/routes.js";
@@ -84,6 +85,7 @@ export function jobPage(name, wanted, signal) {
     } catch (error) {
       if (error.status !== 404) throw error;
       [known, body.hidden] = [null, true];
+      forgetDraftsOf(name);
       return empty(sentence(error.message), h("a", { href: href([]) }, "See the jobs"));
     }
     body.hidden = false;
