@@ -42,6 +42,16 @@ def _earlier(job: Path) -> Iterator[Path]:
                 yield from (_maybe_moved(Path(it), job) for it in index.about.crawls)
 
 
+def lost_base(job: Path) -> str:
+    """The name of the crawl, back along `dedup.since`, that no longer exists. Or ""."""
+    seen = set[Path]()
+    while job not in seen and (since := _since(job)):
+        seen.add(job)
+        if not (job := _maybe_moved(since, job).resolve()).exists():
+            return since.name
+    return ""
+
+
 def _runs_needed(job: Path) -> list[Path]:
     """The runs of a collection that the job's revisits name, the latest first."""
     if is_collection(job):

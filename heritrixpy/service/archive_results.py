@@ -11,6 +11,8 @@ class Archives(Struct, frozen=True):
     bytes: int
     needed_by: list[str]
     """The jobs that store only what has changed since this one."""
+    lost_base: str
+    """An earlier crawl that this one needs for what had not changed, and that is gone."""
 
 
 class Leftover(Archives, frozen=True):

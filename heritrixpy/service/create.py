@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
+from heritrixpy.captures.lineage import lost_base
 from heritrixpy.engine.recovery import check_journal, request_recovery, seeds_in
 from heritrixpy.job.checkpoints import find_checkpoint
 from heritrixpy.job.directory import Changes, Job
@@ -72,6 +73,11 @@ def create_in_home(path: Path, options: JobOptions, base: Path | None) -> SeedsT
         with changed_job(Job(draft), changes, warnings.append) as job:
             warnings += replaced_lists(typed) + warnings_for(job.settings, dict(typed))
         disk.rename(draft, path)
+    if lost := lost_base(path):
+        warnings.append(
+            f"{lost} is gone, so what has not changed since it will not replay; "
+            "clear dedup.since to store everything"
+        )
     return seeds_taken(f"Added {path.name}, with {counted(count, 'seed')}", count, reader, warnings)
 
 

@@ -71,7 +71,7 @@ def leftovers(directories: list[Path]) -> list[Leftover]:
             if has_output(path):
                 sizes = [it.size for it in job_files(path).archives]
                 needed_by = recrawls[path.resolve()]
-                found.append(Leftover(str(path), len(sizes), sum(sizes), needed_by, path.name))
+                found.append(Leftover(str(path), len(sizes), sum(sizes), needed_by, "", path.name))
     return found
 
 

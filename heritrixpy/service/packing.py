@@ -17,6 +17,7 @@ from typing import NamedTuple
 from twisted.internet.defer import Deferred
 from twisted.internet.interfaces import IDelayedCall
 
+from heritrixpy.captures.lineage import lost_base
 from heritrixpy.fetch.room import kept_free
 from heritrixpy.job.collection import is_collection, runs_of
 from heritrixpy.job.events import EVENTS
@@ -63,7 +64,8 @@ def _version(crawl: Path) -> list[tuple[Path, int]]:
 
 def archives_at(crawl: Path, jobs: Iterable[Path]) -> Archives:
     sizes = [size for _, size in _contents(crawl)]
-    return Archives(str(crawl), len(sizes), sum(sizes), recrawls_among(jobs)[crawl.resolve()])
+    needed_by = recrawls_among(jobs)[crawl.resolve()]
+    return Archives(str(crawl), len(sizes), sum(sizes), needed_by, lost_base(crawl))
 
 
 def _prepare(file: Path, size: int) -> None:

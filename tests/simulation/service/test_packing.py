@@ -126,3 +126,16 @@ def test_package_of_a_crawl_with_gaps_says_so_until_they_are_filled(ctl):
     assert said == "Incomplete: the crawl cut has 2 URLs yet to fetch and 2 problems."
     ctl("set", "cut", changes=[r"scope.exclude=/\d$"])
     assert ctl("pack", name="cut", wait=True).problem == ""
+
+
+def test_recrawl_is_told_that_the_first_crawl_is_gone(ctl):
+    assert not ctl("add", name="j-2", since="j", start=True).warnings
+    ctl("wait", "j-2")
+    ctl("delete", "j", force=True)
+    assert ctl("archives", name="j-2").lost_base == ""
+    ctl("delete", "j", archives=True, force=True)
+    assert ctl("archives", name="j-2").lost_base == "j"
+    assert ctl("add", name="j-3", since="j-2").warnings[0].startswith("j is gone")
+    assert not ctl("add", name="whole", based_on="j-2", set=["dedup.since="], start=True).warnings
+    ctl("wait", "whole")
+    assert ctl("pack", name="whole", wait=True).problem == ""

@@ -5,7 +5,7 @@ import { call } from "../lib/api.js";
 import { badge } from "../lib/blocks.js";
 import { confirmed } from "../lib/dialog.js";
 import { h } from "../lib/dom.js";
-import { field, input } from "../lib/fields.js";
+import { checkbox, field, input } from "../lib/fields.js";
 import { heading } from "../lib/format.js";
 import { href } from "../lib/routes.js";
 
@@ -52,15 +52,20 @@ async function nextName(name) {
 
 export function crawlAgainButton(since) {
   async function crawlAgain() {
-    const work = async ({ name }) =>
-      announce(await call("add", { name: name.trim(), since, start: true }));
+    const { lost_base: lost } = await call("archives", { name: since });
+    async function work({ name, whole }) {
+      const from = whole ? { based_on: since, set: ["dedup.since="] } : { since };
+      announce(await call("add", { name: name.trim(), ...from, start: true }));
+    }
     const content = [
       h(
         "p",
         `A new job crawls the seeds of ${since} with its settings, and stores only what has ` +
           `changed. It needs ${since} for the rest, so keep both.`,
       ),
+      lost && h("p.warnings", `${lost} is gone, so only a job that stores everything will replay.`),
       field("Name", input("name", { value: await nextName(since), required: true })),
+      checkbox("whole", "Store everything, so that it needs no other job", Boolean(lost)),
     ];
     const given = await confirmed(`Crawl ${since} again?`, content, "Start", { work });
     if (given) location.hash = href(["jobs", given.name.trim()]);
