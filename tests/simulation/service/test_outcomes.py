@@ -390,14 +390,14 @@ def test_trap_that_is_then_excluded_is_no_longer_listed(tmp_path):
 
 def test_hosts_and_seeds_are_found_as_people_write_them(tmp_path):
     ctl = Driver(tmp_path, Web(lambda url: page()))
-    urls = ["http://bücher.example/Café%20noir", "http://bücher.example.org/", A, f"{A[:-1]}2/"]
+    urls = ["http://bücher.example/Café%20noir", "http://bücher.example.org/", B, f"{B[:-1]}2/"]
     ctl("add", name="j", urls=urls)
     for _ in ("not started", "finished"):
         texts = ("café", "CAFÉ NOIR", "caf%c3", "BÜCHER", "xn--bch", "thé", "")
         assert [ctl("seeds", "j", text=it).total for it in texts] == [1, 1, 1, 2, 2, 0, 4]
         ctl("start", "j")
         ctl("wait", "j")
-    for name in ("Bücher.example", "xn--bcher-kva.example", "A.example"):
+    for name in ("Bücher.example", "xn--bcher-kva.example", "B.example"):
         assert [ctl("hosts", "j", text=name, exact=it).total for it in (False, True)] == [2, 1]
 
 
