@@ -16,7 +16,7 @@ from heritrixpy.settings.schema import TrapSettings
 from heritrixpy.urls.parse import host_of
 
 OF_RENDITION = "video."
-_RAISABLE = (Trap.CALENDAR, Trap.CHAIN, Trap.FACETS, Trap.REPEATS, Trap.GUESSES)
+_RAISABLE = (Trap.CALENDAR, Trap.CHAIN, Trap.FACETS, Trap.REPEATS, Trap.GUESSES, Trap.SESSION)
 
 
 def _value(traps: TrapSettings, rule: str) -> int:
@@ -65,7 +65,7 @@ class Rejudge:
         if len(earlier) != len(now):  # An override is new or gone, so each is held to the job's.
             earlier = earlier[:1] * len(now)
         self._earlier: dict[int, dict[str, int]] = dict(zip(map(id, now), earlier, strict=True))
-        self._facets_let_in: Counter[str] = Counter()
+        self._let_in: Counter[tuple[str, str]] = Counter()
 
     def raised_by(self, rule: str, url: str) -> int:
         """How much higher a trap's limit now is at `url`."""
@@ -76,9 +76,9 @@ class Rejudge:
     def _has_room(self, link: Rejection) -> bool:
         """Whether a raised limit lets the link in. The trap then goes on as far as that limit."""
         room = self.raised_by(link.rule, link.via)
-        if room and link.rule == Trap.FACETS:  # Its limit is on links, of which many are cut.
-            self._facets_let_in[host := host_of(link.url)] += 1
-            return self._facets_let_in[host] <= room
+        if room and link.rule in (Trap.FACETS, Trap.SESSION):  # These cut links on every page.
+            self._let_in[place := (link.rule, host_of(link.url))] += 1
+            return self._let_in[place] <= room
         return room > 0
 
     def __call__(self, links: list[Rejection]) -> Verdicts:

@@ -1,6 +1,7 @@
 """Counts again what traps have cut off, since a setting or another page may have let it in."""
 
 from heritrixpy.engine.loop import Loop
+from heritrixpy.engine.rejudging import Rejudge
 from heritrixpy.frontier.counts import CAUSE, TOTAL, TRAP, UrlCounts, count_trap, is_cut_off
 from heritrixpy.frontier.interface import Frontier, UrlCount
 from heritrixpy.frontier.problems import SCOPE_LIMITS
@@ -28,8 +29,11 @@ async def _still_cut(frontier: Frontier, causes: set[str]) -> UrlCounts:
     return counts
 
 
-async def recount_traps(loop: Loop, frontier: Frontier) -> None:
-    """In a cluster, each node corrects its own share of the counts."""
+async def recount_traps(loop: Loop, frontier: Frontier, rejudge: Rejudge | None = None) -> None:
+    """`rejudge` knows which limits have just been raised.
+
+    In a cluster, each node corrects its own share of the counts.
+    """
     async with loop.commit_lock():
         await loop.commit()
         stored = await frontier.own_counts(TRAP)
@@ -41,7 +45,8 @@ async def recount_traps(loop: Loop, frontier: Frontier) -> None:
         for name, old in stored.items():
             settings = loop.context.config.settings.for_url(old.example).traps
             # A session id is counted as it is learned, and leaves no link that is cut.
-            if not (name.split()[1] == Trap.SESSION and settings.session_repeats):
+            stands = name.split()[1] == Trap.SESSION and settings.session_repeats
+            if not stands or (rejudge and rejudge.raised_by(Trap.SESSION, old.example)):
                 counts.setdefault((TRAP, name), UrlCount()).urls -= old.urls
         changed = {place: it for place, it in counts.items() if it.urls}
         if changed:

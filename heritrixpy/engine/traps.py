@@ -102,7 +102,10 @@ def cut_links(
     links: list[Outlink],
 ) -> list[Outlink]:
     """`links` are those of the page that are news to the crawl."""
-    settings, slots = context.config.settings.for_url(uri.url).traps, memory.session_slots
+    settings = context.config.settings.for_url(uri.url).traps
+    if memory.session_slots:
+        memory.doubt_sessions(settings.session_repeats)
+    slots = memory.session_slots
     cuts: dict[str, str] = {}
     for signal in signals:
         if signal.trap == Trap.CHAIN:

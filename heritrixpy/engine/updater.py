@@ -283,7 +283,7 @@ class FrontierUpdater:
             await self.retry(OUT_OF_SCOPE, lambda it: _is_in_scope_now(config, it))
         for limit in sorted(causes.keys() & SCOPE_LIMITS):
             await self.retry(limit, lambda it: config.rejected_by(it.uri) != it.cause)
-        await recount_traps(self._loop, self._frontier)
+        await recount_traps(self._loop, self._frontier, rejudge)
 
     async def _choose_renditions_again(self, config: JobConfig) -> None:
         """Queues again the manifests of which renditions were left out."""

@@ -115,6 +115,14 @@ class TrapMemory(Struct, array_like=True):
         if count >= repeats:
             self.session_slots = [*self.session_slots[-7:], signal.family]
 
+    def doubt_sessions(self, repeats: int) -> None:
+        """Forgets the session ids that were learned under a lower limit, until they reach this."""
+        self.session_slots = [
+            it
+            for it in self.session_slots
+            if self.counts.get(f"{Trap.SESSION} {it}", repeats) >= repeats
+        ]
+
     def without_sessions(self, url: str) -> str:
         for slot in self.session_slots:
             url = without_token(url, slot)

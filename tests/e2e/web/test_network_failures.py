@@ -120,7 +120,7 @@ def test_the_console_says_what_went_wrong_with_each_host(crawled, browser, opera
         shows("why", seeds[name], "Captured", url=seeds[name])
         assert "certificate" not in browser.one("main").text
 
-    shows("problems", "check its spelling")
+    shows("problems", "Check the name's spelling")
     shows("log", "3 matching lines", "dns:bücher.test", host="bücher.test")
     shows("log", "4 matching lines", status="failed")
     assert twistd.call("stats", job="j").failures == len(FAILURES)

@@ -119,6 +119,17 @@ def test_cut_is_reported_explained_and_undone(tmp_path):
     assert not cuts(tmp_path)
 
 
+def test_higher_limit_lists_only_the_views_that_are_still_cut(tmp_path):
+    def site(target):
+        return wiki(target, fence="")
+
+    crawl(tmp_path, site, "traps.facet-pages=5", "traps.repeat-pages=5")
+    assert "*?title=login" in cuts(tmp_path)
+    fetched = crawl(tmp_path, site, "traps.repeat-pages=200")
+    assert list(cuts(tmp_path)) == ["*"]
+    assert fetched and cuts(tmp_path)["*"][len(A) - 1 :] not in fetched
+
+
 def test_evidence_outlasts_a_run(tmp_path):
     """No run is long enough to gather the evidence by itself."""
     web = web_of(wiki)

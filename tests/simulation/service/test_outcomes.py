@@ -359,13 +359,37 @@ def steps(url):
     return None if url.endswith(".txt") else page(str(min(number + 1, 9)), text=f"step {number}")
 
 
+def chain(url):
+    return None if url.endswith(".txt") else page(f"/p{min(int(url[len(A) + 1 :] or 0) + 1, 50)}")
+
+
+def deeper(name):
+    def site(url):
+        depth = url.count("/") - 3
+        return None if url.endswith(".txt") else page(*[name(depth)] * (depth < 7), text=url)
+
+    return site
+
+
+def redirects(url):
+    number = int(url[len(A) :].strip("robts.x") or 0)
+    return None if url.endswith(".txt") else redirect(str(number + 1)) if number < 7 else page()
+
+
 @pytest.mark.parametrize(
     "site, setting, values",
-    [(calendar, "traps.calendar-pages", (10, 30, 500)), (steps, "scope.max-hops", (2, 5, 20))],
+    [
+        (calendar, "traps.calendar-pages", (10, 30, 500)),
+        (chain, "traps.chain-pages", (5, 15, 500)),
+        (steps, "scope.max-hops", (2, 5, 20)),
+        (deeper(lambda _: "x/"), "scope.max-repetitions", (2, 4, 20)),
+        (deeper("d{}/".format), "scope.max-path-depth", (2, 4, 20)),
+        (redirects, "scope.max-redirects", (2, 4, 20)),
+    ],
 )
 def test_only_what_is_still_cut_is_a_trap(tmp_path, site, setting, values):
     ctl, examples = Driver(tmp_path, Web(site)), []
-    ctl("add", name="j", urls=[A], set=QUICK)
+    ctl("add", name="j", urls=[A], set=[*QUICK, "traps.soft-404s=false"])
     for value in values:
         ctl("set", "j", changes=[f"{setting}={value}"])
         ctl("start", "j")
@@ -376,6 +400,44 @@ def test_only_what_is_still_cut_is_a_trap(tmp_path, site, setting, values):
         examples += [it.example for it in listed]
     assert len(set(examples)) == 2
     assert problems(ctl) == {}
+
+
+def sessions(url):
+    """It has three pages, under eight session ids."""
+    turn = int(url.partition("=")[2][-1:] or 0)
+    token = f"3f9a1c77be04d2a6c85e{min(turn + 1, 8)}"
+    links = (f"/{it}?visit={token}" for it in "abc")
+    return None if url.endswith(".txt") else page(*links, text=url.partition("?")[0])
+
+
+def guesses(url):
+    script = response(";".join(f'"/g/{n}.png"' for n in range(40)), mime="text/javascript")
+    return {A: page(embeds=["s.js"]), f"{A}s.js": script}.get(url)
+
+
+def any_path(url):
+    return None if url.endswith(".txt") else page(*["a/", "b/"] * (url.count("/") < 7))
+
+
+@pytest.mark.parametrize(
+    "site, setting, values",
+    [
+        (sessions, "traps.session-repeats", (2, 6, 500)),
+        (guesses, "traps.failed-guesses", (5, 10, 500)),
+        (any_path, "traps.soft-404s", ("true", "false")),
+    ],
+)
+def test_each_wider_setting_fetches_more_until_no_trap_is_listed(tmp_path, site, setting, values):
+    ctl, fetched = Driver(tmp_path, Web(site)), 0
+    ctl("add", name="j", urls=[A], set=[*QUICK, "scope.max-repetitions=9"])
+    for value in values:
+        ctl("set", "j", changes=[f"{setting}={value}"])
+        ctl("start", "j")
+        stats, listed = ctl("wait", "j"), ctl("top", "j", kind="trap")
+        assert [it.name.split()[1] for it in listed] == [setting] * (value != values[-1])
+        assert stats.trapped == sum(it.urls for it in listed)
+        assert stats.documents > fetched
+        fetched = stats.documents
 
 
 def test_trap_that_is_then_excluded_is_no_longer_listed(tmp_path):
