@@ -54,15 +54,12 @@ class HostsQuery(OnJob, frozen=True, kw_only=True):
         ),
     ] = "queued"
     reverse: Annotated[bool, flag("Sort the other way.")] = False
-    exact: Annotated[bool, flag("Only the host whose whole name is TEXT.")] = False
     start: Skipped = 0
     limit: Limit = 50
 
     async def run(self, service: "Service") -> HostPage:
         queries = service.queries(self.job)
-        return await queries.hosts(
-            self.text, self.sort, self.reverse, self.start, self.limit, self.exact
-        )
+        return await queries.hosts(self.text, self.sort, self.reverse, self.start, self.limit)
 
 
 class SeedsQuery(OnJob, frozen=True, kw_only=True):

@@ -88,42 +88,31 @@ def _tls_notes(store: Store, table: str, host: str) -> list[str]:
     return [name.partition(" ")[2] for (name,) in rows]
 
 
-def finder(text: str, is_whole: bool = False) -> Callable[[str], bool]:
+def finder(text: str) -> Callable[[str], bool]:
     """Returns a test for URLs or host names that have `text`, however either is spelt."""
     sought = spellings(text)
 
     def has_text(name: str) -> bool:
         plain = folded(name.encode().lower())
-        if is_whole:
-            return plain in sought
         return text.lower() in name.lower() or any(it in plain for it in sought)
 
     return has_text
 
 
-def _name_has(store: Store, text: str, is_whole: bool = False) -> str:
+def _name_has(store: Store, text: str) -> str:
     """Returns SQL that tests `name` for `text`, which is its one parameter."""
     if not text:
         return "? = ''"
-    store.database.connection.create_function("is_spelt_so", 1, finder(text, is_whole))
-    as_stored = "name = lower(?)" if is_whole else "instr(lower(name), lower(?))"
-    return f"({as_stored} OR (instr(name, '%') OR instr(name, 'xn--')) AND is_spelt_so(name))"
+    store.database.connection.create_function("is_spelt_so", 1, finder(text))
+    is_encoded = "instr(name, '%') OR instr(name, 'xn--')"
+    return f"(instr(lower(name), lower(?)) OR ({is_encoded}) AND is_spelt_so(name))"
 
 
 def hosts(
-    store: Store,
-    text: str,
-    order: HostOrder,
-    reverse: bool,
-    start: int,
-    most: int,
-    is_whole: bool = False,
+    store: Store, text: str, order: HostOrder, reverse: bool, start: int, most: int
 ) -> tuple[int, list[HostFigures]]:
-    """Returns how many hosts have `text` in their name, or as their name, and a page of them."""
-    table, matching = (
-        host_counts.table_of(store),
-        f"FROM hosts WHERE {_name_has(store, text, is_whole)}",
-    )
+    """Returns how many hosts have `text` in their name, and a page of them."""
+    table, matching = host_counts.table_of(store), f"FROM hosts WHERE {_name_has(store, text)}"
     columns = _host_columns(table)
     key = (columns | {"queued": "queued", "host": "name"})[order]
     direction = "ASC" if (order == "host") != reverse else "DESC"

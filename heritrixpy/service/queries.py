@@ -166,16 +166,10 @@ class JobQueries:
         return [Counted(name, it.urls, it.bytes, it.example) for name, it in found or []]
 
     async def hosts(
-        self,
-        text: str,
-        order: browse.HostOrder,
-        reverse: bool,
-        start: int,
-        limit: int,
-        is_whole: bool,
+        self, text: str, order: browse.HostOrder, reverse: bool, start: int, limit: int
     ) -> HostPage:
         def read(store: Store) -> tuple[int, list[browse.HostFigures], str]:
-            total, page = browse.hosts(store, text, order, reverse, start, limit, is_whole)
+            total, page = browse.hosts(store, text, order, reverse, start, limit)
             return total, page, times_in(store.metadata(JOB_METADATA)).limit
 
         total, page, job_limit = await self._read(read) or (0, [], "")

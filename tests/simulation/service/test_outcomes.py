@@ -459,8 +459,8 @@ def test_hosts_and_seeds_are_found_as_people_write_them(tmp_path):
         assert [ctl("seeds", "j", text=it).total for it in texts] == [1, 1, 1, 2, 2, 0, 4]
         ctl("start", "j")
         ctl("wait", "j")
-    for name in ("Bücher.example", "xn--bcher-kva.example", "B.example"):
-        assert [ctl("hosts", "j", text=name, exact=it).total for it in (False, True)] == [2, 1]
+    texts = ("Bücher.example", "bücher.example.o", "xn--bcher-kva", "B.example", "büro")
+    assert [ctl("hosts", "j", text=it).total for it in texts] == [2, 1, 2, 2, 0]
 
 
 def test_seed_with_one_endless_link_has_still_led_somewhere(tmp_path):

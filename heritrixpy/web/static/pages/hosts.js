@@ -4,7 +4,7 @@ import { serverTime } from "../lib/api.js";
 import { badge, card, empty } from "../lib/blocks.js";
 import { causeWords, notesOn, tlsNote, withSettings } from "../lib/causes.js";
 import { h } from "../lib/dom.js";
-import { checkbox, filters, searchBox } from "../lib/fields.js";
+import { filters, searchBox } from "../lib/fields.js";
 import { bytes, count, duration, rate } from "../lib/format.js";
 import { numberedPages } from "../lib/paging.js";
 import { readableHost } from "../lib/readable.js";
@@ -50,15 +50,10 @@ export function hostsTab({ name, ask, signal }) {
     [sort, reverse] = [key, key === sort && !reverse];
     list.restart();
   };
-  const bar = filters(
-    () => list.restart(),
-    searchBox("text", "Filter by name"),
-    checkbox("exact", "Whole name"),
-  );
+  const bar = filters(() => list.restart(), searchBox("text", "Filter by name"));
   const list = numberedPages(signal, 2, 50, async (page) => {
-    const { text, exact } = bar.values();
-    const given = { text, exact: Boolean(exact), sort, reverse, ...page };
-    const { total, hosts } = await ask("hosts", given);
+    const { text } = bar.values();
+    const { total, hosts } = await ask("hosts", { text, sort, reverse, ...page });
     const order = {
       key: sort,
       direction: (sort === "host") === reverse ? "descending" : "ascending",
