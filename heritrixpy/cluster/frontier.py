@@ -221,8 +221,10 @@ class RedisFrontier(Reader):
             gaps = [it for it in outcomes if gap_in(it)]
             yield [it for it in gaps if cause in (None, it.cause)]
 
-    async def rejections(self, after: bytes, most: int) -> list[Rejection]:
-        while page := await self._local.rejections(after, most):
+    async def rejections(
+        self, after: bytes, most: int, rules: tuple[str, ...] = ()
+    ) -> list[Rejection]:
+        while page := await self._local.rejections(after, most, rules):
             after, unseen = page[-1].key, await self.unseen([it.key for it in page])
             if unseen:
                 return [it for it in page if it.key in unseen]

@@ -44,6 +44,7 @@ from heritrixpy.model import (
 )
 from heritrixpy.policy.scope import chain
 from heritrixpy.seeds.parse import SeedList
+from heritrixpy.settings.schema import ScopeSettings
 from heritrixpy.urls.parse import host_of, is_ftp, site_of
 
 FAILURES_RESET = "amnesty"
@@ -60,6 +61,14 @@ def _again(outcome: Outcome) -> CrawlURI:
 
 def _digest(value: object) -> bytes:
     return blake2b(msgpack.encode(value, order="sorted"), digest_size=16).digest()
+
+
+def _bounds(scope: ScopeSettings) -> object:
+    """What may rule queued URLs out, so that a change is worth a pass over all the queues.
+
+    The rest of a scope is mostly widened. If it is narrowed, each URL is judged at its turn.
+    """
+    return scope.exclude, scope.deny, scope.rules, scope.default_rules
 
 
 def rule_against(config: JobConfig, need: Need) -> str:
@@ -219,7 +228,7 @@ class FrontierUpdater:
             "seeds": of_seeds,
             "settings": _digest(table),
             "scope": _digest([scopes, of_seeds, chain.EDITION]),
-            "bounds": _digest([[it.scope for it in config.settings], seeds.exclusions]),
+            "bounds": _digest([[_bounds(it.scope) for it in config.settings], seeds.exclusions]),
             _TRAP_LIMITS: trap_limits(config),
             "addresses": _digest(config.addresses.exceptions()),
             "logins": _digest([own.logins, cookies, headers, *own.storage.values()]),
@@ -238,7 +247,8 @@ class FrontierUpdater:
             uris = (CrawlURI(url, config.key(url), source=url, seed=True) for url in urls)
             await self.queue(takewhile(lambda _: not self._loop.ending, uris), is_urgent=True)
         # In a cluster, other nodes hold some queues, so each URL is judged only at its turn.
-        if "bounds" in changed and "scope" in old and not config.base.cluster.redis:
+        # An earlier release stored no bounds, so for its jobs only a new scope counts.
+        if changed >= {"bounds", "scope"} and "scope" in old and not config.base.cluster.redis:
             await drop_rejected(self._loop, frontier)
         if "scope" in changed:
             await self._judge_again(config, Rejudge(config, old.get(_TRAP_LIMITS)))

@@ -20,8 +20,8 @@ from heritrixpy.frontier.counts import (
 )
 from heritrixpy.frontier.gaps import gap_in, gap_in_link, is_excluded_embed
 from heritrixpy.frontier.interface import Queue, UrlCount
-from heritrixpy.frontier.problems import ASKED_FOR
-from heritrixpy.frontier.store import HAS_CAUSE, IS_REJECTED_GAP, MAY_BE_EXCLUDED, Store
+from heritrixpy.frontier.problems import ASKED_FOR, EXCLUSIONS
+from heritrixpy.frontier.store import HAS_CAUSE, IS_REJECTED_GAP, Store, may_be_rejected_by
 from heritrixpy.model import Failure, Finished, Outcome, Rejection
 from heritrixpy.urls.folding import folded, spellings
 
@@ -183,7 +183,7 @@ class Sought(NamedTuple):
 
 
 GAPS = Sought(gap_in, gap_in_link, IS_REJECTED_GAP)
-EXCLUDED_EMBEDS = Sought(is_excluded_embed, is_excluded_embed, MAY_BE_EXCLUDED)
+EXCLUDED_EMBEDS = Sought(is_excluded_embed, is_excluded_embed, may_be_rejected_by(EXCLUSIONS))
 
 
 def outcomes(

@@ -21,7 +21,7 @@ from heritrixpy.frontier.gaps import (
 )
 from heritrixpy.frontier.host import decode_state
 from heritrixpy.frontier.interface import JOB_METADATA, SESSION_METADATA, Queue
-from heritrixpy.frontier.problems import counted_cause, is_problem
+from heritrixpy.frontier.problems import EXCLUSIONS, counted_cause, is_problem
 from heritrixpy.frontier.progress import Census, Problem, times_in
 from heritrixpy.frontier.renders import RenderTask
 from heritrixpy.frontier.store import Store
@@ -196,7 +196,7 @@ def take_census(store: Store, with_all_queues: bool = False) -> Census:
             problems.add(Problem(NOT_RENDERED, 1, task.url, detail, "resume the job"))
     if more := unlisted_pages(store):
         problems.add(Problem(NOT_RENDERED, more, "", "", "resume the job"))
-    excluded_embeds = sum(1 for _ in store.excluded_embeds())
+    excluded_embeds = sum(map(is_excluded_embed, store.rejected_by(*EXCLUSIONS)))
     for outcome in store.problems():
         excluded_embeds += is_excluded_embed(outcome)
         if not outcome.uri.is_prerequisite:

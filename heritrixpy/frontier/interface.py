@@ -186,8 +186,13 @@ class Frontier(Queues, Protocol):
     def problems(self, cause: str | None = None) -> AsyncIterator[list[Outcome]]:
         """Yields pages of the latest outcomes that have a cause, with other nodes' gaps if any."""
 
-    def rejections(self, after: bytes, most: int) -> Awaitable[list[Rejection]]:
-        """A page of the rejected links that were never queued, by key."""
+    def rejections(
+        self, after: bytes, most: int, rules: tuple[str, ...] = ()
+    ) -> Awaitable[list[Rejection]]:
+        """A page of the rejected links that were never queued, by key.
+
+        Given the beginnings of some `rules`, it skips most links that no such rule has rejected.
+        """
 
     def history(self, key: bytes) -> Awaitable[History]: ...
 

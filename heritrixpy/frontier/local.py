@@ -86,8 +86,10 @@ class LocalFrontier:
     def soonest(self, most: int) -> Awaitable[list[Queue]]:
         return self._thread(self._store.soonest, most)
 
-    def rejections(self, after: bytes, most: int) -> Awaitable[list[Rejection]]:
-        return self._thread(self._store.rejections, after, most)
+    def rejections(
+        self, after: bytes, most: int, rules: tuple[str, ...] = ()
+    ) -> Awaitable[list[Rejection]]:
+        return self._thread(self._store.rejections, after, most, rules)
 
     def queued(self, host: str, after: int, most: int) -> Awaitable[list[CrawlURI]]:
         return self._thread(self._store.queued, host, after, most)

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from heritrixpy.frontier.database import StateDatabase, decoding
 from heritrixpy.frontier.entries import pack_uri, unpack_uri
-from heritrixpy.frontier.gaps import gap_in_link, is_excluded_embed, precedence
+from heritrixpy.frontier.gaps import gap_in_link, precedence
 from heritrixpy.frontier.interface import (
     Batch,
     Depths,
@@ -22,7 +22,6 @@ from heritrixpy.frontier.interface import (
     Queue,
     UrlCount,
 )
-from heritrixpy.frontier.problems import EXCLUSIONS
 from heritrixpy.frontier.renders import RenderQueue
 from heritrixpy.model import (
     CrawlURI,
@@ -43,9 +42,12 @@ IS_LAST = "(latest OR id = (SELECT max(id) FROM finished f WHERE f.key = finishe
 HAS_CAUSE = f"cause != '' AND {IS_LAST}"
 IS_REJECTED_GAP = "embed > 0 AND key NOT IN seen"
 """The column `embed` holds a rejection's `precedence`. Earlier releases ranked more as gaps."""
-_NAMES_EXCLUSION = " OR ".join(f"instr(entry, CAST('{it}' AS BLOB))" for it in EXCLUSIONS)
-MAY_BE_EXCLUDED = f"({_NAMES_EXCLUSION}) AND key NOT IN seen"
-"""Of a rejection, whose URL may also have such a rule's name in it."""
+
+
+def may_be_rejected_by(rules: tuple[str, ...]) -> str:
+    """Returns SQL that tests a rejection without decoding it. Its URL may match too."""
+    names = " OR ".join(f"instr(entry, X'{it.encode().hex()}')" for it in rules)
+    return f"({names or 'TRUE'}) AND key NOT IN seen"
 
 
 _encode = msgpack.Encoder().encode
@@ -332,10 +334,9 @@ class Store:
         return [Queue(*row) for row in rows]
 
     @decoding()
-    def rejections(self, after: bytes, most: int) -> list[Rejection]:
-        statement = (
-            "SELECT entry FROM rejected WHERE key > ? AND key NOT IN seen ORDER BY key LIMIT ?"
-        )
+    def rejections(self, after: bytes, most: int, rules: tuple[str, ...] = ()) -> list[Rejection]:
+        wanted = may_be_rejected_by(rules)
+        statement = f"SELECT entry FROM rejected WHERE key > ? AND {wanted} ORDER BY key LIMIT ?"
         return [_decode_rejection(entry) for (entry,) in self._db.run(statement, after, most)]
 
     @decoding()
@@ -386,16 +387,11 @@ class Store:
         with decoding():
             yield from filter(gap_in_link, (_decode_rejection(entry) for (entry,) in rows))
 
-    def excluded_embeds(self) -> Iterator[Rejection]:
-        rows = self._db.rows(f"SELECT entry FROM rejected WHERE {MAY_BE_EXCLUDED}")
+    def rejected_by(self, *rules: str) -> Iterator[Rejection]:
+        rows = self._db.rows(f"SELECT entry FROM rejected WHERE {may_be_rejected_by(rules)}")
         with decoding():
-            yield from filter(is_excluded_embed, (_decode_rejection(entry) for (entry,) in rows))
-
-    def rejected_by(self, rule: str) -> Iterator[Rejection]:
-        statement = "SELECT entry FROM rejected WHERE instr(entry, ?) AND key NOT IN seen"
-        with decoding():
-            links = (_decode_rejection(it) for (it,) in self._db.rows(statement, rule.encode()))
-            yield from (link for link in links if link.rule == rule)
+            links = (_decode_rejection(entry) for (entry,) in rows)
+            yield from (link for link in links if link.rule in rules)
 
     def imported(self) -> Iterator[CrawlURI]:
         """The URLs that were queued by hand, which are no seeds and have no page before them."""

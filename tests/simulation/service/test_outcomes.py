@@ -488,3 +488,24 @@ def test_excluded_embeds_are_no_gaps_but_are_listed(tmp_path):
     ctl("set", "j", changes=["scope.exclude=[]"])
     ctl("start", "j")
     assert (ctl("wait", "j").excluded_embeds, ctl("gaps", "j", excluded=True).gaps) == (0, [])
+
+
+def test_only_a_new_exclusion_costs_a_pass_over_the_queues(tmp_path, monkeypatch):
+    async def drop_rejected(*_):
+        passes.append(1)
+
+    ctl, passes = Driver(tmp_path, Web(fan(9))), []
+    monkeypatch.setattr("heritrixpy.engine.updater.drop_rejected", drop_rejected)
+    ctl.run("j", A, set=["limits.max-documents=1"])
+    ctl("wait", "j")
+    with closing(sqlite3.connect(JobPaths(ctl.home / "jobs/j").frontier)) as state, state:
+        state.execute("DELETE FROM notes WHERE name = 'bounds'")  # As an earlier release left it.
+    for change in ("limits.max-documents=2", "scope.max-hops=50", f"scope.include={B}"):
+        ctl("set", "j", changes=[change])
+        ctl("start", "j")
+        ctl("wait", "j")
+    assert not passes
+    ctl("set", "j", changes=["scope.exclude=/8"])
+    ctl("start", "j")
+    ctl("wait", "j")
+    assert passes == [1]
