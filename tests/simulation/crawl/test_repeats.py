@@ -127,7 +127,8 @@ def test_higher_limit_lists_only_the_views_that_are_still_cut(tmp_path):
     assert "*?title=login" in cuts(tmp_path)
     fetched = crawl(tmp_path, site, "traps.repeat-pages=200")
     assert list(cuts(tmp_path)) == ["*"]
-    assert fetched and cuts(tmp_path)["*"][len(A) - 1 :] not in fetched
+    assert fetched
+    assert cuts(tmp_path)["*"][len(A) - 1 :] not in fetched
 
 
 def test_evidence_outlasts_a_run(tmp_path):

@@ -4,6 +4,7 @@ import { button } from "../lib/actions.js";
 import { bar, card, empty } from "../lib/blocks.js";
 import { causeWords } from "../lib/causes.js";
 import { h, show } from "../lib/dom.js";
+import { figure } from "../lib/facts.js";
 import { bytes, count, counted, duration, rate } from "../lib/format.js";
 import { live } from "../lib/live.js";
 import { href } from "../lib/routes.js";
@@ -17,8 +18,6 @@ const MOST_KINDS = 8;
 const ALL_KINDS = 999;
 
 function figures(stats) {
-  const figure = (name, value, note) =>
-    h("div", h("dt", name), h("dd.value", value), h("dd.muted", note));
   const isRunning = stats.state === "running";
   const [worst] = stats.problems;
   const waits = stats.retired

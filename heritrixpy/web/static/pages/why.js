@@ -3,6 +3,7 @@
 import { badge, card, empty, settingLink, urlLink } from "../lib/blocks.js";
 import { causeWords, withSettings } from "../lib/causes.js";
 import { h } from "../lib/dom.js";
+import { facts } from "../lib/facts.js";
 import { filters, searchBox } from "../lib/fields.js";
 import { count, heading, moment } from "../lib/format.js";
 import { live } from "../lib/live.js";
@@ -47,7 +48,7 @@ function remedy(job, why) {
 }
 
 function answer(job, why, archived) {
-  const fact = (name, value) => value && [h("dt", name), h("dd", value)];
+  const status = why.status !== null && [statusCode(why.status, why.cause), meaningOf(why.status)];
   const step = (text) => {
     const [hop, url] = text.split(" ");
     return h("li", h("span.muted", HOPS[hop] ?? hop), urlLink(job, url));
@@ -60,18 +61,17 @@ function answer(job, why, archived) {
       why.is_gap && badge("Gap", "warn"),
       h("strong.url", { title: why.url }, readableUrl(why.url)),
     ),
-    h(
-      "dl.facts",
-      fact("Problem", why.cause && causeWords(why.cause)),
-      fact("Why", reasonOf(job, why)),
-      fact("Status", why.status !== null && [statusCode(why.status, why.cause), meaningOf(why.status)]),
-      fact("When", why.time && moment(why.time)),
-      fact("Replay", why.status > 0 && why.verdict !== "rejected" && archived(why.url, why.time)),
-      fact("Browser", why.browser && withSettings(job, why.browser)),
-      fact("File", why.file && [h("code", why.file), `, at byte ${count(why.offset)}`]),
-      fact("Setting", why.setting && settingOf(job, why.setting)),
-      fact("Remedy", why.is_gap && remedy(job, why)),
-      fact("Path", why.path.length > 0 && h("ol.path", why.path.map(step))),
+    facts(
+      ["Problem", why.cause && causeWords(why.cause)],
+      ["Why", reasonOf(job, why)],
+      ["Status", status],
+      ["When", why.time && moment(why.time)],
+      ["Replay", why.status > 0 && why.verdict !== "rejected" && archived(why.url, why.time)],
+      ["Browser", why.browser && withSettings(job, why.browser)],
+      ["File", why.file && [h("code", why.file), `, at byte ${count(why.offset)}`]],
+      ["Setting", why.setting && settingOf(job, why.setting)],
+      ["Remedy", why.is_gap && remedy(job, why)],
+      ["Path", why.path.length > 0 && h("ol.path", why.path.map(step))],
     ),
   );
 }
