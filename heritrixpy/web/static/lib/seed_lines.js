@@ -5,6 +5,7 @@ import { h, show } from "./dom.js";
 import { debounced, searchBox } from "./fields.js";
 import { count, sentence } from "./format.js";
 import { listPages } from "./list_pages.js";
+import { readableUrl } from "./readable.js";
 import { table } from "./table.js";
 
 const PAGE_LINES = 10;
@@ -21,6 +22,8 @@ const outcomeOf = (line) => line.outcome || (line.is_taken ? "new" : "skipped");
 
 const textOf = (line) => line.url || line.text || "";
 
+const shownText = (line) => (line.url ? readableUrl(line.url) : textOf(line));
+
 /** The reason ends with the line, which has a column of its own here. */
 const reasonOf = (line) =>
   line.why.endsWith(`: ${textOf(line)}`) ? line.why.slice(0, -textOf(line).length - 2) : line.why;
@@ -28,7 +31,7 @@ const reasonOf = (line) =>
 const LINE = {
   title: "Line",
   kind: "lead",
-  cell: (it) => [h("span.url", textOf(it)), h("small", it.place)],
+  cell: (it) => [h("span.url", shownText(it)), h("small", it.place)],
 };
 
 const OUTCOME = {
@@ -74,7 +77,8 @@ export function seedLines(lines, columns = []) {
   function draw(its) {
     chosen = its;
     const text = search.value.trim().toLowerCase();
-    const matches = (it) => `${textOf(it)} ${it.place} ${it.why}`.toLowerCase().includes(text);
+    const matches = (it) =>
+      `${textOf(it)} ${shownText(it)} ${it.place} ${it.why}`.toLowerCase().includes(text);
     const found = text ? chosen.filter(matches) : chosen;
     show(tally, choices.map(choice));
     list.replaceChildren(
