@@ -12,12 +12,12 @@ const FORMATS = { text: "Text", csv: "CSV", json: "JSON" };
 const ABOUT = new Map(
   Object.entries({
     outcomes: "What is fetched, failed and a problem, as on Overview",
-    crawl: "Heritrix's totals, which count robots.txt and DNS too",
-    hosts: "Responses and bytes by host, with robots.txt",
-    seeds: "Each seed's last status and redirect",
-    mimetype: "URLs by media type",
-    responsecode: "URLs by status",
-    source: "URLs by seed and host",
+    crawl: "Heritrix's totals. They add robots.txt and DNS to Fetched, and call any response a success",
+    hosts: "Responses and bytes by host and port, with robots.txt",
+    seeds: "Each seed's last status and redirect. CRAWLED means that it answered, even with an error",
+    mimetype: "Responses by media type, with robots.txt and DNS",
+    responsecode: "Responses by status, with robots.txt and DNS",
+    source: "Responses by seed and host, with robots.txt and DNS",
     processors: "What each extractor, processor and writer did",
     frontier: "The queues",
     quality: "Every gap",
