@@ -168,7 +168,7 @@ class Curator:
     async def _run(self, name: str) -> Run:
         await self._ledger.require_loaded()
         if not (run := await self._ledger.run(name)):
-            raise CrawlError(f"{self._name} has no run {name}; list them with: runs {self._name}")
+            raise CrawlError(f"{self._name} has no run {name}")
         return run
 
     async def keep(self, name: str) -> Done:
@@ -200,7 +200,7 @@ class Curator:
                 is_there = await self._pool(is_job, keeper.paths.jobs / name)
                 is_needed = bool(run and is_there and _is_needed(run, name == current))
                 if run and not (run.is_kept or archives):
-                    raise CrawlError(f"{name} is a test run; keep-run or discard-run it")
+                    raise CrawlError(f"{name} is a test run; keep it, or delete its archives too")
                 is_left = not run and await self._pool((keeper.paths.jobs / name / RUN_FILE).exists)
                 if (is_needed or is_left) and not force:
                     raise CrawlError(

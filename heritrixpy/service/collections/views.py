@@ -162,7 +162,7 @@ class Views:
     async def run(self, name: str) -> RunRow:
         await self._ledger.require_loaded()
         if not (run := await self._ledger.run(name)):
-            raise CrawlError(f"there is no run {name}; list them with: runs {self._ledger.name}")
+            raise CrawlError(f"there is no run {name} among the runs of {self._ledger.name}")
         return await self._run_row(run)
 
     async def wait(self, timeout: float | None) -> RunRow:
