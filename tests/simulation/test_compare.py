@@ -239,3 +239,19 @@ def test_a_seed_that_was_not_due_in_a_collections_run_is_not_gone(tmp_path):
     assert changes(old, new, kind="host") == {"b.test": "gone"}
     as_collection([new], RunInfo("c", 1, not_due=["http://b.test"]))
     assert command("compare", old, new, "--json").stdout == "[]\n"
+
+
+@pytest.mark.parametrize("exclusion", ["scope.exclude=/cal/", "-http://a.test/cal/"])
+def test_what_the_operator_has_excluded_is_no_loss_and_hides_none(tmp_path, exclusion):
+    a = "http://a.test/"
+    web = Web(site(a, 6) | site(f"{a}cal/", 30))
+    web.pages[a] = page(*list(web.pages)[1:7])
+    old = crawl(web, tmp_path / "old", a)
+    narrowed = crawl(web, tmp_path / "narrowed", a, exclusion)
+    found = rows(old, narrowed)[a]
+    assert (found["change"], found["detail"], found["gone"]) == ("changed", "30 excluded", 30)
+    assert not rows(old, narrowed, kind="host")["a.test"]["worse"]
+    web.pages[a] = page(f"{a}cal/")
+    found = rows(old, crawl(web, tmp_path / "shrunk", a, exclusion))[a]
+    assert (found["change"], found["detail"]) == ("smaller", "5 gone, 30 excluded")
+    assert found["example"] == f"{a}1"

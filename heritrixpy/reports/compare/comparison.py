@@ -11,13 +11,18 @@ from typing import Literal
 
 from msgspec import Struct, msgpack
 
+from heritrixpy.frontier.problems import EXCLUSIONS
 from heritrixpy.job.collection import RUN_FILE, run_info
+from heritrixpy.job.directory import Job
 from heritrixpy.logs.lines import Warn, ignore
+from heritrixpy.model import CrawlURI, Hop
 from heritrixpy.reports.compare.holdings import FAILED, HELD, Holdings
 from heritrixpy.reports.compare.recoding import recoded_hosts
 from heritrixpy.reports.compare.verdicts import Change, Figures, Verdict, of_host, of_seed
+from heritrixpy.reports.logged import has_only_a_log
 from heritrixpy.seeds.parse import parse_lines
 from heritrixpy.urls.parse import host_of
+from heritrixpy.util.errors import CrawlError
 from heritrixpy.util.tempdb import TempDatabase
 
 Kind = Literal["seed", "host"]
@@ -30,35 +35,40 @@ _PAIRS = f"""
         CASE WHEN new.state = {HELD} THEN ''
             WHEN new.state = {FAILED} OR (new.url IS NULL AND aside.cause != '') THEN 'failing'
             WHEN new.url IS NULL AND {{is_awaited}} THEN 'unknown' ELSE 'gone' END AS fate,
-        coalesce(new.cause, aside.cause, '') AS cause
+        coalesce(new.cause, aside.cause, '') AS cause, 0 AS is_excluded
     FROM old LEFT JOIN new USING (url) LEFT JOIN new_waiting aside ON aside.name = old.queue
     WHERE old.state = {HELD}
     UNION ALL
-    SELECT url, new.host, new.seed, NULL, new.seed, coalesce(new.size, 0), 'new', ''
+    SELECT url, new.host, new.seed, NULL, new.seed, coalesce(new.size, 0), 'new', '', 0
     FROM new LEFT JOIN old USING (url) WHERE new.state = {HELD} AND old.state IS NOT {HELD}"""
+_MARK_EXCLUDED = """
+    UPDATE pairs SET fate = 'gone', cause = rule, is_excluded = 1
+    FROM excluded WHERE excluded.url = pairs.url"""
 # Each part's rows have the columns of `Figures`, between a name and an example.
 _FIGURES = """
     WITH parts AS (
         SELECT {old} AS name, count(*) AS a, 0 AS b, sum(old_size) AS c, 0 AS d, 0 AS e,
             sum(fate = 'gone') AS f, sum(fate = 'failing') AS g, sum(fate = 'unknown') AS h,
             sum(CASE WHEN fate = 'unknown' THEN old_size
-                WHEN fate = '' AND host IN recoded THEN old_size - new_size ELSE 0 END) AS i
+                WHEN fate = '' AND host IN recoded THEN old_size - new_size ELSE 0 END) AS i,
+            sum(is_excluded) AS j, sum(is_excluded * old_size) AS k
         FROM pairs WHERE old_size NOT NULL GROUP BY 1
         UNION ALL
-        SELECT {new}, 0, count(*), 0, sum(new_size), sum(fate = 'new'), 0, 0, 0, 0
+        SELECT {new}, 0, count(*), 0, sum(new_size), sum(fate = 'new'), 0, 0, 0, 0, 0, 0
         FROM pairs WHERE new_size NOT NULL GROUP BY 1
         {also}
     ), totals AS (
-        SELECT name, sum(a), sum(b), sum(c), sum(d), sum(e), sum(f), sum(g), sum(h), sum(i)
+        SELECT name, sum(a), sum(b), sum(c), sum(d), sum(e), sum(f), sum(g), sum(h), sum(i),
+            sum(j), sum(k)
         FROM parts GROUP BY name
     ), kinds AS (
         SELECT {old} AS name, cause, min(url) AS example,
             count(*) + CASE fate WHEN 'failing' THEN 2e15 WHEN 'gone' THEN 1e15 ELSE 0 END AS weight
-        FROM pairs WHERE fate NOT IN ('', 'unknown') GROUP BY 1, fate, cause
+        FROM pairs WHERE fate NOT IN ('', 'unknown') AND NOT is_excluded GROUP BY 1, fate, cause
     ), worst AS (SELECT name, cause, example, max(weight) FROM kinds GROUP BY name)
     SELECT totals.*, coalesce(cause, ''), coalesce(example, '')
     FROM totals LEFT JOIN worst USING (name)"""
-_EVERY_SEED = """UNION ALL SELECT url, 0, 0, 0, 0, 0, 0, 0, 0, 0
+_EVERY_SEED = """UNION ALL SELECT url, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0
     FROM (SELECT url FROM old_seeds UNION SELECT url FROM new_seeds)"""
 _URLS = """
     SELECT fate, url, seed, cause FROM pairs WHERE fate != ''
@@ -87,6 +97,20 @@ class Difference(Struct, frozen=True):
     """A URL that is failing, or else gone, or else new."""
 
 
+def _excluded(job: Path, urls: Iterator[tuple[str, str]]) -> Iterator[tuple[str, str]]:
+    """Of these URLs with their seeds, those that the job's operator has excluded, and by what."""
+    if has_only_a_log(job):
+        return
+    try:
+        config = Job(job).config([])
+    except CrawlError:  # A comparison needs no settings. Without them, the URLs count as lost.
+        return
+    for url, seed in urls:
+        rule = config.rejected_by(CrawlURI(url, b"", Hop.LINK, seed, source=seed))
+        if rule in EXCLUSIONS:
+            yield url, rule
+
+
 class Comparison:
     def __init__(self, database: TempDatabase, old: Path, new: Path, warn: Warn) -> None:
         self._database = database
@@ -97,6 +121,10 @@ class Comparison:
         if run := run_info(new):
             self._old.forget([it.url for it in parse_lines(run.not_due, RUN_FILE).seeds])
         database.run(_PAIRS.format(is_awaited=self._new.waits_for("old.queue", "old.seed")))
+        database.run("CREATE TABLE excluded (url PRIMARY KEY, rule)")
+        lost = database.rows("SELECT url, seed FROM pairs WHERE fate IN ('gone', 'unknown')")
+        database.load("INSERT INTO excluded VALUES (?, ?)", _excluded(new, lost))
+        database.run(_MARK_EXCLUDED)
         database.run("CREATE TABLE recoded (host PRIMARY KEY)")
         database.load("INSERT INTO recoded VALUES (?)", zip(recoded_hosts(database, old, new)))
 

@@ -57,6 +57,9 @@ class Figures(NamedTuple):
     """Those of the old crawl that the new one may yet fetch."""
     excused_bytes: int = 0
     """The size of those, and what a change of compression has taken off the others."""
+    excluded: int = 0
+    """Those of the gone that the new crawl's operator has excluded."""
+    excluded_bytes: int = 0
     cause: str = ""
     """The commonest among the failing URLs."""
 
@@ -76,21 +79,28 @@ def _is_much_smaller(urls: int, size: int, than_urls: int, than_size: int) -> bo
 
 
 def _counts(it: Figures) -> str:
-    named = {"new": it.added, "gone": it.gone, "failing": it.failing, "not yet fetched": it.unknown}
+    named = {
+        "new": it.added,
+        "gone": it.gone - it.excluded,
+        "excluded": it.excluded,
+        "failing": it.failing,
+        "not yet fetched": it.unknown,
+    }
     return ", ".join(f"{count:,} {name}" for name, count in named.items() if count)
 
 
 def by_figures(it: Figures, was_unfinished: bool) -> Verdict:
     """`was_unfinished` says that the old crawl had more to fetch, so that growth means nothing."""
-    failures = f"{it.failing:,} of {counted(it.old_urls, 'URL')} failed, as with {it.cause}"
+    wanted = it.old_urls - it.excluded
+    failures = f"{it.failing:,} of {counted(wanted, 'URL')} failed, as with {it.cause}"
     sizes = f"{byte_size(it.old_bytes)} became {byte_size(it.new_bytes)}"
     detail = _counts(it) or sizes
     at_most = it.new_urls + it.unknown, it.new_bytes + it.excused_bytes
-    if it.failing and it.failing * _MUCH >= it.old_urls:
+    if it.failing and it.failing * _MUCH >= wanted:
         return Verdict(Change.FAILING, failures)
-    if _is_much_smaller(*at_most, it.old_urls, it.old_bytes):
+    if _is_much_smaller(*at_most, wanted, it.old_bytes - it.excluded_bytes):
         return Verdict(Change.SMALLER, detail)
-    if it.failing and it.failing >= it.old_urls * _SOME_FAILURES:
+    if it.failing and it.failing >= wanted * _SOME_FAILURES:
         return Verdict(Change.PARTLY_FAILING, failures)
     if it.unknown:
         return Verdict(Change.UNFINISHED, detail)

@@ -78,12 +78,14 @@ def test_a_run_is_checked_patched_narrowed_and_compared(tmp_path, serve, browser
         twistd.call("run-collection", name="c")
         second = twistd.call("wait-collection", name="c").name
         browser.get(f"{twistd.origin}/#/jobs/{second}/review/compare")
-        operator.sees(f"Compared with {first}. 2 of 2 seeds and 2 of 2 hosts got worse")
-        operator.waits(lambda: browser.texts("td .badge") == ["Failing", "Much smaller"] * 2)
+        operator.sees(f"Compared with {first}. 1 of 2 seeds and 1 of 2 hosts got worse")
+        operator.waits(lambda: browser.texts("td .badge") == ["Failing", "Changed"] * 2)
+        operator.sees("7 excluded")
         operator.sees("403 Forbidden", "td.prose")
         operator.presses("Show the URLs that differ")
         operator.sees(f"{town.url}cal/8", ".on-demand")
         assert f"{town.url}cal/1" not in browser.one(".on-demand").text
+        assert browser.all("a[href*='/log?host=127.0.0.2']")
         operator.types(old=f"{second}{Keys.ENTER}")
         operator.sees("cannot be compared with itself")
         assert all(" 400 " in it for it in browser.errors())
