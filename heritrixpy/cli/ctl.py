@@ -18,7 +18,7 @@ from heritrixpy.cli.results import as_text
 from heritrixpy.cli.running import run_command, say
 from heritrixpy.control.client import ControlClient, job_at
 from heritrixpy.control.grammar import Words
-from heritrixpy.control.operations import OPERATIONS, result_type
+from heritrixpy.control.operations import OPERATIONS, TOPICS, result_type
 from heritrixpy.job.collection import RUNS_LISTED
 from heritrixpy.job.paths import JobPaths
 from heritrixpy.job.status import JobState, Stats
@@ -157,7 +157,18 @@ def _command(name: str) -> click.Command:
     return command
 
 
+class _Commands(click.Group):
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        others = [name for name in self.commands if name not in OPERATIONS]
+        for topic, names in [*TOPICS.items(), ("In a terminal", others)]:
+            with formatter.section(topic):
+                formatter.write_dl(
+                    [(it, self.commands[it].get_short_help_str(999)) for it in names]
+                )
+
+
 @click.group(
+    cls=_Commands,
     commands=list(map(_command, OPERATIONS)),
     params=[_JSON()],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},

@@ -23,11 +23,10 @@ class OnJob(Arguments, frozen=True, kw_only=True):
     job: Annotated[str, argument("JOB")]
 
 
-def declared_in(*modules: dict[str, Any]) -> dict[str, Any]:
-    """Returns the operations among the modules' globals, by name and in order."""
+def declared_in(module: dict[str, Any]) -> dict[str, Any]:
+    """Returns the operations among a module's globals, by name and in order."""
     return {
         re.sub("(?<=.)(?=[A-Z])", "-", match[1]).lower(): value
-        for module in modules
         for name, value in module.items()
         if (match := re.fullmatch("(.+)(Command|Query)", name))
     }

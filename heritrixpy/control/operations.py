@@ -252,9 +252,15 @@ class ShutdownCommand(Arguments, frozen=True):
         return Done("Shutting down")
 
 
-OPERATIONS = declared_in(
-    vars(editing),
-    globals(),
-    *map(vars, (queries, viewing, review, collections, delivery, launches)),
-)
+TOPICS = {
+    "Making and changing jobs": declared_in(vars(editing)),
+    "Running jobs": declared_in(globals()),
+    "What a job has and lacks": declared_in(vars(queries)),
+    "The log, search, replay and the console": declared_in(vars(viewing)),
+    "Reviewing": declared_in(vars(review)),
+    "Collections": declared_in(vars(collections)),
+    "Handing over": declared_in(vars(delivery)),
+    "Heritrix 3's jobs": declared_in(vars(launches)),
+}
+OPERATIONS = {name: it for topic in TOPICS.values() for name, it in topic.items()}
 QUERIES = {it for it in OPERATIONS.values() if it.__name__.endswith("Query")}
