@@ -15,7 +15,7 @@ from zlib_ng import zlib_ng as zlib  # It inflates twice as fast.
 
 from heritrixpy.archive.places import Place, open_archive, size_of
 from heritrixpy.urls.parse import is_resource
-from heritrixpy.util.errors import CrawlError, explain
+from heritrixpy.util.errors import UnreadableRecord, explain
 from heritrixpy.util.text import one_field
 
 _GZIP = b"\x1f\x8b\x08"
@@ -51,7 +51,7 @@ def iso_of_digits(digits: str) -> str:
     )
 
 
-class Damage(CrawlError):
+class Damage(UnreadableRecord):
     """No whole record starts at `offset`."""
 
     def __init__(self, path: Place, offset: int, problem: str) -> None:

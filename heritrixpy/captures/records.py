@@ -15,13 +15,13 @@ from heritrixpy.http.codings import first
 from heritrixpy.http.payload import dechunked
 from heritrixpy.http.recorded import Recorded
 from heritrixpy.model import Capture
-from heritrixpy.util.errors import CrawlError
+from heritrixpy.util.errors import CrawlError, UnreadableRecord
 
 _BLOCK = 1 << 20
 _FRAMING_HEADERS = ("transfer-encoding", "content-length")
 
 
-class MissingOriginal(CrawlError):
+class MissingOriginal(UnreadableRecord):
     """A revisit cannot be opened, since its original was not found."""
 
 
@@ -56,9 +56,9 @@ def _paths(file: str) -> Iterator[Path]:
     return map(Path, (file, closed + OPEN, closed + INVALID, closed))
 
 
-def _missing(file: str) -> CrawlError:
+def _missing(file: str) -> UnreadableRecord:
     entry = uploaded(Path(file))
-    return CrawlError(f"{entry.url if entry else file} is missing; put it back")
+    return UnreadableRecord(f"{entry.url if entry else file} is missing; put it back")
 
 
 def present_path(file: str) -> Path | None:

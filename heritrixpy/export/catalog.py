@@ -24,7 +24,7 @@ from heritrixpy.export.sources import Input
 from heritrixpy.http.recorded_request import RecordedRequest
 from heritrixpy.replay.superseded import NO_CRAWL, crawl_of, superseded
 from heritrixpy.util import disk
-from heritrixpy.util.errors import CrawlError
+from heritrixpy.util.errors import UnreadableRecord
 from heritrixpy.util.tempdb import TempDatabase
 
 _FIELDS = ", ".join(f'"{name}"' for name in Entry.__struct_fields__)
@@ -121,7 +121,7 @@ class Catalog:
                 WHERE rowid IN ({numbers}) ORDER BY time, rowid"""
             for number, input, *fields in database.rows(query):
                 capture = replace(Entry(*fields).as_stored(), file=files[input])
-                with suppress(CrawlError, OSError):  # The second pass reports it.
+                with suppress(UnreadableRecord, OSError):  # The second pass reports it.
                     requests[_variant(capture)][number] = capture
             yield from ((job, it) for it in requests.values())
 

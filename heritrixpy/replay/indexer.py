@@ -16,7 +16,6 @@ from msgspec.structs import astuple
 
 from heritrixpy.archive.files import FORMATS, OPEN
 from heritrixpy.archive.places import is_stored
-from heritrixpy.archive.s3 import S3Error
 from heritrixpy.captures.archives import scan_of
 from heritrixpy.captures.jobs import capture_of, has_mark, has_state, open_state, outcomes
 from heritrixpy.captures.records import open_response
@@ -33,7 +32,7 @@ from heritrixpy.replay.successors import note_successors
 from heritrixpy.replay.superseded import crawl_of
 from heritrixpy.urls.replay_key import replay_key
 from heritrixpy.util import sqlite
-from heritrixpy.util.errors import CrawlError, explain
+from heritrixpy.util.errors import CrawlError, UnreadableRecord, explain
 from heritrixpy.util.progress import ProgressListener
 
 _INSERT = f"INSERT INTO captures VALUES (NULL, {'?, ' * 19}NULL, ?, NULL)"
@@ -97,13 +96,9 @@ def _archive_stamp(archive: Archive, known: _File | None) -> str:
 def _row(file: int, crawl: int, it: IndexedCapture) -> tuple[object, ...]:
     first = last = None
     if it.status == 206 and it.file:
-        try:
-            with open_response(it, it) as response:
-                first, last, _ = range_sent(response.headers) or (None, None, None)
-        except S3Error:
-            raise
-        except CrawlError:  # Replay names the damage when the record is asked for.
-            pass
+        # Replay names the damage when the record is asked for.
+        with suppress(UnreadableRecord), open_response(it, it) as response:
+            first, last, _ = range_sent(response.headers) or (None, None, None)
     return (
         *(file, it.key, it.seconds, it.url, it.time, it.kind, it.status, it.mime, it.digest),
         *(it.offset, it.length, it.original_url, it.original_time, it.method, it.request_body),

@@ -21,7 +21,7 @@ from heritrixpy.job.events import EVENTS
 from heritrixpy.job.paths import JobPaths
 from heritrixpy.model import BOT_CHALLENGE, NOT_MEDIA, Outcome, RequestSpec
 from heritrixpy.urls.parse import is_fetchable
-from heritrixpy.util.errors import CrawlError
+from heritrixpy.util.errors import CrawlError, UnreadableRecord
 
 NO_CRAWL = ""
 """The crawl of a file that is in no job of ours, or in a batch crawl's segment."""
@@ -82,7 +82,7 @@ def _grade(capture: StoredCapture, outcome: Outcome | None) -> _Grade:
     if outcome:
         notes, is_cut = set(outcome.annotations), outcome.cause.startswith(CUT_SHORT)
     elif capture.file:
-        with suppress(CrawlError, OSError):  # Whoever opens the record is told of the damage.
+        with suppress(UnreadableRecord, OSError):  # Whoever opens the record is told of the damage.
             with open_records(capture) as records:
                 is_cut = not capture.is_revisit and "warc-truncated" in next(records).fields
             notes = {value for name, value in read_metadata(capture) if name == "annotation"}

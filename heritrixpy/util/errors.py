@@ -18,6 +18,10 @@ class DamagedState(CrawlError):
     """A job's state cannot be read."""
 
 
+class UnreadableRecord(CrawlError):
+    """A record is damaged or gone. Unlike an outage of S3, that does not pass."""
+
+
 def explain(error: BaseException) -> str:
     if isinstance(error, OSError) and error.strerror:
         return f"{error.filename}: {error.strerror}" if error.filename else error.strerror

@@ -5,11 +5,10 @@ from itertools import islice
 from pathlib import Path
 
 from heritrixpy.archive.reader import Record
-from heritrixpy.archive.s3 import S3Error
 from heritrixpy.captures.capture import StoredCapture
 from heritrixpy.captures.records import open_records
 from heritrixpy.captures.store import Captures
-from heritrixpy.util.errors import CrawlError
+from heritrixpy.util.errors import UnreadableRecord
 from heritrixpy.util.tempdb import TempDatabase
 from heritrixpy.util.text import counted
 from heritrixpy.verify.finding import Finding
@@ -26,9 +25,7 @@ def _is_readable(capture: StoredCapture) -> bool:
     try:
         with open_records(capture):
             return True
-    except S3Error:
-        raise
-    except CrawlError:
+    except UnreadableRecord:
         return False
 
 
