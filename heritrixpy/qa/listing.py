@@ -1,6 +1,5 @@
 """Reads a job's new outcomes into the ledger: its pages by group, and every capture's alias."""
 
-from heritrixpy.archive.s3 import S3Error
 from heritrixpy.captures.aliases import LONGEST_WAIT, alias_of
 from heritrixpy.captures.capture import has_content
 from heritrixpy.captures.jobs import capture_of
@@ -16,7 +15,7 @@ from heritrixpy.qa.archive import JobArchive
 from heritrixpy.qa.ledger import PLAIN
 from heritrixpy.qa.results import LISTED
 from heritrixpy.urls.parse import is_http
-from heritrixpy.util.errors import CrawlError
+from heritrixpy.util.errors import UnreadableRecord
 
 _BATCH = 50
 _MAY_BE_HTML = ("text/html", "application/xhtml+xml", "unknown", "no-type", *UNKNOWN_TYPES)
@@ -68,9 +67,7 @@ def _group_of(job: JobArchive, finished: Finished) -> str:
         return _UNREAD
     try:
         return _group_in(job, finished)
-    except S3Error:
-        raise
-    except CrawlError:
+    except UnreadableRecord:
         return _UNREAD
 
 

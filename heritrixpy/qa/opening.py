@@ -5,7 +5,6 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
-from heritrixpy.archive.s3 import S3Error
 from heritrixpy.browser.messages import PageOrder, PageRequest, Rendering, Reply
 from heritrixpy.captures.aliases import alias_of
 from heritrixpy.captures.jobs import renders_of
@@ -23,7 +22,7 @@ from heritrixpy.qa.archive import Archives
 from heritrixpy.qa.ledger import Answer, Page, Seen
 from heritrixpy.qa.listing import is_linked
 from heritrixpy.urls.parse import path_of
-from heritrixpy.util.errors import CrawlError
+from heritrixpy.util.errors import CrawlError, UnreadableRecord
 from heritrixpy.util.threads import Offload
 
 _BUILDS_PAGES = ("script", "fetch", "xhr")
@@ -104,9 +103,7 @@ class Opening:
         try:
             reply, url = self._archives.reply(answer, request.spec), request.spec.url
             return answer, reply and as_preview(url, reply, self._job.config.settings.for_url(url))
-        except S3Error:
-            raise
-        except CrawlError:
+        except UnreadableRecord:
             return self._job.unreadable(need), None
 
     def save(self, rendering: Rendering) -> None:
@@ -160,7 +157,7 @@ class Opening:
     def _crawl_view(self) -> looks.CrawlView:
         for task, place in renders_of(self._job.path, self._job.store, self._page.finished):
             if task.report and task.route == self._page.route:
-                with suppress(CrawlError):  # Then the page's own record is unreadable too.
+                with suppress(UnreadableRecord):  # Then the page's own record is unreadable too.
                     text = read_render(self._uri.url, place)[1]
                     was_whole = not (task.cause or task.report.unanswered)
                     return looks.CrawlView(text, read_screenshot(self._uri.url, place), was_whole)
