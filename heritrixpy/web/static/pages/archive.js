@@ -140,6 +140,8 @@ export function deleteArchives(held) {
 function deletion({ name, ask }) {
   async function remove() {
     const [stats, held] = await Promise.all([ask("stats"), call("archives", { name })]);
+    // No run refers to a test run. One that its collection has lost counts as kept.
+    const run = stats.collection && (await call("show-run", { name }).catch(() => null));
     async function work(given) {
       if (isActive(await ask("stats"))) await ask("stop");
       announce(await ask("delete", { archives: "archives" in given, force: "force" in given }));
@@ -156,7 +158,7 @@ function deletion({ name, ask }) {
       ),
       checkbox("archives", `Delete the archives too (${amount(held)})`),
       stats.upload && h("p", "Its copy in ", h("code", stats.upload.to), " is not deleted."),
-      dependants(held, stats.collection),
+      dependants(held, run?.is_kept !== false && stats.collection),
     ];
     if (await confirmed(`Delete ${name}?`, content, "Delete", { danger: true, work })) {
       location.hash = href([]);
