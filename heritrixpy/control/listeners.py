@@ -21,20 +21,27 @@ from heritrixpy.util.threads import Reactor
 _LAST_ANSWERS_SECONDS = 2
 
 
-def check_endpoint(description: str) -> None:
+def check_endpoint(description: str) -> str:
+    """Returns the endpoint as Twisted spells it. A port alone is that port of 127.0.0.1."""
+    if re.fullmatch("[0-9]{1,5}", description) and int(description) <= 65535:
+        return f"tcp:{description}:interface=127.0.0.1"
     kind, *parts = re.split(r"(?<!\\):", description)
     interfaces = [it[10:].replace("\\", "") for it in parts if it.startswith("interface=")]
     if kind not in ("tcp", "tcp6", "ssl"):
-        raise UsageError(f"{description} is not an endpoint such as tcp:8849:interface=127.0.0.1")
+        raise UsageError(
+            f"{description} is neither a port nor an endpoint such as "
+            "ssl:PORT:privateKey=FILE:certKey=FILE"
+        )
     if kind != "ssl" and not (interfaces and all(map(is_loopback, interfaces))):
         raise UsageError(
-            f"{description} would carry the token in the clear; add :interface=127.0.0.1, "
-            "or use TLS with ssl:PORT:privateKey=FILE:certKey=FILE"
+            f"{description} would carry the token in the clear; give the port alone, which is "
+            "for this machine only, or use TLS with ssl:PORT:privateKey=FILE:certKey=FILE"
         )
+    return description
 
 
 def listen_on(reactor: Reactor, description: str, factory: Factory) -> Any:
-    check_endpoint(description)
+    description = check_endpoint(description)
     results: list[Any] = []
     # These kinds of endpoint listen at once, so there is nothing to wait for.
     maybeDeferred(lambda: serverFromString(reactor, description).listen(factory)).addBoth(
