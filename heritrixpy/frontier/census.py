@@ -22,7 +22,7 @@ from heritrixpy.frontier.gaps import (
 from heritrixpy.frontier.host import decode_state
 from heritrixpy.frontier.interface import JOB_METADATA, SESSION_METADATA, Queue
 from heritrixpy.frontier.problems import EXCLUSIONS, counted_cause, is_problem
-from heritrixpy.frontier.progress import Census, Problem, times_in
+from heritrixpy.frontier.progress import Census, Problem, left_by_limit, times_in
 from heritrixpy.frontier.renders import RenderTask
 from heritrixpy.frontier.store import Store
 from heritrixpy.model import (
@@ -135,8 +135,7 @@ def _of_link(link: Rejection) -> Problem:
 def _of_queue(store: Store, queue: Queue, cause: str) -> Problem:
     first = next((uri.url for uri in store.queued(queue.host, 0, 1)), queue.host)
     if cause.startswith("limits."):
-        detail = f"{'its host' if '-host-' in cause else 'the job'} is at this limit"
-        return Problem(cause, queue.length, first, detail, f"set {cause}=0")
+        return left_by_limit(cause, queue.length, first)
     if cause == STILL_QUEUED:
         return Problem(cause, queue.length, first, "", "resume the job")
     advice = advice_on(cause) or "resume the job to try it again"

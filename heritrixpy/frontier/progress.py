@@ -9,7 +9,7 @@ from heritrixpy.frontier import qa_gaps
 from heritrixpy.frontier.advice import advice_on, setting_for
 from heritrixpy.frontier.counts import CAUSE, TOTAL
 from heritrixpy.frontier.interface import JOB_METADATA, FrontierCounts, UrlCount
-from heritrixpy.frontier.problems import is_failure, is_of_render, is_problem
+from heritrixpy.frontier.problems import EXCLUSIONS, is_failure, is_of_render, is_problem
 from heritrixpy.frontier.store import Store
 
 TIMES, CENSUS = "times", "census"
@@ -45,7 +45,8 @@ class Census(Struct, frozen=True):
     sign_out_links: list[str] = []
     examples: dict[str, str] = {}
     """By cause. The example that was counted first may have been patched since."""
-    excluded_embeds: int = 0
+    excluded_embeds: int | None = None
+    """None until the census is taken, and in that of an earlier release."""
 
 
 class Progress(Struct, frozen=True, kw_only=True):
@@ -138,7 +139,7 @@ def summarize(
         failures=sum(it.urls for it in problems if is_failure(it.cause)),
         logged_problems=sum(it.urls for it in problems if not is_of_render(it.cause)),
         left_out=sum(it.urls for cause, it in causes.items() if not is_problem(cause)),
-        excluded_embeds=census.excluded_embeds,
+        excluded_embeds=census.excluded_embeds or 0,
         sign_out_links=census.sign_out_links,
     )
 
@@ -149,7 +150,28 @@ def with_findings(progress: Progress, state: Path) -> Progress:
     return replace(progress, problems=merged(progress.problems + found))
 
 
+def left_by_limit(limit: str, urls: int, example: str) -> Problem:
+    detail = f"{'its host' if '-host-' in limit else 'the job'} is at this limit"
+    return Problem(limit, urls, example, detail, f"set {limit}=0")
+
+
+def _as_counted_now(census: Census, store: Store, limit: str) -> Census:
+    """An earlier release took excluded embeds for problems, but not what a job's limit left."""
+    rules = set(EXCLUSIONS) - {it.cause for it in census.dead_ends}
+    problems = [it for it in census.problems if it.cause not in rules]
+    for queue in store.soonest(1) if limit else ():
+        counts = store.frontier_counts()
+        first = next((it.url for it in store.queued(queue.host, 0, 1)), queue.host)
+        if urls := counts.queued - counts.retired:
+            problems.append(left_by_limit(limit, urls, first))
+    embeds = sum(it.urls for it in census.problems if it.cause in rules)
+    return replace(census, problems=problems, excluded_embeds=embeds)
+
+
 def stored_progress(store: Store) -> Progress:
     notes, counts = store.metadata(JOB_METADATA), (store.counts(TOTAL), store.counts(CAUSE))
-    own = summarize(store.frontier_counts(), *counts, times_in(notes).seconds, census_in(notes))
+    times, census = times_in(notes), census_in(notes)
+    if census.excluded_embeds is None:
+        census = _as_counted_now(census, store, times.limit)
+    own = summarize(store.frontier_counts(), *counts, times.seconds, census)
     return with_findings(own, store.database.path)

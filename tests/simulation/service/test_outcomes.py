@@ -6,6 +6,7 @@ from contextlib import closing
 from urllib.parse import parse_qsl, urlencode
 
 import pytest
+from msgspec import msgpack
 from msgspec.structs import replace
 
 from heritrixpy.frontier import counts
@@ -509,3 +510,15 @@ def test_only_a_new_exclusion_costs_a_pass_over_the_queues(tmp_path, monkeypatch
     ctl("start", "j")
     ctl("wait", "j")
     assert passes == [1]
+
+
+def test_problems_that_an_earlier_release_counted_are_read_as_they_count_now(tmp_path):
+    ctl = Driver(tmp_path, Web(fan(9) | {f"{A}0": page(embeds=["a.css"])}))
+    ctl.run("j", A, set=["limits.max-documents=3", "scope.exclude=css"])
+    now = ctl("wait", "j")
+    embed = {"cause": "scope.exclude", "urls": 1, "example": f"{A}a.css", "detail": ""}
+    with closing(sqlite3.connect(JobPaths(ctl.home / "jobs/j").frontier)) as state, state:
+        census = msgpack.encode({"problems": [embed]})
+        assert state.execute("UPDATE notes SET value = ? WHERE name = 'census'", [census]).rowcount
+    assert (now.excluded_embeds, problems(ctl)) == (1, {"limits.max-documents": 7})
+    assert ctl("stats", "j") == now
