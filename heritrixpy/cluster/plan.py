@@ -16,7 +16,7 @@ from heritrixpy.cluster.link import pack
 from heritrixpy.cluster.servers import Servers
 from heritrixpy.frontier.counts import CAUSE, TOTAL
 from heritrixpy.frontier.entries import pack_uri
-from heritrixpy.frontier.gaps import gap_in, gap_in_link
+from heritrixpy.frontier.gaps import gap_in, gap_in_link, is_excluded_embed
 from heritrixpy.frontier.interface import (
     JOB_METADATA,
     PREFIX_METADATA,
@@ -135,7 +135,7 @@ class _Planner:
         for link in batch.rejudged:
             self._ends[servers.place_of_key(link.key)].rejudged.append(link.key)
         for link in batch.rejections + batch.rejudged:
-            if gap_in_link(link):
+            if gap_in_link(link) or is_excluded_embed(link):
                 part = self._ends[servers.place_of_key(link.key)]
                 part.embeds.append((link.key, msgpack.encode(link)))
         for (kind, name), value in batch.metadata.items():
