@@ -2,6 +2,7 @@
 
 from tests.support.console import WebTwistd
 from tests.support.web import Site, free_port, page, response
+from tests.support.wiki import wiki
 
 
 def test_failures_are_found_explained_and_fetched_again(tmp_path, browser, operator):
@@ -37,4 +38,22 @@ def test_failures_are_found_explained_and_fetched_again(tmp_path, browser, opera
         operator.presses("Fetch them again")
         operator.sees("2 problems, of which 2 failed")
         operator.waits(lambda: "broken" not in browser.one(".gaps").text)
+        operator.sees("raise it, and fetch the gaps again")
+        assert "heritrixpy" not in browser.one("main").text
+
+        def views(request):
+            return (
+                page("/", embeds=["a.css"]) if "/a/" in request.target else wiki(request.target, "")
+            )
+
+        with Site(views) as endless:
+            settings = ["traps.facet-pages=5", "traps.repeat-pages=5", "scope.exclude=css$"]
+            settings.append("robots.policy=ignore")
+            twistd.call("add", name="w", urls=[endless.url], delay=0.0, set=settings, start=True)
+            twistd.call("wait", job="w")
+        browser.get(f"{twistd.origin}/#/jobs/w")
+        operator.sees("You excluded 1 file that pages embed")
+        operator.presses("See which")
+        operator.sees(f"{endless.url}a/a.css")
+        operator.sees("Pattern: *?title=login")
         assert browser.errors() == []

@@ -108,7 +108,7 @@ function traps({ name, ask, signal }) {
   const kind = ({ setting }) => [causeWords(setting), h("small", settingLink(name, setting))];
   const example = (it) => [
     urlLink(name, it.example),
-    it.pattern && h("small", "Pattern: ", h("code", it.pattern)),
+    it.pattern?.length > 1 && h("small", "Pattern: ", h("code", it.pattern)),
   ];
   const columns = [
     { title: "Host", kind: "tight", cell: (it) => readableHost(it.host) },
