@@ -15,7 +15,7 @@ async def _still_cut(frontier: Frontier, causes: set[str]) -> UrlCounts:
     """`causes` are those with which a queued URL was cut."""
     counts: UrlCounts = {}
     after = b""
-    while links := await frontier.rejections(after, _PAGE, ("traps.", *SCOPE_LIMITS)):
+    while links := await frontier.rejections(after, _PAGE, ("traps.", "scope.max-")):
         after = links[-1].key
         for link in filter(is_cut_off, links):
             count_trap(counts, link.rule, link.url)

@@ -4,7 +4,7 @@
 --   guesses       set of the keys of queued guesses that no real link has confirmed
 --   forgotten:N   hash: seen-key -> URL, for the guesses given up in minute N; it soon expires
 --   outcomes      hash: seen-key -> outcome, for seeds, gaps and former gaps
---   embeds        hash: seen-key -> rejection, for gaps alone
+--   embeds        hash: seen-key -> rejection, for gaps and excluded embeds alone
 --   notes:KIND    hash
 --   tallies:KIND  hash; `kinds` has the kinds
 --   prefixes      list of what seeds' redirects have added to the scope
