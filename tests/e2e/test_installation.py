@@ -1,9 +1,25 @@
+import configparser
 import shutil
 import sys
 
 import pytest
 
 from tests.support.commands import BIN, ROOT, run
+
+
+def test_the_package_data_names_every_file_that_is_not_python():
+    setup = configparser.ConfigParser()
+    setup.read(ROOT / "setup.cfg")
+    packed = {
+        path
+        for package, patterns in setup["options.package_data"].items()
+        for pattern in patterns.split()
+        for path in (ROOT / package.replace(".", "/")).glob(pattern)
+    }
+    tracked = run("git", "ls-files", "heritrixpy", cwd=ROOT).stdout.splitlines()
+    data = [it for it in tracked if not it.endswith(".py")]
+    assert "heritrixpy/web/static/index.html" in data
+    assert [it for it in data if ROOT / it not in packed] == []
 
 
 def test_classic_name_runs_the_command(tmp_path):
