@@ -104,8 +104,7 @@ async def run_locked(
             if options.web is not None:
                 from heritrixpy.web.console import Console
 
-                endpoint = f"tcp:{options.web}:interface=127.0.0.1"
-                console = Console(service, endpoint, provide_token(job.path))
+                console = Console(service, str(options.web), provide_token(job.path))
                 say(f"The console is at {console.link()}")
             if patch:
                 say((await patching.queue_gaps(job, only_findings)).message)

@@ -50,9 +50,9 @@ class Options(usage.Options):
     longdesc = "Runs crawl jobs. Drive it with heritrixctl --connect DIR."
     optParameters = [
         ["home", None, None, "The directory of its jobs, socket, token and log."],
-        ["control", None, None, "Also listen here, such as tcp:8849:interface=127.0.0.1."],
-        ["web", None, None, "Serve the console here, such as tcp:8080:interface=127.0.0.1."],
-        ["replay", None, None, f"Replay the jobs at [ADDRESS:]PORT. Default: {DEFAULT_PORT}."],
+        ["control", None, None, "Also take commands on this port of 127.0.0.1, or ssl: endpoint."],
+        ["web", None, None, "Serve the console on this port of 127.0.0.1, or ssl: endpoint."],
+        ["replay", None, None, f"Replay the jobs at [ADDRESS:]PORT; alone, on {DEFAULT_PORT}."],
         ["max-running", None, None, "Jobs that run at once; the rest queue. Default: 4.", int],
         ["webhook", None, None, "The notify.webhook of jobs that set none."],
         *hostdb_updates.PARAMETERS,

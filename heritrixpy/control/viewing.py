@@ -120,6 +120,5 @@ class ConsoleCommand(Arguments, frozen=True):
 
     async def run(self, service: "Service") -> ConsoleLink:
         if not service.console_link:
-            example = "8080" if service.only_job else "tcp:8080:interface=127.0.0.1"
-            raise CrawlError(f"there is no console; start again with --web {example}")
+            raise CrawlError("there is no console; start again with --web 8080")
         return ConsoleLink(service.console_link())

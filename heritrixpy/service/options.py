@@ -23,7 +23,8 @@ class Upload(NamedTuple):
 class JobOptions(Arguments, frozen=True, kw_only=True):
     urls: Annotated[list[str], argument("URL")] = []
     seeds: Annotated[
-        list[File], option("FILE", "Seeds, one a line: a file, a URL, or - for standard input.")
+        list[File],
+        option("FILE", "A list or spreadsheet of seeds, its URL, or - for standard input."),
     ] = []
     deny: Annotated[list[File], option("FILE", "A domain deny list, to become scope.deny.")] = []
     config: Annotated[

@@ -171,7 +171,7 @@ def test_tls_admits_the_names_in_its_certificate(tmp_path):
 
 def test_without_web_there_is_no_link(tmp_path):
     with Twistd(tmp_path / "home") as twistd:
-        assert "--web tcp:8080" in twistd.ctl("console", status=1).stderr
+        assert "--web 8080" in twistd.ctl("console", status=1).stderr
 
 
 def test_foreground_crawl_has_a_console(tmp_path, serve):
