@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from heritrixpy.cli.tables import page, table
+from heritrixpy.job.status import reason_in
 from heritrixpy.service.collections.results import (
     CollectionDetail,
     CollectionRow,
@@ -88,7 +89,7 @@ def run_text(run: RunRow) -> str:
     sizes = f"{byte_size(run.new_bytes)} new, {byte_size(run.saved_bytes)} saved by revisits"
     lines = [
         f"{run.name}: {run.result}",
-        *_labelled("Status", run.status.removeprefix("Finished").removeprefix(" - ")),
+        *_labelled("Status", reason_in(run.status)),
         *_labelled("Kind", f"{_kind(run)}, for {run.due}"),
         *_labelled("Fetched", f"{run.documents:,} from {counted(run.seeds, 'seed')}: {sizes}"),
     ]

@@ -9,7 +9,16 @@ from msgspec.structs import replace
 from heritrixpy.cli import collections, review
 from heritrixpy.cli.tables import page, table
 from heritrixpy.frontier.progress import Problem, Progress
-from heritrixpy.job.status import Checkpoint, Event, HostQueue, NodeRow, Stats, Upload, Why
+from heritrixpy.job.status import (
+    Checkpoint,
+    Event,
+    HostQueue,
+    NodeRow,
+    Stats,
+    Upload,
+    Why,
+    reason_in,
+)
 from heritrixpy.seeds.lines import SeedLine
 from heritrixpy.service import query_results, results
 from heritrixpy.service.collections import results as of_collections
@@ -62,11 +71,11 @@ def upload_text(upload: Upload) -> str:
 
 def _status(stats: Stats) -> str:
     upload = f"upload {stats.upload.state}" if stats.upload and stats.upload.is_owed else ""
-    return "; ".join(filter(None, (stats.status, upload)))
+    return "; ".join(filter(None, (reason_in(stats.status), upload)))
 
 
 def stats_text(stats: Stats) -> str:
-    why = stats.status.removeprefix("Finished").removeprefix(" - ")
+    why = reason_in(stats.status)
     why = why and f" ({one_line(why)})"
     lines = [f"{one_line(stats.name)}: {stats.state}{why}", progress_line(stats)]
     if stats.active_hosts:

@@ -12,7 +12,7 @@ from heritrixpy.cli.nodes import ask_node
 from heritrixpy.cli.results import problem_lines, upload_text
 from heritrixpy.job.directory import in_use
 from heritrixpy.job.observe import observe
-from heritrixpy.job.status import JobState, Stats
+from heritrixpy.job.status import JobState, Stats, reason_in
 from heritrixpy.reports.table import as_csv as csv_text
 from heritrixpy.util.text import byte_size, duration, one_line
 
@@ -20,8 +20,8 @@ _PROBLEMS_SHOWN = 5
 
 
 def _lines(job: Path, now: Stats) -> Iterator[str]:
-    says_more = now.status and now.status.lower() != now.state
-    yield f"{now.name}: {now.state}" + (f" ({now.status})" if says_more else "")
+    why = reason_in(now.status)
+    yield f"{now.name}: {now.state}" + (f" ({why})" if why.lower() not in ("", now.state) else "")
     yield f"  Fetched   {now.documents:,}, {byte_size(now.bytes)}, in {duration(now.seconds)}"
     retired = f", of which {now.retired:,} on hosts that are set aside" if now.retired else ""
     yield f"  Queued    {now.queued:,}{retired}"

@@ -11,7 +11,7 @@ from heritrixpy.cli.running import say
 from heritrixpy.cli.sources import output_path, paths_argument, writing
 from heritrixpy.replay.cdxj import CdxjIndex
 from heritrixpy.replay.sources import Sources
-from heritrixpy.replay.wacz import runs_among, write_wacz
+from heritrixpy.replay.wacz import gaps_in, runs_among, write_wacz
 from heritrixpy.util.errors import CrawlError, UsageError
 from heritrixpy.util.text import counted, one_line
 
@@ -76,6 +76,8 @@ def command(
         say(
             f"Packed {counted(packed.captures, 'capture')} of {counted(packed.files, 'file')}{more}"
         )
+        if gaps := gaps_in(sources.jobs):
+            say(f"Its description says that it is incomplete: {'; '.join(gaps)}")
         click.echo(one_line(str(output)))
     if lacking:
         say(f"{output} is incomplete: {'; '.join(lacking)}")

@@ -159,3 +159,8 @@ class NodeRow(Struct, frozen=True):
     active_hosts: int
     fetching: int
     silent_seconds: float
+
+
+def reason_in(status: str) -> str:
+    """A status without Heritrix's "Finished", which it says even of a crawl that was cut short."""
+    return status.removeprefix("Finished").removeprefix(" - ")

@@ -106,7 +106,7 @@ def _gaps_of(job: Path) -> list[str]:
     return [f"the crawl {job.name} has {told}"] if told else []
 
 
-def _gaps(jobs: Sequence[JobFiles]) -> list[str]:
+def gaps_in(jobs: Sequence[JobFiles]) -> list[str]:
     """What the crawls themselves did not capture. Of many, the latest are named."""
     directories = sorted({it.job.resolve() for it in jobs if it.job})
     told = [gap for it in reversed(directories) for gap in _gaps_of(it)]
@@ -131,7 +131,7 @@ def write_wacz(
     `lacking` says which archives are missing. It goes into the description that viewers show,
     and so do the gaps of the crawls.
     """
-    lacking = lacking + _gaps(jobs)
+    lacking = lacking + gaps_in(jobs)
     index.sort_by_url()
     index.leave_out_superseded()
     runs = runs_among(jobs)
