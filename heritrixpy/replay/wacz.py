@@ -21,6 +21,8 @@ from heritrixpy.replay import members
 from heritrixpy.replay.cdxj import CdxjIndex
 from heritrixpy.replay.pages import has_text, pages
 from heritrixpy.replay.supplement import Supplement
+from heritrixpy.reports.quality import count_gaps
+from heritrixpy.reports.snapshot import snapshot
 from heritrixpy.util.errors import CrawlError
 from heritrixpy.util.text import counted, iso_second
 from heritrixpy.util.version import VERSION
@@ -94,14 +96,11 @@ def _described(runs: list[RunInfo]) -> dict[str, object]:
 
 def _gaps_of(job: Path) -> list[str]:
     try:
-        progress = read_progress(job)
+        with snapshot(job, "") as state:
+            queued, gaps = read_progress(job).queued, count_gaps(state)
     except (CrawlError, DecodeError, OSError):
         return [f"the state of {job.name} cannot be read"]
-    problems = sum(it.urls for it in progress.problems)
-    parts = (
-        progress.queued and f"{counted(progress.queued, 'URL')} yet to fetch",
-        problems and counted(problems, "problem"),
-    )
+    parts = (queued and f"{counted(queued, 'URL')} yet to fetch", gaps and counted(gaps, "gap"))
     told = " and ".join(it for it in parts if it)
     return [f"the crawl {job.name} has {told}"] if told else []
 

@@ -47,6 +47,12 @@ def _gaps(job: ReportSource) -> Iterator[_Gap]:
         yield from _at_most(rows, MOST_UNFETCHED)
 
 
+def count_gaps(job: ReportSource) -> int:
+    """Those in the quality report, apart from the URLs that are still queued."""
+    gaps = chain(qa_gaps.listed(JobPaths(job.job).qa), _gaps(job))
+    return sum(kind != UNFETCHED for kind, *_ in gaps)
+
+
 def quality(job: ReportSource) -> ReportTable:
     """What `qa` has found comes first, from the worst page on."""
     headings = {name: name for name in ("gap", "cause", "url", "page")}

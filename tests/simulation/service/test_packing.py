@@ -13,8 +13,9 @@ from heritrixpy.cli import child
 from heritrixpy.service.packing import KEPT_SECONDS, LINK_SECONDS
 from heritrixpy.util.errors import CrawlError
 from tests.support.curating import Curating
-from tests.support.driver import A, fan
+from tests.support.driver import A, B, fan
 from tests.support.simulation import Web
+from tests.support.web import page
 
 
 @pytest.fixture
@@ -123,9 +124,20 @@ def test_package_of_a_crawl_with_gaps_says_so_until_they_are_filled(ctl):
     ctl.run("cut", A, set=["limits.max-documents=2"])
     ctl("wait", "cut")
     said = ctl("pack", name="cut", wait=True).problem
-    assert said == "Incomplete: the crawl cut has 2 URLs yet to fetch and 2 problems."
+    assert said == "Incomplete: the crawl cut has 2 URLs yet to fetch."
     ctl("set", "cut", changes=[r"scope.exclude=/\d$"])
     assert ctl("pack", name="cut", wait=True).problem == ""
+
+
+@pytest.mark.parametrize(
+    ("links", "embeds", "said"),
+    [(["gone"], [], ""), (["gone"], ["lost.png"], "Incomplete: the crawl b has 1 gap.")],
+)
+def test_dead_link_leaves_a_package_complete(ctl, links, embeds, said):
+    ctl.web.pages[B] = page(*links, embeds=embeds)
+    ctl.run("b", B)
+    assert ctl("wait", "b").problems
+    assert ctl("pack", name="b", wait=True).problem == said
 
 
 def test_recrawl_is_told_that_the_first_crawl_is_gone(ctl):

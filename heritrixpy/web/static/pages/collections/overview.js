@@ -55,7 +55,7 @@ function figures(it) {
     "dl.card.figures.four",
     figure("Seeds", count(it.seeds), tab("seeds", "See the seeds")),
     figure("Runs", count(it.runs), tab("runs", "See every run")),
-    figure("Stored", bytes(it.stored_bytes), "in all its runs"),
+    figure("Stored", bytes(it.stored_bytes), "in all its runs, compressed"),
     figure("Budget", it.budget ? bytes(it.budget) : "No limit", "of new content a run"),
   );
 }

@@ -10,7 +10,7 @@ export const sheetFields = () => [
   fileField(
     "file",
     "Spreadsheet",
-    "An .xlsx, CSV or text file with a column of URLs. It may also have Title, Frequency and " +
+    "A spreadsheet or a text file with a column of URLs. It may also have Title, Frequency and " +
       "Depth. Any other column is kept as metadata.",
   ),
   field(
