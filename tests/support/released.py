@@ -2,8 +2,11 @@
 
 import subprocess
 import tarfile
+from itertools import chain
 from pathlib import Path
 from urllib.parse import urlsplit
+
+import msgpack
 
 from tests.support.web import page, response
 
@@ -73,7 +76,13 @@ def redis_cli(port, *words, given=None):
 
 def dump_keys(port):
     """Every key, as msgpack. Redis's own dump would not load into an older Redis."""
-    return redis_cli(port, "EVAL", _DUMP, 0)
+    keys = msgpack.unpackb(redis_cli(port, "EVAL", _DUMP, 0), raw=True)
+    for _, kind, items in keys:  # Even a read can change the order of a hash or a set.
+        if kind == b"hash":
+            items[:] = chain(*sorted(zip(items[::2], items[1::2], strict=True)))
+        elif kind == b"set":
+            items.sort()
+    return msgpack.packb(keys, use_bin_type=False)
 
 
 def load_keys(port, keys):

@@ -281,7 +281,7 @@ def test_why_names_the_setting_that_cut_or_refused(ctl):
 def test_raised_limit_on_facets_lets_only_so_many_more_in(tmp_path):
     def site(url):
         chosen = dict(parse_qsl(url.partition("?")[2]))
-        views = (f"/?{urlencode(chosen | {name: it})}" for name in "abcde" for it in "xy")
+        views = (f"/?{urlencode(chosen | {name: it})}" for name in "abcd" for it in "xy")
         return None if url.endswith(".txt") else page(*views)
 
     ctl = Driver(tmp_path, Web(site))
