@@ -113,6 +113,7 @@ class DaskPool:
         self._refused: dict[str, str] = {}
         self._checked: set[str] = set()
         self._is_open = threading.Event()
+        self._closing = threading.Lock()
         self._is_closed = threading.Event()
         self._error: BaseException | None = None
         self._client = _connect(self._address)
@@ -139,7 +140,8 @@ class DaskPool:
 
     def close(self) -> None:
         """The scheduler drops a client's tasks when it leaves."""
-        self._is_closed.set()
+        with self._closing:
+            self._is_closed.set()
         self._is_open.set()
         with suppress(Exception):
             self._client.close(timeout=2)
@@ -225,7 +227,10 @@ class DaskPool:
         async def fetch() -> Any:
             return await self._client.gather(task, asynchronous=True)
 
-        fetching = run_coroutine_threadsafe(fetch(), self._client.loop.asyncio_loop)
+        with self._closing:  # A closed client's loop would never start it, and Python would warn.
+            if self._is_closed.is_set():
+                raise _Gone
+            fetching = run_coroutine_threadsafe(fetch(), self._client.loop.asyncio_loop)
         while worker in self._present and not self._is_closed.is_set():
             with suppress(TimeoutError):
                 return fetching.result(_POLL_SECONDS)
