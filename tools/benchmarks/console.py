@@ -27,7 +27,7 @@ LINES = int(os.environ.get("LOG_LINES", 10_000_000))
 PROGRESS_ROWS = 30 * 86400 // 20
 PATHS = [
     *("/api/jobs", "/metrics", "stats", "history", "top?kind=status", "alerts", "settings"),
-    *(f"hosts?sort={column}" for column in ("queued", "host", "urls", "bytes")),
+    *(f"hosts?sort={column}" for column in ("queued", "host", "urls", "bytes", "failures", "mean")),
     *(f"hosts?sort=bytes&start={HOSTS - 50}", "hosts?text=t777"),
     *("seeds", "seeds?problems", "gaps?limit=20"),
     *("why?url=http://host7.invalid/", "why?url=http://unseen.invalid/"),
