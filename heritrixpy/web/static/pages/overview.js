@@ -68,10 +68,13 @@ function excludedEmbeds({ name, onStats }) {
 }
 
 function commonest(job, kind, label, tone) {
-  let [most, responses] = [MOST_KINDS, ""];
+  let [most, responses, lastSeen] = [MOST_KINDS, "", null];
   job.onStats(({ succeeded, documents }) => {
-    const more = count(succeeded - documents);
-    responses = `The ${count(documents)} fetched, and ${more} more for robots.txt and DNS`;
+    responses = `What was fetched, and ${count(succeeded - documents)} more for robots.txt and DNS`;
+    if (kind === "status") responses += ". A 404 for robots.txt or a guessed URL is no failure";
+    // In step with the figures above, which it would otherwise seem to contradict.
+    if (lastSeen !== null && lastSeen !== succeeded) region.refresh();
+    lastSeen = succeeded;
   });
   const showAll = async () => {
     most = ALL_KINDS;
