@@ -18,7 +18,7 @@ from twisted.logger import Logger
 
 from heritrixpy.engine.loop import Ending
 from heritrixpy.job.events import Events
-from heritrixpy.job.status import RETRIES, JobState, JobStatus, read_status
+from heritrixpy.job.status import RETRIES, JobState, JobStatus, read_status, reason_in
 from heritrixpy.runner.owner import Owner
 from heritrixpy.runner.stored import StoredStatus
 from heritrixpy.util.errors import CrawlError, explain
@@ -80,7 +80,7 @@ class StateMachine:
         """Changes the state at once. `confirm` tells whether it has been stored."""
         self._cancel_retry()
         self.status = JobStatus(state, message, self._clock.seconds())
-        why = message.removeprefix("Finished").removeprefix(" - ")
+        why = reason_in(message)
         text = f"{state.title()}: {why}" if why else state.title()
         self.events.write(text, alert=state == JobState.FAILED)
         self._stored.write(self.status)

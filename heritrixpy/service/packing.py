@@ -132,9 +132,9 @@ class Packer:
         await self.remove(name)
         try:
             await self._pool(_prepare, file, sum(size for _, size in contents))
-            _, said = await self._tasks.command(crawl, "wacz", ".", f"--output={file}")
+            _, error = await self._tasks.command(crawl, "wacz", ".", f"--output={file}")
             if not file.exists():
-                raise CrawlError(said.strip().rpartition("\n")[2].removeprefix("heritrixpy: "))
+                raise CrawlError(error)
             size, lacking = await self._pool(_described, file)
         except Exception:
             await self.remove(name)

@@ -3,7 +3,6 @@
 A task is not stored. Each kind leaves its result on disk, and can be started again after a crash.
 """
 
-import os
 from collections.abc import Callable, Coroutine
 from pathlib import Path
 from typing import Any, Literal
@@ -15,7 +14,6 @@ from twisted.logger import Logger
 
 from heritrixpy.service.collections.surroundings import Surroundings
 from heritrixpy.util.errors import CrawlError, explain
-from heritrixpy.util.text import iso_second
 
 _log = Logger(namespace="heritrixpy")
 
@@ -26,7 +24,6 @@ Work = Callable[[Callable[[str], None]], Coroutine[Any, Any, str]]
 class Task(Struct, frozen=True):
     state: Literal["none", "running", "done", "failed", "stopped"] = "none"
     message: str = ""
-    began: str = ""
 
 
 class Tasks:
@@ -48,7 +45,7 @@ class Tasks:
     def start(self, name: str, kind: str, work: Work) -> Task:
         """Does nothing if one is running."""
         if self.latest(name, kind).state != "running":
-            self._latest[name, kind] = Task("running", began=iso_second(self._outside.now()))
+            self._latest[name, kind] = Task("running")
             running = Deferred.fromCoroutine(self._run((name, kind), work))
             if not running.called:
                 self._running[name, kind] = running
@@ -90,10 +87,9 @@ class Tasks:
         self._latest = {key: it for key, it in self._latest.items() if key[0] != name}
 
     async def command(self, directory: Path, *arguments: str) -> tuple[int, str]:
-        """Runs `heritrixpy ARGUMENTS` in a child. Returns its exit status and its messages."""
-        request = os.fsencode(directory), list(map(os.fsencode, arguments))
+        """Runs a command once it has its turn. Returns its exit status, and its error if any."""
         async with self._outside.check_slots:
-            answer = await self._outside.ask("heritrixpy.cli.child", request, tuple[int, str])
+            answer = await self._outside.command(directory, *arguments)
         if answer is None:
             raise CrawlError(f"the process of {arguments[0]} was killed; try it again")
-        return int(answer[0]), str(answer[1])
+        return answer[0], answer[1].removeprefix("heritrixpy: ")

@@ -4,7 +4,6 @@ It stores no result, so after a crash or a cancellation it is simply done again.
 in child processes, since a thread would take the GIL from the crawls.
 """
 
-import os
 from collections.abc import Coroutine
 from pathlib import Path
 from typing import Any, TypeVar
@@ -27,7 +26,6 @@ from heritrixpy.util.errors import CrawlError, explain
 T = TypeVar("T")
 
 _CHILD = "heritrixpy.service.collections.child"
-_COMMANDS = "heritrixpy.cli.child"
 
 
 class Review:
@@ -53,12 +51,9 @@ class Review:
         finally:
             self._waiting = None
 
-    async def _ask(self, module: str, request: object, answer_type: Any) -> Any:
-        return await self._cancellable(self._outside.ask(module, request, answer_type))
-
     async def step(self, step: Step) -> Answer:
         request = step, str(self._collection), self.job.name
-        found: Answer | None = await self._ask(_CHILD, request, Answer)
+        found: Answer | None = await self._cancellable(self._outside.ask(_CHILD, request, Answer))
         for warning in found.warnings if found else ():
             self.job.events.write(warning, alert=True)
         return found or Answer(f"the process that read {self.job.name} died")
@@ -138,9 +133,6 @@ class Review:
                 return "not done: there is no browser"
         except (CrawlError, OSError) as error:
             return f"not done: {explain(error)}"
-        request = os.fsencode(self.job.path), [b"qa", b"."]
-        answer = await self._ask(_COMMANDS, request, tuple[int, str])
-        status, messages = answer or (1, "its process died")
-        if status:
-            return f"not done: {messages.strip().rpartition(os.linesep)[2]}"
-        return ""
+        answer = await self._cancellable(self._outside.command(self.job.path, "qa", "."))
+        status, message = answer or (1, "its process died")
+        return f"not done: {message}" if status else ""

@@ -1,6 +1,8 @@
 """What collections take from outside the service. Tests replace it."""
 
+import os
 import time
+from pathlib import Path
 from typing import Any
 
 from twisted.internet.defer import DeferredSemaphore
@@ -25,6 +27,15 @@ class Surroundings:
 
     async def ask(self, module: str, request: object, answer_type: Any) -> Any:
         return await ask_once(self.reactor, module, request, answer_type)
+
+    async def command(self, directory: Path, *arguments: str) -> tuple[int, str] | None:
+        """Runs `heritrixpy ARGUMENTS` in a child. Returns its status and its last message.
+
+        Returns None if the child dies.
+        """
+        request = os.fsencode(directory), list(map(os.fsencode, arguments))
+        answer = await self.ask("heritrixpy.cli.child", request, tuple[int, str])
+        return (answer[0], answer[1].strip().rpartition("\n")[2]) if answer else None
 
     async def post(
         self, url: str, stats: Stats, network: NetworkSettings, more: dict[str, Any]

@@ -146,9 +146,9 @@ class Checker:
 
     async def _check(self, takes_all: bool, restart: bool = False) -> None:
         flags = ["--all"] * takes_all + ["--restart"] * restart
-        status, messages = await self._tasks.command(self._path, "qa", ".", *flags)
+        status, error = await self._tasks.command(self._path, "qa", ".", *flags)
         if status:
-            raise CrawlError(messages.strip().rpartition("\n")[2].removeprefix("heritrixpy: "))
+            raise CrawlError(error)
 
     async def _fetch(self, only_findings: bool) -> None:
         job = self._job
